@@ -13,6 +13,8 @@ export interface AwsOptions {
   clock: Clock;
   deadline?: Deadline;
   catalogId?: string;
+  /** The region whose catalog Glue answers from, if the host has named it. */
+  region?: string;
   attempts?: number;
   timeoutMs?: number;
   /** What earlier runs on the same clock have learnt of Glue's limit. */
@@ -60,6 +62,7 @@ export class Aws {
   readonly clock: Clock;
   readonly deadline: Deadline;
   readonly catalogId?: string;
+  readonly region?: string;
   readonly attempts: number;
 
   constructor(
@@ -73,11 +76,14 @@ export class Aws {
     this.clock = options.clock;
     this.deadline = options.deadline ?? new Deadline(options.clock);
     this.catalogId = options.catalogId;
+    this.region = options.region;
     this.attempts = options.attempts ?? DEFAULT_ATTEMPTS;
   }
 
   /** The same run under other options. A new `beforeWrite` runs after the old one, so no lease's check can be shed. */
-  with(options: Omit<AwsOptions, "send" | "clock" | "deadline" | "catalogId" | "glueRate" | "readOnly">): Aws {
+  with(
+    options: Omit<AwsOptions, "send" | "clock" | "deadline" | "catalogId" | "region" | "glueRate" | "readOnly">,
+  ): Aws {
     const beforeWrite = (): void => {
       this.options.beforeWrite?.();
       options.beforeWrite?.();

@@ -1,7 +1,7 @@
 import { parseKnownFiles } from "@smithy/core/config";
 
-/** The profiles in the user's AWS config and credentials files. */
-export async function profileNames(): Promise<string[]> {
-  const sections = Object.keys(await parseKnownFiles({ ignoreCache: true }));
-  return sections.filter((name) => !/^(?:sso-session|services)\./.test(name));
+/** The profiles in the user's AWS config and credentials files, by name. */
+export async function readProfiles(): Promise<Map<string, { region?: string }>> {
+  const sections = Object.entries(await parseKnownFiles({ ignoreCache: true }));
+  return new Map(sections.filter(([name]) => !/^(?:sso-session|services)\./.test(name)));
 }

@@ -15,16 +15,19 @@ export interface Database {
 
 export const NOT_FOUND = "EntityNotFoundException";
 
+/** Whether a resource link points into the catalog that it is in. Each region of an account has a catalog of its own. */
 export function isInSameCatalog(
+  { region }: Aws,
   link: { CatalogId?: string },
-  target?: { CatalogId?: string; Region?: string },
+  target: { CatalogId?: string; Region?: string } | undefined,
 ): boolean {
-  return target !== undefined && !target.Region && (target.CatalogId ?? link.CatalogId) === link.CatalogId;
+  if (!target) return false;
+  return (target.Region || region) === region && (target.CatalogId ?? link.CatalogId) === link.CatalogId;
 }
 
-function databaseOf(found: NonNullable<Output<"GetDatabase">["Database"]>): Database {
+function databaseOf(aws: Aws, found: NonNullable<Output<"GetDatabase">["Database"]>): Database {
   const isForeign = Boolean(found.TargetDatabase ?? found.FederatedDatabase);
-  const linksTo = isInSameCatalog(found, found.TargetDatabase) ? found.TargetDatabase?.DatabaseName : undefined;
+  const linksTo = isInSameCatalog(aws, found, found.TargetDatabase) ? found.TargetDatabase?.DatabaseName : undefined;
   return { name: found.Name ?? "", parameters: found.Parameters ?? {}, isForeign, linksTo };
 }
 
@@ -44,7 +47,7 @@ export function getDatabase(aws: Aws, name: string): Promise<Database | undefine
       resource: `database ${name}`,
       isWhole: (got) => !!got.Database,
     });
-    return output.Database && databaseOf(output.Database);
+    return output.Database && databaseOf(aws, output.Database);
   });
 }
 
@@ -54,7 +57,7 @@ export async function* databasePages(
   from?: string,
 ): AsyncGenerator<{ databases: Database[]; next?: string }> {
   for await (const page of gluePages(aws, "GetDatabases", { MaxResults: 100, NextToken: from }, "the catalog")) {
-    yield { databases: (page.DatabaseList ?? []).map(databaseOf), next: page.NextToken };
+    yield { databases: (page.DatabaseList ?? []).map((found) => databaseOf(aws, found)), next: page.NextToken };
   }
 }
 

@@ -1,4 +1,4 @@
-import { profileNames } from "../aws/profiles.js";
+import { readProfiles } from "../aws/profiles.js";
 import type { Send } from "../aws/send.js";
 import { type Environment, Transport } from "../aws/transport.js";
 import { systemClock } from "../core/clock.js";
@@ -20,22 +20,22 @@ const NEEDS_STATE =
 
 /** The user's environment, with the account that the options choose. */
 export async function accountEnvironment({ env }: Terminal, { profile, region }: AccountOptions): Promise<Environment> {
-  await demandProfile(profile ?? env.AWS_PROFILE);
+  const chosen = await findProfile((profile ?? env.AWS_PROFILE) || "default");
   // The SDK reads the profile from the process alone.
   if (profile) process.env.AWS_PROFILE = profile;
   // The AWS CLI knows AWS_DEFAULT_REGION, and the SDK does not.
   return {
     ...env,
     AWS_PROFILE: profile ?? env.AWS_PROFILE,
-    AWS_REGION: region || env.AWS_REGION || env.AWS_DEFAULT_REGION,
+    AWS_REGION: region || env.AWS_REGION || env.AWS_DEFAULT_REGION || chosen?.region,
   };
 }
 
 /** The SDK passes over a profile that it cannot find, and would act as the machine's own role instead. */
-async function demandProfile(profile: string | undefined): Promise<void> {
-  if (!profile || profile === "default") return;
-  const known = await profileNames();
-  if (known.includes(profile)) return;
+async function findProfile(profile: string): Promise<{ region?: string } | undefined> {
+  const profiles = await readProfiles();
+  if (profile === "default" || profiles.has(profile)) return profiles.get(profile);
+  const known = [...profiles.keys()];
   const remedy = known.length > 0 ? `Did you mean ${nearest(profile, known)}?` : "Create it with: aws configure";
   throw new InputError(`There is no AWS profile ${quoted(profile)}. ${remedy}`);
 }

@@ -7,7 +7,7 @@ import type { Aws } from "../aws/aws.js";
 import { AwsError, hasCode, isRetryable } from "../aws/aws-error.js";
 import { gluePages, isTokenRefused } from "../aws/glue-pages.js";
 import { partitionPages } from "../aws/partition-scan.js";
-import { getDatabase, getTable, NOT_FOUND } from "../aws/tables.js";
+import { getDatabase, getTable, isInSameCatalog, NOT_FOUND } from "../aws/tables.js";
 import { chunks, inParallel } from "../core/concurrency.js";
 import { DamagedState } from "../core/errors.js";
 import { detached } from "../core/key-order.js";
@@ -29,14 +29,6 @@ export interface Walk {
 }
 
 const TASKS_AT_ONCE = 8;
-
-/**
- * A link within this catalog shows a table under a second name, and each would seem to overlap the other. A link to
- * another account's catalog is the only way to see its tables, so it is read like any other.
- */
-function isSecondName(target: { CatalogId?: string } | undefined, catalogId: string | undefined): boolean {
-  return target !== undefined && (target.CatalogId ?? catalogId) === (catalogId ?? target.CatalogId);
-}
 
 /** Takes `progress` as far as it can. Whatever this throws, `progress` is fit to be stored and gone on with. */
 export class ReferenceWalk {
@@ -130,7 +122,9 @@ export class ReferenceWalk {
     if (phase === "databases") {
       for await (const page of gluePages(aws, "GetDatabases", { MaxResults: 100, NextToken }, "the catalog")) {
         for (const { Name = "", CatalogId, TargetDatabase, FederatedDatabase } of page.DatabaseList ?? []) {
-          const isSkipped = isSecondName(TargetDatabase, CatalogId) || FederatedDatabase;
+          // A link within this catalog shows each table under a second name, and each would seem to overlap the other.
+          // A link to another account or region is the only way to see those tables, so it is read like any database.
+          const isSkipped = isInSameCatalog(aws, { CatalogId }, TargetDatabase) || FederatedDatabase;
           if (isSkipped || this.settings.referencesIgnore?.coversDatabase(Name)) continue;
           this.progress.todo.push({ phase: "tables", database: Name, name: "*" });
         }
@@ -155,7 +149,9 @@ export class ReferenceWalk {
 
   private addTable(database: string, definition: TableDefinition): void {
     const { Name = "", FederatedTable, PartitionKeys, StorageDescriptor = {}, Parameters } = definition;
-    const TargetTable = isSecondName(definition.TargetTable, definition.CatalogId) ? definition.TargetTable : undefined;
+    const TargetTable = isInSameCatalog(this.aws, definition, definition.TargetTable)
+      ? definition.TargetTable
+      : undefined;
     const table = { database: TargetTable?.DatabaseName ?? database, name: TargetTable?.Name ?? Name };
     if (!TargetTable) this.seen.add(fullName(table));
     if (this.isIgnored(table)) return;

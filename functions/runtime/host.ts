@@ -64,6 +64,7 @@ export function startRun(name: FunctionName, host: Host, askedDry = false, start
     clock,
     deadline,
     catalogId,
+    region: env.AWS_REGION || undefined,
     attempts,
     glueRate: warm.glueRate,
     readOnly: dryRun,

@@ -43,7 +43,7 @@ export interface TableDefinition {
   StorageDescriptor?: Descriptor;
   CreateTime?: Date;
   CatalogId?: string;
-  TargetTable?: { CatalogId?: string; DatabaseName?: string; Name?: string };
+  TargetTable?: { CatalogId?: string; Region?: string; DatabaseName?: string; Name?: string };
   FederatedTable?: object;
 }
 

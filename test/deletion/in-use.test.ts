@@ -122,16 +122,20 @@ test("a table's own Avro schema keeps the directory that it lies in", async () =
 });
 
 test.each([
-  ["210987654321", 0],
-  ["123456789012", 1],
+  [{ CatalogId: "210987654321" }, 0],
+  [{ CatalogId: "123456789012", Region: "eu-west-1" }, 0],
+  [{ CatalogId: "123456789012", Region: "us-east-1" }, 1],
+  [{ CatalogId: "123456789012" }, 1],
 ])(
-  "a database linked to the catalog %s has its tables read only if that is another: %d purged",
-  async (CatalogId, purged) => {
-    const { lake, sandbox, expire } = await oldTable(["1"], { settings: { PURGE_DELAY: "0" } });
+  "a database linked to the catalog %j has its tables read only if that is another: %d purged",
+  async (target, purged) => {
+    const { lake, sandbox, expire } = await oldTable(["1"], {
+      settings: { PURGE_DELAY: "0", AWS_REGION: "us-east-1" },
+    });
     other(lake, { location: "s3://b/t" });
     sandbox.intercept(async ({ operation }, next) => {
       const output = await next();
-      const link = (it) => (it.Name === "x" ? { ...it, TargetDatabase: { CatalogId, DatabaseName: "db" } } : it);
+      const link = (it) => (it.Name === "x" ? { ...it, TargetDatabase: { ...target, DatabaseName: "db" } } : it);
       return operation === "GetDatabases" ? { DatabaseList: output.DatabaseList.map(link) } : output;
     });
     expect(await expire()).toMatchObject({ expired: 1, purged });

@@ -49,7 +49,7 @@ export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true):
   const definition = await getTable(aws, { database, name });
   if (!definition) return { whyIdle: async () => why.heldTableMissing(fullName({ database, name })) };
   const { TargetTable: link } = definition;
-  if (mayFollow && link?.DatabaseName && link.Name && isInSameCatalog(definition, link))
+  if (mayFollow && link?.DatabaseName && link.Name && isInSameCatalog(aws, definition, link))
     return follow({ ...scope, database: link.DatabaseName, table: link.Name });
   if (standsForOthers(definition)) return { whyIdle: async () => why.heldOnlyNames([fullName({ database, name })]) };
   const table = describeTable(database, { ...definition, Name: name });
