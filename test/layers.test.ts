@@ -75,6 +75,7 @@ test("no import breaks the layers", () => {
 test.each([
   ["new Lifecycle(", ["runner/writer.ts"]],
   ["carryOutSweep(", ["deletion/sweep.ts", "runner/writer.ts"]],
+  ["record.state", ["drop-records/lifecycle.ts"]],
   ["as unknown as Permit", ["deletion/vetoes.ts"]],
 ])("%s stands only in %j", (text, files) => {
   expect(FILES.filter((file) => readFileSync(join(ROOT, "functions", file), "utf8").includes(text)).sort()).toEqual(

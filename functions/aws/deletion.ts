@@ -52,7 +52,7 @@ export async function deleteListed<Item extends Listed>(
 function refuseOutsiders(bucket: string, directories: Prefix[], objects: Listed[]): void {
   const index = new PathIndex(directories, ({ key }) => key);
   const markers = new Set(directories.map(({ key }) => key.slice(0, -1) + FOLDER_MARKER));
-  const outsider = objects.find(({ key, etag }) => !etag || (index.holding(key).next().done && !markers.has(key)));
+  const outsider = objects.find(({ key, etag }) => !etag || (index.containing(key).next().done && !markers.has(key)));
   if (outsider || directories.some((directory) => directory.key === "" || directory.bucket !== bucket)) {
     throw new Error(`Refused to delete ${outsider?.key ?? "a whole bucket"} as a part of ${directories[0]?.uri}.`);
   }

@@ -123,7 +123,7 @@ export async function listFolders(aws: Aws, prefix: Prefix): Promise<Prefix[]> {
 }
 
 /** A listing that fails throws, so false always means that S3 has just shown the prefix empty. */
-export async function holdsAnything(aws: Aws, prefix: Prefix): Promise<boolean> {
+export async function containsAnything(aws: Aws, prefix: Prefix): Promise<boolean> {
   return (await listPage(aws, prefix, { limit: 1 })).objects.length > 0;
 }
 

@@ -28,8 +28,8 @@ export function addStatus(program: Command, terminal: Terminal): void {
         (host) => {
           const run = startRun("discover-partitions", host, true);
           // A dry run that only this shell asks for says nothing of the timers, and must not hide that they are off.
-          const onTrial = run.settings.dryRun && host.parameters?.includes("DRY_RUN");
-          return readStatus(run, demandState(run.settings.state), { ...request, onTrial });
+          const isDryRunDeployment = run.settings.dryRun && host.parameters?.includes("DRY_RUN");
+          return readStatus(run, demandState(run.settings.state), { ...request, isDryRunDeployment });
         },
         (read) => [...statusLines(read), ...(read.deploymentIsDryRun ? [ON_TRIAL] : []), ...heldLines(read)],
       );

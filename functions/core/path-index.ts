@@ -10,7 +10,7 @@ export class PathIndex<Item> {
   }
 
   /** The items at or above `path`, which may be an object's. */
-  *holding(path: string): Generator<Item> {
+  *containing(path: string): Generator<Item> {
     let end = 0;
     do {
       const above = path.slice(0, end);
@@ -25,7 +25,7 @@ export class PathIndex<Item> {
   }
 
   *overlapping(path: string): Generator<Item> {
-    for (const item of this.holding(path)) if (this.pathOf(item) !== path) yield item;
+    for (const item of this.containing(path)) if (this.pathOf(item) !== path) yield item;
     yield* this.within(path);
   }
 

@@ -79,16 +79,16 @@ export class Prefix implements Address {
   }
 
   /** True for this prefix itself and for everything under it. */
-  holds(other: Address): boolean {
+  contains(other: Address): boolean {
     return this.bucket === other.bucket && other.key.startsWith(this.key);
   }
 
-  strictlyHolds(other: Prefix): boolean {
-    return this.holds(other) && other.key !== this.key;
+  strictlyContains(other: Prefix): boolean {
+    return this.contains(other) && other.key !== this.key;
   }
 
   overlaps(other: Prefix): boolean {
-    return this.holds(other) || other.holds(this);
+    return this.contains(other) || other.contains(this);
   }
 
   relative(inside: Address): string {

@@ -5,7 +5,7 @@ import { Prefix, parseAddress } from "./prefix.js";
  * expands wildcards and lists, Trino and Athena take the text as it stands, and tools that go through a URL decode `%XX`.
  * Whatever guards data must allow for them all.
  */
-export function readingsOf(location: string | undefined): Prefix[] {
+export function interpretationsOf(location: string | undefined): Prefix[] {
   if (location === undefined) return [];
   const plain = [location, ...location.split(/,(?=\s*s3)/i).map(asS3Uri)];
   const texts = new Set([...plain, ...plain.slice(1).map(percentDecoded)]);
@@ -20,7 +20,7 @@ export function readingsOf(location: string | undefined): Prefix[] {
 }
 
 /** False if no engine could read anything else into it than what it says, which is true of nearly every location. */
-export function hasOtherReadings(location: string): boolean {
+export function hasOtherInterpretations(location: string): boolean {
   return /[%*?[{\s,@]|amazonaws|^(?!s3[an]?:\/\/)|[^:]\/\/|\/\.\.?(?:\/|$)/.test(location);
 }
 

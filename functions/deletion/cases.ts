@@ -77,13 +77,17 @@ export function heldAmong(subjects: HoldSubject[], holds: (subject: HoldSubject)
 
 /** Inside the layout's root, and not the table's own location or above it. */
 export function isStrictlyInside({ layout, location }: Table, directory: Prefix): boolean {
-  if (!layout?.root.strictlyHolds(directory) || (location && directory.holds(location))) return false;
+  if (!layout?.root.strictlyContains(directory) || (location && directory.contains(location))) return false;
   // A template's root can hold far more than the table: that of s3://bucket/sales_${dt} is the whole bucket.
-  return location?.holds(directory) === true || layout.classify(layout.root.relative(directory)).kind === "partition";
+  return (
+    location?.contains(directory) === true || layout.classify(layout.root.relative(directory)).kind === "partition"
+  );
 }
 
 /** Where a directory is that is not strictly inside its table. */
 export function placeOf({ layout, location }: Table, directory: Prefix): "bucket" | "own" | "outside" {
   if (directory.key === "") return "bucket";
-  return [location, ...(layout?.root.places ?? [])].some((root) => root && directory.holds(root)) ? "own" : "outside";
+  return [location, ...(layout?.root.places ?? [])].some((root) => root && directory.contains(root))
+    ? "own"
+    : "outside";
 }

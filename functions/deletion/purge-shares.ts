@@ -1,8 +1,11 @@
 /** Pure. Which objects each of a batch of purges deletes, and whose receipt counts them. */
-import { addObject } from "../core/amounts.js";
+import { addObject, minus, NOTHING } from "../core/amounts.js";
 import type { Size } from "../core/report.js";
 import type { Contents } from "../drop-records/contents.js";
-import { type Inventory, sizeOf, unconfirmed } from "../drop-records/inventory.js";
+import type { Difference } from "../drop-records/inventory.js";
+import { type Inventory, sizeOf } from "../drop-records/inventory.js";
+import { stateOf } from "../drop-records/lifecycle.js";
+import type { DropRecord } from "../drop-records/record.js";
 import type { VersionedRecord } from "../drop-records/store.js";
 import type { PurgePermit } from "./vetoes.js";
 
@@ -32,6 +35,20 @@ export interface Attempt<Step extends Purge = Purge> {
   isEmptied?: boolean;
   /** One of its requests got no clear answer, and may yet delete something. */
   isInDoubt?: boolean;
+}
+
+/**
+ * What an attempt at a purge took but never heard S3 confirm, because it died or the reply was lost. If the directory
+ * has been written to, its own writer may have removed the files, so nothing is claimed.
+ */
+export function unconfirmed(record: DropRecord, { isWrittenTo, gone }: Pick<Difference, "isWrittenTo" | "gone">): Size {
+  const { deleted } = record;
+  return minus(stateOf(record) === "purging" && !deleted?.isAll && !isWrittenTo ? gone : NOTHING, deleted);
+}
+
+/** The same, for a purge that is given up. In a shared directory it could be another purge's, so it is left out. */
+export function unreportedDeletions(record: DropRecord, difference: Difference): Size {
+  return record.purge?.sharers.length === 0 ? unconfirmed(record, difference) : NOTHING;
 }
 
 /** Shares out the objects, so that one which lies in the directories of two partitions is counted for the first alone. */
@@ -75,8 +92,8 @@ export function measurePurges<Step extends Purge>(purges: Step[]): [Step, Size][
   const large = attempts.filter(({ targets }) => !targets);
   for (const [at, attempt] of large.entries()) {
     const { permit, present } = attempt.purge;
-    if (large.slice(0, at).some(({ purge }) => purge.permit.directory.holds(permit.directory))) continue;
-    const inside = [...sizes].filter(([{ purge }]) => permit.directory.holds(purge.permit.directory));
+    if (large.slice(0, at).some(({ purge }) => purge.permit.directory.contains(permit.directory))) continue;
+    const inside = [...sizes].filter(([{ purge }]) => permit.directory.contains(purge.permit.directory));
     const left = (of: keyof Size): number =>
       inside.reduce((rest, [, size]) => rest - size[of], present.inventory.size[of]);
     sizes.set(attempt, { objects: left("objects"), bytes: left("bytes") });

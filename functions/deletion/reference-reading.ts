@@ -12,7 +12,7 @@ import { chunks, inParallel } from "../core/concurrency.js";
 import { DamagedState } from "../core/errors.js";
 import { detached } from "../core/key-order.js";
 import type { Prefix } from "../core/prefix.js";
-import { hasOtherReadings, readingsOf } from "../core/resolved-location.js";
+import { hasOtherInterpretations, interpretationsOf } from "../core/resolved-location.js";
 import type { Settings } from "../core/settings.js";
 import { DropRecords, listAllRecords } from "../drop-records/store.js";
 import { extraLocationsOf, locationsOf } from "../table/locations.js";
@@ -168,8 +168,8 @@ export class ReferenceWalk {
     this.add(task, "extra", extraLocationsOf(descriptor));
     const isCovered = (uri: string): boolean =>
       task.own?.some((own) => uri.startsWith(own) && !/\/[_.][^/=]*\//.test(uri.slice(own.length - 1))) === true;
-    if (!hasOtherReadings(location) && isCovered(`${location}/`)) return;
-    const outside = readingsOf(location).filter(({ uri }) => !isCovered(uri));
+    if (!hasOtherInterpretations(location) && isCovered(`${location}/`)) return;
+    const outside = interpretationsOf(location).filter(({ uri }) => !isCovered(uri));
     this.add(task, "partition", outside);
   }
 
@@ -196,7 +196,7 @@ export class ReferenceWalk {
         await inParallel(chunk, chunk.length, async ({ table, id, stage }) => {
           try {
             const stored = await new DropRecords(state, table).read(aws, id);
-            this.add(table, "record", readingsOf(stored?.record.partition.descriptor.Location));
+            this.add(table, "record", interpretationsOf(stored?.record.partition.descriptor.Location));
           } catch (error) {
             if (!(error instanceof DamagedState)) throw error;
             // Any damaged record fails its own table. Only one that is known to lie elsewhere holds up the others.

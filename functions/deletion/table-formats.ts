@@ -51,9 +51,10 @@ export async function readFormatSigns(
   const isInReach = (root: Prefix): boolean =>
     !table.layout?.root.spansBuckets || purgeLocations.some((allowed) => allowed.overlaps(root));
   for (const root of placesOf(table).filter(isInReach)) {
-    for (const at of directories.flatMap(foldersAbove)) if (root.strictlyHolds(at)) looks.set(at.uri, { at, part: at });
+    for (const at of directories.flatMap(foldersAbove))
+      if (root.strictlyContains(at)) looks.set(at.uri, { at, part: at });
     for (const at of foldersAbove(root)) {
-      if (purgeLocations.some((allowed) => allowed.holds(at))) looks.set(at.uri, { at, wayDown: at.relative(root) });
+      if (purgeLocations.some((allowed) => allowed.contains(at))) looks.set(at.uri, { at, wayDown: at.relative(root) });
     }
     // A location that holds no partitions may be one that this identity cannot list.
     for (const at of [root, table.location]) if (at?.overlaps(root)) looks.set(at.uri, { at });

@@ -102,7 +102,7 @@ const VETOES: Record<string, Veto> = {
   ),
 
   inUseAround: ofSweeps(({ kind, directory, settings, partitionInside, sessionAround }) => {
-    const root = settings.scratchRoots.find((other) => directory.holds(other));
+    const root = settings.scratchRoots.find((other) => directory.contains(other));
     if (partitionInside) return keep(why.partitionInside(partitionInside));
     if (sessionAround) return keep(why.insideLiveSession(sessionAround));
     return root && keep(why.holdsScratchRoot({ uri: root.uri, isSession: kind === "session" }));
@@ -111,7 +111,7 @@ const VETOES: Record<string, Veto> = {
   // A purge that is already scheduled waits, since this run's settings may not be the deployment's.
   allowedHere: (it) => {
     const [field, name] = SETTINGS[it.kind];
-    if (it.directory.key !== "" && it.settings[field].some((prefix) => prefix.holds(it.directory))) return undefined;
+    if (it.directory.key !== "" && it.settings[field].some((prefix) => prefix.contains(it.directory))) return undefined;
     return (it.kind === "purge" && it.scheduled ? wait : keep)(why.notAllowedHere(name));
   },
 
@@ -123,7 +123,7 @@ const VETOES: Record<string, Veto> = {
   }),
 
   tableFormat: ofPurges(({ formats, directory }) => {
-    const sign = formats?.find(({ onlyWarns, part }) => !onlyWarns && (part?.holds(directory) ?? true));
+    const sign = formats?.find(({ onlyWarns, part }) => !onlyWarns && (part?.contains(directory) ?? true));
     return sign && keep(why.ownedByFormat(sign));
   }),
 

@@ -72,7 +72,7 @@ function nestsOf<Item>(looks: Look<Item>[]): Nest<Item>[] {
   const nests: Nest<Item>[] = [];
   for (const look of looks.toSorted((a, b) => compareKeys(a.directory.uri, b.directory.uri))) {
     const nest = nests.at(-1);
-    if (nest?.[0].directory.holds(look.directory)) nest.push(look);
+    if (nest?.[0].directory.contains(look.directory)) nest.push(look);
     else nests.push([look]);
   }
   return nests;

@@ -2,7 +2,7 @@
 
 import { hash } from "node:crypto";
 import type { StoredObject } from "../aws/listing.js";
-import { minus, NOTHING } from "../core/amounts.js";
+import { minus } from "../core/amounts.js";
 import { detached } from "../core/key-order.js";
 import type { Size } from "../core/report.js";
 import { isDataFile } from "../table/data-file.js";
@@ -46,22 +46,6 @@ export interface Difference {
   /** The recorded objects that are gone, and those of them that were data. */
   gone: Size;
   goneData: Size;
-}
-
-/**
- * What an attempt at a purge took but never heard S3 confirm, because it died or the reply was lost. If the directory
- * has been written to, its own writer may have removed the files, so nothing is claimed.
- */
-export function unconfirmed(
-  { state, deleted }: DropRecord,
-  { isWrittenTo, gone }: Pick<Difference, "isWrittenTo" | "gone">,
-): Size {
-  return minus(state === "purging" && !deleted?.isAll && !isWrittenTo ? gone : NOTHING, deleted);
-}
-
-/** The same, for a purge that is given up. In a shared directory it could be another purge's, so it is left out. */
-export function untold(record: DropRecord, difference: Difference): Size {
-  return record.purge?.sharers.length === 0 ? unconfirmed(record, difference) : NOTHING;
 }
 
 export class Inventory {

@@ -17,11 +17,13 @@ import { inParallel } from "../core/concurrency.js";
 import { MINUTE } from "../core/duration.js";
 import type { Size } from "../core/report.js";
 import type { Inventory } from "./inventory.js";
+import type { Label } from "./labels.js";
+import { encodeWithLabel, labelFor } from "./labels.js";
 import { saveReceipt } from "./receipt.js";
-import { type DropRecord, encodeRecord, locationOf, recordId } from "./record.js";
+import type { State } from "./record.js";
+import { type DropRecord, locationOf, recordId } from "./record.js";
 import type { DropRecords, VersionedRecord } from "./store.js";
 
-export type State = "scheduled" | "kept" | "purging" | "reviving";
 export type NewRecord = Omit<DropRecord, "writeId">;
 type Purge = NonNullable<DropRecord["purge"]>;
 
@@ -53,6 +55,19 @@ type Transition = keyof typeof TRANSITIONS;
 export function stateOf({ state, purge }: Pick<DropRecord, "state" | "purge">): State {
   if (state === "dropped") return purge ? "scheduled" : "kept";
   return state === "purging" ? "purging" : "reviving";
+}
+
+/** Whether the partition is out of the catalog, and neither a purge nor a return has begun. */
+export function isAtRest(record: DropRecord): boolean {
+  return record.state === "dropped";
+}
+
+export function labelOf(record: DropRecord): Label {
+  return labelFor(stateOf(record), record);
+}
+
+export function encodeRecord(record: DropRecord): string {
+  return encodeWithLabel(stateOf(record), record);
 }
 
 /** Longer than an invocation can last, so that no request of the one that wrote a record is still on its way. */

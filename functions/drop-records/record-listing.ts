@@ -2,7 +2,8 @@ import type { Aws } from "../aws/aws.js";
 import { listPage, type StoredObject } from "../aws/listing.js";
 import { inParallel } from "../core/concurrency.js";
 import type { Prefix } from "../core/prefix.js";
-import { type Label, labelOfLength } from "./record.js";
+import type { Label } from "./labels.js";
+import { labelOfLength } from "./labels.js";
 
 /** Enough to fetch a record, and to know how much memory that takes. */
 export interface RecordEntry {

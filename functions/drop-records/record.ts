@@ -3,7 +3,6 @@ import * as z from "zod/mini";
 import type { Partition } from "../aws/partitions.js";
 import { digest } from "../core/digest.js";
 import { Prefix } from "../core/prefix.js";
-import { encodeVersioned } from "../core/versioned-json.js";
 import { millisecondsSchema } from "../state/stored.js";
 import { identityOf } from "../table/partition-key.js";
 import type { Descriptor, Table } from "../table/table.js";
@@ -61,6 +60,9 @@ export const dropRecordSchema = z.lazy(() =>
     kept: z.optional(z.string()),
   }),
 );
+
+/** What has become of an expired partition. lifecycle.ts reads it from the stored fields. */
+export type State = "scheduled" | "kept" | "purging" | "reviving";
 
 export type RecordedObject = z.infer<typeof recordedObject>;
 export type DropRecord = Omit<z.infer<typeof dropRecordSchema>, "partition"> & { partition: Partition };
@@ -138,61 +140,4 @@ export function recordIds(of: { identity: string; formerIdentity?: string }, loc
   return [of.identity, ...(of.formerIdentity ? [of.formerIdentity] : [])].map((identity) =>
     recordId(identity, location),
   );
-}
-
-/** `unknown` is a length that no record has, so the object must be fetched to see what is wrong with it. */
-export type Stage = "kept" | "keptUnlisted" | "awaitingPurge" | "halfDone" | "unknown";
-
-/** What a listing tells of a record without fetching it. */
-export interface Label {
-  stage: Stage;
-  /** Its directory may hold another partition's data, or lie inside another's. */
-  mayOverlap?: boolean;
-  /** Its directory may lie outside its table or in a staging folder, and a restore would need it. */
-  mayLieOutside?: boolean;
-  /** It must be fetched to see when it is due. */
-  recheck?: boolean;
-}
-
-/**
- * A record is padded with blanks, and the remainder of its length is its label. A listing gives lengths, so a timer
- * finds the few records that need work without fetching the rest. And since the length changes in the same conditional
- * write as the state, there is no second object that could disagree.
- */
-const MODULUS = 64;
-const LABELS: Record<number, Label> = {
-  57: { stage: "halfDone", mayOverlap: true, mayLieOutside: true },
-  58: { stage: "awaitingPurge", mayOverlap: true, recheck: true },
-  59: { stage: "awaitingPurge", mayOverlap: true, mayLieOutside: true },
-  60: { stage: "kept" },
-  61: { stage: "keptUnlisted", mayOverlap: true, mayLieOutside: true },
-  62: { stage: "awaitingPurge" },
-  63: { stage: "halfDone", mayOverlap: true },
-};
-const UNKNOWN: Label = { stage: "unknown", mayOverlap: true, mayLieOutside: true };
-/** The names of its fields alone are longer. */
-const SHORTER_THAN_ANY = 128;
-/** Trimmed of its padding, and perhaps given a line ending, a record of this remainder or more would bear a label. */
-const FIRST_MISLEADING = 55;
-
-function remainderOf({ state, listed, purge }: DropRecord): number {
-  if (state !== "dropped") return state === "revived" && !listed ? 57 : 63;
-  if (!purge) return listed ? 60 : 61;
-  if (purge.recheck) return 58;
-  return listed && purge.sharers.length === 0 ? 62 : 59;
-}
-
-export function labelOf(record: DropRecord): Label {
-  return LABELS[remainderOf(record)] ?? UNKNOWN;
-}
-
-export function labelOfLength(bytes: number): Label {
-  return (bytes >= SHORTER_THAN_ANY && LABELS[bytes % MODULUS]) || UNKNOWN;
-}
-
-export function encodeRecord(record: DropRecord): string {
-  const json = encodeVersioned("drop record", record, versionOf(record));
-  const remainder = Buffer.byteLength(json) % MODULUS;
-  if (remainder < FIRST_MISLEADING) return json + " ".repeat(remainderOf(record) - remainder);
-  return `${json.slice(0, -1)}${" ".repeat(MODULUS - remainder)}}${" ".repeat(remainderOf(record))}`;
 }

@@ -8,7 +8,9 @@ import type { Address, Prefix } from "../core/prefix.js";
 import { stateAddress, tableOfFolder } from "../state/addresses.js";
 import { damaged, readStored } from "../state/stored.js";
 import type { TableName } from "../table/table.js";
-import { type DropRecord, dropRecordSchema, labelOfLength, recordId, type Stage, versionOf } from "./record.js";
+import type { Stage } from "./labels.js";
+import { labelOfLength } from "./labels.js";
+import { type DropRecord, dropRecordSchema, recordId, versionOf } from "./record.js";
 import { idOfName, type ListedRecord, type RecordEntry, RecordListing } from "./record-listing.js";
 
 export type { ListedRecord, RecordEntry };

@@ -1,4 +1,6 @@
-import { labelOf, labelOfLength, type Stage } from "./record.js";
+import type { Stage } from "./labels.js";
+import { labelOfLength } from "./labels.js";
+import { labelOf } from "./lifecycle.js";
 import type { ListedRecord, RecordEntry, VersionedRecord } from "./store.js";
 
 /** What one listing tells of all a table's records, so that a run fetches only those that need work. */

@@ -59,7 +59,7 @@ export class Registered {
     else this.aliases.set(identity, [...same, index]);
     if (spelling !== identity) this.respelled.set(index, spelling);
     const [{ root }, directory] = [this.layout, Prefix.parse(location)];
-    const isInside = directory !== undefined && root.holds(directory);
+    const isInside = directory !== undefined && root.contains(directory);
     if (!isInside) this.outside.set(index, location);
     // Above a root that is one folder, a partition has the empty path, and so holds all that the root does.
     this.paths.push(
@@ -120,11 +120,11 @@ export class Registered {
   }
 
   /** Whether another partition's directory lies strictly inside this one's. */
-  holdsOthers(index: number): boolean {
+  containsOthers(index: number): boolean {
     const { directory } = this.at(index);
-    if (!directory || !this.layout.root.holds(directory)) return false;
+    if (!directory || !this.layout.root.contains(directory)) return false;
     for (const other of this.overlapping(directory))
-      if (other.directory && directory.strictlyHolds(other.directory)) return true;
+      if (other.directory && directory.strictlyContains(other.directory)) return true;
     return false;
   }
 

@@ -1,4 +1,5 @@
 /** A plan is a list of steps. Planners make them from facts, and the writer alone carries them out. */
+
 import type { AwsError } from "../aws/aws-error.js";
 import type { Partition } from "../aws/partitions.js";
 import type { Prefix } from "../core/prefix.js";
@@ -8,6 +9,7 @@ import type { Purge } from "../deletion/purge-shares.js";
 import type { Sweep } from "../deletion/sweep.js";
 import type { Inventory } from "../drop-records/inventory.js";
 import type { NewRecord } from "../drop-records/lifecycle.js";
+import { stateOf } from "../drop-records/lifecycle.js";
 import { canReturnTo, type DropRecord, locationOf, partitionToRegister } from "../drop-records/record.js";
 import type { VersionedRecord } from "../drop-records/store.js";
 import type { HoldSubject } from "../state/holds.js";
@@ -88,7 +90,7 @@ export function revive(stored: VersionedRecord, table: Table, action: Action = "
   return {
     do: "revive",
     stored,
-    partition: partitionToRegister(record, table, action === "revived" && record.state !== "revived"),
+    partition: partitionToRegister(record, table, action === "revived" && stateOf(record) !== "reviving"),
     change: changeOf(action, record),
   };
 }

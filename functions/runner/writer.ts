@@ -7,7 +7,7 @@
 import type { Aws } from "../aws/aws.js";
 import { AwsError, isRetryable } from "../aws/aws-error.js";
 import type { ItemFailure } from "../aws/batch.js";
-import { holdsAnything } from "../aws/listing.js";
+import { containsAnything } from "../aws/listing.js";
 import { createPartitions, deletePartitions, type Partition, updatePartitions } from "../aws/partitions.js";
 import { inParallel } from "../core/concurrency.js";
 import type { Size } from "../core/report.js";
@@ -16,7 +16,7 @@ import { checkHolds, obeyingHolds } from "../deletion/hold-guard.js";
 import { carryOutPurges } from "../deletion/purge.js";
 import { measurePurges } from "../deletion/purge-shares.js";
 import { carryOutSweep } from "../deletion/sweep.js";
-import { Lifecycle } from "../drop-records/lifecycle.js";
+import { Lifecycle, stateOf } from "../drop-records/lifecycle.js";
 import { DropRecords, type VersionedRecord } from "../drop-records/store.js";
 import type { TableName } from "../table/table.js";
 import { Account } from "./account.js";
@@ -93,10 +93,10 @@ export class Writer {
     const claimed = new Map<Write<"revive">, VersionedRecord>();
     await inParallel(steps, AT_ONCE, async (step) => {
       const { stored } = step;
-      const won = stored.record.state === "revived" ? stored : await this.lifecycle(aws).revive(stored);
+      const won = stateOf(stored.record) === "reviving" ? stored : await this.lifecycle(aws).revive(stored);
       if (won && won !== stored) this.tally.progressed = true;
       const current = won ?? (await this.records.read(aws, stored.id));
-      if (current?.record.state === "revived") claimed.set(step, current);
+      if (current && stateOf(current.record) === "reviving") claimed.set(step, current);
       else if (current) this.applied.left.set(step, undefined);
     });
     await this.register(
@@ -195,7 +195,7 @@ export class Writer {
         32,
         async (step) =>
           !step.isLeftAbove &&
-          holdsAnything(closing, step.directory).catch((error: Error) => {
+          containsAnything(closing, step.directory).catch((error: Error) => {
             this.tally.fail(error);
             return true;
           }),

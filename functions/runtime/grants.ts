@@ -91,7 +91,7 @@ export function lakeStatements(name: FunctionName, settings: Settings, lake: Pre
     prefixes.flatMap((prefix) =>
       lake
         .filter((part) => part.overlaps(prefix))
-        .flatMap((part) => pattern(s3Arn(partition, part.bucket, prefix.holds(part) ? part.key : prefix.key))),
+        .flatMap((part) => pattern(s3Arn(partition, part.bucket, prefix.contains(part) ? part.key : prefix.key))),
     );
   const everything = (start: string): string[] => [`${start}*`];
   const { purgeLocations, scratchRoots, stagingLocations, stagingNames } = settings;
@@ -120,7 +120,7 @@ function keeping(settings: Settings, isKept: (location: Prefix) => boolean): Set
 
 /** What a function's own role may do in the lake: nothing in a place that is all another role's. */
 export function ownStatements(name: FunctionName, settings: Settings, lake: Prefix[], partition: string): Statement[] {
-  const isOwn = (place: Prefix): boolean => !settings.roles.some(({ prefix }) => prefix.holds(place));
+  const isOwn = (place: Prefix): boolean => !settings.roles.some(({ prefix }) => prefix.contains(place));
   return lakeStatements(name, keeping(settings, isOwn), lake.filter(isOwn), partition);
 }
 
@@ -150,12 +150,12 @@ function sessionsOf(name: FunctionName, settings: Settings, mapping: Settings["r
   if (fits(whole)) return [whole];
   const { purgeLocations, scratchRoots, stagingLocations, roles } = settings;
   const inside = (name === "clean-scratch" ? [...scratchRoots, ...stagingLocations] : purgeLocations).filter(
-    (place) => prefix.strictlyHolds(place) && identityFor(roles, place.uri) === mapping,
+    (place) => prefix.strictlyContains(place) && identityFor(roles, place.uri) === mapping,
   );
   const parts = [
     session(
       prefix,
-      keeping(settings, (place) => place.holds(prefix)),
+      keeping(settings, (place) => place.contains(prefix)),
     ),
     ...inside.map((place) => session(place, settings)),
   ];
@@ -171,5 +171,5 @@ export function identitiesOf(name: FunctionName, settings: Settings): Identity[]
   const roles = LAKE_RIGHTS.some(({ to }) => to.includes(name)) ? settings.roles : [];
   const assumed = roles.flatMap((mapping) => sessionsOf(name, settings, mapping));
   const { state } = settings;
-  return state ? [{ prefix: state }, ...assumed.filter(({ prefix }) => !state.holds(prefix))] : assumed;
+  return state ? [{ prefix: state }, ...assumed.filter(({ prefix }) => !state.contains(prefix))] : assumed;
 }

@@ -1,7 +1,7 @@
 import { InputError } from "../core/errors.js";
 import { PathIndex } from "../core/path-index.js";
 import type { Prefix } from "../core/prefix.js";
-import { readingsOf } from "../core/resolved-location.js";
+import { interpretationsOf } from "../core/resolved-location.js";
 import type { TableName } from "../table/table.js";
 import { type HoldTerms, isPause } from "./holds-store.js";
 import {
@@ -41,7 +41,7 @@ export class HoldIndex<Item extends HoldTerms> {
     for (const hold of holds) {
       const { scope, locations = [] } = hold;
       if (isPause(scope) || scope.database !== undefined) addTo(this.byName, nameOf(scope.database, scope.table), hold);
-      places.push(...[scope.location, ...locations].flatMap(readingsOf).map(({ uri }) => ({ uri, hold })));
+      places.push(...[scope.location, ...locations].flatMap(interpretationsOf).map(({ uri }) => ({ uri, hold })));
     }
     if (places.length > 0) this.places = new PathIndex(places, ({ uri }) => uri);
   }
@@ -62,7 +62,7 @@ export class HoldIndex<Item extends HoldTerms> {
     const own = table && nameOf(table.database, table.name);
     if (this.byName.size > 0) yield* table ? this.filtersOf(table).covering(values) : this.naming();
     if (!this.places) return;
-    for (const { uri } of readingsOf(location)) {
+    for (const { uri } of interpretationsOf(location)) {
       for (const { hold } of this.places.overlapping(uri)) {
         // In its own table a filter says what is held. To anyone else, the table's place is all one.
         if (!hold.scope.partition || nameOf(hold.scope.database, hold.scope.table) !== own) yield hold;

@@ -114,7 +114,8 @@ export class Layout {
 
   /** The partition whose folder is, or holds, a directory. */
   partitionAt(directory: Prefix | undefined): PartitionDirectory | undefined {
-    const placed = directory && this.root.holds(directory) ? this.classify(this.root.relative(directory)) : undefined;
+    const placed =
+      directory && this.root.contains(directory) ? this.classify(this.root.relative(directory)) : undefined;
     return placed?.kind === "partition" ? placed : undefined;
   }
 

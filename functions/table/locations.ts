@@ -1,6 +1,6 @@
 /** Every place that a definition points at, as any engine would read it, for the deletion guards. */
 import type { Prefix } from "../core/prefix.js";
-import { readingsOf } from "../core/resolved-location.js";
+import { interpretationsOf } from "../core/resolved-location.js";
 import { type Parameters, parameter, valuesOf } from "./parameters.js";
 import { partitionKey } from "./partition-key.js";
 import { readProjection } from "./projection.js";
@@ -21,7 +21,7 @@ export function locationsOf(
       ? readProjection(parameters, partitionKey(name, undefined), [])
       : undefined;
   const roots = valuesOf(parameters, TEMPLATE).flatMap((template) => {
-    const buckets = [...around, ...readingsOf(descriptor.Location)].map(({ bucket }) => bucket);
+    const buckets = [...around, ...interpretationsOf(descriptor.Location)].map(({ bucket }) => bucket);
     const { roots, reach } = templateRoots(template, projectionOf, buckets);
     return [...roots, ...reach];
   });
@@ -47,5 +47,5 @@ export function extraLocationsOf(
 }
 
 function everyReading(texts: (string | undefined)[]): Prefix[] {
-  return [...new Map(texts.flatMap(readingsOf).map((prefix) => [prefix.uri, prefix])).values()];
+  return [...new Map(texts.flatMap(interpretationsOf).map((prefix) => [prefix.uri, prefix])).values()];
 }

@@ -27,7 +27,7 @@ export class Root {
   static across(folders: Prefix[], uri: string): Root {
     const places: Prefix[] = [];
     for (const folder of folders.toSorted((a, b) => compareKeys(a.uri, b.uri))) {
-      if (!places.at(-1)?.holds(folder)) places.push(folder);
+      if (!places.at(-1)?.contains(folder)) places.push(folder);
     }
     return new Root(places, uri, undefined);
   }
@@ -66,12 +66,12 @@ export class Root {
     return this.only ? this.only.relative(inside) : `${inside.bucket}/${inside.key}`;
   }
 
-  holds(other: Address): boolean {
-    return this.places.some((place) => place.holds(other));
+  contains(other: Address): boolean {
+    return this.places.some((place) => place.contains(other));
   }
 
-  strictlyHolds(other: Prefix): boolean {
-    return this.places.some((place) => place.strictlyHolds(other));
+  strictlyContains(other: Prefix): boolean {
+    return this.places.some((place) => place.strictlyContains(other));
   }
 
   overlaps(other: Prefix): boolean {
@@ -80,6 +80,6 @@ export class Root {
 
   /** Whether a directory is, or lies above, any of its places. */
   reachesInto(directory: Prefix | undefined): boolean {
-    return this.places.some((place) => directory?.holds(place));
+    return this.places.some((place) => directory?.contains(place));
   }
 }

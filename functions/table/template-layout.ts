@@ -50,5 +50,5 @@ export function layOutTemplate(
 /** That a bucket's name fits does not make its data the table's. Only the table's own location says so. */
 function sharedPart(place: Prefix, location: Prefix | undefined): Prefix[] {
   if (!location?.overlaps(place)) return [];
-  return [location.holds(place) ? place : location];
+  return [location.contains(place) ? place : location];
 }

@@ -153,7 +153,7 @@ function checkPlaces({ lake, settings, parameters }: Deployment): void {
   if (shared)
     throw new InputError(`STATE_LOCATION overlaps ${shared.uri}, where data is deleted. Move one of the two.`);
   // Every role may write and delete in folders of the state location, and no role of `ROLES` is assumed there.
-  const held = reachable.find((part) => state?.holds(part));
+  const held = reachable.find((part) => state?.contains(part));
   if (state && held) {
     throw new InputError(
       `STATE_LOCATION holds ${held.uri}, which is part of the lake. Use a prefix of its own, such as ${state.uri}tablekeeper/.`,

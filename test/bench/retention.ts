@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { encodeRecord } from "../../functions/drop-records/record.js";
+import { encodeRecord } from "../../functions/drop-records/lifecycle.js";
 import { sortable } from "../../infra/sandbox/s3/keys.js";
 import { startTrino } from "../interop/trino.js";
 import { DAY, times } from "../support/lake.js";

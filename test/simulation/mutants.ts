@@ -54,7 +54,7 @@ const OF_PROTOCOLS = [
   ]),
   mutant("confirming listing before a drop", PROMISE.dropped, [
     "jobs/discovery/dropping.ts",
-    "directory && !(await holdsAnything(aws, directory))) };",
+    "directory && !(await containsAnything(aws, directory))) };",
     "directory) };",
   ]),
   mutant("confirming listing before a purge", PROMISE.allowed, [

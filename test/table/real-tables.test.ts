@@ -1,6 +1,7 @@
 /** Tables as people have them, from the catalog to the deleted file. */
 import { describe, expect, test } from "vitest";
-import { encodeRecord, recordId } from "../../functions/drop-records/record.js";
+import { encodeRecord } from "../../functions/drop-records/lifecycle.js";
+import { recordId } from "../../functions/drop-records/record.js";
 import { openCommand } from "../cli/command.js";
 import { bridged, notification } from "../events/senders.js";
 import { openDirectLake } from "../support/direct-lake.js";

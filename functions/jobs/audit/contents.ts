@@ -91,8 +91,8 @@ export class Contents {
       // A template's root may hold far more than the table, and a table's folder may hold another table.
       const address = layout.root.object(key);
       const isOwn = placed.kind === "partition" && layout.keys.length > 0;
-      if (!isOwn && layout.isTemplate && !table.location?.holds(address)) return;
-      const above = hasNested && !isOwn ? [...this.tableLocations.holding(layout.root.uriOf(key))] : [];
+      if (!isOwn && layout.isTemplate && !table.location?.contains(address)) return;
+      const above = hasNested && !isOwn ? [...this.tableLocations.containing(layout.root.uriOf(key))] : [];
       if (above.some((uri) => this.isAnotherTable(uri))) return;
     }
 

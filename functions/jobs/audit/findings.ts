@@ -119,7 +119,7 @@ function leftBehind(table: Table, { registered, duplicates }: Reading): Map<stri
     const isFormer = directory && formerRoot(layout, identity, directory.uri);
     if (isFormer) all.set(identity, location);
     if (isFormer) elsewhere++;
-    if (copied.has(identity) && (isFormer || !directory || !layout.root.holds(directory)))
+    if (copied.has(identity) && (isFormer || !directory || !layout.root.contains(directory)))
       withCopy.set(identity, location);
   }
   return elsewhere === registered.size ? all : withCopy;

@@ -16,14 +16,14 @@ export function findNesting(
   const root = layout.root.child("");
   const named = aboveNamedFolders(layout, folders);
   const nest = named ?? templated?.root.child("");
-  if (!nest || !root.strictlyHolds(nest)) return undefined;
+  if (!nest || !root.strictlyContains(nest)) return undefined;
   const extra = `/${root.relative(nest)}`;
   const repeatsRoot = root.uri.endsWith(extra);
   if (registered.size === 0) return repeatsRoot ? nest : undefined;
   if (named) return nest;
   // Bare folders need a template anyway. It may have the extra folder if the registered partitions have that too.
   const isAlike = [...registered].some(
-    ({ directory }) => directory && (repeatsRoot ? nest.holds(directory) : directory.uri.includes(extra)),
+    ({ directory }) => directory && (repeatsRoot ? nest.contains(directory) : directory.uri.includes(extra)),
   );
   return isAlike ? undefined : nest;
 }

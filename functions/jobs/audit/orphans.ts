@@ -6,7 +6,7 @@ import { compareKeys, detached } from "../../core/key-order.js";
 import { PathIndex } from "../../core/path-index.js";
 import { type Prefix, uriOf } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
-import { readingsOf } from "../../core/resolved-location.js";
+import { interpretationsOf } from "../../core/resolved-location.js";
 import { readReferences } from "../../deletion/reference-set.js";
 import type { Run } from "../../runner/run.js";
 import { isLive } from "../../session/nested.js";
@@ -42,7 +42,7 @@ const MOST_FINDINGS = 20;
 export async function findOrphans(run: Run, root: Prefix): Promise<{ orphans: Orphan[]; search: OrphanSearch }> {
   const { index, gaps } = await readReferences(run.aws, run.settings, [root]);
   const { holds, doubt } = await run.holds.inForce();
-  const held = holds.flatMap(({ scope, locations = [] }) => [scope.location, ...locations].flatMap(readingsOf));
+  const held = holds.flatMap(({ scope, locations = [] }) => [scope.location, ...locations].flatMap(interpretationsOf));
   const places = [...index.overlapping(root.uri), ...held].map(({ uri }) => uri);
   const { state, referencesIgnore } = run.settings;
   const walk = new Walk(run, root);
@@ -73,7 +73,7 @@ class Walk {
 
   async visit(prefix: Prefix, inUse: PathIndex<string>): Promise<void> {
     this.run.deadline.stopIfNear();
-    if (isAny(inUse.holding(prefix.uri))) return;
+    if (isAny(inUse.containing(prefix.uri))) return;
     try {
       await (isAny(inUse.within(prefix.uri)) ? this.descend(prefix, inUse) : this.measure(prefix));
     } catch (error) {
@@ -91,7 +91,7 @@ class Walk {
   /** A location may name a single file, and a folder's marker belongs to its folder. */
   private visitFile({ bucket, key: folder }: Prefix, object: StoredObject, inUse: PathIndex<string>): void {
     const uri = uriOf({ bucket, key: object.key });
-    if (object.key === folder || uri.endsWith(FOLDER_MARKER) || isAny(inUse.holding(`${uri}/`))) return;
+    if (object.key === folder || uri.endsWith(FOLDER_MARKER) || isAny(inUse.containing(`${uri}/`))) return;
     const size = new Volume();
     size.add(object);
     this.add(uri, size);

@@ -1,4 +1,4 @@
-import { findFileAt, holdsAnything, listObjects } from "../../aws/listing.js";
+import { containsAnything, findFileAt, listObjects } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { PathIndex } from "../../core/path-index.js";
 import type { Prefix } from "../../core/prefix.js";
@@ -91,15 +91,15 @@ async function emptyCustom(
   for (const index of pass.custom()) {
     const { directory } = pass.registered.at(index);
     if (!directory || directory.isInDirectoryBucket) continue;
-    if (root.strictlyHolds(directory)) {
+    if (root.strictlyContains(directory)) {
       if (!contents.occupied.has(root.relative(directory))) empty.push(index);
     } else if (elsewhere.has(directory.uri)) elsewhere.get(directory.uri)?.indexes.push(index);
     else elsewhere.set(directory.uri, { directory, indexes: [index] });
   }
   const counted = new PathIndex(elsewhere.keys(), (uri) => uri);
   const holdsData = async (directory: Prefix): Promise<boolean> => {
-    const isCountedElsewhere = root.reachesInto(directory) || [...counted.holding(directory.uri)].length > 1;
-    let found = isCountedElsewhere && (await holdsAnything(aws, directory));
+    const isCountedElsewhere = root.reachesInto(directory) || [...counted.containing(directory.uri)].length > 1;
+    let found = isCountedElsewhere && (await containsAnything(aws, directory));
     for await (const page of isCountedElsewhere ? [] : listObjects(aws, directory)) {
       for (const object of page) outside.size.add(object);
       found = true;

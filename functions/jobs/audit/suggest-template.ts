@@ -38,7 +38,7 @@ export function suggestTemplate(subject: Subject, root: Prefix, folders: string[
   const sample = folders.filter((_, at) => at % Math.ceil(folders.length / 200) === 0);
   const levels = levelsOf(sample);
   const known = [...registered].flatMap(({ directory, identity }) =>
-    directory && root.strictlyHolds(directory) ? [{ directory, identity }] : [],
+    directory && root.strictlyContains(directory) ? [{ directory, identity }] : [],
   );
   const parameters = subject.definition.Parameters ?? {};
   const fitting: PropertyValues[] = [];
@@ -51,7 +51,7 @@ export function suggestTemplate(subject: Subject, root: Prefix, folders: string[
     const { layout } = withProperties(subject, properties).table;
     if (!layout) continue;
     const isHome = ({ directory, identity }: (typeof known)[number]): boolean =>
-      layout.root.holds(directory) && layout.isHome(layout.root.relative(directory), identity);
+      layout.root.contains(directory) && layout.isHome(layout.root.relative(directory), identity);
     if (known.filter(isHome).length < known.length * LEAST_FIT) continue;
     if ([sample, folders].every((some) => fits(layout, root, some))) fitting.push(properties);
   }
@@ -145,7 +145,7 @@ function fits(layout: Layout, root: Prefix, folders: string[]): boolean {
   let partitions = 0;
   for (const folder of folders) {
     const directory = root.child(folder);
-    const placed = layout.root.holds(directory) ? layout.classify(layout.root.relative(directory)) : undefined;
+    const placed = layout.root.contains(directory) ? layout.classify(layout.root.relative(directory)) : undefined;
     if (placed?.kind !== "partition") continue;
     const isOdd = (key: PartitionKey, at: number): boolean => {
       const value = placed.values[at] ?? "";

@@ -1,8 +1,9 @@
-import { holdsAnything } from "../../aws/listing.js";
+import { containsAnything } from "../../aws/listing.js";
 import { chunks, once } from "../../core/concurrency.js";
 import type { Prefix } from "../../core/prefix.js";
 import { readContents } from "../../drop-records/contents.js";
 import { Inventory } from "../../drop-records/inventory.js";
+import { isAtRest, stateOf } from "../../drop-records/lifecycle.js";
 import { DropRecords, type VersionedRecord } from "../../drop-records/store.js";
 import { withObjects } from "../../listing/shared-listing.js";
 import type { Registered } from "../../partitions/registered.js";
@@ -50,10 +51,10 @@ export async function reconsiderExpired(
         )
       ).map((stored) => [stored.id, stored]),
     );
-    const plan = [...read.values()].filter(({ record }) => record.state === "revived");
+    const plan = [...read.values()].filter(({ record }) => stateOf(record) === "reviving");
     const dropped = chunk.flatMap(({ directory, id }) => {
       const stored = read.get(id);
-      const recorded = named && stored?.record.state === "dropped" && Inventory.of(stored.record);
+      const recorded = named && stored && isAtRest(stored.record) && Inventory.of(stored.record);
       return recorded ? [{ item: { ...directory, stored, recorded }, directory: prefixOf(table, directory) }] : [];
     });
     const rewritten: (PartitionDirectory & { stored: VersionedRecord })[] = [];
@@ -83,7 +84,7 @@ export function withoutPurged(
   const { aws, settings } = run;
   const { state } = settings;
   const mayHavePurged = state !== undefined && (table.properties.hasPeriod || table.properties.purges);
-  const hasPurged = once(async () => mayHavePurged && holdsAnything(aws, stateAddress.receipts(state, table)));
+  const hasPurged = once(async () => mayHavePurged && containsAnything(aws, stateAddress.receipts(state, table)));
   return async (fresh) => {
     if (fresh.length === 0 || !(await hasPurged())) return fresh;
     const directories = fresh.map((directory) => prefixOf(table, directory));

@@ -3,7 +3,7 @@ import { digest } from "../../core/digest.js";
 import { OutOfTime } from "../../core/errors.js";
 import type { Reason } from "../../core/reason.js";
 import type { Settings } from "../../core/settings.js";
-import type { Stage } from "../../drop-records/record.js";
+import type { Stage } from "../../drop-records/labels.js";
 import { DropRecords } from "../../drop-records/store.js";
 import { DirectoryListing } from "../../listing/directory-listing.js";
 import { whyMassDrop } from "../../partitions/mass-drop-guard.js";
@@ -177,7 +177,9 @@ export class TableDiscovery {
     const { registered } = pass;
     const above = pass
       .leftOver()
-      .filter((index) => this.isWanted(pass, index) && (registered.isMisread(index) || registered.holdsOthers(index)));
+      .filter(
+        (index) => this.isWanted(pass, index) && (registered.isMisread(index) || registered.containsOthers(index)),
+      );
     for (const { values, location } of above.slice(0, MOST_NAMED).map((index) => registered.at(index)))
       this.work.tally.warn(whyAbovePartitions(this.table, values, location));
   }

@@ -1,6 +1,6 @@
 /** Takes partitions with no data of their own out of the catalog. It never deletes data. */
 import type { Aws } from "../../aws/aws.js";
-import { findFileAt, holdsAnything } from "../../aws/listing.js";
+import { containsAnything, findFileAt } from "../../aws/listing.js";
 import { getPartitions, type Partition, valuesKey } from "../../aws/partitions.js";
 import { growingChunks, inParallel, together } from "../../core/concurrency.js";
 import { Prefix } from "../../core/prefix.js";
@@ -74,7 +74,11 @@ async function lookAgain(
   return inParallel(candidates, 32, async ({ index, values, directory }) => {
     const partition = current.get(valuesKey(values));
     if (leftAbove.includes(index)) return { directory, partition, isEmpty: false, isLeftAbove: true };
-    return { directory, partition, isEmpty: Boolean(partition && directory && !(await holdsAnything(aws, directory))) };
+    return {
+      directory,
+      partition,
+      isEmpty: Boolean(partition && directory && !(await containsAnything(aws, directory))),
+    };
   });
 }
 
@@ -85,7 +89,7 @@ export async function emptyOnes(work: TableWork, registered: Registered, custom:
     deadline.stopIfNear();
     const { directory, location } = registered.at(index);
     if (directory && !directory.isInDirectoryBucket)
-      return !(await holdsAnything(aws, directory)) && !(await findFileAt(aws, directory));
+      return !(await containsAnything(aws, directory)) && !(await findFileAt(aws, directory));
     work.tally.note("kept", location, why.unlistableLocation());
     return false;
   });

@@ -1,4 +1,4 @@
-import { holdsAnything } from "../../aws/listing.js";
+import { containsAnything } from "../../aws/listing.js";
 import { getPartitions, valuesKey } from "../../aws/partitions.js";
 import { inParallel } from "../../core/concurrency.js";
 import { Prefix } from "../../core/prefix.js";
@@ -31,9 +31,9 @@ export async function settleDuplicates(
     const same = registered.indexesOf(duplicate.identity);
     const from = registered.at(same[0] ?? 0);
     const mayCheck = same.every((index) => pass.mayBeGone(index)) && (named || registered.isAtHome(from.index));
-    if (mayCheck && from.directory && !(await holdsAnything(aws, from.directory))) return [{ ...duplicate, from }];
+    if (mayCheck && from.directory && !(await containsAnything(aws, from.directory))) return [{ ...duplicate, from }];
     const directory = prefixOf(table, duplicate);
-    if (from.directory?.holds(directory) && layoutOf(table).isAbovePartitions(registered.pathOf(from.index) ?? ""))
+    if (from.directory?.contains(directory) && layoutOf(table).isAbovePartitions(registered.pathOf(from.index) ?? ""))
       work.tally.note("duplicates", directory.uri, whyAbovePartitions(table, from.values, from.location));
     else noteDuplicate(work, directory, from.location);
     return [];

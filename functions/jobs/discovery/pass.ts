@@ -1,7 +1,8 @@
 import * as z from "zod/mini";
 import { compareKeys, detached } from "../../core/key-order.js";
 import type { Reason } from "../../core/reason.js";
-import { recordIds, type Stage } from "../../drop-records/record.js";
+import type { Stage } from "../../drop-records/labels.js";
+import { recordIds } from "../../drop-records/record.js";
 import { positionAfter } from "../../listing/steps.js";
 import type { Registered } from "../../partitions/registered.js";
 import type { Layout, PartitionDirectory, Placement } from "../../table/layout.js";

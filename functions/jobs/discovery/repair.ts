@@ -114,7 +114,7 @@ class Repair {
     if (disagreement) work.tally.warn(disagreement);
     // One with a folder of its own choosing inside the table was not left behind by a move.
     const isBehind = ({ directory, identity }: RegisteredPartition): boolean =>
-      !directory || !layout.root.holds(directory) || formerRoot(layout, identity, directory.uri) !== undefined;
+      !directory || !layout.root.contains(directory) || formerRoot(layout, identity, directory.uri) !== undefined;
     const behind = this.remaining("relocate", isBehind);
     const folders = behind.length > 0 ? await findNewFolders(work.run, table, registered, this.wanted) : undefined;
     // Counted from the start, since the earlier invocations' reports are gone.

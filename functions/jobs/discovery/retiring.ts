@@ -1,5 +1,6 @@
-import { holdsAnything } from "../../aws/listing.js";
+import { containsAnything } from "../../aws/listing.js";
 import { chunks, inParallel } from "../../core/concurrency.js";
+import { isAtRest } from "../../drop-records/lifecycle.js";
 import { directoryOf } from "../../drop-records/record.js";
 import { DropRecords } from "../../drop-records/store.js";
 import { layoutOf } from "../../runner/selection.js";
@@ -18,12 +19,12 @@ export async function retireRecords(work: Work, table: Table, ids: string[]): Pr
     const steps = await inParallel(await records.readAll(aws, chunk), 32, async (stored): Promise<Step[]> => {
       const { record } = stored;
       const directory = directoryOf(record);
-      if (record.state !== "dropped" || !record.listed) return [];
+      if (!isAtRest(record) || !record.listed) return [];
       const identity = identityOf(table.keys, record.partition.values);
       // The table has moved, so its listing says nothing of this directory. Relabelled, it is not fetched again.
-      if (!directory || !layout.root.holds(directory) || !layout.isHome(layout.root.relative(directory), identity))
+      if (!directory || !layout.root.contains(directory) || !layout.isHome(layout.root.relative(directory), identity))
         return [{ do: "relabel", stored, listed: false }];
-      return (await holdsAnything(aws, directory)) ? [] : [retire(stored, "retired")];
+      return (await containsAnything(aws, directory)) ? [] : [retire(stored, "retired")];
     });
     await work.apply(steps.flat());
   }

@@ -14,7 +14,7 @@ export interface Arrival extends PartitionDirectory {
 export function groupArrivals(layout: Layout, events: Created[], isGuess: boolean): Arrival[] {
   const arrivals = new Map<string, Arrival>();
   const pathOf = (bucket: string, key: string | undefined): string | undefined =>
-    key !== undefined && layout.root.holds({ bucket, key }) ? layout.root.relative({ bucket, key }) : undefined;
+    key !== undefined && layout.root.contains({ bucket, key }) ? layout.root.relative({ bucket, key }) : undefined;
   for (const event of events) {
     const [plain, other] = [pathOf(event.bucket, event.key), pathOf(event.bucket, event.otherKey)];
     const path = isGuess ? other : plain;

@@ -8,7 +8,7 @@ import type { Arrival } from "./arrivals.js";
 import type { Created } from "./event-shapes.js";
 
 /** Whether the directory holds any of the very objects that the events name. */
-export async function holdsNamed(aws: Aws, directory: Prefix, { events }: Arrival): Promise<boolean> {
+export async function containsNamed(aws: Aws, directory: Prefix, { events }: Arrival): Promise<boolean> {
   return !(await listNamed(aws, directory, [...events.values()].flat()).next()).done;
 }
 

@@ -1,9 +1,10 @@
 import type { Aws } from "../../aws/aws.js";
 import { AwsError } from "../../aws/aws-error.js";
-import { holdsAnything } from "../../aws/listing.js";
+import { containsAnything } from "../../aws/listing.js";
 import { getPartitions } from "../../aws/partitions.js";
 import { inParallel } from "../../core/concurrency.js";
 import { DamagedState } from "../../core/errors.js";
+import { stateOf } from "../../drop-records/lifecycle.js";
 import { canReturnTo, recordIds } from "../../drop-records/record.js";
 import { DropRecords, type VersionedRecord } from "../../drop-records/store.js";
 import { noteExpired, prefixOf, readyOnes, register } from "../../runner/registration.js";
@@ -13,7 +14,7 @@ import { identityOf } from "../../table/partition-key.js";
 import { spellingsOf } from "../../table/spellings.js";
 import type { Table } from "../../table/table.js";
 import type { Arrival } from "./arrivals.js";
-import { holdsNamed, noveltyOf } from "./named-objects.js";
+import { containsNamed, noveltyOf } from "./named-objects.js";
 import { why } from "./reasons.js";
 
 /** `later` might succeed if it is tried again; `never` cannot. */
@@ -82,8 +83,9 @@ async function examine(work: Work, table: Table, arrival: Arrival): Promise<Find
   const { aws, settings } = work.run;
   const directory = prefixOf(table, arrival);
   const [stored] = await new DropRecords(settings.state, table).readAll(aws, recordIds(arrival, directory));
-  if (stored?.record.state === "revived") return (await holdsAnything(aws, directory)) ? stored : "nothing";
-  if (stored?.record.state === "purging") {
+  const state = stored && stateOf(stored.record);
+  if (stored && state === "reviving") return (await containsAnything(aws, directory)) ? stored : "nothing";
+  if (state === "purging") {
     work.tally.note("stayedExpired", directory.uri, why.beingPurged());
     return "later";
   }
@@ -96,7 +98,7 @@ async function examine(work: Work, table: Table, arrival: Arrival): Promise<Find
     }
   } else if (table.properties.readyMarker === undefined) {
     // Where there is a ready marker, finding it shows that the directory is there.
-    const isThere = arrival.isGuess ? holdsNamed(aws, directory, arrival) : holdsAnything(aws, directory);
+    const isThere = arrival.isGuess ? containsNamed(aws, directory, arrival) : containsAnything(aws, directory);
     if (!(await isThere)) return "nothing";
   }
   return (await readyOnes(work, table, [arrival])).length === 0 ? "unready" : (stored ?? "fresh");

@@ -56,7 +56,7 @@ function route(index: LocationIndex, events: Created[]): Route[] {
   const routes = new Map<string, Route>();
   for (const event of events) {
     for (const key of event.otherKey === undefined ? [event.key] : [event.key, event.otherKey]) {
-      for (const table of index.holding(uriOf({ bucket: event.bucket, key }))) {
+      for (const table of index.containing(uriOf({ bucket: event.bucket, key }))) {
         // A table over several buckets is in the index once for each.
         const name = JSON.stringify([table.database, table.name]);
         const found = routes.get(name) ?? { table, routed: new Set() };

@@ -1,14 +1,14 @@
 /** What a hold's scope names today: to record its places, refuse a bad filter, and warn of a hold on nothing. */
 import type { Aws } from "../../aws/aws.js";
 import { AwsError } from "../../aws/aws-error.js";
-import { findFileAt, holdsAnything } from "../../aws/listing.js";
+import { containsAnything, findFileAt } from "../../aws/listing.js";
 import { partitionPages } from "../../aws/partition-scan.js";
 import { eachTable, getDatabase, getTable, isInSameCatalog, listDatabases } from "../../aws/tables.js";
 import { InputError } from "../../core/errors.js";
 import { PathIndex } from "../../core/path-index.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
-import { readingsOf } from "../../core/resolved-location.js";
+import { interpretationsOf } from "../../core/resolved-location.js";
 import { deletablePrefixes } from "../../core/settings.js";
 import type { Run } from "../../runner/run.js";
 import type { HoldScope } from "../../state/holds-store.js";
@@ -71,7 +71,7 @@ function standsForOthers({ TargetTable, TableType = "" }: TableDefinition): bool
 
 export function outermost(uris: string[]): string[] {
   const index = new PathIndex(new Set(uris), (uri) => uri);
-  return [...index.within("")].filter((uri) => [...index.holding(uri)].length === 1);
+  return [...index.within("")].filter((uri) => [...index.containing(uri)].length === 1);
 }
 
 /** Glue's own filter compares text, and would miss `01` for `1`. */
@@ -83,10 +83,10 @@ async function hasPartition(aws: Aws, table: Table, matches: (values: string[]) 
 }
 
 async function whyLocationIdle(run: Run, location: string): Promise<Reason | undefined> {
-  const readings = readingsOf(location);
+  const readings = interpretationsOf(location);
   try {
     for (const prefix of readings) {
-      if ((await holdsAnything(run.aws, prefix)) || (await findFileAt(run.aws, prefix))) return undefined;
+      if ((await containsAnything(run.aws, prefix)) || (await findFileAt(run.aws, prefix))) return undefined;
     }
     return why.heldLocationEmpty(location);
   } catch (error) {
@@ -95,7 +95,7 @@ async function whyLocationIdle(run: Run, location: string): Promise<Reason | und
     // The function's own role has no right in the lake, so it can only ask the catalog.
     if (!error.isDenial) throw error;
     const places = await placesAt(run, readings);
-    if (places.some((place) => readings.some((reading) => reading.holds(place)))) return undefined;
+    if (places.some((place) => readings.some((reading) => reading.contains(place)))) return undefined;
     return (places.length > 0 ? why.heldLocationUnseen : why.heldLocationUnused)(location);
   }
 }
@@ -103,7 +103,9 @@ async function whyLocationIdle(run: Run, location: string): Promise<Reason | und
 /** The scratch roots and the tables' places that overlap a location. */
 async function placesAt({ aws, settings }: Run, readings: Prefix[]): Promise<Prefix[]> {
   const overlapping = (places: Prefix[]): Prefix[] =>
-    places.flatMap(({ uri }) => readingsOf(uri)).filter((place) => readings.some((reading) => reading.overlaps(place)));
+    places
+      .flatMap(({ uri }) => interpretationsOf(uri))
+      .filter((place) => readings.some((reading) => reading.overlaps(place)));
   const found = overlapping(settings.scratchRoots);
   for (const { name, isForeign } of found.length > 0 ? [] : await listDatabases(aws)) {
     if (found.length > 0 || isForeign) continue;

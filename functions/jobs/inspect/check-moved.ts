@@ -1,4 +1,4 @@
-import { holdsAnything } from "../../aws/listing.js";
+import { containsAnything } from "../../aws/listing.js";
 import type { PartitionEntry } from "../../aws/partition-scan.js";
 import { inParallel } from "../../core/concurrency.js";
 import { Prefix } from "../../core/prefix.js";
@@ -20,11 +20,11 @@ export async function checkMoved({ aws, voice }: Run, table: Table, sample: Part
     const directory = Prefix.parse(location);
     const former = directory && formerRoot(layout, identityOf(layout.keys, values), directory.uri);
     if (former) return [{ from: former.root, copies: [former.path], isLaidOut: true }];
-    const isInside = directory && layout.root.holds(directory);
+    const isInside = directory && layout.root.contains(directory);
     return isInside ? [] : [{ from: location, copies: layout.usualPathsOf(values), isLaidOut: false }];
   });
   const hasCopy = async ({ copies }: { copies: string[] }): Promise<boolean> =>
-    (await inParallel(copies, 1, (path) => holdsAnything(aws, layout.root.child(path)))).includes(true);
+    (await inParallel(copies, 1, (path) => containsAnything(aws, layout.root.child(path)))).includes(true);
   const isWholly = behind.filter(({ isLaidOut }) => isLaidOut).length === sample.length;
   const first = behind[isWholly ? 0 : (await inParallel(behind, 16, hasCopy)).indexOf(true)];
   if (!first) return [];

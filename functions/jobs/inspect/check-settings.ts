@@ -13,7 +13,7 @@ export function checkSettings(settings: Settings): Seen[] {
   for (const { uri } of nearState([...purgeLocations, ...stagingLocations]))
     seen.push(warn(why.deletionOverlapsState(uri)));
   for (const outer of scratchRoots) {
-    for (const { uri } of scratchRoots.filter((root) => outer.strictlyHolds(root)))
+    for (const { uri } of scratchRoots.filter((root) => outer.strictlyContains(root)))
       seen.push(warn(why.nestedScratchRoots({ inner: uri, outer: outer.uri })));
   }
   if (purgeLocations.length > 0 && settings.purgeDelayMs === 0) seen.push(warn(why.noPurgeDelay()));

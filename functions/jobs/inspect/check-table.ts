@@ -86,7 +86,7 @@ async function checkPurge({ aws, settings, references }: Run, table: Table): Pro
   );
   const { index, gaps } = await references.glance({ tablesOnly: true });
   const other = layout.root.places
-    .flatMap(({ uri }) => [...index.holding(uri)])
+    .flatMap(({ uri }) => [...index.containing(uri)])
     .find((at) => fullName(at) !== fullName(table));
   if (other) seen.push(warn(why.purgeInsideOtherTable({ table: fullName(other), uri: other.uri })));
   if (gaps[0]) seen.push(warn(framed("Its purges will wait.", whyKept.referencesIncomplete(gaps[0]))));
@@ -145,7 +145,7 @@ async function findLeftAbove({ aws, voice }: Run, table: Table, layout: Layout):
     // With no real partition under it, it is only a custom location, and its files are its own.
     const hasFolders = async (): Promise<boolean> =>
       (await firstKeys(aws, layout, path)).some((key) => isPartition(layout.classify(key)));
-    if (!registered.holdsOthers(index) && !(await hasFolders())) continue;
+    if (!registered.containsOthers(index) && !(await hasFolders())) continue;
     const { values, location } = registered.at(index);
     seen.push(warn(whyAbovePartitions(table, values, location), voice));
   }

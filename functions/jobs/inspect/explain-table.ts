@@ -1,6 +1,7 @@
-import { findObject, holdsAnything } from "../../aws/listing.js";
+import { containsAnything, findObject } from "../../aws/listing.js";
 import { type Address, type Prefix, uriOf } from "../../core/prefix.js";
 import { fieldsOf, type Reason } from "../../core/reason.js";
+import { stateOf } from "../../drop-records/lifecycle.js";
 import { latestReceipts } from "../../drop-records/receipt.js";
 import { type DropRecord, dueAt, recordIds } from "../../drop-records/record.js";
 import { DropRecords } from "../../drop-records/store.js";
@@ -54,14 +55,14 @@ async function answer(run: Run, found: Found & { table: Table }, address: Addres
   // The catalog has the last word, since a partition can be registered at any location.
   const registered = await Registered.read(run.aws, table, layout, undefined);
   for (const { values, directory } of registered) {
-    if (!directory?.holds(address)) continue;
+    if (!directory?.contains(address)) continue;
     const isHidden = directory.relative(address).split("/").some(isHiddenName);
     const reason = isHidden ? why.registeredButHidden() : why.registered();
     return { standing: "registered", partition: filterFor(table, values), location: directory.location, reason };
   }
 
   const { root } = layout;
-  if (!root.holds(address))
+  if (!root.contains(address))
     return { standing: "outside", reason: why.outsideRoot({ root: root.uri, isTemplate: layout.isTemplate }) };
   const placed = layout.classify(root.relative(address));
   const at = root.uriOf(placed.path);
@@ -92,7 +93,7 @@ async function whyUnregistered(
   const [held] = await new DropRecords(settings.state, table).readAll(aws, recordIds(placed, directory));
   if (held) return { standing: "expired", reason: whyRecorded(held.record, payload) };
 
-  if (!(await holdsAnything(aws, directory))) {
+  if (!(await containsAnything(aws, directory))) {
     const receipts = settings.state ? await latestReceipts(aws, settings.state, table) : [];
     const receipt = receipts.find(({ location }) => [directory.location, directory.uri].includes(location));
     if (!receipt) return { standing: "unregistered", reason: why.emptyDirectory(directory.uri) };
@@ -119,8 +120,8 @@ async function whyUnregistered(
 
 function whyRecorded(record: DropRecord, payload: Record<string, unknown>): Reason {
   const drop = { droppedAt: record.droppedAt, rule: record.rule };
-  if (record.state === "purging") return why.beingPurged(drop);
-  if (record.state === "revived") return why.beingRevived(drop);
+  if (stateOf(record) === "purging") return why.beingPurged(drop);
+  if (stateOf(record) === "reviving") return why.beingRevived(drop);
   if (!record.purge) return why.expiredAndKept({ ...drop, payload });
   return why.awaitsPurge({ ...drop, payload, dueAt: dueAt(record, 0) });
 }

@@ -1,4 +1,4 @@
-import { findObject, holdsAnything } from "../../aws/listing.js";
+import { containsAnything, findObject } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { isoTime } from "../../core/duration.js";
 import { messageOf, OutOfTime } from "../../core/errors.js";
@@ -67,7 +67,7 @@ async function lookAt(
     const object = address.key.endsWith("/") ? undefined : await findObject(aws, address);
     if (object) return { address, found: "object", bytes: object.size, modified: isoTime(object.modified) };
     const folder = Prefix.parse(uriOf(address));
-    if (folder && (await holdsAnything(aws, folder))) return { address: folder, found: "folder" };
+    if (folder && (await containsAnything(aws, folder))) return { address: folder, found: "folder" };
     return { address, found: "nothing" };
   } catch (error) {
     if (error instanceof OutOfTime) throw error;
@@ -80,7 +80,7 @@ async function lookAt(
 async function tablesHolding(run: Run, address: Address, warnings: string[]): Promise<TableName[]> {
   const any = readNamePattern("*");
   const settings = { ...run.settings, databases: any, tables: any, tableTypes: TABLE_TYPES };
-  const holds = ({ layout, location }: Table): boolean => [layout?.root, location].some((at) => at?.holds(address));
+  const holds = ({ layout, location }: Table): boolean => [layout?.root, location].some((at) => at?.contains(address));
   const { found, unread } = await surveyCatalog({ ...run, settings }, undefined, holds);
   run.deadline.stopIfNear();
   for (const { table, reason } of unread) warnings.push(`${table} was not looked at. ${reason}`);
@@ -88,8 +88,8 @@ async function tablesHolding(run: Run, address: Address, warnings: string[]): Pr
 }
 
 async function whyNoTable({ aws, settings }: Run, address: Address): Promise<Reason> {
-  if (settings.state?.holds(address)) return why.inStateLocation();
-  const root = settings.scratchRoots.find((prefix) => prefix.holds(address));
+  if (settings.state?.contains(address)) return why.inStateLocation();
+  const root = settings.scratchRoots.find((prefix) => prefix.contains(address));
   if (!root) return why.inNoTable();
   const path = SESSION_PATH.exec(root.relative(address))?.[0];
   if (!path) return why.inNoSession(root.uri);

@@ -8,9 +8,9 @@ const DRY_RUN = "A dry run of expire on this table shows what holds it up.";
 
 export const why = reasons({
   neverRun: (job: string) => ({ cause: `No ${job} run is recorded. Is it new?`, remedy: checkTimer(job) }),
-  timerLate: ({ job, at, onTrial }: { job: string; at: string; onTrial?: boolean }) => ({
+  timerLate: ({ job, at, isDryRunDeployment }: { job: string; at: string; isDryRunDeployment?: boolean }) => ({
     cause: `No ${job} run is recorded since ${at}.`,
-    remedy: onTrial ? ON_TRIAL : checkTimer(job),
+    remedy: isDryRunDeployment ? ON_TRIAL : checkTimer(job),
   }),
   lastRunWentWrong: (run: { job: string; outcome: string; at: string; runId: string; reason?: string }) => ({
     cause: `${run.job} ${run.outcome} at ${run.at} (run ${run.runId}): ${run.reason}`,

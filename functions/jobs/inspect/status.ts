@@ -65,7 +65,7 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
   const inTrouble = all.filter(({ trouble }) => trouble.length > 0);
   return {
     at: isoTime(run.aws.now()),
-    ...(request.onTrial && { deploymentIsDryRun: true }),
+    ...(request.isDryRunDeployment && { deploymentIsDryRun: true }),
     totals: { tables: all.length, inTrouble: inTrouble.length },
     holds: holds.filter(isShown),
     pausedSince: holds.find(({ all, unreadable }) => all || unreadable)?.placedAt,

@@ -49,7 +49,7 @@ export interface Expectations {
   /** How long a timer or a purge may be late before that is trouble. */
   staleAfterMs: number;
   /** The deployment is a dry run, so a table that no run has been recorded for is as it should be. */
-  onTrial?: boolean;
+  isDryRunDeployment?: boolean;
 }
 
 /** A part that cannot be read is trouble, and does not hide the others. */
@@ -57,7 +57,7 @@ export async function readTableStatus(
   run: Run,
   state: Prefix,
   subject: Subject,
-  { staleAfterMs, onTrial }: Expectations,
+  { staleAfterMs, isDryRunDeployment }: Expectations,
 ): Promise<TableStatus> {
   const { name, found } = subject;
   const { table } = found;
@@ -85,7 +85,7 @@ export async function readTableStatus(
   const readRun = async (job: JobName): Promise<Reason[]> => {
     const last = await lastRunOf[job]?.();
     const allowedMs = timers[job];
-    if (!last) return allowedMs === undefined || onTrial ? [] : [why.neverRun(job)];
+    if (!last) return allowedMs === undefined || isDryRunDeployment ? [] : [why.neverRun(job)];
     const { runId, outcome, code } = last;
     const reason = textOfStored(last, run.voice);
     const [at, ageMs] = [isoTime(last.at), run.aws.now() - last.at];
@@ -93,7 +93,7 @@ export async function readTableStatus(
     const wentWrong = (outcome === "failed" || outcome === "refused") && (allowedMs !== undefined || ageMs < RECENT);
     return [
       ...(wentWrong ? [why.lastRunWentWrong({ job, outcome, at, runId, reason })] : []),
-      ...(allowedMs !== undefined && ageMs > allowedMs ? [why.timerLate({ job, at, onTrial })] : []),
+      ...(allowedMs !== undefined && ageMs > allowedMs ? [why.timerLate({ job, at, isDryRunDeployment })] : []),
     ];
   };
   const readLease = async (): Promise<Reason[]> => {

@@ -1,7 +1,7 @@
 /** Looks into the directories of partitions that are expiring, or are due to be purged. */
 import { once } from "../../core/concurrency.js";
 import type { Prefix } from "../../core/prefix.js";
-import { readingsOf } from "../../core/resolved-location.js";
+import { interpretationsOf } from "../../core/resolved-location.js";
 import { isStrictlyInside } from "../../deletion/cases.js";
 import { type Contents, readContents } from "../../drop-records/contents.js";
 import { directoryOf } from "../../drop-records/record.js";
@@ -41,11 +41,11 @@ export async function* withContents<Item extends Placed>(
     const known = once(() =>
       neighbours
         .of(item.id, directory)
-        .flatMap(({ location }) => readingsOf(location))
-        .filter((place) => directory.strictlyHolds(place)),
+        .flatMap(({ location }) => interpretationsOf(location))
+        .filter((place) => directory.strictlyContains(place)),
     );
     const isForeign = (folder: string): boolean =>
-      looksLikePartition(layout, folder, isHome()) && !known().some((place) => place.holds(directory.child(folder)));
+      looksLikePartition(layout, folder, isHome()) && !known().some((place) => place.contains(directory.child(folder)));
     return { item, directory, withFolderMarker: wantsFolderMarker(item), isForeign };
   });
   for await (const batch of readContents(run.aws, run.settings, looks)) {

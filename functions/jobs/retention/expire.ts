@@ -4,6 +4,7 @@ import { getPartitions, valuesKey } from "../../aws/partitions.js";
 import { once, together } from "../../core/concurrency.js";
 import { compareKeys } from "../../core/key-order.js";
 import { readFormatSigns } from "../../deletion/table-formats.js";
+import { stateOf } from "../../drop-records/lifecycle.js";
 import { recordId } from "../../drop-records/record.js";
 import type { RecordEntry, VersionedRecord } from "../../drop-records/store.js";
 import type { Step } from "../../runner/steps.js";
@@ -19,7 +20,7 @@ export class Expiry {
   /** `onScheduled` hears of each batch of records whose data is now to be deleted. */
   constructor(
     private readonly retaining: Retaining,
-    private readonly foresees: ExpiryFacts["foresees"],
+    private readonly countBytesFor: ExpiryFacts["countBytesFor"],
     private readonly onScheduled: (scheduled: VersionedRecord[]) => Promise<void>,
   ) {
     const { work, table } = retaining;
@@ -43,7 +44,7 @@ export class Expiry {
     const { work, records } = this.retaining;
     for await (const chunk of readInChunks(work.run, records, kept)) {
       await work.confirmUnchanged();
-      const still = chunk.filter(({ record }) => record.state === "dropped" && !record.purge);
+      const still = chunk.filter(({ record }) => stateOf(record) === "kept");
       await this.inBatches(still.map(placed), planPurgeKept);
       onDone(chunk.at(-1)?.id ?? "");
     }
@@ -84,14 +85,14 @@ export class Expiry {
     plan: (facts: ExpiryFacts, batch: (Item & Pick<Candidate, "contents" | "neighbours">)[]) => Step[],
   ): Promise<void> {
     const { work, table, neighbours, survey } = this.retaining;
-    const { since, foresees, mayPurge } = this;
+    const { since, countBytesFor, mayPurge } = this;
     // The catalog can take a while to read, which must not come between a listing and the record made from it.
     const [around] = mayPurge && items.length > 0 ? await together(this.lookAround(), neighbours.prepare(items)) : [];
     for await (const batch of withContents(this.retaining, items, () => mayPurge)) {
-      const facts = { ...(await factsOf(this.retaining)), ...around, since, foresees };
+      const facts = { ...(await factsOf(this.retaining)), ...around, since, countBytesFor };
       const known = batch.map((item) => ({
         ...item,
-        neighbours: table.properties.purges || foresees === "all" ? neighbours.of(item.id, item.directory) : [],
+        neighbours: table.properties.purges || countBytesFor === "all" ? neighbours.of(item.id, item.directory) : [],
       }));
       const applied = await work.apply(plan(facts, known));
       neighbours.follow(applied);

@@ -19,7 +19,7 @@ export function folderOf(
   partition: Aged,
 ): PurgeCase["folder"] {
   const [{ layout, keys, properties }, directory] = [table, Prefix.parse(partition.location)];
-  if (!layout || !directory || !layout.root.holds(directory)) return undefined;
+  if (!layout || !directory || !layout.root.contains(directory)) return undefined;
   const home = layout.partitionAt(directory);
   const rest = layout.root.relative(directory).slice(home?.path.length ?? 0);
   const named = new Map(rest.split("/").map((name) => [keyNameIn(name), name.slice(name.indexOf("=") + 1)]));

@@ -4,10 +4,11 @@ import { valuesKey } from "../../aws/partitions.js";
 import { once } from "../../core/concurrency.js";
 import { PathIndex } from "../../core/path-index.js";
 import { Prefix } from "../../core/prefix.js";
-import { hasOtherReadings, readingsOf } from "../../core/resolved-location.js";
+import { hasOtherInterpretations, interpretationsOf } from "../../core/resolved-location.js";
 import type { Neighbour } from "../../deletion/cases.js";
 import { MOST_COLOCATED } from "../../deletion/vetoes.js";
-import { type State, stateOf } from "../../drop-records/lifecycle.js";
+import { stateOf } from "../../drop-records/lifecycle.js";
+import type { State } from "../../drop-records/record.js";
 import { type Aged, agedOf, recordId, recordIds } from "../../drop-records/record.js";
 import type { DropRecords, VersionedRecord } from "../../drop-records/store.js";
 import type { RecordSurvey } from "../../drop-records/survey.js";
@@ -104,12 +105,12 @@ export class Neighbours {
 
   private *overlapping(directory: Prefix): Generator<Recorded> {
     const { registered, layout } = this;
-    if (!layout.root.holds(directory)) return;
+    if (!layout.root.contains(directory)) return;
     for (const partition of registered.overlapping(directory)) yield this.describe(partition);
-    this.respelled ??= new PathIndex(this.otherReadings(), ({ uri }) => uri);
+    this.respelled ??= new PathIndex(this.otherInterpretations(), ({ uri }) => uri);
     for (const { index } of this.respelled.overlapping(directory.uri)) yield this.describe(registered.at(index));
     this.byPlace ??= new PathIndex(
-      [...this.recorded].flatMap(([id, { location }]) => readingsOf(location).map(({ uri }) => ({ uri, id }))),
+      [...this.recorded].flatMap(([id, { location }]) => interpretationsOf(location).map(({ uri }) => ({ uri, id }))),
       ({ uri }) => uri,
     );
     for (const { id } of this.byPlace.overlapping(directory.uri)) yield this.recorded.get(id) as Recorded;
@@ -122,10 +123,10 @@ export class Neighbours {
   }
 
   /** An engine reads `s3://b/t//day=1` as `s3://b/t/day=1`, though the two do not overlap as text. */
-  private *otherReadings(): Generator<{ uri: string; index: number }> {
+  private *otherInterpretations(): Generator<{ uri: string; index: number }> {
     for (const { index, location } of this.registered) {
-      if (!hasOtherReadings(location) || this.registered.isAtHome(index)) continue;
-      for (const { uri } of readingsOf(location)) yield { uri, index };
+      if (!hasOtherInterpretations(location) || this.registered.isAtHome(index)) continue;
+      for (const { uri } of interpretationsOf(location)) yield { uri, index };
     }
   }
 

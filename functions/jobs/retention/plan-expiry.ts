@@ -1,4 +1,5 @@
 /** Pure. Which partitions leave the catalog, and whether their data is then kept or scheduled for a purge. */
+
 import { type Partition, valuesKey } from "../../aws/partitions.js";
 import { isoTime, MINUTE } from "../../core/duration.js";
 import { type Reason, textOf } from "../../core/reason.js";
@@ -8,6 +9,7 @@ import { decide } from "../../deletion/vetoes.js";
 import type { Contents } from "../../drop-records/contents.js";
 import { Inventory } from "../../drop-records/inventory.js";
 import type { NewRecord } from "../../drop-records/lifecycle.js";
+import { isAtRest } from "../../drop-records/lifecycle.js";
 import { type Aged, agedOf, type DropRecord, fitsTable, locationOf } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { changeOf, count, note, type Remark, type Step, warn } from "../../runner/steps.js";
@@ -18,7 +20,7 @@ import { why } from "./reasons.js";
 
 export interface ExpiryFacts extends TableFacts {
   /** Whose bytes are counted now. A real run counts them only as it deletes them. */
-  foresees?: "scheduled" | "all";
+  countBytesFor?: "scheduled" | "all";
   /** When this run began to expire. */
   since: number;
 }
@@ -55,7 +57,7 @@ function planOne(
   const subjects = [{ table, values: partition.values, location: partition.descriptor.Location }];
   const held = subjects.map(holds)[0]?.reason;
   if (held) return note("held", aged.location, held);
-  if (earlier && earlier.record.state !== "dropped") return note("skipped", aged.location, why.lastDropUnfinished());
+  if (earlier && !isAtRest(earlier.record)) return note("skipped", aged.location, why.lastDropUnfinished());
 
   // If that drop did happen, what was written since must still bring the partition back.
   const inventory =
@@ -152,9 +154,13 @@ function ownSize(
   return neighbours.some(takesIt) ? undefined : inventory?.size;
 }
 
-function remarksOnData({ settings, foresees }: ExpiryFacts, isScheduled: boolean, size: Size | undefined): Remark[] {
+function remarksOnData(
+  { settings, countBytesFor }: ExpiryFacts,
+  isScheduled: boolean,
+  size: Size | undefined,
+): Remark[] {
   const isPending = isScheduled && settings.purgeDelayMs > 0;
-  const isCounted = size && (foresees === "all" || (foresees && isPending));
+  const isCounted = size && (countBytesFor === "all" || (countBytesFor && isPending));
   return [
     ...(isPending ? [count("purgesPending")] : []),
     ...(isCounted ? [count("objects", size.objects), count("bytes", size.bytes)] : []),

@@ -1,14 +1,15 @@
 /** Pure. What becomes of each record whose purge may be due: it is purged, revived or cancelled, or it waits. */
 
 import { type Partition, valuesKey } from "../../aws/partitions.js";
-import { readingsOf } from "../../core/resolved-location.js";
+import { interpretationsOf } from "../../core/resolved-location.js";
 import { dueOf, type Neighbour, type PurgeCase } from "../../deletion/cases.js";
+import { unreportedDeletions } from "../../deletion/purge-shares.js";
 import { why } from "../../deletion/reasons.js";
 import type { Due } from "../../deletion/reference-set.js";
 import { decide, needsOnlyProof } from "../../deletion/vetoes.js";
 import type { Contents } from "../../drop-records/contents.js";
-import { Inventory, untold } from "../../drop-records/inventory.js";
-import { mayBeInFlight } from "../../drop-records/lifecycle.js";
+import { Inventory } from "../../drop-records/inventory.js";
+import { mayBeInFlight, stateOf } from "../../drop-records/lifecycle.js";
 import {
   type Aged,
   agedOf,
@@ -102,8 +103,8 @@ function fateOf(facts: PurgeFacts, item: DueRecord): Fate {
 
   const present = contents?.inventory;
   const difference = present && recorded?.compare(present);
-  const hasLostData = record.state === "purging" && Boolean(difference?.gone.objects);
-  const lost = difference && untold(record, difference);
+  const hasLostData = stateOf(record) === "purging" && Boolean(difference?.gone.objects);
+  const lost = difference && unreportedDeletions(record, difference);
   const isInFlight = mayBeInFlight(stored, now);
   const givesUp = (standing: Fate["standing"], step: Write<"retire" | "revive" | "cancel">): Fate =>
     isInFlight ? waits() : { standing, steps: [overdue, { ...step, lost }] };
@@ -153,5 +154,5 @@ function isNew(found: Partition, expired: Aged): boolean {
 }
 
 function overlaps({ descriptor }: Partition, record: DropRecord): boolean {
-  return readingsOf(descriptor.Location).some((place) => directoryOf(record)?.overlaps(place));
+  return interpretationsOf(descriptor.Location).some((place) => directoryOf(record)?.overlaps(place));
 }

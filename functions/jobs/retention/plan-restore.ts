@@ -1,9 +1,12 @@
 /** Pure. Which of the expired partitions that a restore asks for come back, and why the others cannot. */
+
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
+import { unreportedDeletions } from "../../deletion/purge-shares.js";
 import type { Contents } from "../../drop-records/contents.js";
-import { Inventory, untold } from "../../drop-records/inventory.js";
+import { Inventory } from "../../drop-records/inventory.js";
+import { stateOf } from "../../drop-records/lifecycle.js";
 import { agedOf, canReturnTo, directoryOf, dueAt, locationOf, recordId } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { cancel, note, type Remark, revive, type Step, warn } from "../../runner/steps.js";
@@ -66,12 +69,12 @@ export function planRestore(facts: RestoreFacts, asked: Asked[]): Step[] {
       return {
         ...revive(stored, table, "restored"),
         remarks,
-        lost: loss?.untold,
+        lost: loss?.unreported,
       };
     });
 }
 
-type Loss = { gone: Size; recorded: Size; isWhollyGone: boolean; untold: Size };
+type Loss = { gone: Size; recorded: Size; isWhollyGone: boolean; unreported: Size };
 
 /** Data that is missing. Where it was overwritten, and not by a purge that had begun, nothing is lost. */
 function lossOf({ stored: { record }, contents }: Asked): Loss | undefined {
@@ -79,12 +82,12 @@ function lossOf({ stored: { record }, contents }: Asked): Loss | undefined {
   if (!recorded || !present) return undefined;
   const difference = recorded.compare(present);
   const { isWrittenTo, goneData } = difference;
-  if (goneData.objects === 0 || (isWrittenTo && record.state !== "purging" && !record.deleted)) return undefined;
+  if (goneData.objects === 0 || (isWrittenTo && stateOf(record) !== "purging" && !record.deleted)) return undefined;
   return {
     gone: goneData,
     recorded: recorded.size,
     isWhollyGone: !present.hasData,
-    untold: untold(record, difference),
+    unreported: unreportedDeletions(record, difference),
   };
 }
 

@@ -2,6 +2,7 @@
 
 import { getPartitions, type Partition, valuesKey } from "../../aws/partitions.js";
 import { SECOND } from "../../core/duration.js";
+import { stateOf } from "../../drop-records/lifecycle.js";
 import { directoryOf, recordId, recordIds } from "../../drop-records/record.js";
 import type { RecordListing } from "../../drop-records/record-listing.js";
 import type { DropRecords, RecordEntry, VersionedRecord } from "../../drop-records/store.js";
@@ -26,7 +27,7 @@ export async function surveyRecords(
   if (root && memory.recordsRoot !== root.id) [memory.recordsRoot, memory.recordsCheckedAt] = [root.id, undefined];
   const isListed = ({ record }: VersionedRecord): boolean => {
     const directory = directoryOf(record);
-    return record.listed && (!root || !directory || root.holds(directory));
+    return record.listed && (!root || !directory || root.contains(directory));
   };
   memory.recordsLabelledFrom ??= listing.beganAt;
   const survey = new RecordSurvey(listing, memory.recordsCheckedAt ?? 0, memory.recordsLabelledFrom);
@@ -95,9 +96,9 @@ export function planRegistered(
   partition: Partition & { location: string },
   hasTodaysName: boolean,
 ): Step | undefined {
-  const { state, droppedAt, partition: recorded } = stored.record;
+  const [state, { droppedAt, partition: recorded }] = [stateOf(stored.record), stored.record];
   if (state === "purging") return undefined;
-  if (state === "revived" || partition.createdAt !== recorded.createdAt) return retire(stored, "revived");
+  if (state === "reviving" || partition.createdAt !== recorded.createdAt) return retire(stored, "revived");
   // If it expires again, its new record takes this one's place, so that it is never without one.
   const expiresAgain = rule?.(partition) === "expired" && !holds({ table, ...partition }).reason && hasTodaysName;
   // Not counted as progress, or a table whose drops always fail would queue itself again for ever.

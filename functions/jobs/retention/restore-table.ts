@@ -1,13 +1,14 @@
 /** Gathers the facts for a restore: the records that were asked for, and what their directories still hold. */
+
 import * as z from "zod/mini";
 import { AwsError } from "../../aws/aws-error.js";
-import { holdsAnything } from "../../aws/listing.js";
+import { containsAnything } from "../../aws/listing.js";
 import { inParallel, together } from "../../core/concurrency.js";
 import { type Moment, SECOND } from "../../core/duration.js";
 import { OutOfTime } from "../../core/errors.js";
 import type { Prefix } from "../../core/prefix.js";
 import { readContents } from "../../drop-records/contents.js";
-import { mayBeInFlight } from "../../drop-records/lifecycle.js";
+import { mayBeInFlight, stateOf } from "../../drop-records/lifecycle.js";
 import { latestReceipts, MOST_RECEIPTS } from "../../drop-records/receipt.js";
 import { type DropRecord, directoryOf, recordIds } from "../../drop-records/record.js";
 import { DropRecords, type RecordEntry, type VersionedRecord } from "../../drop-records/store.js";
@@ -148,7 +149,7 @@ export class TableRestore {
     const items = asked.map((stored): Asked => ({ stored }));
     const placed = items.flatMap((item) => {
       const { record } = item.stored;
-      const directory = record.state !== "revived" && directoryOf(record);
+      const directory = stateOf(record) !== "reviving" && directoryOf(record);
       return directory ? [{ item, directory, isRecorded: Boolean(record.objects ?? record.fingerprints) }] : [];
     });
     for await (const batch of readContents(
@@ -163,7 +164,7 @@ export class TableRestore {
       32,
       async ({ item, directory }) => {
         // A location outside the table may be one that this identity cannot list. Registering it harms nothing.
-        item.isEmpty = !(await holdsAnything(aws, directory).catch(
+        item.isEmpty = !(await containsAnything(aws, directory).catch(
           (error) => error instanceof AwsError || Promise.reject(error),
         ));
       },

@@ -2,6 +2,7 @@
 
 import { OutOfTime } from "../../core/errors.js";
 import type { Reason } from "../../core/reason.js";
+import { stateOf } from "../../drop-records/lifecycle.js";
 import type { RecordListing } from "../../drop-records/record-listing.js";
 import { DropRecords, type ListedRecord, type RecordEntry, type VersionedRecord } from "../../drop-records/store.js";
 import type { RecordSurvey } from "../../drop-records/survey.js";
@@ -133,8 +134,10 @@ export class TableRetention {
   private async finishRevivals(survey: RecordSurvey, table: Table | undefined): Promise<VersionedRecord[]> {
     const returning: VersionedRecord[] = [];
     for await (const chunk of readInChunks(this.work.run, this.records, [...survey.halfDone.values()])) {
-      const revived = chunk.filter(({ record }) => record.state === "revived");
-      this.begun.push(...chunk.flatMap(({ id, record }) => (record.state === "purging" && survey.entryOf(id)) || []));
+      const revived = chunk.filter(({ record }) => stateOf(record) === "reviving");
+      this.begun.push(
+        ...chunk.flatMap(({ id, record }) => (stateOf(record) === "purging" && survey.entryOf(id)) || []),
+      );
       const { done } = await this.work.apply(table ? revived.map((stored) => revive(stored, table)) : []);
       for (const step of done) if ("stored" in step) survey.forget(step.stored.id);
       returning.push(...revived);

@@ -129,7 +129,7 @@ export class StagingCleanup {
         measured: idle.size,
         rule: `STAGING_MAX_IDLE=${describeDuration(stagingMaxIdleMs)}`,
         subjects: owners.map((values) => ({ table: this.table, values, location: directory.uri })),
-        partitionInside: around.find((found) => found.directory && directory.holds(found.directory))?.directory?.uri,
+        partitionInside: around.find((found) => found.directory && directory.contains(found.directory))?.directory?.uri,
       };
     };
     try {

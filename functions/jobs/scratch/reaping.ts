@@ -1,7 +1,7 @@
 /** Gathers the facts about one scratch session: its marker first, and where that proves nothing, its age. */
 
 import type { Aws } from "../../aws/aws.js";
-import { holdsAnything } from "../../aws/listing.js";
+import { containsAnything } from "../../aws/listing.js";
 import { listUploads } from "../../aws/uploads.js";
 import { describeDuration } from "../../core/duration.js";
 import { OutOfTime, reasonOf } from "../../core/errors.js";
@@ -83,7 +83,7 @@ async function removeIfDead(work: Work, directory: Prefix, request: CleanRequest
 
 /** Its holder or another cleaner may have removed it since it was listed. */
 async function isGone(aws: Aws, session: Prefix): Promise<boolean> {
-  return !(await holdsAnything(aws, session)) && (await listUploads(aws, session)).length === 0;
+  return !(await containsAnything(aws, session)) && (await listUploads(aws, session)).length === 0;
 }
 
 /** Under a root that is set too deep, a live session's own folders look like sessions without markers. */

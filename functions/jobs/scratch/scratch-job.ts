@@ -14,7 +14,7 @@ import { why } from "./reasons.js";
 import type { CleanRequest } from "./session-verdict.js";
 
 function isUnderStaging({ stagingLocations }: Settings, table: Table): boolean {
-  return placesOf(table).some((place) => stagingLocations.some((prefix) => prefix.holds(place)));
+  return placesOf(table).some((place) => stagingLocations.some((prefix) => prefix.contains(place)));
 }
 
 function whyStagingSkipped({ settings }: Run, { table, offLimits }: Found): Reason | undefined {

@@ -1,6 +1,7 @@
 import { inParallel } from "../../../core/concurrency.js";
 import type { Prefix } from "../../../core/prefix.js";
 import type { Reason } from "../../../core/reason.js";
+import { stateOf } from "../../../drop-records/lifecycle.js";
 import { directoryOf, dueAt } from "../../../drop-records/record.js";
 import { DropRecords } from "../../../drop-records/store.js";
 import type { Aged } from "../../retention/expiry.js";
@@ -29,7 +30,7 @@ export async function checkExpired(inspection: Inspection): Promise<Prefix[]> {
     run.deadline.stopIfNear();
     const record = (await ledger.tryTo(() => records.read(run.aws, id)))?.record;
     const directory = record && directoryOf(record);
-    if (!record || !directory || record.state === "revived") return [];
+    if (!record || !directory || stateOf(record) === "reviving") return [];
     const { values, createdAt } = record.partition;
     if (standard && !["expired", "spared"].includes(standard.rule({ values, createdAt }))) return [];
     const due = dueAt(record, run.settings.purgeDelayMs, inspection.heldOn(directory.location, values).endedAt);
@@ -61,9 +62,9 @@ async function lookAt(inspection: Inspection, expired: Expired): Promise<void> {
 
 function whyStillThere({ run }: Inspection, { table, layout, obstacleTo }: Standard, expired: Expired): Reason {
   const { directory, purgeAt } = expired;
-  const place = layout.root.places.find((each) => each.strictlyHolds(directory));
+  const place = layout.root.places.find((each) => each.strictlyContains(directory));
   if (!place) return why.keptOutsideTable();
-  const isAllowed = run.settings.purgeLocations.some((prefix) => prefix.holds(directory));
+  const isAllowed = run.settings.purgeLocations.some((prefix) => prefix.contains(directory));
   const obstacle =
     obstacleTo(expired) ??
     table.properties.purgeWaitsFor ??

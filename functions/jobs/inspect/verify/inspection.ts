@@ -71,9 +71,9 @@ export class Inspection {
       if (end > (but?.uri.length ?? 0) && this.claimed.has(uri.slice(0, end))) return true;
     }
     const { layout, registered } = this.standard ?? {};
-    if (!layout?.root.holds(address) || !registered) return false;
+    if (!layout?.root.contains(address) || !registered) return false;
     const folder = layout.root.child(layout.root.relative(address).replace(/[^/]+$/, ""));
-    for (const { directory } of registered.overlapping(folder)) if (directory?.holds(address)) return true;
+    for (const { directory } of registered.overlapping(folder)) if (directory?.contains(address)) return true;
     return false;
   }
 

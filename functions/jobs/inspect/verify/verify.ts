@@ -172,7 +172,7 @@ function checkCatalog(inspection: Inspection, { table, layout, registered, rule,
   const force = whyMassDrop(table, expired, registered.size, { job: "expire" }) !== undefined;
   for (const partition of registered) {
     const { directory, location } = partition;
-    if (directory && !layout.root.holds(directory)) inspection.claim(directory);
+    if (directory && !layout.root.contains(directory)) inspection.claim(directory);
     const verdict = rule(partition);
     if (verdict === "undated") ledger.add("unchecked", why.undatedPartitions(), location);
     if (verdict === "spared") ledger.add("excused", why.keptNewest(), location);
