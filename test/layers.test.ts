@@ -12,6 +12,7 @@ const LAYERS = [
   ["deletion"],
   ["drop-records"],
   ["partitions", "listing"],
+  ["holds"],
   ["state", "session"],
   ["lease"],
   ["aws"],

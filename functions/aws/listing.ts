@@ -132,8 +132,3 @@ export async function findObject(aws: Aws, address: Address): Promise<StoredObje
   const [first] = (await listPage(aws, address, { limit: 1 })).objects;
   return first?.key === address.key ? first : undefined;
 }
-
-/** Hive also reads a location that is a single file. */
-export async function findFileAt(aws: Aws, { bucket, key }: Prefix): Promise<StoredObject | undefined> {
-  return key === "" ? undefined : findObject(aws, { bucket, key: key.slice(0, -1) });
-}

@@ -1,3 +1,5 @@
+import { Aws } from "../aws/aws.js";
+import { AwsError } from "../aws/aws-error.js";
 import { readProfiles } from "../aws/profiles.js";
 import type { Send } from "../aws/send.js";
 import { type Environment, Transport } from "../aws/transport.js";
@@ -8,9 +10,11 @@ import type { Prefix } from "../core/prefix.js";
 import { nearest } from "../core/typed-text.js";
 import type { FunctionName } from "../runtime/grants.js";
 import type { Host } from "../runtime/host.js";
+import { readSettings, SETTING_PREFIX } from "../runtime/settings.js";
+import { checkCatalog } from "../state/catalog-binding.js";
 import { personAt } from "./actor.js";
 import { COMMAND_VOICE } from "./advice.js";
-import { findDeployment } from "./deployment.js";
+import { findDeployment, isUnused, unlessBad } from "./deployment.js";
 import type { AccountOptions, LakeOptions } from "./options.js";
 import { counted } from "./printable.js";
 import type { Terminal } from "./terminal.js";
@@ -40,15 +44,22 @@ async function findProfile(profile: string): Promise<{ region?: string } | undef
   throw new InputError(`There is no AWS profile ${quoted(profile)}. ${remedy}`);
 }
 
+interface Purpose {
+  /** The function that the command runs in this process, if it runs one. */
+  runs?: FunctionName;
+  /** A pause must work however the command is aimed. */
+  isPause?: boolean;
+}
+
 /**
  * Gives `action` a host with the user's own identity and the deployment's settings, and shows progress while requests
- * go out. `name` is the function that it will run, if it runs one.
+ * go out.
  */
 export async function connected<Result>(
   terminal: Terminal,
   options: LakeOptions,
   action: (host: Host) => Promise<Result>,
-  name?: FunctionName,
+  { runs, isPause }: Purpose = {},
 ): Promise<Result> {
   const shell = await accountEnvironment(terminal, options);
   const transport = new Transport(shell);
@@ -68,15 +79,16 @@ export async function connected<Result>(
     };
   try {
     const sendAs: Host["sendAs"] = (identities) => withProgress(transport.sendAs(identities));
-    const { env, parameters, notices } = await findDeployment({ env: shell, sendAs, clock }, options, name);
+    const { env, parameters, notices, isNew } = await findDeployment({ env: shell, sendAs, clock }, options, runs);
     for (const notice of notices) {
       const inWords = `${notice.level === "warn" ? "warning: " : ""}${notice.message}`;
       terminal.tell([options.json || options.log ? JSON.stringify(notice) : inWords]);
     }
     // JSON is for programs, which get the same words as from the functions.
     const voice = options.json ? undefined : COMMAND_VOICE;
-    return await action({
-      env,
+    const catalog = isPause ? undefined : await checkAim({ env, sendAs, clock }, runs !== undefined);
+    const result = await action({
+      env: catalog?.catalogToName ? { ...env, [`${SETTING_PREFIX}CATALOG_ID`]: catalog.catalogToName } : env,
       parameters,
       sendAs,
       clock,
@@ -85,9 +97,29 @@ export async function connected<Result>(
       actor: personAt(env),
       stateOptional: true,
     });
+    // A state that jobs have used may be a deployment's from an earlier release, which only its functions may bind.
+    if (isNew && runs && runs !== "hold-deletions") await catalog?.bindIfUsed();
+    return result;
   } finally {
     terminal.clearProgress();
     transport.close();
+  }
+}
+
+/** Refuses a command that is aimed at another catalog than its state's. Only one that `acts` needs to be sure of that. */
+async function checkAim(
+  { env, sendAs, clock }: Pick<Host, "env" | "sendAs" | "clock">,
+  acts: boolean,
+): Promise<{ catalogToName?: string; bindIfUsed(): Promise<void> } | undefined> {
+  const { state, catalogId, attempts = 3 } = unlessBad(() => readSettings(env)) ?? {};
+  if (!state) return undefined;
+  const aws = new Aws({ send: sendAs([]), clock, catalogId, region: env.AWS_REGION || undefined, attempts });
+  try {
+    const { catalogToName, bind } = await checkCatalog(aws, state, { isFunction: false });
+    return { catalogToName, bindIfUsed: async () => ((await isUnused(aws, state)) ? undefined : bind(aws)) };
+  } catch (error) {
+    if (acts || !(error instanceof AwsError)) throw error;
+    return undefined;
   }
 }
 

@@ -24,6 +24,8 @@ export interface Deployment {
   /** The settings in `env` whose values, or defaults, are the deployment's. */
   parameters?: string[];
   notices: { level: "info" | "warn"; message: string }[];
+  /** Whether no job has ever used the state location. */
+  isNew?: boolean;
 }
 
 interface Found {
@@ -31,6 +33,7 @@ interface Found {
   /** In words, where they are from. */
   source?: string;
   warning?: string;
+  isNew?: boolean;
 }
 
 /** `host.env` is the shell's. `name` is the function that the command runs, if it runs one. */
@@ -54,7 +57,7 @@ export async function findDeployment(
     ? { settings: sharedSettings(deployed), source: `the function ${functionName}` }
     : await readKept(aws, shell.state, name);
   if (found.warning) notices.push({ level: "warn", message: found.warning });
-  if (!found.settings) return { env, notices };
+  if (!found.settings) return { env, notices, isNew: found.isNew };
 
   const { DRY_RUN, ...settings } = found.settings;
   // A deployment on trial deletes nothing, but the holds that are to bind it later must be real.
@@ -102,7 +105,7 @@ function asVariables(settings: Environment): Environment {
   return Object.fromEntries(set.map(([setting, text]) => [SETTING_PREFIX + setting, text]));
 }
 
-function unlessBad<Value>(read: () => Value): Value | undefined {
+export function unlessBad<Value>(read: () => Value): Value | undefined {
   try {
     return read();
   } catch (error) {
@@ -117,7 +120,7 @@ async function readKept(aws: Aws, state: Prefix, name: FunctionName | undefined)
   try {
     const keys = (await listPage(aws, stateAddress.settings(state))).objects.map(({ key }) => key);
     const kept = TIMERS.filter((timer) => keys.includes(settingsAddress(state, timer).key));
-    if (kept.length === 0) return { warning: (await isEmpty(aws, state)) ? emptyState(state) : undefined };
+    if (kept.length === 0) return (await isUnused(aws, state)) ? { warning: emptyState(state), isNew: true } : {};
     if (isTimer && !kept.includes(name)) {
       return { warning: `No timer run of ${name} has left its settings, so this shell's are used. Pass --stage.` };
     }
@@ -135,7 +138,7 @@ async function readKept(aws: Aws, state: Prefix, name: FunctionName | undefined)
   }
 }
 
-async function isEmpty(aws: Aws, state: Prefix): Promise<boolean> {
+export async function isUnused(aws: Aws, state: Prefix): Promise<boolean> {
   const { prefixes } = await listPage(aws, state, { delimiter: "/" });
   return !prefixes.some((key) => LEFT_BY_JOBS.test(key.slice(state.key.length)));
 }

@@ -2,10 +2,10 @@ import { type Command, Option } from "commander";
 import { SECOND } from "../core/duration.js";
 import { InputError } from "../core/errors.js";
 import type { Report } from "../core/report.js";
+import { HOLD_BOUND_MS } from "../holds/holds.js";
 import { holdDeletions } from "../runtime/hold-deletions.js";
 import type { Host } from "../runtime/host.js";
 import { readSettings } from "../runtime/settings.js";
-import { HOLD_BOUND_MS } from "../state/holds.js";
 import { connected, demandState } from "./connection.js";
 import { holdLines, scopeOf } from "./holds-text.js";
 import { checkPayload, givenFields } from "./job-command.js";
@@ -86,7 +86,7 @@ async function place(terminal: Terminal, options: JobOptions, payload: Record<st
   if (payload.reason === undefined) throw new InputError(NEEDS_REASON);
   checkPayload(payload);
   const ask = (host: Host): Promise<Report> => askHolds(host, { ...payload, dryRun: options.dryRun });
-  const report = await connected(terminal, options, ask, "hold-deletions");
+  const report = await connected(terminal, options, ask, { runs: "hold-deletions", isPause: payload.all === true });
   const lines = (report.holds ?? []).flatMap((hold) => {
     const what = `${scopeOf(hold)}${hold.until ? ` until ${hold.until}` : ""}`;
     if (report.dryRun) return [`This would hold ${what}.`];
@@ -105,7 +105,7 @@ function sameDeployment({ stage, state, profile, region }: JobOptions): string {
 }
 
 async function list(terminal: Terminal, options: JobOptions): Promise<void> {
-  const report = await connected(terminal, options, (host) => askHolds(host, {}), "hold-deletions");
+  const report = await connected(terminal, options, (host) => askHolds(host, {}), { runs: "hold-deletions" });
   const lines = report.holds?.length ? holdLines(report.holds) : ["No hold is in force."];
   printHolds(terminal, options, { ...report, dryRun: false }, lines);
 }

@@ -1,5 +1,5 @@
 import type { HoldEntry } from "../core/report.js";
-import { describeScope } from "../state/holds-reasons.js";
+import { describeScope } from "../holds/reasons.js";
 import { columns } from "./printable.js";
 
 /** An entry's `table` is its full name, and a scope's is not. */

@@ -7,6 +7,7 @@ import { expirePartitions } from "../runtime/expire-partitions.js";
 import type { FunctionName } from "../runtime/grants.js";
 import type { Host, Invoke } from "../runtime/host.js";
 import { FIELDS, NEED_TABLE, namedTable, readPayload } from "../runtime/payload.js";
+import { restorePartitions } from "../runtime/restore-partitions.js";
 import { readSettings } from "../runtime/settings.js";
 import { flagOf } from "./advice.js";
 import { connected, demandState } from "./connection.js";
@@ -28,10 +29,11 @@ export interface JobCall {
 }
 
 /** A timer's job runs with the settings that its own function left. */
-const TIMER_OF = new Map<Invoke, FunctionName>([
+const FUNCTION_OF = new Map<Invoke, FunctionName>([
   [discoverPartitions, "discover-partitions"],
   [expirePartitions, "expire-partitions"],
   [cleanScratch, "clean-scratch"],
+  [restorePartitions, "restore-partitions"],
 ]);
 
 interface Ending {
@@ -77,7 +79,7 @@ export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): 
           terminal.exitCode = EXIT.failed;
         }
       },
-      TIMER_OF.get(call.invoke),
+      { runs: FUNCTION_OF.get(call.invoke) },
     ),
   );
 }

@@ -3,14 +3,15 @@ import { describeDuration } from "../core/duration.js";
 import { InputError, KnownError, messageOf } from "../core/errors.js";
 import type { Entry, HoldEntry, Report } from "../core/report.js";
 import { cleanScratch } from "../runtime/clean-scratch.js";
+import { discoverPartitions } from "../runtime/discover-partitions.js";
 import { expirePartitions } from "../runtime/expire-partitions.js";
-import type { Host } from "../runtime/host.js";
+import type { Host, Invoke } from "../runtime/host.js";
 import { readSettings } from "../runtime/settings.js";
 import { connected } from "./connection.js";
 import { askHolds, printHolds, withHoldOptions } from "./hold.js";
 import { holdLines, scopeOf } from "./holds-text.js";
 import { interruptibly } from "./interrupt.js";
-import { type JobCall, settle } from "./job-command.js";
+import { settle } from "./job-command.js";
 import { type JobOptions, single, withExamples } from "./options.js";
 import { counted } from "./printable.js";
 import { diffLines, reportLines } from "./report-text.js";
@@ -77,59 +78,66 @@ function lift(
     printHolds(terminal, options, report, lines);
   };
   return interruptibly(terminal, (interrupt) =>
-    connected(terminal, options, (host) => act({ ...host, interrupt }), "hold-deletions"),
+    connected(terminal, options, (host) => act({ ...host, interrupt }), { runs: "hold-deletions" }),
   );
 }
 
 interface Preview {
-  /** The first lines of the diff, and how many there are. */
+  /** For each table and for scratch data: the first lines of the diff, and how many more there are. */
   changes: string[];
-  count: number;
   pending: number;
   remarks: string[];
-  hasFailed: boolean;
 }
 
-async function previewOf(host: Host, call: JobCall): Promise<Preview> {
-  const preview: Preview = { changes: [], count: 0, pending: 0, remarks: [], hasFailed: true };
+async function previewOf(host: Host, invoke: Invoke): Promise<Preview> {
+  const bySubject = new Map<unknown, { lines: string[]; count: number }>();
   const log: Host["log"] = (_level, _message, fields) => {
+    const subject = fields.table ?? fields.root;
     for (const line of diffLines(fields).filter((text) => text.startsWith("-"))) {
-      if (preview.count++ < MOST_CHANGES_SHOWN) preview.changes.push(line);
+      const diff = bySubject.get(subject) ?? { lines: [], count: 0 };
+      bySubject.set(subject, diff);
+      if (diff.count++ < MOST_CHANGES_SHOWN) diff.lines.push(line);
     }
   };
+  const changes = (): string[] =>
+    [...bySubject].flatMap(([subject, { lines, count }]) =>
+      count > lines.length ? [...lines, `… and ${counted(count - lines.length, "more change")} in ${subject}.`] : lines,
+    );
   try {
-    const { report } = await settle(call, true, { ...host, log });
-    const { purgesPending = 0, totals } = report;
-    return { ...preview, pending: purgesPending, remarks: remarksOn(report), hasFailed: Boolean(totals.failed) };
+    const { report } = await settle({ invoke, payload: {} }, true, { ...host, log });
+    return { changes: changes(), pending: report.purgesPending ?? 0, remarks: remarksOn(report) };
   } catch (error) {
     if (!(error instanceof KnownError)) throw error;
-    return { ...preview, remarks: [`warning: This is not all that would follow. ${messageOf(error)}`] };
+    return {
+      changes: changes(),
+      pending: 0,
+      remarks: [`warning: This is not all that would follow. ${messageOf(error)}`],
+    };
   }
 }
 
-/** Dry runs of the jobs that delete, over as little as holds the scope, in which these holds have just ended. */
+/**
+ * Dry runs of every timer, in which these holds have just ended. They take the whole lake, because a hold keeps its data
+ * from other tables too, and its own table may have another name by now.
+ */
 async function previewLines(real: Host, holds: HoldEntry[]): Promise<string[]> {
   const { purgeDelayMs, scratchRoots, stagingLocations } = readSettings(real.env);
   const host = { ...real, ignoredHolds: holds.map(({ id }) => id) };
   const pause = (await askHolds(real, {})).holds?.find(({ id, all }) => all && !host.ignoredHolds.includes(id));
   if (pause)
     return [`Everything stays paused by ${pause.id}. tablekeeper resume --dry-run shows what would follow that.`];
-  const { table, database } = holds[0] ?? {};
-  let expiry = await previewOf(host, { invoke: expirePartitions, payload: { table, database } });
-  // A hold on a table that is gone still keeps its place from every other table's purges.
-  if (database && expiry.hasFailed) expiry = await previewOf(host, { invoke: expirePartitions, payload: {} });
+  const expiry = await previewOf(host, expirePartitions);
   const cleans = scratchRoots.length + stagingLocations.length > 0;
-  const previews = [expiry, ...(cleans ? [await previewOf(host, { invoke: cleanScratch, payload: {} })] : [])];
+  const previews = [expiry, await previewOf(host, discoverPartitions)];
+  if (cleans) previews.push(await previewOf(host, cleanScratch));
   const changes = previews.flatMap((preview) => preview.changes);
-  const count = previews.reduce((sum, preview) => sum + preview.count, 0);
   const { pending } = expiry;
   const delay = `first waits a whole new delay of ${describeDuration(purgeDelayMs)}`;
   return [
-    count > 0
+    changes.length > 0
       ? "Once it is lifted, the next runs would do this:"
       : "Once it is lifted, the next runs would drop nothing.",
     ...changes,
-    ...(count > changes.length ? [`… and ${counted(count - changes.length, "more change")}.`] : []),
     ...(pending > 0
       ? [`The data of ${counted(pending, "expired partition")} would be purged. What was held ${delay}.`]
       : []),

@@ -10,9 +10,10 @@ const NEWEST = {
   "last run": 1,
   "location index": 1,
   "queue message": 1,
-  references: 1,
+  references: 2,
   hold: 1,
-  "held places": 1,
+  "held places": 2,
+  "catalog binding": 1,
   "journal entry": 1,
   settings: 1,
 };

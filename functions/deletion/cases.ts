@@ -1,12 +1,30 @@
-/** The facts about a deletion that the vetoes judge. A fact that is absent has not been read, and proves nothing. */
-import type { Prefix } from "../core/prefix.js";
+/**
+ * The facts about a deletion that the vetoes judge. No field is optional, so a caller cannot forget one. Whatever has
+ * to be read first is a `Fact`, and while that is unknown there is no permit.
+ */
+
+import type { Fact } from "../core/fact.js";
+import { Prefix } from "../core/prefix.js";
+import type { Reason } from "../core/reason.js";
 import type { Settings } from "../core/settings.js";
+import type { Contents } from "../drop-records/contents.js";
 import type { Inventory } from "../drop-records/inventory.js";
 import type { Aged } from "../drop-records/record.js";
-import type { Held, HoldSubject } from "../state/holds.js";
+import type { Held } from "../holds/holds.js";
+import type { HoldSubject } from "../holds/matching.js";
+import type { MarkerStatus } from "../lease/marker.js";
+import { keyNameIn } from "../table/folder-pattern.js";
+import { unescapeValue } from "../table/hive-escape.js";
+import { identityOf } from "../table/partition-key.js";
+import type { Retention } from "../table/properties.js";
 import type { Table } from "../table/table.js";
+import { why } from "./reasons.js";
 import type { Due, ReferenceSet } from "./reference-set.js";
+import type { SessionRequest } from "./session-verdict.js";
 import type { FormatSign } from "./table-formats.js";
+
+/** A fact that the job has not read yet, because cheaper ones come first. */
+export const NOT_READ: Fact<never> = { unknown: why.notLookedAt() };
 
 interface Case {
   location: string;
@@ -15,10 +33,20 @@ interface Case {
   /** Everything whose data would go, and what the holds say of them all. */
   subjects: HoldSubject[];
   held: Held;
-  references?: ReferenceSet;
+  references: Fact<ReferenceSet>;
 }
 
-/** Another partition of the same table, whose location is, holds or lies inside the directory. */
+/** What bears on every purge of one table. */
+export interface TableCase {
+  table: Table;
+  settings: Settings;
+  /** Why its database or its type puts the table off limits. */
+  offLimits: Reason | undefined;
+  /** The retention that is in force. A table that has not opted in has none. */
+  retention: Retention | undefined;
+}
+
+/** Another partition of the same table, whose location is, contains or lies inside the directory. */
 export interface Neighbour extends Aged {
   /** Of its drop record, if it has one. */
   id?: string;
@@ -27,46 +55,92 @@ export interface Neighbour extends Aged {
   standing: "live" | "kept" | "waiting" | "going";
 }
 
+/** What a partition's drop record says. */
+export interface Drop {
+  at: number;
+  /** The names of the table's partition keys at the drop. */
+  keys: string[];
+  /** `inFlight`: a deletion that an earlier attempt sent may still land. */
+  purge: "notBegun" | "inFlight" | "interrupted";
+}
+
+export interface Schedule {
+  delayMs: number;
+  delayEndsAt: number;
+  /** The time up to which the table's own partitions are known. */
+  asOf: number;
+}
+
+/** A partition that Glue shows at the last look. It `isNew` if it was created after the partition that expired. */
+export interface ShownPartition {
+  values: string[];
+  isNew: boolean;
+  /** Whether it has the values and the location of the very partition that is judged. */
+  isSame: boolean;
+}
+
 /** An expired partition's data. It is judged at the drop, to schedule its purge, and again before each attempt. */
-export interface PurgeCase extends Case {
+export interface PurgeCase extends Case, TableCase {
   kind: "purge";
-  table: Table;
-  /** Absent at the drop. `asOf` is the time up to which the table's own partitions are known. */
-  scheduled?: { dueAt: number; delayMs: number; asOf: number };
+  /** Undefined while the partition is only about to be dropped. */
+  drop: Drop | undefined;
+  /** Undefined while the purge is only about to be scheduled. */
+  schedule: Schedule | undefined;
   /** The partition, and every other expired one that has data in its directory. */
-  owners: Aged[];
-  /** The table's rule. Absent if it has no retention now. */
-  isExpired?(partition: Aged): boolean;
-  /** The values that the directory's folder names, if those are not the partition's own. */
-  folder?: { values: string[]; isTooYoung: boolean };
-  /** A folder in the directory that looks like a partition's, and is no neighbour's. */
-  foreignFolder?: string;
-  keysChanged?: boolean;
+  owners: [Aged, ...Aged[]];
   neighbours: Neighbour[];
-  /** Absent if the directory holds too much to record. */
-  recorded?: Inventory;
-  /** The owners that a last look at the catalog found. One is new if it was created after the one that expired. */
-  stillShown?: { values: string[]; isNew: boolean }[];
-  formats?: FormatSign[];
+  isExpired(partition: Aged): boolean;
+  /** Why the owners' values may not tell the age of the data. The files must then be past the period too. */
+  doubt: Reason | undefined;
+  /** The time of the newest file that would go. */
+  lastWrite: Fact<number>;
+  /** The objects that the purge may delete. Undefined if they could not be recorded, which keeps them. */
+  recorded: Inventory | undefined;
+  /** What the location holds now. */
+  contents: Fact<Contents>;
+  /** The owners that a last look at the catalog found. */
+  shown: Fact<ShownPartition[]>;
+  formats: Fact<FormatSign[]>;
 }
 
-/** A dead session, or an abandoned staging directory. */
-export interface SweepCase extends Case {
-  kind: "session" | "staging";
+interface SweptCase extends Case {
   due: Due;
-  partitionInside?: string;
-  sessionAround?: string;
+  /** Whether nothing has been written to the directory for the whole idle time. */
+  isIdle: Fact<boolean>;
 }
 
+export interface SessionCase extends SweptCase {
+  kind: "session";
+  marker: MarkerStatus;
+  request: SessionRequest;
+  /** The live session that this one lies in, if there is any. */
+  sessionAround: Fact<string | undefined>;
+}
+
+export interface StagingCase extends SweptCase {
+  kind: "staging";
+  /** The location of a partition that is registered inside the directory, if there is any. */
+  partitionInside: Fact<string | undefined>;
+}
+
+export type SweepCase = SessionCase | StagingCase;
 export type Deletion = PurgeCase | SweepCase;
 
 /** What a hold has held gets a whole new purge delay when the hold ends. */
+export function delayEndOf({ delayEndsAt, delayMs }: Schedule, held: Held): number {
+  return Math.max(delayEndsAt, (held.endedAt ?? Number.NEGATIVE_INFINITY) + delayMs);
+}
+
+/** Where the values are in doubt: when the files are past the period too. Otherwise the files do not have to be. */
+export function filesDueAt({ doubt, lastWrite, retention }: PurgeCase): number {
+  return doubt && retention && "known" in lastWrite ? lastWrite.known + retention.periodMs : Number.NEGATIVE_INFINITY;
+}
+
 export function dueOf(deletion: Deletion): Due {
   if (deletion.kind !== "purge") return deletion.due;
-  const { scheduled, held, now } = deletion;
-  if (!scheduled) return { at: now, orInThisRound: true };
-  const { dueAt, delayMs } = scheduled;
-  return { at: Math.max(dueAt, (held.endedAt ?? Number.NEGATIVE_INFINITY) + delayMs), orInThisRound: delayMs === 0 };
+  const { schedule, held, now } = deletion;
+  if (!schedule) return { at: now, orInThisRound: true };
+  return { at: Math.max(delayEndOf(schedule, held), filesDueAt(deletion)), orInThisRound: schedule.delayMs === 0 };
 }
 
 export function heldAmong(subjects: HoldSubject[], holds: (subject: HoldSubject) => Held): Held {
@@ -90,4 +164,19 @@ export function placeOf({ layout, location }: Table, directory: Prefix): "bucket
   return [location, ...(layout?.root.places ?? [])].some((root) => root && directory.contains(root))
     ? "own"
     : "outside";
+}
+
+/** The values that a partition's location is named for, if those are not its own. Discovery may not have added them. */
+export function otherValuesNamed({ layout, keys }: Table, { values, location }: Aged): string[] | undefined {
+  const directory = Prefix.parse(location);
+  if (!layout || !directory || !layout.root.contains(directory)) return undefined;
+  const home = layout.partitionAt(directory);
+  const below = layout.root.relative(directory).slice(home?.path.length ?? 0);
+  const texts = new Map(below.split("/").map((name) => [keyNameIn(name), name.slice(name.indexOf("=") + 1)]));
+  const named = keys.map((key, at) => {
+    const text = texts.get(key.name);
+    if (text === undefined) return (home?.values ?? values)[at] ?? "";
+    return key.store(unescapeValue(text)) ?? text;
+  });
+  return identityOf(keys, named) === identityOf(keys, values) ? undefined : named;
 }

@@ -1,6 +1,7 @@
 import type { Aws } from "../aws/aws.js";
 import { KnownError } from "../core/errors.js";
-import type { HoldSubject, Holds } from "../state/holds.js";
+import type { Holds } from "../holds/holds.js";
+import type { HoldSubject } from "../holds/matching.js";
 import { heldAmong } from "./cases.js";
 
 /** A hold was placed after the plan was made. */

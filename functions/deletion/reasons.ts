@@ -1,21 +1,88 @@
 import { valuesKey } from "../aws/partitions.js";
-import { isoTime } from "../core/duration.js";
-import { messageOf } from "../core/errors.js";
-import { reasons } from "../core/reason.js";
+import { describeDuration, isoTime } from "../core/duration.js";
+import { messageOf, quoted } from "../core/errors.js";
+import type { Reason } from "../core/reason.js";
+import { because, reasons } from "../core/reason.js";
+import { PERIOD } from "../table/properties.js";
 import { fullName } from "../table/table.js";
 import type { Reference } from "./reference-progress.js";
 import type { FormatSign } from "./table-formats.js";
 
 const YOURSELF = "Delete that data yourself if it should go.";
 const PLACES = {
-  none: "not in S3",
-  bucket: "the root of a bucket",
-  own: "the table's own, or above it",
-  outside: "outside the table's",
+  nowhere: "The partition has no location",
+  notInS3: "Its location is not in S3",
+  bucket: "Its location is the root of a bucket",
+  own: "Its location is the table's own, or above it",
+  outside: "Its location is outside the table's",
 };
 const WHEN_A_TABLE_OVERLAPS = { purge: "Move or drop that table.", session: "Check TABLEKEEPER_SCRATCH_ROOTS." };
 
+/** `problem` says why a marker that is there cannot be read. */
+type Lack = { problem?: string };
+
+const lack = ({ problem }: Lack): string =>
+  problem === undefined ? "It has no marker" : `Its marker cannot be read (${problem})`;
+const INCLUDE_IT = "Run without holder to include it.";
+
 export const why = reasons({
+  // Sessions and staging directories.
+  sessionAlive: () => ({ cause: "The session's holder is still renewing its lease." }),
+  markerNewer: (problem: string) => ({
+    cause: `Its marker cannot be read: ${problem}.`,
+    remedy: "Deploy that release.",
+  }),
+  otherHolder: () => ({ cause: "It belongs to another holder.", remedy: INCLUDE_IT }),
+  holderSpelledOtherwise: (holder: string) => ({
+    cause: `Its holder is spelled ${quoted(holder)}.`,
+    remedy: "Force it by that.",
+  }),
+  noHolder: (marker: Lack) => ({ cause: `${lack(marker)}, so it has no holder.`, remedy: INCLUDE_IT }),
+  beingReaped: () => ({ cause: "Another cleaner is removing it." }),
+  idleRuleOff: (marker: Lack) => ({
+    cause: `${lack(marker)}.`,
+    remedy: "To remove such sessions once idle, set TABLEKEEPER_SCRATCH_MAX_IDLE.",
+  }),
+  idleRuleTurnedOff: () => ({
+    cause: "It was claimed for being idle.",
+    remedy: "To finish removing it, set TABLEKEEPER_SCRATCH_MAX_IDLE again.",
+  }),
+  notASession: () => ({
+    cause: "It has no marker and is not named by a UUID, so it may not be scratch data.",
+    remedy: "Delete it yourself if it is.",
+  }),
+  sessionNotIdle: () => ({
+    cause: "It has no usable marker, and has been written to within TABLEKEEPER_SCRATCH_MAX_IDLE.",
+  }),
+  stagingNotIdle: () => ({ cause: "The directory has been written to within TABLEKEEPER_STAGING_MAX_IDLE." }),
+
+  // Purges.
+  belowMinRetention: ({ periodMs, floorMs }: { periodMs: number; floorMs: number }) => ({
+    cause: `Its period, ${describeDuration(periodMs)}, is shorter than TABLEKEEPER_MIN_RETENTION (${describeDuration(floorMs)}). Nothing was expired or purged.`,
+    remedy: `Raise ${PERIOD}.`,
+  }),
+  writtenSinceDrop: () => ({
+    cause: "It has been written to since it expired.",
+    remedy: "Restore it, and it expires again if it is still too old.",
+  }),
+  singleFile: () => ({
+    cause: "The partition's location is a single file, and a purge deletes only folders.",
+    remedy: "Delete the file yourself if it should go.",
+  }),
+  filesWithinPeriod: ({ doubt, dueAt }: { doubt: Reason; dueAt: number }) => ({
+    ...because(`The purge waits until ${isoTime(dueAt)}, when the files are past the period too.`, doubt),
+    remedy: "If the partition should not have expired,",
+    invoke: { job: "restore" },
+  }),
+  notOwnFolder: () => ({
+    cause: "The location is not the folder that these values name, or is shared, so the values may not tell its age.",
+  }),
+  formatContradicted: (example: string) => ({
+    cause: `The table also has the value ${quoted(example)}, which its timestamp cannot read, so the format may be wrong.`,
+  }),
+  doubtedEarlier: () => ({
+    cause: "An earlier run found that the partition's values may not tell the age of its data.",
+  }),
   purgeNotDue: (dueAt: number) => ({ cause: `Its data may be deleted from ${isoTime(dueAt)}.` }),
   purgeNotAsked: () => ({
     cause: "The table does not ask for its data to be deleted.",
@@ -23,7 +90,7 @@ export const why = reasons({
   }),
   keysChanged: () => ({ cause: "The table's partition keys have changed.", remedy: YOURSELF }),
   notInsideTable: (place: keyof typeof PLACES) => ({
-    cause: `Its location is ${PLACES[place]}. Only a directory strictly inside the table is purged.`,
+    cause: `${PLACES[place]}. Only a directory strictly inside the table is purged.`,
     remedy: YOURSELF,
   }),
   abovePartitions: () => ({ cause: "Its location is a folder above the partitions' own.", remedy: YOURSELF }),
@@ -110,8 +177,12 @@ export const why = reasons({
     };
   },
   referenceHidden: (reference: Reference) => ({
-    cause: `The table ${fullName(reference)} had data at ${reference.uri}, and Glue now refuses to say whether it exists.`,
+    cause: `The table ${fullName(reference)} had data at ${reference.uri}, and Glue refuses to tell this identity whether it exists.`,
     remedy: `Grant the right to describe it or, if it was dropped, add ${fullName(reference)} to TABLEKEEPER_REFERENCES_IGNORE.`,
+  }),
+  referencedByGoneTable: (reference: Reference) => ({
+    cause: `The table ${fullName(reference)} has left the catalog, and could still have an expired partition at ${reference.uri} restored.`,
+    remedy: "Unless that table returns or is held, its drop records go a week after it did, and this deletion follows.",
   }),
   referencesIncomplete: ({ part, problem }: { part: string; problem: string }) => ({
     cause: `The references of ${part} could not be read, so it may be in use. ${problem}`,

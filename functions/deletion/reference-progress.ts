@@ -10,6 +10,10 @@ const referenceSchema = z.object({
    * place that a descriptor names, which even the table's own purges must spare.
    */
   via: z.enum(["table", "partition", "record", "extra"]),
+  /** Set if it stands for many places, all under `uri`. packed-references.ts has the form. */
+  fingerprints: z.optional(z.string()),
+  /** It is an expired partition of a table that has left the catalog, whose records go in a week. */
+  isOfGoneTable: z.optional(z.boolean()),
   /** An earlier reading saw it, and Glue now refuses to say whether its table exists. */
   isDoubtful: z.optional(z.boolean()),
 });
@@ -26,6 +30,8 @@ const taskSchema = z.object({
   token: z.optional(z.string()),
   /** For a table's partitions: its own places, under which they need no reference of their own. */
   own: z.optional(z.array(z.string())),
+  /** For a held table's partitions: how many each hold has matched in the pages so far, by the hold's id. */
+  matched: z.optional(z.record(z.string(), z.number())),
 });
 
 export const progressSchema = z.object({

@@ -7,6 +7,7 @@ import type { Aws } from "../aws/aws.js";
 import { AwsError, hasCode, isRetryable } from "../aws/aws-error.js";
 import { gluePages, isTokenRefused } from "../aws/glue-pages.js";
 import { partitionPages } from "../aws/partition-scan.js";
+import type { Output } from "../aws/send.js";
 import { getDatabase, getTable, isInSameCatalog, NOT_FOUND } from "../aws/tables.js";
 import { chunks, inParallel } from "../core/concurrency.js";
 import { DamagedState } from "../core/errors.js";
@@ -14,9 +15,13 @@ import { detached } from "../core/key-order.js";
 import type { Prefix } from "../core/prefix.js";
 import { hasOtherInterpretations, interpretationsOf } from "../core/resolved-location.js";
 import type { Settings } from "../core/settings.js";
+import type { ListedRecord } from "../drop-records/record-listing.js";
+import type { RecordsHome } from "../drop-records/records-home.js";
+import { readRecordsHome } from "../drop-records/records-home.js";
 import { DropRecords, listAllRecords } from "../drop-records/store.js";
 import { extraLocationsOf, locationsOf } from "../table/locations.js";
 import { type Descriptor, fullName, type TableDefinition, type TableName } from "../table/table.js";
+import { PACKED_FROM, pack } from "./packed-references.js";
 import { PHASES, type Progress, type Reference, type Task } from "./reference-progress.js";
 
 export interface Walk {
@@ -24,15 +29,22 @@ export interface Walk {
   places?: Prefix[];
   /** Stop once every table's definition is read. */
   tablesOnly?: boolean;
+  /** Pack a table's references once they are many. Their places can then be asked about, but not listed. */
+  packs?: boolean;
+  /** Hears of each table, and of each page of a table's partitions. */
+  onTable?(table: TableName, definition: TableDefinition): void;
+  onPartitions?(task: Task, page: Output<"GetPartitions">): Promise<void>;
   /** Stop after this time by the monotonic clock. A passing fault then stops the walk too, and leaves no gap. */
   until?: number;
 }
 
 const TASKS_AT_ONCE = 8;
+const RECORDS_AT_ONCE = 16;
 
 /** Takes `progress` as far as it can. Whatever this throws, `progress` is fit to be stored and gone on with. */
 export class ReferenceWalk {
   private readonly seen = new Set<string>();
+  private packAt = PACKED_FROM;
 
   constructor(
     private readonly aws: Aws,
@@ -88,12 +100,13 @@ export class ReferenceWalk {
       for await (const token of this.pagesOf(task)) {
         this.progress.calls++;
         task.token = token;
+        this.packIfMany();
         if (token && this.isLate()) return false;
       }
       return true;
     } catch (error) {
       if (task.token && isTokenRefused(error)) {
-        task.token = undefined;
+        [task.token, task.matched] = [undefined, undefined];
         return this.attempt(task);
       }
       if (!(error instanceof AwsError)) throw error;
@@ -102,6 +115,13 @@ export class ReferenceWalk {
         this.progress.gaps.push({ part: fullName(task), problem: error.message });
       return true;
     }
+  }
+
+  private packIfMany(): void {
+    const { progress } = this;
+    if (!this.walk.packs || progress.references.length < this.packAt) return;
+    progress.references = pack(progress.references);
+    this.packAt = progress.references.length + PACKED_FROM;
   }
 
   /** A "not found" counts only if a second call agrees. */
@@ -139,6 +159,7 @@ export class ReferenceWalk {
     } else if (phase === "partitions") {
       for await (const page of partitionPages(aws, task, { NextToken })) {
         for (const { StorageDescriptor = {} } of page.Partitions ?? []) this.addPartition(task, StorageDescriptor);
+        await this.walk.onPartitions?.(task, page);
         yield page.NextToken;
       }
     } else if (phase === "vanished") {
@@ -155,6 +176,7 @@ export class ReferenceWalk {
     const table = { database: TargetTable?.DatabaseName ?? database, name: TargetTable?.Name ?? Name };
     if (!TargetTable) this.seen.add(fullName(table));
     if (this.isIgnored(table)) return;
+    if (!TargetTable) this.walk.onTable?.(table, definition);
     const places = locationsOf(definition, this.walk.places);
     this.add(table, "table", places);
     this.add(table, "extra", extraLocationsOf(StorageDescriptor, Parameters));
@@ -186,24 +208,24 @@ export class ReferenceWalk {
     this.seen.add(fullName(table));
   }
 
+  /** Data that a restore would need is a reference. Only records that are known to lie inside their table are not read. */
   private async *readRecords({ phase, token }: Task): AsyncGenerator<string> {
     const { aws, progress } = this;
     const { state } = this.settings;
+    if (!state) return;
     const since = phase === "newRecords" ? progress.began : 0;
-    for await (const { listed, end } of state ? listAllRecords(aws, state, token) : []) {
-      const wanted = listed.filter((it) => it.mayLieOutside && it.modified >= since);
-      for (const chunk of chunks(wanted, 16)) {
-        await inParallel(chunk, chunk.length, async ({ table, id, stage }) => {
-          try {
-            const stored = await new DropRecords(state, table).read(aws, id);
-            this.add(table, "record", interpretationsOf(stored?.record.partition.descriptor.Location));
-          } catch (error) {
-            if (!(error instanceof DamagedState)) throw error;
-            // Any damaged record fails its own table. Only one that is known to lie elsewhere holds up the others.
-            if (stage !== "unknown" && !this.isIgnored(table))
-              progress.gaps.push({ part: fullName(table), problem: error.message });
-          }
-        });
+    const homes = new Map<string, RecordsHome>();
+    for await (const { listed, end } of listAllRecords(aws, state, token)) {
+      const recent = listed.filter(({ modified }) => modified >= since);
+      const tables = new Map(recent.map(({ table }) => [fullName(table), table]));
+      await inParallel(tables, RECORDS_AT_ONCE, async ([name, table]) => {
+        if (!homes.has(name)) homes.set(name, await readRecordsHome(aws, state, table));
+      });
+      const homeOf = (table: TableName): RecordsHome => homes.get(fullName(table)) as RecordsHome;
+      // An ignored table has no reference of its own that would cover its records.
+      const wanted = recent.filter((it) => this.isIgnored(it.table) || !homeOf(it.table).contains(it));
+      for (const chunk of chunks(wanted, RECORDS_AT_ONCE)) {
+        await inParallel(chunk, chunk.length, (entry) => this.addRecord(state, entry, homeOf(entry.table)));
         progress.calls += chunk.length - 1;
         yield chunk.at(-1)?.key ?? end;
       }
@@ -211,10 +233,29 @@ export class ReferenceWalk {
     }
   }
 
-  private add({ database, name }: TableName, via: Reference["via"], places: Prefix[]): void {
+  private async addRecord(state: Prefix, entry: ListedRecord & { table: TableName }, home: RecordsHome): Promise<void> {
+    const { table, id, stage } = entry;
+    try {
+      const stored = await new DropRecords(state, table).read(this.aws, id);
+      const places = interpretationsOf(stored?.record.partition.descriptor.Location);
+      this.add(table, "record", places, { isOfGoneTable: home.isTableGone || undefined });
+    } catch (error) {
+      if (!(error instanceof DamagedState)) throw error;
+      // Any damaged record fails its own table. Only one that may well lie elsewhere holds up the others.
+      if (stage !== "unknown" && !this.isIgnored(table))
+        this.progress.gaps.push({ part: fullName(table), problem: error.message });
+    }
+  }
+
+  private add(
+    { database, name }: TableName,
+    via: Reference["via"],
+    places: Prefix[],
+    more: Partial<Reference> = {},
+  ): void {
     for (const place of places) {
       if (this.walk.places?.some((kept) => kept.overlaps(place)) ?? true)
-        this.progress.references.push({ uri: detached(place.uri), database, name, via });
+        this.progress.references.push({ uri: detached(place.uri), database, name, via, ...more });
     }
   }
 }

@@ -4,6 +4,7 @@ import { PathIndex } from "../core/path-index.js";
 import type { Prefix } from "../core/prefix.js";
 import type { Reason } from "../core/reason.js";
 import type { Settings } from "../core/settings.js";
+import { PackedReference } from "./packed-references.js";
 import { why } from "./reasons.js";
 import { newProgress, type Progress, type Reference } from "./reference-progress.js";
 import { ReferenceWalk } from "./reference-reading.js";
@@ -21,7 +22,8 @@ export interface Due {
 
 /** What one reading of the references found, and what that proves. */
 export class ReferenceSet {
-  readonly index: PathIndex<Reference>;
+  private readonly index: PathIndex<Reference>;
+  private readonly packed: PathIndex<{ uri: string; places: PackedReference }>;
   readonly gaps: Progress["gaps"];
   private readonly times?: { began: number; ended?: number };
 
@@ -30,9 +32,30 @@ export class ReferenceSet {
     reading?: Pick<Progress, "references" | "gaps" | "began"> & { ended?: number },
     private readonly context: { isOfThisRound?: boolean; nextAt?: number } = {},
   ) {
-    this.index = new PathIndex(reading?.references ?? [], ({ uri }) => uri);
+    const all = reading?.references ?? [];
+    this.index = new PathIndex(
+      all.filter(({ fingerprints }) => !fingerprints),
+      ({ uri }) => uri,
+    );
+    this.packed = new PathIndex(
+      all.filter(({ fingerprints }) => fingerprints).map((it) => ({ uri: it.uri, places: new PackedReference(it) })),
+      ({ uri }) => uri,
+    );
     this.gaps = [...(reading?.gaps ?? [])];
     this.times = reading && { began: reading.began, ended: reading.ended };
+  }
+
+  /** The references above, at or inside a directory. */
+  overlapping(directory: Prefix): Reference[] {
+    const named = [...this.index.containing(directory.uri)].filter(({ uri }) => uri !== directory.uri);
+    const packed = [...this.packed.containing(directory.uri)].flatMap(({ places }) => places.above(directory));
+    return [...named, ...packed, ...this.within(directory)];
+  }
+
+  /** The references at or inside a directory. */
+  within(directory: Prefix): Reference[] {
+    const packed = [...this.packed.overlapping(directory.uri)].flatMap(({ places }) => places.within(directory));
+    return [...this.index.within(directory.uri), ...packed];
   }
 
   /** Whether what it found can be taken for how things stand, for this deletion. */

@@ -9,7 +9,7 @@ import type { Aws } from "../aws/aws.js";
 import { AwsError } from "../aws/aws-error.js";
 import { putObject } from "../aws/objects.js";
 import { sleep } from "../core/clock.js";
-import { Turns } from "../core/concurrency.js";
+import { inParallel, Turns } from "../core/concurrency.js";
 import { digest } from "../core/digest.js";
 import { DAY, HOUR, SECOND } from "../core/duration.js";
 import { OutOfTime } from "../core/errors.js";
@@ -19,7 +19,8 @@ import { encodeVersioned } from "../core/versioned-json.js";
 import { Lease } from "../lease/lease.js";
 import { readMarker } from "../lease/marker.js";
 import { stateAddress } from "../state/addresses.js";
-import { readStored } from "../state/stored.js";
+import { damaged, readStored } from "../state/stored.js";
+import { pack } from "./packed-references.js";
 import { hasReadTables, newProgress, progressSchema } from "./reference-progress.js";
 import { ReferenceWalk, type Walk } from "./reference-reading.js";
 import { type Due, ReferenceSet, USABLE_FOR } from "./reference-set.js";
@@ -46,7 +47,7 @@ export interface Round {
   at?: number;
 }
 
-interface Goal extends Omit<Walk, "places"> {
+interface Goal extends Pick<Walk, "tablesOnly" | "until"> {
   /** Set by a deletion, which needs the whole reading and waits for it. */
   due?: Due;
   onProgress?(): void;
@@ -56,6 +57,9 @@ interface Goal extends Omit<Walk, "places"> {
 const LARGE = { calls: 2000, everyMs: 4 * HOUR };
 const LONGEST_GLANCE = 30 * SECOND;
 const MOST_REREADS = 2;
+
+/** The functions that store their readings. */
+const READERS = ["expire-partitions", "clean-scratch"];
 
 /** One run's way to the references. */
 export class References {
@@ -71,13 +75,14 @@ export class References {
   constructor(
     private readonly aws: Aws,
     private readonly settings: Settings,
-    private readonly reader: { name: string; runId: string; isShared: boolean; mayStore: boolean },
+    private readonly reader: { name: string; runId: string; isFunction: boolean; mayStore: boolean },
   ) {
     this.round = { id: reader.runId };
     const places = deletablePrefixes(settings).map(({ uri }) => uri);
     this.scope = digest(settings.catalogId, settings.referencesIgnore?.text, places);
-    const state = reader.isShared ? settings.state : undefined;
-    this.address = state && stateAddress.references(state).object(`${reader.name}.json`);
+    // A person's rights may show another catalog than the function's, so only the function's readings are shared.
+    this.address =
+      reader.isFunction && settings.state ? stateAddress.references(settings.state, reader.name) : undefined;
   }
 
   /** As much as can be read in a short time, without waiting or failing. For a drop, which needs no proof. */
@@ -124,7 +129,7 @@ export class References {
       };
       const lease = leaseAddress && seen?.kind !== "live" && (await Lease.take(aws, leaseAddress, seen?.etag, claim));
       if (lease || !leaseAddress) {
-        const reading = next === "resume" && stored ? stored : this.start(stored);
+        const reading = next === "resume" && stored ? stored : await this.start(stored);
         return this.advance(reading, goal, lease || undefined);
       }
       if (!goal.due) return;
@@ -156,15 +161,16 @@ export class References {
     return round === this.round.id || began > (this.round.at ?? Number.POSITIVE_INFINITY);
   }
 
-  private start(previous: Reading | undefined): Reading {
+  /** A new reading remembers what earlier ones found, so that it notices a table which is now hidden from it. */
+  private async start(previous: Reading | undefined): Promise<Reading> {
     if (previous?.endedIn === this.round.id) this.rereads++;
-    const earlier = [...(previous?.references ?? []), ...(previous?.earlier ?? [])].filter(
-      ({ via }) => via !== "record",
-    );
-    const unique = new Map(
-      earlier.map((it) => [JSON.stringify([it.database, it.name, it.uri]), { ...it, isMet: undefined }]),
-    );
-    return { ...newProgress(this.aws.now(), [...unique.values()]), scope: this.scope, round: this.round.id };
+    const readings = [...(previous ? [previous] : []), ...(this.reader.isFunction ? [] : await this.loadFunctions())];
+    const all = readings.flatMap(({ references, earlier }) => [...references, ...earlier]);
+    const remembered = all.filter(({ via }) => via !== "record").map((it) => ({ ...it, isMet: undefined }));
+    const earlier = remembered.some(({ fingerprints }) => fingerprints)
+      ? pack(remembered)
+      : [...new Map(remembered.map((it) => [JSON.stringify([it.database, it.name, it.uri]), it])).values()];
+    return { ...newProgress(this.aws.now(), earlier), scope: this.scope, round: this.round.id };
   }
 
   private async advance(reading: Reading, goal: Goal, lease?: Lease): Promise<void> {
@@ -174,7 +180,11 @@ export class References {
     reading.isNeeded ||= goal.due !== undefined;
     try {
       const walker = goal.due ? aws : aws.with({ attempts: 3 });
-      await new ReferenceWalk(walker, settings, reading, { ...goal, places: deletablePrefixes(settings) }).run();
+      await new ReferenceWalk(walker, settings, reading, {
+        ...goal,
+        places: deletablePrefixes(settings),
+        packs: true,
+      }).run();
     } finally {
       const isReached = goal.tablesOnly ? hasReadTables(reading) : reading.todo.length === 0;
       if (!isReached || aws.clock.monotonic() - start > aws.deadline.leftForWork()) reading.isCostly = true;
@@ -205,9 +215,24 @@ export class References {
     return stored?.kind === "value" ? stored.value : undefined;
   }
 
+  /** A command may see less of the catalog than the functions do, and must not delete what they know to be in use. */
+  private async loadFunctions(): Promise<Reading[]> {
+    const { state } = this.settings;
+    if (!state) return [];
+    const readings = await inParallel(READERS, READERS.length, async (name) => {
+      const address = stateAddress.references(state, name);
+      const stored = await readStored(this.aws, "references", address, readingSchema);
+      if (!stored || stored.kind === "value") return stored?.value ?? [];
+      throw damaged("reading of the references", address, stored, `Let ${name} run, which replaces it.`);
+    });
+    return readings.flat();
+  }
+
   private async save(aws: Aws, reading: Reading): Promise<boolean> {
     if (!this.address || !this.reader.mayStore) return false;
-    await putObject(aws.with({ closing: true }), this.address, encodeVersioned("references", reading));
+    // Version 2 is for packed references alone, so that an earlier release can still read every other reading.
+    const version = [reading.references, reading.earlier].some((all) => all.some((it) => it.fingerprints)) ? 2 : 1;
+    await putObject(aws.with({ closing: true }), this.address, encodeVersioned("references", reading, version));
     return true;
   }
 }

@@ -7,11 +7,11 @@ import { SECOND } from "../core/duration.js";
 import type { Size } from "../core/report.js";
 import type { Settings } from "../core/settings.js";
 import type { Tally } from "../core/tally.js";
+import type { Holds } from "../holds/holds.js";
 import { Lease } from "../lease/lease.js";
 import type { MarkerStatus } from "../lease/marker.js";
 import { meetsLiveSession } from "../session/nested.js";
 import { MARKER_NAME } from "../session/session.js";
-import type { Holds } from "../state/holds.js";
 import { checkHolds, obeyingHolds } from "./hold-guard.js";
 import type { SweepPermit } from "./vetoes.js";
 

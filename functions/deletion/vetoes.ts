@@ -1,45 +1,74 @@
 /**
- * Whether data may be deleted. A job gathers the facts about one directory, and `decide` puts them to each veto in
- * turn. The first objection stands. Only if there is none does it make a permit, and nothing deletes without one.
+ * Whether data may be deleted. A job gathers the facts about one directory, and `decide` puts them to every veto. The
+ * first objection stands. Only if there is none does it make a permit, and nothing deletes without a permit.
  *
  * A veto can only narrow what goes. To add a guard, add it to `VETOES`, with its words in reasons.ts. Everything here
  * is pure.
  */
 
 import { HOUR } from "../core/duration.js";
+import type { Fact } from "../core/fact.js";
 import { Prefix } from "../core/prefix.js";
 import type { Reason } from "../core/reason.js";
 import { type Inventory, MOST_OBJECTS } from "../drop-records/inventory.js";
-import type { HoldSubject } from "../state/holds.js";
+import { fitsTable } from "../drop-records/record.js";
+import type { HoldSubject } from "../holds/matching.js";
 import { PURGE } from "../table/properties.js";
 import { fullName } from "../table/table.js";
-import { type Deletion, dueOf, isStrictlyInside, type PurgeCase, placeOf, type SweepCase } from "./cases.js";
+import type { TableCase } from "./cases.js";
+import {
+  type Deletion,
+  delayEndOf,
+  dueOf,
+  filesDueAt,
+  isStrictlyInside,
+  otherValuesNamed,
+  type PurgeCase,
+  placeOf,
+  type SweepCase,
+} from "./cases.js";
 import { why } from "./reasons.js";
 import type { Reference } from "./reference-progress.js";
+import { judgeSession } from "./session-verdict.js";
 
-/**
- * `keep`: the owner does not ask, or the data is in use. A scheduled purge is cancelled for good.
- * `wait`: something is in doubt. The data stays restorable, and a wait that lasts is trouble.
- * `held` and `early` are waits that are no trouble: for a hold, and for the purge delay.
- */
 export interface Objection {
-  verdict: "keep" | "wait" | "held" | "early";
+  verdict: /** The owner does not ask, or the data is in use. A scheduled purge is cancelled for good. */
+    | "keep"
+    /** Something is in doubt. The data stays restorable, and a wait that lasts is trouble. */
+    | "wait"
+    /** A fact has not been read. The job reads it and asks again, and otherwise waits. */
+    | "unproved"
+    /** Waits that are no trouble: for a hold to end, and for the purge to fall due. */
+    | "held"
+    | "early"
+    /** The partition is live again. It is already `back` in the catalog, or it was `rewritten` and is to be put back. */
+    | "back"
+    | "rewritten"
+    /** A session or a staging directory is `inUse`, or is `notAbandoned` so far as this run can tell. */
+    | "inUse"
+    | "notAbandoned";
   reason: Reason;
 }
 
 type Located<Case> = Case & { directory: Prefix };
-type Veto<Case = Deletion> = (deletion: Located<Case>) => Objection | undefined | false;
+type Veto<Case = Located<Deletion>> = (deletion: Case) => Objection | undefined | false;
 
-const keep = (reason: Reason): Objection => ({ verdict: "keep", reason });
-const wait = (reason: Reason): Objection => ({ verdict: "wait", reason });
-const ofPurges =
-  (veto: Veto<PurgeCase>): Veto =>
+const objection =
+  (verdict: Objection["verdict"]) =>
+  (reason: Reason): Objection => ({ verdict, reason });
+const [keep, wait, early] = [objection("keep"), objection("wait"), objection("early")];
+
+/** The only way to a fact's value, so that a fact which is unknown always objects. */
+function given<Value>(fact: Fact<Value>, veto: Veto<Value>): ReturnType<Veto> {
+  return "known" in fact ? veto(fact.known) : { verdict: "unproved", reason: fact.unknown };
+}
+
+const only =
+  <Kind extends Deletion["kind"]>(kind: Kind) =>
+  (veto: Veto<Located<Extract<Deletion, { kind: Kind }>>>): Veto =>
   (it) =>
-    it.kind === "purge" && veto(it);
-const ofSweeps =
-  (veto: Veto<SweepCase>): Veto =>
-  (it) =>
-    it.kind !== "purge" && veto(it);
+    it.kind === kind && veto(it as Located<Extract<Deletion, { kind: Kind }>>);
+const [ofPurges, ofSessions, ofStaging] = [only("purge"), only("session"), only("staging")];
 
 export const MOST_COLOCATED = 24;
 /** Long enough for a reading that an hourly timer finishes in its second run. */
@@ -50,117 +79,229 @@ const SETTINGS = {
   staging: ["stagingLocations", "TABLEKEEPER_STAGING_LOCATIONS"],
 } as const;
 
+/** These stop every purge of a table, so retention also asks them before it reads the table's partitions. */
+const OF_TABLES: Record<string, Veto<TableCase>> = {
+  // A table that has been converted, as to Iceberg, may list its old files.
+  converted: ({ table }) => table.unmanaged && keep(table.unmanaged),
+  offLimits: ({ offLimits }) => offLimits && wait(offLimits),
+  unreadableProperty: ({ table }) => table.properties.deletionBlockedBy && wait(table.properties.deletionBlockedBy),
+  minRetention: ({ retention, settings: { minRetentionMs: floorMs = 0 } }) =>
+    retention && retention.periodMs < floorMs && wait(why.belowMinRetention({ ...retention, floorMs })),
+};
+
 /** In order. What is certain comes before what is in doubt, and what needs the whole catalog comes last. */
-const VETOES: Record<string, Veto> = {
+export const VETOES: Record<string, Veto> = {
+  sessionAlive: ofSessions((it) => {
+    const owner = judgeSession(it);
+    if (owner.kind === "inUse") return { verdict: "inUse", reason: why.sessionAlive() };
+    return owner.kind === "skipped" && { verdict: "notAbandoned", reason: owner.reason };
+  }),
+
+  sessionNotIdle: ofSessions(
+    (it) =>
+      judgeSession(it).kind === "ifIdle" &&
+      given(it.isIdle, (isIdle) => !isIdle && { verdict: "notAbandoned", reason: why.sessionNotIdle() }),
+  ),
+
+  stagingNotIdle: ofStaging((it) =>
+    given(it.isIdle, (isIdle) => !isIdle && { verdict: "inUse", reason: why.stagingNotIdle() }),
+  ),
+
   hold: ({ held }) => held.reason && { verdict: "held", reason: held.reason },
 
   delay: ofPurges(
-    (it) =>
-      it.scheduled && it.scheduled.asOf < dueOf(it).at && { verdict: "early", reason: why.purgeNotDue(dueOf(it).at) },
+    (it) => it.schedule && it.schedule.asOf < delayEndOf(it.schedule, it.held) && early(why.purgeNotDue(dueOf(it).at)),
   ),
 
+  backInCatalog: ofPurges((it) =>
+    given(it.shown, (shown) => {
+      const back = shown.find(({ isNew, isSame }) => isNew && isSame);
+      return back && { verdict: "back", reason: why.registeredAgain(back.values) };
+    }),
+  ),
+
+  writtenTo: ofPurges(({ drop, recorded, contents }) =>
+    given(contents, ({ inventory, lastWrite }) => {
+      if (!drop || !recorded) return undefined;
+      const difference = inventory && recorded.compare(inventory);
+      // Once part of the old data may be gone, the rest goes too, and what was written since is registered afterwards.
+      const hasLostData = drop.purge === "inFlight" || (drop.purge === "interrupted" && difference?.gone.objects);
+      const isWrittenTo = !difference || difference.isWrittenTo || lastWrite > drop.at;
+      return isWrittenTo && !hasLostData && { verdict: "rewritten", reason: why.writtenSinceDrop() };
+    }),
+  ),
+
+  ...Object.fromEntries(Object.entries(OF_TABLES).map(([name, veto]) => [name, ofPurges(veto)])),
+
   // A slip in a property must not pass for the owner taking the request back.
-  unreadableWish: ofPurges(({ table: { properties }, scheduled, isExpired }) => {
-    const slip = properties.deletionBlockedBy ?? properties.purgeWaitsFor;
-    return scheduled && slip && (!isExpired || properties.bad.size > 0) && wait(slip);
+  unreadableWish: ofPurges(({ table: { properties }, schedule, retention }) => {
+    const slip = properties.purgeWaitsFor;
+    return schedule && slip && (!retention || properties.bad.size > 0) && wait(slip);
   }),
 
   ownerAsks: ofPurges(
     ({ table: { properties } }) => !properties.purges && keep(properties.bad.get(PURGE) ?? why.purgeNotAsked()),
   ),
 
-  insideTable: ofPurges(({ table, directory, keysChanged }) => {
-    if (keysChanged) return keep(why.keysChanged());
-    if (!isStrictlyInside(table, directory)) return keep(why.notInsideTable(placeOf(table, directory)));
-    // Under it may lie partitions that are not registered yet.
-    return (
-      table.layout?.classify(table.layout.root.relative(directory)).kind === "inner" && keep(why.abovePartitions())
-    );
-  }),
+  sameKeys: ofPurges(({ table, drop }) => drop && !fitsTable(drop, table) && keep(why.keysChanged())),
 
-  stillExpired: ofPurges(
-    ({ owners, isExpired }) => !(isExpired && owners.every(isExpired)) && keep(why.noLongerExpired()),
+  insideTable: ofPurges(
+    ({ table, directory }) =>
+      !isStrictlyInside(table, directory) && keep(why.notInsideTable(placeOf(table, directory))),
   ),
 
-  ownData: ofPurges(({ table, owners, folder }) => {
-    if (folder?.isTooYoung) return keep(why.folderOfAnother(folder.values));
-    const reason = [...owners, ...(folder ? [folder] : [])]
-      .map(({ values }) => table.whyNeverPurged(values))
-      .find(Boolean);
+  // Under such a folder may lie partitions that are not registered yet.
+  abovePartitions: ofPurges(
+    ({ table: { layout }, directory }) =>
+      layout?.root.contains(directory) &&
+      layout.isAbovePartitions(layout.root.relative(directory)) &&
+      keep(why.abovePartitions()),
+  ),
+
+  singleFile: ofPurges(({ contents }) => given(contents, ({ kind }) => kind === "file" && keep(why.singleFile()))),
+
+  stillExpired: ofPurges(({ owners, isExpired }) => !owners.every(isExpired) && keep(why.noLongerExpired())),
+
+  folderOfAnother: ofPurges(({ table, owners: [partition], isExpired }) => {
+    const values = otherValuesNamed(table, partition);
+    return values && !isExpired({ ...partition, values }) && keep(why.folderOfAnother(values));
+  }),
+
+  ownValues: ofPurges(({ table, owners }) => {
+    const all = [...owners.map(({ values }) => values), otherValuesNamed(table, owners[0])];
+    const reason = all.map((values) => values && table.whyNeverPurged(values)).find(Boolean);
     return reason && keep(reason);
   }),
 
-  inUseInTable: ofPurges(({ neighbours, stillShown = [] }) => {
-    const again = stillShown.find(({ isNew }) => isNew);
+  registeredAgain: ofPurges((it) =>
+    given(it.shown, (shown) => {
+      const again = shown.find(({ isNew, isSame }) => isNew && !isSame);
+      return again && keep(why.registeredAgain(again.values));
+    }),
+  ),
+
+  liveNeighbour: ofPurges(({ neighbours }) => {
     const live = neighbours.find(({ standing }) => standing === "live");
-    if (again) return keep(why.registeredAgain(again.values));
     return live && keep(why.livePartition(live.location));
   }),
 
-  notTooHigh: ofPurges(
-    ({ foreignFolder }) => foreignFolder !== undefined && keep(why.holdsPartitionFolder(foreignFolder)),
+  notTooHigh: ofPurges(({ contents }) =>
+    given(
+      contents,
+      ({ foreignFolder }) => foreignFolder !== undefined && keep(why.holdsPartitionFolder(foreignFolder)),
+    ),
   ),
 
-  inUseAround: ofSweeps(({ kind, directory, settings, partitionInside, sessionAround }) => {
-    const root = settings.scratchRoots.find((other) => directory.contains(other));
-    if (partitionInside) return keep(why.partitionInside(partitionInside));
-    if (sessionAround) return keep(why.insideLiveSession(sessionAround));
+  partitionInside: ofStaging((it) =>
+    given(it.partitionInside, (uri) => uri !== undefined && keep(why.partitionInside(uri))),
+  ),
+
+  // Under a root that is set too deep, a live session's own folders look like sessions without markers.
+  insideLiveSession: ofSessions(
+    (it) =>
+      judgeSession(it).kind === "ifIdle" &&
+      given(it.sessionAround, (uri) => uri !== undefined && keep(why.insideLiveSession(uri))),
+  ),
+
+  scratchRootInside: ({ kind, directory, settings }) => {
+    const root = kind !== "purge" && settings.scratchRoots.find((other) => directory.contains(other));
     return root && keep(why.holdsScratchRoot({ uri: root.uri, isSession: kind === "session" }));
-  }),
+  },
 
   // A purge that is already scheduled waits, since this run's settings may not be the deployment's.
   allowedHere: (it) => {
     const [field, name] = SETTINGS[it.kind];
     if (it.directory.key !== "" && it.settings[field].some((prefix) => prefix.contains(it.directory))) return undefined;
-    return (it.kind === "purge" && it.scheduled ? wait : keep)(why.notAllowedHere(name));
+    return (it.kind === "purge" && it.schedule ? wait : keep)(why.notAllowedHere(name));
   },
 
   apartFromState: ({ settings, directory }) => settings.state?.overlaps(directory) && keep(why.overlapsState()),
 
-  recordable: ofPurges(({ recorded, owners }) => {
-    if (!recorded) return keep(why.tooManyObjects(MOST_OBJECTS));
-    return owners.length - 1 > MOST_COLOCATED && keep(why.tooManyColocated(MOST_COLOCATED));
+  // A directory outside its table is never recorded, and has its objection above.
+  recordable: ofPurges(
+    ({ table, directory, recorded }) =>
+      !recorded && isStrictlyInside(table, directory) && keep(why.tooManyObjects(MOST_OBJECTS)),
+  ),
+
+  // The search for neighbours stops past this many, so a live one may be among those that it did not reach.
+  fewColocated: ofPurges(({ owners, neighbours }) => {
+    const others = Math.max(owners.length - 1, neighbours.length);
+    return others > MOST_COLOCATED && keep(why.tooManyColocated(MOST_COLOCATED));
   }),
 
-  tableFormat: ofPurges(({ formats, directory }) => {
-    const sign = formats?.find(({ onlyWarns, part }) => !onlyWarns && (part?.contains(directory) ?? true));
-    return sign && keep(why.ownedByFormat(sign));
-  }),
+  tableFormat: ofPurges(({ formats, directory }) =>
+    given(formats, (signs) => {
+      const sign = signs.find(({ onlyWarns, part }) => !onlyWarns && (part?.contains(directory) ?? true));
+      return sign && keep(why.ownedByFormat(sign));
+    }),
+  ),
 
-  referenced: (it) => {
-    const { kind, directory, references, now } = it;
-    if (!references?.isTimely(dueOf(it), now)) return undefined;
-    // A staging directory always lies inside a table, and engines skip it there. Only a reference into it counts.
-    const found = [...references.index[kind === "staging" ? "within" : "overlapping"](directory.uri)];
-    // A table's own partitions are judged above, from a later reading.
-    const isOwn = (reference: Reference): boolean => it.kind === "purge" && fullName(reference) === fullName(it.table);
-    const others = found.filter((reference) => !isOwn(reference) || reference.via === "extra");
-    const reference = others.find(({ isDoubtful }) => !isDoubtful);
-    return reference ? keep(why.referenced({ reference, kind })) : others[0] && wait(why.referenceHidden(others[0]));
-  },
+  referenced: (it) =>
+    given(it.references, (references) => {
+      const { kind, directory, now } = it;
+      if (!references.isTimely(dueOf(it), now)) return undefined;
+      // A staging directory always lies inside a table, and engines skip it there. Only a reference into it counts.
+      const found = kind === "staging" ? references.within(directory) : references.overlapping(directory);
+      // A table's own partitions are judged above, from a later reading.
+      const isOwn = (reference: Reference): boolean =>
+        it.kind === "purge" && fullName(reference) === fullName(it.table);
+      const others = found.filter((reference) => !isOwn(reference) || reference.via === "extra");
+      const reference = others.find(({ isDoubtful, isOfGoneTable }) => !isDoubtful && !isOfGoneTable);
+      if (reference) return keep(why.referenced({ reference, kind }));
+      return others[0] && wait((others[0].isDoubtful ? why.referenceHidden : why.referencedByGoneTable)(others[0]));
+    }),
 
   neededForRestore: ofPurges(({ neighbours }) => {
     const kept = neighbours.find(({ standing }) => standing === "kept");
     return kept && keep(why.keptPartition(kept.location));
   }),
 
+  oldFiles: ofPurges((it) => {
+    const { doubt, schedule, now } = it;
+    const dueAt = filesDueAt(it);
+    const isEarly = (schedule?.asOf ?? now) < dueAt;
+    return doubt && given(it.lastWrite, () => isEarly && early(why.filesWithinPeriod({ doubt, dueAt })));
+  }),
+
   ambiguousPeriod: ofPurges(({ table }) => table.properties.purgeWaitsFor && wait(table.properties.purgeWaitsFor)),
 
-  notSettled: ofPurges(({ neighbours, stillShown = [] }) => {
+  dropNotShown: ofPurges((it) =>
+    given(it.shown, (shown) => {
+      const old = shown.find(({ isNew }) => !isNew);
+      return old && wait(why.stillRegistered(old.values));
+    }),
+  ),
+
+  neighbourWaits: ofPurges(({ neighbours }) => {
     const waiting = neighbours.find(({ standing }) => standing === "waiting");
-    if (stillShown[0]) return wait(why.stillRegistered(stillShown[0].values));
     return waiting && wait(why.waitsForNeighbour(waiting.location));
   }),
 
   // Finding nothing proves nothing unless everything was looked at, and lately.
-  proof: (it) => {
-    if (it.kind === "purge" && it.now - (it.scheduled?.asOf ?? it.now) > OWN_READING_LASTS)
-      return wait(why.partitionsReadLongAgo());
-    const doubt = it.references?.doubt(dueOf(it), it.now);
-    const isLookedAt = it.references && (it.kind !== "purge" || (it.formats && it.stillShown));
-    return doubt ? wait(doubt) : !isLookedAt && wait(why.notLookedAt());
-  },
+  freshPartitions: ofPurges(
+    ({ schedule, now }) => schedule && now - schedule.asOf > OWN_READING_LASTS && wait(why.partitionsReadLongAgo()),
+  ),
+
+  wholeReferences: (it) =>
+    given(it.references, (references) => {
+      const doubt = references.doubt(dueOf(it), it.now);
+      return doubt && wait(doubt);
+    }),
 };
+
+/** Every objection to a deletion, in the order in which they count. A fact that is still to be read counts last. */
+export function objectionsTo(deletion: Deletion): Objection[] {
+  const directory = Prefix.parse(deletion.location);
+  if (!directory) return [keep(why.notInsideTable(deletion.location === "" ? "nowhere" : "notInS3"))];
+  const located = { ...deletion, directory };
+  const all = Object.values(VETOES).flatMap((veto) => veto(located) || []);
+  return all.sort((a, b) => Number(a.verdict === "unproved") - Number(b.verdict === "unproved"));
+}
+
+/** The first objection that holds for all the purges of a table. */
+export function objectionToTable(table: TableCase): Objection | undefined {
+  return Object.values(OF_TABLES).flatMap((veto) => veto(table) || [])[0];
+}
 
 declare const vetted: unique symbol;
 
@@ -182,25 +323,15 @@ export type Decision<Granted> = { verdict: "delete"; permit: Granted } | Objecti
 export function decide(deletion: PurgeCase): Decision<PurgePermit>;
 export function decide(deletion: SweepCase): Decision<SweepPermit>;
 export function decide(deletion: Deletion): Decision<Permit<Deletion["kind"]>> {
-  const directory = Prefix.parse(deletion.location);
-  if (!directory) return keep(why.notInsideTable("none"));
-  const located = { ...deletion, directory };
-  for (const veto of Object.values(VETOES)) {
-    const objection = veto(located);
-    if (objection) return objection;
-  }
-  const { kind, subjects, held } = deletion;
+  const [first] = objectionsTo(deletion);
+  if (first) return first;
+  const { kind, location, subjects, held } = deletion;
   const permit = {
     kind,
-    directory,
+    directory: Prefix.parse(location),
     subjects,
     heldUntil: held.endedAt,
-    inventory: "recorded" in deletion && deletion.recorded,
+    inventory: kind === "purge" && deletion.recorded,
   };
   return { verdict: "delete", permit: permit as unknown as Permit<typeof kind> };
-}
-
-/** Whether nothing speaks against a deletion but that the costly facts have not been read for it. */
-export function needsOnlyProof(decision: Decision<unknown>): boolean {
-  return decision.verdict === "wait" && decision.reason.code === "notLookedAt";
 }

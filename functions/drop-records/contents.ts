@@ -7,6 +7,8 @@ import { OutOfTime } from "../core/errors.js";
 import { compareKeys } from "../core/key-order.js";
 import type { Address, Prefix } from "../core/prefix.js";
 import type { Settings } from "../core/settings.js";
+import type { LocationKind } from "../listing/location-kind.js";
+import { readLocationKind } from "../listing/location-kind.js";
 import { groupByZone, listTogether, zoneOf } from "../listing/shared-listing.js";
 import { isDataFile } from "../table/data-file.js";
 import { FOLDER_MARKER } from "../table/layout.js";
@@ -14,6 +16,7 @@ import { type Inventory, InventoryBuilder, recordObject } from "./inventory.js";
 import type { RecordedObject } from "./record.js";
 
 export interface Contents {
+  kind: LocationKind;
   /** Absent if it holds too many objects to record. */
   inventory?: Inventory;
   lastWrite: number;
@@ -124,8 +127,12 @@ async function readLane<Item>(
   for await (const finished of listTogether(aws, lane[0]?.[0].directory.bucket ?? "", keys, visit)) {
     for (const { nest } of starts.slice(taken, finished).filter(({ isLast }) => isLast)) {
       hasFinishedOne = true;
-      for (const { item, found, builder } of nest)
-        batch.contents.set(item, { inventory: builder.build(), lastWrite: builder.lastWrite, ...found });
+      // A nest enters the batch whole or not at all, so its requests come first.
+      const kinds = await inParallel(nest, 4, (it) => readLocationKind(aws, it.directory, it.builder.storedBytes > 0));
+      for (const [at, { item, found, builder }] of nest.entries()) {
+        const kind = kinds[at] as LocationKind;
+        batch.contents.set(item, { kind, inventory: builder.build(), lastWrite: builder.lastWrite, ...found });
+      }
     }
     taken = finished;
     // A lane always finishes its first directory, so that a large one is not begun again and again.

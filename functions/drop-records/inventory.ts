@@ -1,8 +1,8 @@
 /** What a partition's directory held when it expired. A purge deletes those very objects, and no others. */
 
-import { hash } from "node:crypto";
 import type { StoredObject } from "../aws/listing.js";
 import { minus } from "../core/amounts.js";
+import { Fingerprints, fingerprintOf } from "../core/fingerprints.js";
 import { detached } from "../core/key-order.js";
 import type { Size } from "../core/report.js";
 import { isDataFile } from "../table/data-file.js";
@@ -27,9 +27,8 @@ export function isSameObject(a: RecordedObject | undefined, b: RecordedObject | 
   return a !== undefined && b !== undefined && a[0] === b[0] && a[1] === b[1] && a[2] === b[2];
 }
 
-/** 64 bits, so that a new object passes for one of two million recorded ones once in 10^13 times. */
-function fingerprintOf([name, etag, modified]: RecordedObject): bigint {
-  return BigInt(`0x${hash("sha256", JSON.stringify([name, etag, modified])).slice(0, 16)}`);
+function fingerprintOfObject([name, etag, modified]: RecordedObject): bigint {
+  return fingerprintOf(JSON.stringify([name, etag, modified]));
 }
 
 /** The directory's own marker has the empty name. */
@@ -53,33 +52,35 @@ export class Inventory {
 
   constructor(
     readonly size: Size,
-    /** Absent if it has only fingerprints, which are sorted. */
+    /** Absent if it has only fingerprints. */
     readonly named?: RecordedObject[],
-    private readonly fingerprints = new BigUint64Array(),
+    private readonly fingerprints = Fingerprints.of(new BigUint64Array()),
   ) {}
 
   /** Undefined for a directory that is not strictly inside its table, which is never listed. */
   static of({ objects, fingerprints }: Stored): Inventory | undefined {
     if (objects) return new Inventory(sizeOf(objects), objects);
     if (!fingerprints) return undefined;
-    const bytes = Buffer.from(fingerprints.sorted, "base64");
-    const sorted = BigUint64Array.from({ length: bytes.length >> 3 }, (_, at) => bytes.readBigUInt64BE(8 * at));
-    return new Inventory({ objects: sorted.length, bytes: fingerprints.bytes }, undefined, sorted);
+    const set = Fingerprints.fromBase64(fingerprints.sorted);
+    return new Inventory({ objects: set.sorted.length, bytes: fingerprints.bytes }, undefined, set);
   }
 
   toStored(): Stored {
     if (this.named) return { objects: this.named, fingerprints: undefined };
-    const bytes = Buffer.alloc(8 * this.fingerprints.length);
-    for (const [at, fingerprint] of this.fingerprints.entries()) bytes.writeBigUInt64BE(fingerprint, 8 * at);
-    return { objects: undefined, fingerprints: { bytes: this.size.bytes, sorted: bytes.toString("base64") } };
+    return { objects: undefined, fingerprints: { bytes: this.size.bytes, sorted: this.fingerprints.toBase64() } };
   }
 
-  get hasData(): boolean {
+  /** The time of its latest object. Fingerprints keep no times. */
+  get lastWrite(): number | undefined {
+    return this.named?.reduce((latest, [, , modified]) => Math.max(latest, modified), 0);
+  }
+
+  get hasDataFile(): boolean {
     return this.named?.some(([name]) => isData(name)) ?? this.size.objects > 0;
   }
 
   has(object: RecordedObject): boolean {
-    return this.named ? isSameObject(this.find(object[0]), object) : this.hasFingerprint(fingerprintOf(object));
+    return this.named ? isSameObject(this.find(object[0]), object) : this.fingerprints.has(fingerprintOfObject(object));
   }
 
   /** `present` is what the directory holds now. Fingerprints keep no names, so only a fall in number shows a loss. */
@@ -92,8 +93,8 @@ export class Inventory {
     }
     const [hashed, other] = this.named ? [present, this] : [this, present];
     let unchanged = 0;
-    for (const object of other.named ?? other.fingerprints) {
-      if (hashed.hasFingerprint(typeof object === "bigint" ? object : fingerprintOf(object))) unchanged++;
+    for (const object of other.named ?? other.fingerprints.sorted) {
+      if (hashed.fingerprints.has(typeof object === "bigint" ? object : fingerprintOfObject(object))) unchanged++;
     }
     const gone = minus(this.size, present.size);
     return { isWrittenTo: unchanged < present.size.objects, unchanged, gone, goneData: gone };
@@ -102,16 +103,6 @@ export class Inventory {
   find(name: string): RecordedObject | undefined {
     this.byName ??= new Map(this.named?.map((object) => [object[0], object]));
     return this.byName.get(name);
-  }
-
-  private hasFingerprint(wanted: bigint): boolean {
-    let [low, high] = [0, this.fingerprints.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if ((this.fingerprints[middle] as bigint) < wanted) low = middle + 1;
-      else high = middle;
-    }
-    return this.fingerprints[low] === wanted;
   }
 }
 
@@ -141,20 +132,20 @@ export class InventoryBuilder {
     if (this.named) {
       this.named.push([detached(name), etag, modified, size]);
       if (this.storedBytes <= MOST_NAMED_BYTES) return;
-      [this.fingerprints, this.named] = [BigUint64Array.from(this.named, fingerprintOf), undefined];
+      [this.fingerprints, this.named] = [BigUint64Array.from(this.named, fingerprintOfObject), undefined];
     } else if (!this.isTooLarge) {
       if (at === this.fingerprints.length) {
         const grown = new BigUint64Array(2 * at);
         grown.set(this.fingerprints);
         this.fingerprints = grown;
       }
-      this.fingerprints[at] = fingerprintOf([name, etag, modified, size]);
+      this.fingerprints[at] = fingerprintOfObject([name, etag, modified, size]);
     }
   }
 
   /** Undefined if it is too large to record. */
   build(): Inventory | undefined {
     if (this.isTooLarge) return undefined;
-    return new Inventory(this.size, this.named, this.fingerprints.subarray(0, this.size.objects).sort());
+    return new Inventory(this.size, this.named, Fingerprints.of(this.fingerprints.subarray(0, this.size.objects)));
   }
 }

@@ -46,6 +46,8 @@ const TRANSITIONS = {
   revive: { from: ["scheduled", "kept", "purging"], to: ["reviving"] },
   /** The partition is back in the catalog, or its directory or its table is gone. The data is not touched. */
   retire: { from: ["scheduled", "kept", "reviving", "purging"], to: ["none"] },
+  /** The values have come into doubt since the drop, so the purge waits until the files are past the period too. */
+  postpone: { from: ["scheduled", "purging"], to: ["same"] },
   /** The state stays. What a listing tells of the record was wrong, or has changed. */
   relabel: { from: ["scheduled", "kept", "reviving", "purging"], to: ["same"] },
 } as const;
@@ -156,6 +158,12 @@ export class Lifecycle {
   retire({ id, etag, record }: VersionedRecord): Promise<void> {
     check("retire", record, undefined);
     return deleteObject(this.aws, this.records.addressOf(id), etag);
+  }
+
+  postpone(stored: VersionedRecord, lastWrite: number): Moved {
+    return this.move("postpone", stored, {
+      purge: stored.record.purge && { ...stored.record.purge, lastWrite, recheck: true },
+    });
   }
 
   relabel(stored: VersionedRecord, listed: boolean): Moved {

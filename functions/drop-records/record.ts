@@ -50,6 +50,8 @@ export const dropRecordSchema = z.lazy(() =>
         sharers: z.array(z.object(aged)),
         /** When the purge was asked for, if that was after the drop. */
         askedAt: z.optional(millisecondsSchema),
+        /** Set if the values are in doubt: the time of the newest file, which must be past the period too. */
+        lastWrite: z.optional(millisecondsSchema),
         /** The record was written again, so its age in a listing does not tell when it is due. */
         recheck: z.optional(z.boolean()),
       }),
@@ -105,7 +107,7 @@ function formatOf({ InputFormat, SerdeInfo }: Descriptor): string {
 }
 
 /** False once the table has been created anew with other partition keys. */
-export function fitsTable(record: DropRecord, table: Table): boolean {
+export function fitsTable(record: Pick<DropRecord, "keys">, table: Table): boolean {
   return record.keys.length === table.keys.length && record.keys.every((name, at) => name === table.keys[at]?.name);
 }
 
@@ -124,9 +126,20 @@ export function delayOf({ purge, droppedAt }: DropRecord, delayNowMs: number): n
     : Number.POSITIVE_INFINITY;
 }
 
-/** When its data may be deleted. The whole delay starts again at the end of a hold. */
-export function dueAt(record: DropRecord, delayNowMs: number, heldUntil = 0): number {
+/** When the purge delay has passed. The whole delay starts again at the end of a hold. */
+export function endOfDelay(record: DropRecord, delayNowMs: number, heldUntil = 0): number {
   return Math.max(record.purge?.askedAt ?? record.droppedAt, heldUntil) + delayOf(record, delayNowMs);
+}
+
+/** When its data may be deleted, so far as the record and the table's period tell. */
+export function dueAt(
+  record: DropRecord,
+  delayNowMs: number,
+  table: Partial<Pick<Table, "properties">> | undefined,
+  heldUntil = 0,
+): number {
+  const { lastWrite = Number.NEGATIVE_INFINITY } = record.purge ?? {};
+  return Math.max(endOfDelay(record, delayNowMs, heldUntil), lastWrite + (table?.properties?.retention?.periodMs ?? 0));
 }
 
 /** A record's name: the same for every spelling of the values and of the location. */

@@ -15,7 +15,7 @@ export class RecordSurvey {
   readonly odd: ListedRecord[] = [];
   /**
    * Those written since `checkedAt` whose label may hide work, oldest first. An edit can make any record look kept, and
-   * before `labelledFrom` an earlier release may have left a custom location unmarked.
+   * before `labelledFrom` the table may have been elsewhere, or an earlier release may have left a custom location unmarked.
    */
   readonly unchecked: ListedRecord[] = [];
   private readonly sizes = new Map<string, number>();
@@ -24,7 +24,7 @@ export class RecordSurvey {
     for (const entry of listing) {
       this.file(entry);
       if (entry.stage === "unknown") this.odd.push(entry);
-      const mayHideWork = isKept(entry.stage) || (!entry.mayOverlap && entry.modified < labelledFrom);
+      const mayHideWork = isKept(entry.stage) || (!entry.mayLieOutside && entry.modified < labelledFrom);
       if (mayHideWork && entry.modified >= checkedAt) this.unchecked.push(entry);
     }
     this.unchecked.sort((a, b) => a.modified - b.modified);

@@ -2,6 +2,7 @@ import type { Aws } from "../aws/aws.js";
 import { identityFor } from "../aws/identity.js";
 import { listPage, PAGE_SIZE, type StoredObject } from "../aws/listing.js";
 import { chunks, inParallel } from "../core/concurrency.js";
+import { groupBy } from "../core/group-by.js";
 import { compareKeys, laterKey, past, sharedLength } from "../core/key-order.js";
 import { type Address, type Prefix, uriOf } from "../core/prefix.js";
 import type { Settings } from "../core/settings.js";
@@ -17,12 +18,7 @@ export function zoneOf({ roles, purgeLocations }: Settings, address: Address): s
 }
 
 export function groupByZone<Item>(settings: Settings, items: Item[], placeOf: (item: Item) => Address): Item[][] {
-  const zones = new Map<string, Item[]>();
-  for (const item of items) {
-    const zone = zoneOf(settings, placeOf(item));
-    zones.get(zone)?.push(item) ?? zones.set(zone, [item]);
-  }
-  return [...zones.values()];
+  return [...groupBy(items, (item) => zoneOf(settings, placeOf(item))).values()];
 }
 
 /**

@@ -106,6 +106,13 @@ export class Registered {
     }
   }
 
+  /** Whether it lies at the folder of other values, as `[2026-09-01]` does at `sold=2026-09`. */
+  isAtOthersFolder(index: number): boolean {
+    const path = this.paths[index] ?? "";
+    const placed = this.layout.classify(path);
+    return placed.kind === "partition" && placed.path === path && !this.isAtHome(index);
+  }
+
   /** Whether a value is the whole name of its folder, `dt=1`, which today's layout reads as another partition's. */
   isMisread(index: number): boolean {
     const path = this.paths[index] ?? "";

@@ -7,11 +7,12 @@ import type { Write } from "./steps.js";
 /** Gives the record as it now is or, if it is retired, as it last was. Undefined if another job moved it first. */
 export function transition(
   lifecycle: Lifecycle,
-  step: Write<"retire" | "cancel" | "schedule" | "relabel">,
+  step: Write<"retire" | "cancel" | "schedule" | "postpone" | "relabel">,
 ): Promise<VersionedRecord | undefined> {
   if (step.do === "retire") return lifecycle.retire(step.stored).then(() => step.stored);
   if (step.do === "cancel") return lifecycle.cancel(step.stored, step.kept, step.lost);
   if (step.do === "schedule") return lifecycle.schedule(step.stored, step.purge, step.inventory);
+  if (step.do === "postpone") return lifecycle.postpone(step.stored, step.lastWrite);
   return lifecycle.relabel(step.stored, step.listed);
 }
 

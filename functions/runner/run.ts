@@ -5,7 +5,7 @@ import type { Log } from "../core/log.js";
 import type { Voice } from "../core/reason.js";
 import type { Settings } from "../core/settings.js";
 import type { References } from "../deletion/references.js";
-import type { Holds } from "../state/holds.js";
+import type { Holds } from "../holds/holds.js";
 import type { Warm } from "./warm.js";
 
 /** One invocation. Everything that a job uses comes from here, and ends with it. */

@@ -12,7 +12,7 @@ import type { NewRecord } from "../drop-records/lifecycle.js";
 import { stateOf } from "../drop-records/lifecycle.js";
 import { canReturnTo, type DropRecord, locationOf, partitionToRegister } from "../drop-records/record.js";
 import type { VersionedRecord } from "../drop-records/store.js";
-import type { HoldSubject } from "../state/holds.js";
+import type { HoldSubject } from "../holds/matching.js";
 import type { Table } from "../table/table.js";
 
 /** A step that changes nothing, and only goes into the report. */
@@ -36,7 +36,8 @@ interface OnRecord {
 
 interface Writes {
   add: { partition: Partition };
-  update: { partition: Partition };
+  /** `moves` is set if the location changes, so that a hold on the data goes with it. */
+  update: { partition: Partition; moves?: { from: HoldSubject; to: Prefix } };
   /** Takes a partition with no data out of the catalog, or one `isLeftAbove` the partitions that have its data. */
   drop: { partition: Partition; directory: Prefix; isLeftAbove?: boolean; subjects: HoldSubject[]; rule: string };
   /** Records a partition, then takes it out of the catalog, with any `aliases` that spell its values otherwise. */
@@ -46,6 +47,7 @@ interface Writes {
   retire: OnRecord;
   cancel: OnRecord & { kept: string };
   schedule: OnRecord & { purge: NonNullable<DropRecord["purge"]>; inventory: Inventory };
+  postpone: OnRecord & { lastWrite: number };
   relabel: OnRecord & { listed: boolean };
   purge: Purge;
   /** `measured` is what a dry run reports, and `rule` what the history gives as the cause. */
@@ -80,8 +82,14 @@ export function changeOf(action: Action, record: Pick<DropRecord, "partition">):
   return { action, values: record.partition.values, location: locationOf(record) };
 }
 
-export function update(partition: Partition, action: "moved" | "updated"): Write<"update"> {
-  return { do: "update", partition, change: changeOf(action, { partition }) };
+export function update(partition: Partition): Write<"update"> {
+  return { do: "update", partition, change: changeOf("updated", { partition }) };
+}
+
+export function move(table: Table, { values, descriptor, ...rest }: Partition, to: Prefix): Write<"update"> {
+  const partition = { ...rest, values, descriptor: { ...descriptor, Location: to.location } };
+  const moves = { from: { table, values, location: descriptor.Location }, to };
+  return { do: "update", partition, moves, change: changeOf("moved", { partition }) };
 }
 
 export function revive(stored: VersionedRecord, table: Table, action: Action = "revived"): Write<"revive"> {

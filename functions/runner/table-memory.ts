@@ -15,6 +15,7 @@ const TRUST_NO_RECORDS = DAY;
  */
 export class TableMemory {
   partitions?: number;
+  usesOthersFolders?: boolean;
   goneSince?: number;
   recordsCheckedAt?: number;
   recordsLabelledFrom?: number;
@@ -30,6 +31,7 @@ export class TableMemory {
     private readonly now: number,
   ) {
     this.partitions = lastRun?.partitions;
+    this.usesOthersFolders = lastRun?.usesOthersFolders;
     this.goneSince = lastRun?.goneSince;
     this.recordsCheckedAt = lastRun?.recordsCheckedAt;
     this.recordsLabelledFrom = lastRun?.recordsLabelledFrom;
@@ -57,15 +59,16 @@ export class TableMemory {
   /** Whether the next run would go wrong, or lose work, without it. */
   get isNews(): boolean {
     const now = this.toStore(undefined);
-    const lasting = ["goneSince", "recordsCheckedAt", "reading", "recordListing"] as const;
+    const lasting = ["goneSince", "recordsRoot", "recordsCheckedAt", "reading", "recordListing"] as const;
+    if (this.usesOthersFolders && !this.lastRun?.usesOthersFolders) return true;
     return lasting.some((field) => now[field] !== this.lastRun?.[field]);
   }
 
   toStore(lastHolder: string | undefined): Partial<LastRun> {
-    const { partitions, goneSince, recordsCheckedAt, recordsLabelledFrom, recordsRoot } = this;
+    const { partitions, usesOthersFolders, goneSince, recordsCheckedAt, recordsLabelledFrom, recordsRoot } = this;
     const absent =
       lastHolder === undefined ? undefined : { lastHolder, cursor: this.noCursor, recordsAt: this.noRecordsAt };
     const checked = { recordsCheckedAt, recordsLabelledFrom, recordsRoot };
-    return { partitions, goneSince, ...checked, ...this.readings.toStore(), absent };
+    return { partitions, usesOthersFolders, goneSince, ...checked, ...this.readings.toStore(), absent };
   }
 }

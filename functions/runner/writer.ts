@@ -64,8 +64,12 @@ export class Writer {
   async carryOut(aws: Aws, steps: Write[]): Promise<void> {
     try {
       await this.revive(aws, only(steps, "revive"));
-      await this.move(aws, only(steps, "retire", "cancel", "schedule", "relabel"));
+      await this.move(aws, only(steps, "retire", "cancel", "schedule", "postpone", "relabel"));
       await this.register(aws, createPartitions, only(steps, "add"));
+      await this.run.holds.carry(
+        aws,
+        only(steps, "update").flatMap(({ moves }) => moves ?? []),
+      );
       await this.register(aws, updatePartitions, only(steps, "update"));
       await this.expire(aws, only(steps, "expire"));
       await this.drop(aws, only(steps, "drop"));
@@ -112,7 +116,10 @@ export class Writer {
   }
 
   /** They are made side by side, but told in the plan's order, so that a report does not depend on which came first. */
-  private async move(aws: Aws, steps: Write<"retire" | "cancel" | "schedule" | "relabel">[]): Promise<void> {
+  private async move(
+    aws: Aws,
+    steps: Write<"retire" | "cancel" | "schedule" | "postpone" | "relabel">[],
+  ): Promise<void> {
     const { records, left } = this.applied;
     await inParallel(steps, AT_ONCE, async (step) => {
       const moved = await transition(this.lifecycle(aws), step);

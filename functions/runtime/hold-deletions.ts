@@ -1,9 +1,9 @@
 import { InputError } from "../core/errors.js";
 import { textOf } from "../core/reason.js";
+import { holdsInForce } from "../holds/listing.js";
+import type { HoldScope } from "../holds/store.js";
 import { type HoldRequest, type HoldResult, placeHold, releaseHold } from "../jobs/holds/hold-job.js";
 import { why } from "../jobs/holds/reasons.js";
-import { holdsInForce } from "../state/holds-listing.js";
-import type { HoldScope } from "../state/holds-store.js";
 import { type Invoke, reportOf, startRun } from "./host.js";
 import { namedTable, type Payload, readPayload } from "./payload.js";
 import { requireState } from "./settings.js";

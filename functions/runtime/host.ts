@@ -9,10 +9,10 @@ import type { Log } from "../core/log.js";
 import { LAMBDA_VOICE, textOf, type Voice } from "../core/reason.js";
 import { type Entry, type Report, summarise } from "../core/report.js";
 import { References } from "../deletion/references.js";
+import { Holds } from "../holds/holds.js";
 import { sqsMessages } from "../jobs/events/event-shapes.js";
 import type { Run } from "../runner/run.js";
 import { Warm } from "../runner/warm.js";
-import { Holds } from "../state/holds.js";
 import { type FunctionName, identitiesOf } from "./grants.js";
 import { isTimerEvent } from "./payload.js";
 import { readSettings, requireState } from "./settings.js";
@@ -29,6 +29,8 @@ export interface Host {
   voice?: Voice;
   /** Lambda's request id, where there is one. */
   runId?: string;
+  /** The account that the function runs in, which Lambda tells it. */
+  account?: string;
   /** The person, on the command line. A function goes by its name and by what started it. */
   actor?: string;
   /** Absent when there is no time limit. */
@@ -83,8 +85,7 @@ export function startRun(name: FunctionName, host: Host, askedDry = false, start
     log,
     voice: host.voice ?? LAMBDA_VOICE,
     holds: new Holds(aws, settings.state, dryRun ? host.ignoredHolds : []),
-    // A person's rights may show another catalog than the function's, so only the function's readings are shared.
-    references: new References(aws, settings, { name, runId: id, isShared: !host.actor, mayStore: !dryRun }),
+    references: new References(aws, settings, { name, runId: id, isFunction: !host.actor, mayStore: !dryRun }),
     heavyWork: new Turns(),
   };
 }

@@ -10,6 +10,7 @@ import { Warm } from "../runner/warm.js";
 import type { FunctionName } from "./grants.js";
 import type { Host, Invoke } from "./host.js";
 import { publishMetrics } from "./metrics.js";
+import { inOwnCatalog } from "./own-catalog.js";
 import { isTimerEvent } from "./payload.js";
 
 type Handler = (event: unknown, context?: Partial<Context>) => Promise<Report>;
@@ -30,6 +31,8 @@ export function lambdaHandler(name: FunctionName, invoke: Invoke): Handler {
   const transport = new Transport(process.env);
   const logger = new Logger({ serviceName: name });
   const warm = new Warm();
+  // A pause must work whatever else is wrong, and that function's role reads no state but the holds.
+  const checked = name === "hold-deletions" ? invoke : inOwnCatalog(name, invoke);
   const hostOf = (context: Partial<Context>): Host => ({
     env: process.env,
     sendAs: (identities) => transport.sendAs(identities),
@@ -37,6 +40,7 @@ export function lambdaHandler(name: FunctionName, invoke: Invoke): Handler {
     warm,
     log: logThrough(logger, name),
     runId: context.awsRequestId,
+    account: context.invokedFunctionArn?.split(":")[4],
     remainingMs: context.getRemainingTimeInMillis?.(),
   });
   const publish = (event: unknown, context: Partial<Context>, report: Report): void => {
@@ -52,6 +56,6 @@ export function lambdaHandler(name: FunctionName, invoke: Invoke): Handler {
       if (error instanceof RunFailed) publish(event, context, error.report);
       else logger.error("failed", { runId: context.awsRequestId, reason: messageOf(error), ...stackOf(error) });
     })
-    .handler((event, context) => invoke(event, hostOf(context)));
+    .handler((event, context) => checked(event, hostOf(context)));
   return (event, context = {}) => handler(event, context as Context);
 }

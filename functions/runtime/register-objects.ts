@@ -1,7 +1,7 @@
 import { SECOND } from "../core/duration.js";
 import { InputError } from "../core/errors.js";
 import { RunFailed } from "../core/report.js";
-import { type Contents, readEvent, sqsMessages } from "../jobs/events/event-shapes.js";
+import { type EventContents, readEvent, sqsMessages } from "../jobs/events/event-shapes.js";
 import type { Fate } from "../jobs/events/register-arrivals.js";
 import { registerCreated } from "../jobs/events/register-created.js";
 import type { Run } from "../runner/run.js";
@@ -53,7 +53,7 @@ function readPreview(given: unknown): { event: unknown; dryRun?: boolean } {
 }
 
 /** An unreadable message fails alone, and so reaches the dead-letter queue without holding up its batch. */
-function readMessage(run: Run, { messageId, body }: { messageId: string; body: string }): Contents | undefined {
+function readMessage(run: Run, { messageId, body }: { messageId: string; body: string }): EventContents | undefined {
   try {
     return readEvent(body);
   } catch (error) {

@@ -37,7 +37,9 @@ export const stateAddress = {
     state.child(`history/${table ? folderOf(table) : "lake"}`),
   receipts: (state: Prefix, table: TableName): Prefix => state.child(`receipts/${folderOf(table)}`),
   locationIndex: (state: Prefix): Address => state.object("index/locations.json"),
-  references: (state: Prefix): Prefix => state.child("references"),
+  references: (state: Prefix, reader: string): Address => state.object(`references/${reader}.json`),
+  /** Under `runs/`, where the roles of every earlier release may write. */
+  catalog: (state: Prefix): Address => state.object("runs/catalog.json"),
   holds: (state: Prefix): Prefix => state.child("holds"),
   heldPlaces: (state: Prefix): Address => state.object("references/held.json"),
   settings: (state: Prefix): Prefix => state.child("settings"),

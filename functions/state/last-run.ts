@@ -31,6 +31,8 @@ const lastRunSchema = z.object({
   timerAt: z.optional(z.number()),
   /** How many partitions the table had, to choose the number of segments to read it in. */
   partitions: z.optional(z.number()),
+  /** Whether discovery saw a partition at the folder of other values. An event then has to look for such partitions. */
+  usesOthersFolders: z.optional(z.boolean()),
   /** Since when the catalog has not had this table. */
   goneSince: z.optional(z.number()),
   /** Drop records written before this time are known to be what their listing says. */

@@ -10,7 +10,18 @@ const UNITS: [NamedUnit, name: RegExp, letter: string][] = [
 ];
 /** A dash stands for the value's own separator, if it has one. */
 const USUAL = [
-  ...["dd-MM-yyyy", "MM-dd-yyyy", "yyyy-MM", "yy-MM-dd", "MM-yyyy", "yyyy-MMM", "yyyy-MMM-dd", "dd-MMM-yyyy"],
+  ...[
+    "dd-MM-yyyy",
+    "MM-dd-yyyy",
+    "yyyy-MM",
+    "yy-MM-dd",
+    "dd-MM-yy",
+    "MM-dd-yy",
+    "MM-yyyy",
+    "yyyy-MMM",
+    "yyyy-MMM-dd",
+    "dd-MMM-yyyy",
+  ],
   ...["YYYY-ww", "YYYY-'W'ww", "YYYY-'w'ww", "yyyy-DDD", "yyyy-Q", "yyyy-'Q'Q", "yyyy-'q'Q"],
 ];
 

@@ -157,6 +157,12 @@ export class Layout {
     );
   }
 
+  /** The same as `isHome`, for a partition's location and values. */
+  isOwnFolder(directory: Prefix | undefined, values: string[]): boolean {
+    if (!directory || !this.root.contains(directory)) return false;
+    return this.isHome(this.root.relative(directory), identityOf(this.keys, values));
+  }
+
   /** The few directories in which writers usually put these values. They may lie in others too. */
   usualPathsOf(values: string[]): string[] {
     const spellings = this.keys.map((key, at) => {

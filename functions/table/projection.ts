@@ -1,10 +1,11 @@
 /** Athena's partition projection: what the `projection.<key>.*` properties say of a key's values. */
+import { DAY } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
 import type { Reason } from "../core/reason.js";
 import { readKeyword, readWholeNumber } from "../core/typed-text.js";
 import { type DateFormat, type Length, piecesOfFormat, readDateFormat, readDateShape } from "./date-format.js";
 import { DEFAULT_PARTITION } from "./hive-escape.js";
-import { foldersProperty, type Parameters, soleValue, valuesOf } from "./parameters.js";
+import { foldersProperty, type Parameters, parameter, soleValue, valuesOf } from "./parameters.js";
 import type { PartitionKey } from "./partition-key.js";
 import { why } from "./reasons.js";
 import { storeInteger } from "./typed-values.js";
@@ -20,6 +21,8 @@ export interface Projection {
   interval?: { count: number; unit?: number };
   /** An integer's range, and how many digits its values are padded to. */
   range?: { least: number; most: number; digits: number };
+  /** For a date whose range starts at a distance from now, such as `NOW-90DAYS`: how far back Athena reads. */
+  reachMs?: number;
   /** How many folders each value spans, where the table says so. */
   folders?: number;
   /** Why the format gives only the shape of its values, and no dates. */
@@ -82,6 +85,7 @@ export function readProjection(
       read("format", (text) => readAsAthena(nameOf("format"), text, warnings)),
     );
   else if (isDate || spansFolders) projection.format = read("format", readDateFormat);
+  if (type === "date") projection.reachMs = reachOf(parameter(parameters, nameOf("range")) ?? "");
   // Blanks around an enum's value are part of it.
   if (type === "enum") projection.values = read("values", (text) => text.split(",")) ?? [];
   const padded = projection.values?.find((value) => /^\s/.test(value));
@@ -124,6 +128,24 @@ function readAsAthena(name: string, typed: string, warnings: Reason[]): Pick<Pro
     if (!(error instanceof InputError)) throw error;
     return { format: readDateShape(text), badFormat: why.badProperty({ name, error }) };
   }
+}
+
+const DAYS_AT_LEAST: Record<string, number> = { year: 365, month: 28, week: 7, day: 1, hour: 1 / 24 };
+
+function reachOf(range: string): number | undefined {
+  const [, count, unit = ""] = /^now\s*-\s*(\d+)\s*(year|month|week|day|hour)s?\s*,/.exec(range.toLowerCase()) ?? [];
+  return count === undefined ? undefined : Number(count) * (DAYS_AT_LEAST[unit] ?? 0) * DAY;
+}
+
+/** Athena ignores the catalog's partitions on a projected table, so only the projection's range hides old ones from it. */
+export function whyAthenaStillReads(
+  keys: PartitionKey[],
+  projections: Projection[],
+  periodMs: number,
+): Reason | undefined {
+  if (projections.some(({ reachMs }) => reachMs !== undefined && reachMs <= periodMs + DAY)) return undefined;
+  const key = keys[projections.findIndex(({ type }) => type === "date")]?.name;
+  return why.athenaIgnoresExpiry({ key, days: Math.ceil(periodMs / DAY) });
 }
 
 function readRange(text: string): string[] {

@@ -43,6 +43,8 @@ export interface Properties {
   followsColumns: boolean;
   frequencyMs?: number;
   hasPeriod: boolean;
+  /** How its values are read as times, whether or not it has a period. */
+  timestamp?: Timestamp;
   retention?: Retention;
   maxDropPercent: number;
   /** Why every drop and deletion is off, if it is. */
@@ -144,7 +146,7 @@ export function readProperties(
   else if (period && period.ms < HOUR) warnings.push(why.shortPeriod(period));
   const purgeWaitsFor = [PERIOD, EXTERNAL, PURGE, DISCOVER].map((name) => bad.get(name)).find(Boolean) ?? ambiguity;
   const retention = periodMs === undefined || deletionBlockedBy ? undefined : { periodMs, ...ageing };
-  return { ...properties, retention, purgeWaitsFor, deletionBlockedBy, bad, warnings };
+  return { ...properties, timestamp: ageing.timestamp, retention, purgeWaitsFor, deletionBlockedBy, bad, warnings };
 }
 
 type Read = <Value>(name: string, reader: (text: string) => Value) => Value | undefined;

@@ -73,6 +73,13 @@ export const why = reasons({
     cause: `${name} has ${quoted(value)}, whose blank is part of the value, here as for Athena.`,
     remedy: "Put no blank after a comma.",
   }),
+  athenaIgnoresExpiry: ({ key, days }: { key?: string; days: number }) => ({
+    cause:
+      "The table has projection.enabled=true, so Athena ignores the catalog and goes on reading expired partitions until their data is deleted. An expiry does not show who still needs them.",
+    remedy: key
+      ? `To hide them from Athena too, set projection.${key}.range to NOW-${days}DAYS,NOW.`
+      : "To hide them from Athena too, narrow the projection's ranges or values.",
+  }),
   weekYearInFormat: (name: string) => ({
     cause: `${name} has YYYY, the year of a week, so around New Year Athena looks in the wrong year's folders.`,
     remedy: "Write yyyy, which is how it is read here.",

@@ -6,7 +6,7 @@ import { Unknowable, withoutSlash } from "./folder-pattern.js";
 import { Layout } from "./layout.js";
 import { type Parameters, parameter, soleValue } from "./parameters.js";
 import { type PartitionKey, partitionKey } from "./partition-key.js";
-import { foreignValues, type Projection, readProjection } from "./projection.js";
+import { foreignValues, type Projection, readProjection, whyAthenaStillReads } from "./projection.js";
 import { isMeantForUs, type Properties, readProperties } from "./properties.js";
 import { why } from "./reasons.js";
 
@@ -62,6 +62,10 @@ export interface Table extends TableName {
   foreign?: Reason;
   /** Why its partitions are not ours to manage. */
   unmanaged?: Reason;
+  /** Whether Athena works out its partitions from `projection.*`, and ignores those in the catalog. */
+  isProjected: boolean;
+  /** Set if it has a period, and Athena would go on reading what has expired. */
+  stillReadByAthena?: Reason;
   /** Changes when anything that a job acts on does. */
   fingerprint: string;
   /** Why the data of the partition with these values may not be the table's own, if it may not. */
@@ -104,7 +108,22 @@ export function describeTable(database: string, definition: TableDefinition): Ta
     const holder = nested.find(({ at, value }) => withoutSlash(values[at] ?? "") === value);
     return whyOutside(values) ?? (holder && why.nestedValue(holder));
   };
-  const read = { type, keys, descriptor, properties, location, ...laidOut, foreign, unmanaged };
+  const isProjected = parameter(parameters, "projection.enabled")?.toLowerCase() === "true";
+  const { retention } = properties;
+  const stillReadByAthena =
+    isProjected && retention ? whyAthenaStillReads(keys, projections, retention.periodMs) : undefined;
+  const read = {
+    type,
+    keys,
+    descriptor,
+    properties,
+    location,
+    ...laidOut,
+    foreign,
+    unmanaged,
+    isProjected,
+    stillReadByAthena,
+  };
   return { database, name, createdAt: definition.CreateTime?.getTime(), ...read, fingerprint, whyNeverPurged };
 }
 

@@ -96,7 +96,7 @@ export const RIGHTS: Right[] = [
     "catalog",
     "To check a hold's filter, and to find partitions outside their table.",
   ),
-  right([DISCOVER, RESTORE], ["glue:GetPartitions"], "managed", "To list what is registered."),
+  right([DISCOVER, REGISTER, RESTORE], ["glue:GetPartitions"], "managed", "To list what is registered."),
   right(REGISTRARS, partitions("Get"), "managed", "To read a partition before changing it."),
   right(REGISTRARS, partitions("Create"), "managed", "To add a partition, or to put an expired one back."),
   right([DISCOVER], partitions("Update"), "managed", "To correct a partition's location or columns."),
@@ -140,7 +140,12 @@ export const RIGHTS: Right[] = [
     ["holds/*"],
     "To place a hold, and to lift one, which adds a second object and deletes none.",
   ),
-  inState([EXPIRE, HOLD], [GET, PUT], ["references/held.json"], "To record where held tables keep their data."),
+  inState(
+    [DISCOVER, EXPIRE, HOLD],
+    [GET, PUT],
+    ["references/held.json"],
+    "To record where held data is, and where it is moved to.",
+  ),
   inState(JOBS, [PUT, DELETE], ["holds/*"], "No role that a hold binds can lift one.", { deny: true }),
 
   right(JOBS, ["sts:AssumeRole"], "roles", "To act in another owner's prefix as that owner's role."),

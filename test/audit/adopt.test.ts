@@ -27,7 +27,13 @@ test("it sets the suggestions and a period, foretells the first run, and changes
   };
   const { tables } = await lake.json("adopt db.* --retain 90days --yes", { settings: { STATE_LOCATION: undefined } });
   expect(tables).toEqual([
-    { table: "db.t", outcome: "adopted", properties, firstRun: { add: 3, drop: 1, expire: 1, purges: false } },
+    {
+      table: "db.t",
+      outcome: "adopted",
+      properties,
+      firstRun: { add: 3, drop: 1, expire: 1, purges: false },
+      partitions: 3,
+    },
   ]);
   const after = { ...before, Parameters: { comment: "kept", ...properties }, VersionId: "1" };
   expect(lake.definitionOf()).toEqual(after);

@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { DAY, HOUR, pad, times } from "../support/lake.js";
 import { codesOf, NOT_OPTED_IN, openAudit, PERIOD, PURGE, TIMESTAMP } from "./lake.js";
 
 const DELETING = { PURGE_LOCATIONS: "s3://b/", PURGE_DELAY: "0" };
@@ -100,4 +101,67 @@ test.each([
   lake.table({ keys, properties: NOT_OPTED_IN }).put(folders.map((folder) => `${folder}/f`));
   expect((await adopt(lake, "--retain 14d --purge")).warnings).toEqual([expect.stringContaining("not given")]);
   expect(lake.definitionOf().Parameters).toEqual({ "discover.partitions": "true" });
+});
+
+describe("adopt --retain 90d --purge", () => {
+  const PURGING = "--retain 90d --purge";
+  const adoptFolders = async (key, values, properties = {}) => {
+    const lake = await openAudit(DELETING);
+    const table = lake.table({ keys: [key], properties: { ...NOT_OPTED_IN, ...properties } });
+    table.put(values.map((value) => `${key}=${value}/f`));
+    return { lake, table, entry: await adopt(lake, PURGING) };
+  };
+
+  test("sets no timestamp where several readings fit, and lists them", async () => {
+    const { entry } = await adoptFolders(
+      "dt",
+      times(10, (at) => `${pad(at + 1)}-12-26`),
+    );
+    expect(entry.properties).toEqual({ "discover.partitions": "true" });
+    expect(entry.warnings).toEqual([expect.stringMatching(/not given.*yy-MM-dd.*dd-MM-yy/)]);
+  });
+
+  test.each([{}, { [TIMESTAMP]: "${api_version}" }])(
+    "gives no period where the files' times disagree, with %j",
+    async (own) => {
+      const { entry } = await adoptFolders("api_version", ["2023-10-16"], own);
+      expect(entry.properties).toEqual({ "discover.partitions": "true" });
+      expect(entry.warnings).toEqual([expect.stringMatching(/not given.*files' times do not agree/)]);
+    },
+  );
+
+  test("takes any key whose files were written at the times that it names", async () => {
+    const { entry } = await adoptFolders("sold_on", ["2026-11-30", "2026-12-01"]);
+    expect(entry.properties).toMatchObject({ [TIMESTAMP]: "${sold_on}", [PERIOD]: "90d", [PURGE]: "true" });
+  });
+
+  const MIDNIGHTS = times(11, (at) => `2026-12-${pad(at + 1)}-00`);
+
+  test("takes a span from the steps between the values", async () => {
+    const { lake, table, entry } = await adoptFolders("dt", MIDNIGHTS);
+    expect(entry.properties).toMatchObject({ "projection.dt.interval": "1", "projection.dt.interval.unit": "DAYS" });
+    await lake.discover();
+    lake.sandbox.advance(90 * DAY + 11 * HOUR);
+    expect(await lake.expire()).toMatchObject({ expired: 0 });
+    lake.sandbox.advance(2 * HOUR);
+    await lake.expire();
+    expect(table.values()).toEqual(MIDNIGHTS.slice(1));
+  });
+
+  test("doubts such steps on a projected table, whose intervals are Athena's too", async () => {
+    const { entry } = await adoptFolders("dt", MIDNIGHTS, { "projection.enabled": "true" });
+    expect(entry.properties).toEqual({ "discover.partitions": "true" });
+  });
+
+  test("gives a table with no dates no purge unless it is named alone, and says that all would expire", async () => {
+    const lake = await openAudit(DELETING);
+    const table = lake.table({ keys: ["country"], properties: NOT_OPTED_IN });
+    for (const country of ["de", "fr", "us"]) table.put(`country=${country}/f`).add(country, `country=${country}`);
+    lake.sandbox.advance(100 * DAY);
+    const { out } = await lake.tk(`adopt db.* ${PURGING} --dry-run`);
+    expect(out).toMatch(/expire 3 of 3\. Their data is kept\.\n.*warning: It is not given external.table.purge=true/);
+    expect((await lake.tk(`adopt db.t ${PURGING} --dry-run`)).out).toContain(
+      "expire 3 of 3. Data that expires is DELETED",
+    );
+  });
 });

@@ -54,9 +54,10 @@ describe("wide tables", () => {
     const lake = await openLake();
     const table = lake.table().put("dt=kept/f");
     const Parameters = { statistics: "x".repeat(300_000) };
-    for (let day = 0; day < 20; day++) table.add(String(day), `dt=${day}`, { Parameters });
+    for (let day = 0; day < 24; day++) table.add(String(day), `dt=${day}`, { Parameters });
     const report = await lake.discover({ table: "db.t", force: true });
-    expect(report).toMatchObject({ dropped: 20, requests: { BatchGetPartition: 3 } });
+    // Four go first. The reply for the other twenty is too large, and is asked for again in halves.
+    expect(report).toMatchObject({ dropped: 24, requests: { BatchGetPartition: 4 } });
   });
 
   test("a page of tables that is too long is asked for in parts, and each table keeps its columns", async () => {

@@ -1,8 +1,8 @@
 import { setImmediate as turn } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { HOLD_BOUND_MS } from "../../functions/holds/holds.js";
+import { saveHold } from "../../functions/holds/store.js";
 import { startRun } from "../../functions/runtime/host.js";
-import { HOLD_BOUND_MS } from "../../functions/state/holds.js";
-import { saveHold } from "../../functions/state/holds-store.js";
 import { ServiceError } from "../../infra/sandbox/errors.js";
 import { denyKeys } from "../support/denial.js";
 import { DAY, HOUR, pad, SECOND } from "../support/lake.js";

@@ -57,14 +57,14 @@ test.each([
   expect(table.keys()).toEqual(["dt=1/f"]);
 });
 
-test("nothing is stored for a held table that stays where it is, nor by a dry run", async () => {
+test("no place is stored for a held table that stays where it is, nor by a dry run", async () => {
   const { held, hold, timer, stored } = await open();
   held.add("9", "dt=9");
   await hold({ table: "x.o" });
   expect(await timer()).toMatchObject({ purged: 1 });
   moveTo(held, "s3://b/moved");
   await timer({ settings: { DRY_RUN: "true" } });
-  expect(stored()).toBeNull();
+  expect(stored().places).toEqual({});
 });
 
 test("hundreds of partitions outside their table are recorded by the folder above them", async () => {

@@ -202,7 +202,8 @@ describe("requests", () => {
     sandbox.advance(DAY - HOUR);
     expect(await recordRequests(expire)).toEqual({ lists: 2, gets: 2 });
     allow();
-    expect(await recordRequests(expire)).toEqual({ lists: 2, gets: 2 });
+    // A record that was written again may lie anywhere, so the reading of the references fetches it too.
+    expect(await recordRequests(expire)).toEqual({ lists: 2, gets: 4 });
     expect(await recordRequests(expireNextDay)).toEqual({ lists: 2, gets: 1 });
     expect(table.keys()).toHaveLength(1200);
   });

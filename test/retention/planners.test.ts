@@ -1,10 +1,14 @@
+import { randomUUID } from "node:crypto";
 import { describe, expect, test } from "vitest";
+import { known } from "../../functions/core/fact.js";
 import { Prefix } from "../../functions/core/prefix.js";
+import { NOT_READ } from "../../functions/deletion/cases.js";
 import { ReferenceSet } from "../../functions/deletion/reference-set.js";
 import { Inventory, sizeOf } from "../../functions/drop-records/inventory.js";
 import { Lifecycle } from "../../functions/drop-records/lifecycle.js";
 import { recordId } from "../../functions/drop-records/record.js";
 import { planDrops } from "../../functions/jobs/discovery/dropping.js";
+import { Contradictions } from "../../functions/jobs/retention/expiry.js";
 import { planExpiry } from "../../functions/jobs/retention/plan-expiry.js";
 import { planPurges } from "../../functions/jobs/retention/plan-purges.js";
 import { planRestore } from "../../functions/jobs/retention/plan-restore.js";
@@ -21,12 +25,23 @@ const settingsWith = (more = {}) =>
     TABLEKEEPER_STATE_LOCATION: "s3://state/",
     TABLEKEEPER_PURGE_LOCATIONS: "s3://b/",
     TABLEKEEPER_SCRATCH_ROOTS: "s3://b/tmp/",
+    TABLEKEEPER_SCRATCH_MAX_IDLE: "1h",
     ...more,
   });
-const reading = (more = {}) => new ReferenceSet({ began: NOW, ended: NOW, references: [], gaps: [], ...more });
+const reading = (more = {}) => known(new ReferenceSet({ began: NOW, ended: NOW, references: [], gaps: [], ...more }));
 const referenceAt = (uri) => reading({ references: [{ uri, database: "x", name: "o", via: "partition" }] });
 const HELD = () => ({ reason: { code: "held", wording: () => ({ cause: "Held." }) } });
-const FACTS = { table: tableWith(), settings: settingsWith(), now: NOW, rule: () => "expired", holds: () => ({}) };
+const FACTS = {
+  table: tableWith(),
+  retention: tableWith().properties.retention,
+  settings: settingsWith(),
+  now: NOW,
+  rule: () => "expired",
+  contradictions: new Contradictions(undefined),
+  holds: () => ({}),
+  references: NOT_READ,
+  formats: NOT_READ,
+};
 
 const [F, G] = ["f", "g"].map((name) => [name, "etag", NOW - 40 * DAY, 1]);
 const holding = (...objects) => ({ inventory: new Inventory(sizeOf(objects), objects), lastWrite: NOW - 40 * DAY });
@@ -98,8 +113,8 @@ describe("the plan for an expired partition", () => {
 });
 
 describe("the plan for a scheduled purge", () => {
-  const READ = { ...FACTS, readAt: NOW, references: reading(), formats: [], shown: new Map() };
-  const shown = (more) => new Map([['["1"]', [{ ...partitionAt(), ...more }]]]);
+  const READ = { ...FACTS, readAt: NOW, references: reading(), formats: known([]), shown: known(new Map()) };
+  const shown = (more) => known(new Map([['["1"]', [{ ...partitionAt(), ...more }]]]));
   const begun = (more) => storedWith({ state: "purging", ...more });
 
   test.each([
@@ -124,7 +139,7 @@ describe("the plan for a scheduled purge", () => {
       {},
       /^cancel /,
     ],
-    ["in a Delta folder", { formats: [{ format: "Delta" }] }, {}, "cancel ownedByFormat"],
+    ["in a Delta folder", { formats: known([{ format: "Delta" }]) }, {}, "cancel ownedByFormat"],
     ["that another table refers to", { references: referenceAt("s3://b/t/dt=1/in/") }, {}, "cancel referenced"],
     ["with a gap in the references", { references: reading({ gaps: [{}] }) }, {}, "purgesWaiting referencesIncomplete"],
     [
@@ -140,7 +155,7 @@ describe("the plan for a scheduled purge", () => {
       "purgesWaiting referencesNotYetRead",
     ],
     ["with a reading over an hour old", { now: NOW + HOUR + 1 }, {}, "purgesWaiting referencesNotYetRead"],
-    ["whose root was not looked at", { formats: undefined }, {}, "purgesWaiting notLookedAt"],
+    ["whose root was not looked at", { formats: NOT_READ }, {}, "purgesWaiting notLookedAt"],
     ["beside one that may not go yet", {}, { neighbours: neighbour("waiting") }, "purgesWaiting waitsForNeighbour"],
     ["that has begun", {}, { stored: begun(), contents: holding(G) }, "purge"],
     ["that has begun and is taken back", { rule: undefined }, { stored: begun() }, "cancel noLongerExpired"],
@@ -237,14 +252,21 @@ test.each([
   ["that nothing speaks against", {}, {}, "sweep"],
   ["that is held", { holds: HELD }, {}, "held held"],
   ["under a reference", { references: referenceAt("s3://b/tmp/") }, {}, "keep referenced"],
-  ["inside a live one", {}, { sessionAround: "s3://b/tmp/" }, "keep insideLiveSession"],
+  [
+    "inside a live one",
+    {},
+    { marker: { kind: "absent" }, isIdle: known(true), sessionAround: known("s3://b/tmp/") },
+    "keep insideLiveSession",
+  ],
   ["outside the roots", {}, { directory: Prefix.parse("s3://b/u/s") }, "keep notAllowedHere"],
   ["that died after the reading began", { references: reading({ began: NOW - DAY }) }, {}, "wait referencesNotYetRead"],
-  ["with no reading", { references: undefined }, {}, "wait notLookedAt"],
+  ["with no reading", { references: NOT_READ }, {}, "unproved notLookedAt"],
 ])("the plan for a dead session %s", (_, facts, more, expected) => {
   const session = {
     kind: "session",
-    directory: Prefix.parse("s3://b/tmp/u/s"),
+    directory: Prefix.parse(`s3://b/tmp/u/${randomUUID()}`),
+    marker: { kind: "free", marker: { holder: "h" } },
+    request: {},
     subjects: [{}],
     since: NOW - HOUR,
     ...more,

@@ -25,7 +25,7 @@ test("keys that S3 refuses with PreconditionFailed are not counted, and get no r
 test.each(["0", "1d"])("two partitions that share one file count it once, with a delay of %s", async (delay) => {
   const { lake, sandbox, table, longAgo, receipts } = await oldTable([], { settings: { PURGE_DELAY: delay } });
   longAgo(() => table.add("1", "dt=1").add("2", "dt=1"));
-  sandbox.s3.put("b", "t/dt=1/f", "12345");
+  longAgo(() => sandbox.s3.put("b", "t/dt=1/f", "12345"));
   expect(await lake.expire({ dryRun: true })).toMatchObject({ objects: 1, bytes: 5 });
   const reports = [await lake.expire()];
   sandbox.advance(DAY);

@@ -11,8 +11,6 @@ describe("a partition of 2020 that is registered", () => {
   test.each([
     ["one folder too high", "v2", "v2/dt=2026-11-30/f", {}],
     ["two folders too high", "v2", "v2/daily/DT=2026-11-30/f", {}],
-    ["above folders of another key", "v2", "v2/day=2026-11-30/f", {}],
-    ["above bare dates", "v2", "v2/2026/11/30/f", {}],
     ["above the folders of a hidden key", "v2", "v2/_dt=2026-11-30/f", { [TIMESTAMP]: "${_dt}" }, ["_dt"]],
     ["at its own folder, where a job wrote the whole table", "dt=2020-01-01", "dt=2020-01-01/dt=2026-11-30/f", {}],
   ])("%s expires and keeps the data", async (_, location, key, more, keys = ["dt"]) => {
@@ -25,8 +23,6 @@ describe("a partition of 2020 that is registered", () => {
   test.each([
     ["v2/dt=2026-11-30", {}],
     ["dt=2020-01-01/dt=2026-11-30", {}],
-    ["2026/11/30", {}],
-    ["loads/20261130T1200", {}],
     ["dt=latest", {}],
     ["dt=__HIVE_DEFAULT_PARTITION__", {}],
     ["v2", BARE],
@@ -38,20 +34,22 @@ describe("a partition of 2020 that is registered", () => {
   });
 
   test.each([
-    ["where it was rewritten yesterday", "run=20261130/dt=2020-01-01", "run=20261130/dt=2020-01-01/f"],
+    ["where it was rewritten", "run=20261130/dt=2020-01-01", "run=20261130/dt=2020-01-01/f"],
     ["at a folder of an old day", "loads/20200102", "loads/20200102/f"],
     ["at its own folder, with folders of hours", "dt=2020-01-01", "dt=2020-01-01/hour=3/f"],
     ["elsewhere, with an engine's subfolder", "v2", "v2/HIVE_UNION_SUBDIR_1/f"],
     ["elsewhere, with a hidden attempt", "v2", "v2/_temporary/0/dt=2020-01-01/f"],
-  ])("%s is purged", async (_, location, key) => {
-    const { table, expire } = await oldTable([], { settings: AT_ONCE, properties: DATED });
-    table.put(key).add("2020-01-01", location);
+  ])("%s is purged once its files are old", async (_, location, key) => {
+    const { table, longAgo, expire } = await oldTable([], { settings: AT_ONCE, properties: DATED });
+    longAgo(() => table.put(key).add("2020-01-01", location));
     expect([await expire(), table.keys()]).toMatchObject([{ purged: 1 }, []]);
   });
 
   test("too high has its purge cancelled, if that was scheduled without this check", async () => {
-    const { sandbox, table, expire, expireNextDay, records, recordKeys } = await oldTable([], { properties: DATED });
-    table.put("v2/dt=2026-11-30/f").add("2020-01-01", "v2");
+    const { sandbox, table, longAgo, expire, expireNextDay, records, recordKeys } = await oldTable([], {
+      properties: DATED,
+    });
+    longAgo(() => table.put("v2/dt=2026-11-30/f").add("2020-01-01", "v2"));
     await expire();
     const scheduled = { ...records()[0], kept: undefined, purge: { delayMs: 0, sharers: [] } };
     sandbox.s3.put("state", recordKeys()[0], JSON.stringify(scheduled));

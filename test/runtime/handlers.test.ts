@@ -85,13 +85,13 @@ test("metrics count a timer's run and its changes, and a named run that fails, w
   expect(metrics[0]._aws.CloudWatchMetrics[0].Dimensions).toEqual([["service"]]);
 });
 
-test("a bad setting or payload fails the invocation before any request", async () => {
+test("a bad setting or payload fails the invocation before any request but the check of its catalog", async () => {
   const lake = await openLake();
   const broken = await start("expire-partitions", { ...lake.server.env, TABLEKEEPER_PURGE_DELAY: "1w" });
   expect((await broken.invoke({})).error).toMatch(/TABLEKEEPER_PURGE_DELAY/);
   const sound = await start("expire-partitions", lake.server.env);
   expect((await sound.invoke({ dry_run: true })).error).toMatch(/dryRun/);
-  expect(lake.sandbox.counts).toEqual({});
+  expect(lake.sandbox.requests.map(({ input }) => input.Key)).toEqual(["tk/runs/catalog.json"]);
 });
 
 test("a warm instance that may not store the location index builds it only once", async () => {

@@ -355,7 +355,7 @@ describe("a root pointed at a warehouse", () => {
   test("the catalog is read once, and not at all while every session is in use", async () => {
     const lake = await openScratch();
     for (const at of times(20, String)) lake.live(`u/${at}`);
-    expect((await lake.clean()).requests).toEqual({ GetObject: 21, ListObjectsV2: 2 });
+    expect((await lake.clean()).requests).toEqual({ GetObject: 21, ListObjectsV2: 3 });
     lake.sandbox.advance(HOUR);
     expect((await lake.clean()).requests.GetDatabases).toBe(1);
   });

@@ -9,8 +9,8 @@ import { labelOfLength } from "../../functions/drop-records/labels.js";
 import { latestReceipts } from "../../functions/drop-records/receipt.js";
 import { dropRecordSchema } from "../../functions/drop-records/record.js";
 import { DropRecords } from "../../functions/drop-records/store.js";
+import { heldPlacesSchema } from "../../functions/holds/held-places.js";
 import { passSchema } from "../../functions/jobs/discovery/pass.js";
-import { followingSchema } from "../../functions/jobs/holds/follow.js";
 import { restoreCheckpointSchema } from "../../functions/jobs/retention/restore-table.js";
 import { checkpointSchema } from "../../functions/jobs/scratch/checkpoint.js";
 import { markerStatusOf } from "../../functions/lease/marker.js";
@@ -119,7 +119,7 @@ test("a drop record of version 2 opens whole, and its purge takes just the objec
 
 test.each([
   ["references", "references-v1.json", readingSchema],
-  ["held places", "held-places-v1.json", followingSchema],
+  ["held places", "held-places-v1.json", heldPlacesSchema],
 ])("version 1 of the %s opens whole", (format, file, schema) => {
   const body = readFileSync(new URL(`../fixtures/${file}`, import.meta.url), "utf8");
   expect(decodeVersioned(format, body, schema).value).toEqual(fieldsOf(body));

@@ -117,9 +117,10 @@ describe("advice, when followed,", () => {
     await lake.discover();
     table.set(template("dt=${day}"));
     const [, command] = /run: tablekeeper (.*)/.exec((await lake.tk("discover db.t")).out);
-    expect(table.values()).toEqual(["1", "dt=1"]);
+    expect(table.values()).toEqual(["dt=1"]);
     expect((await lake.tk("doctor db.t --dry-run")).out).toContain(command);
     expect((await lake.tk(command)).code).toBe(0);
+    await lake.discover();
     expect([table.partitions(), table.keys()]).toEqual([{ 1: "dt=1" }, ["dt=1/f"]]);
   });
 

@@ -1,24 +1,30 @@
 import { ADOPT_OUTCOMES, type AdoptEntry, type PlannedAdoption } from "../../jobs/audit/adopt.js";
 
 export function adoptionLines(entries: AdoptEntry[]): string[] {
-  return entries.flatMap(({ table, outcome, properties, replaces = {}, firstRun, reason, warnings = [] }) => {
-    const settings = Object.entries(properties).map(([name, value]) =>
-      name in replaces ? `~ ${name}=${value} (was ${replaces[name]})` : `+ ${name}=${value}`,
-    );
-    const remarks = [
-      reason,
-      ...settings,
-      firstRun && describeFirstRun(firstRun),
-      ...warnings.map((warning) => `warning: ${warning}`),
-    ];
-    return [`${table}  ${outcome}`, ...remarks.filter(Boolean).map((remark) => `    ${remark}`)];
-  });
+  return entries.flatMap(
+    ({ table, outcome, properties, replaces = {}, firstRun, partitions, reason, warnings = [] }) => {
+      const settings = Object.entries(properties).map(([name, value]) =>
+        name in replaces ? `~ ${name}=${value} (was ${replaces[name]})` : `+ ${name}=${value}`,
+      );
+      const remarks = [
+        reason,
+        ...settings,
+        firstRun && describeFirstRun(firstRun, partitions),
+        ...warnings.map((warning) => `warning: ${warning}`),
+      ];
+      return [`${table}  ${outcome}`, ...remarks.filter(Boolean).map((remark) => `    ${remark}`)];
+    },
+  );
 }
 
-function describeFirstRun({ add, drop, expire, purges }: NonNullable<AdoptEntry["firstRun"]>): string {
+function describeFirstRun(
+  { add, drop, expire, purges }: NonNullable<AdoptEntry["firstRun"]>,
+  partitions?: number,
+): string {
+  const ofAll = partitions === undefined ? "" : ` of ${partitions.toLocaleString("en-US")}`;
   const [added, dropped, expired] = [add, drop, expire].map((count) => count.toLocaleString("en-US"));
   const fate = purges ? " Data that expires is DELETED." : expire > 0 ? " Their data is kept." : "";
-  return `The next run would add ${added}, drop ${dropped} and expire ${expired}.${fate}`;
+  return `The next run would add ${added}, drop ${dropped} and expire ${expired}${ofAll}.${fate}`;
 }
 
 export function adoptionSummary(entries: AdoptEntry[]): string {

@@ -58,8 +58,9 @@ async function adopt(
 ): Promise<void> {
   const run = startLooking(host);
   const { catalogId, attempts } = run.settings;
-  const wishes = { retain: options.retain && readRetain(options.retain, run.settings), purge: options.purge };
+  const retain = options.retain && readRetain(options.retain, run.settings);
   const pattern = readTablePattern(typed);
+  const wishes = { retain, purge: options.purge, isNamedAlone: !/[*|]/.test(pattern.text) };
   const plans = await planAdoptions(run, pattern, wishes, tableProgress(terminal));
   if (plans.length === 0) throw new InputError(why.noMatch({ pattern: pattern.text, region: host.env.AWS_REGION }));
   const dryRun = Boolean(options.dryRun || options.sql || run.settings.dryRun);

@@ -10,7 +10,7 @@ import { why as whyNot } from "../../runner/reasons.js";
 import type { Run } from "../../runner/run.js";
 import { parameter } from "../../table/properties.js";
 import { describeTable, fullName, type TableName, TEMPLATE } from "../../table/table.js";
-import { planAdoption, planAdoptionInDoubt, type Wishes, whyNotAdopted } from "./adoption.js";
+import { planAdoption, type Wishes, whyNotAdopted } from "./adoption.js";
 import { TABLES_AT_ONCE } from "./audit.js";
 import {
   fetchSubject,
@@ -22,7 +22,7 @@ import {
   type Subject,
   withProperties,
 } from "./catalog.js";
-import { whyCoarse, whyDoubted } from "./clock.js";
+import { whyCoarse } from "./clock.js";
 import { examine } from "./examination.js";
 import { propertyFindings, templateFinding } from "./findings.js";
 import { forecast } from "./forecast.js";
@@ -42,6 +42,8 @@ export interface AdoptEntry {
   replaces?: PropertyValues;
   /** What the timers would then do, and whether the data of what expires would be deleted. */
   firstRun?: { add: number; drop: number; expire: number; purges: boolean };
+  /** If any would expire: how many partitions the table would have until then. */
+  partitions?: number;
   reason?: string;
   code?: string;
   warnings?: string[];
@@ -92,22 +94,26 @@ async function planTable(
   const left = subject ? whyNotAdopted(subject) : whyNot.tableGone();
   if (left || !subject) return { entry: ended(run, table, "skipped", left ?? whyNot.tableGone()) };
   const examination = await examine(run, subject, await readRegistered(run, subject.table), locations);
-  const { template, timestamp, prospect, reading, suggested } = examination;
-  const doubt = whyDoubted(subject, examination);
-  const adoption = doubt
-    ? planAdoptionInDoubt(run.settings, subject, suggested, wishes, doubt)
-    : planAdoption(run.settings, subject, suggested, wishes);
+  const { template, timestamp, prospect, reading } = examination;
+  const adoption = planAdoption(run.settings, subject, examination, wishes);
   if ("skipped" in adoption) return { entry: ended(run, table, "skipped", adoption.skipped) };
 
   const { changes } = adoption;
   const adopted = withProperties(subject, changes);
   const after = adopted.table;
-  const { add, drop, expire, refusals, held } = await forecast(run, after, TEMPLATE in changes ? prospect : reading);
+  const { add, drop, expire, partitions, refusals, held } = await forecast(
+    run,
+    after,
+    TEMPLATE in changes ? prospect : reading,
+  );
   const warnings = [
     ...adoption.warnings,
     !template?.properties && templateFinding(subject.table, examination),
-    timestamp.rivals && found.unclearTimestamp(timestamp.rivals),
+    timestamp.rivals &&
+      !adoption.warnings.some(({ code }) => code === "guessWithheld") &&
+      found.unclearTimestamp(timestamp.rivals),
     whyCoarse(timestampOf(adopted), prospect),
+    after.stillReadByAthena,
     ...propertyFindings(adopted),
     ...refusals.map(why.firstRunRefused),
     held && why.heldForNow(held),
@@ -123,6 +129,7 @@ async function planTable(
     properties: changes,
     ...(replaces.length > 0 && { replaces: Object.fromEntries(replaces) }),
     firstRun: { add, drop, expire, purges: after.properties.purges && after.properties.hasPeriod },
+    ...(expire > 0 && { partitions }),
     ...(warnings.length > 0 && { warnings }),
   };
   const { database, name } = after;

@@ -1,14 +1,19 @@
 import type { Reason } from "../../core/reason.js";
 import type { Settings } from "../../core/settings.js";
 import { isOptedIn } from "../../runner/selection.js";
-import { DISCOVER, FORMAT, PERIOD, PURGE, parameter, TIMESTAMP, valuesOf } from "../../table/properties.js";
+import { DISCOVER, PERIOD, PURGE, parameter, TIMESTAMP, valuesOf } from "../../table/properties.js";
+import { fullName } from "../../table/table.js";
 import { type PropertyValues, type Subject, withProperties } from "./catalog.js";
-import { why } from "./reasons.js";
+import { whyDoubted, whyFilesDisagree } from "./clock.js";
+import type { Examination } from "./examination.js";
+import { found, why } from "./reasons.js";
 
 export interface Wishes {
   /** A period, as it is to be stored. */
   retain?: string;
   purge?: boolean;
+  /** Whether the command names one table, and no pattern that happens to match it. */
+  isNamedAlone?: boolean;
 }
 
 /** The properties to set, which are only those that change, or why the table is left alone. */
@@ -20,23 +25,53 @@ export function whyNotAdopted({ definition, table, skipped }: Subject): Reason |
   return skipped ?? table.layoutError ?? (hasOptedOut ? why.optedOut(DISCOVER) : undefined);
 }
 
+/** Decides one table's new properties, and withholds whatever would expire or delete data on a guess. */
+export function planAdoption(settings: Settings, subject: Subject, examination: Examination, wishes: Wishes): Adoption {
+  const { suggested, timestamp: guess } = examination;
+  const doubt = whyDoubted(subject, examination);
+  if (doubt) return planInDoubt(settings, subject, examination, wishes, doubt);
+  const adoption = planChanges(settings, subject, suggested, wishes);
+  if (!wishes.purge || "skipped" in adoption || Object.keys(adoption.changes).length === 0) return adoption;
+
+  const { timestamp } = withProperties(subject, adoption.changes).table.properties;
+  const unproved = timestamp
+    ? whyFilesDisagree(timestamp, examination.prospect)
+    : guess.rivals && found.unclearTimestamp(guess.rivals);
+  if (unproved) return planInDoubt(settings, subject, examination, wishes, unproved);
+  if (timestamp || wishes.isNamedAlone) return adoption;
+  const undated = why.noDatesToPurgeBy(fullName(subject.table));
+  return withWarning(planChanges(settings, subject, suggested, { ...wishes, purge: false }), undated, undated);
+}
+
 /** Leaves out a guessed timestamp that is in doubt, and with it the period and the purge that would rest on it. */
-export function planAdoptionInDoubt(
+function planInDoubt(
   settings: Settings,
   subject: Subject,
-  { [TIMESTAMP]: _timestamp, [FORMAT]: _format, ...suggested }: PropertyValues,
+  { template, timestamp }: Examination,
   { retain, purge }: Wishes,
   doubt: Reason,
 ): Adoption {
-  const withheld = [TIMESTAMP, ...(retain ? [PERIOD] : []), ...(purge ? [`${PURGE}=true`] : [])];
-  const warning = why.guessWithheld({ withheld, doubt });
-  const adoption = planAdoption(settings, subject, suggested, {});
-  if ("skipped" in adoption) return purge ? { skipped: doubt } : adoption;
+  const withheld = [
+    (timestamp.properties ?? timestamp.rivals) && TIMESTAMP,
+    retain && PERIOD,
+    purge && `${PURGE}=true`,
+  ];
+  const warning = why.guessWithheld({ withheld: withheld.filter((name) => typeof name === "string"), doubt });
+  return withWarning(
+    planChanges(settings, subject, template?.properties ?? {}, {}),
+    warning,
+    purge ? doubt : undefined,
+  );
+}
+
+/** `ifSkipped` replaces the advice to pass --purge, for someone who has passed it. */
+function withWarning(adoption: Adoption, warning: Reason, ifSkipped: Reason | undefined): Adoption {
+  if ("skipped" in adoption) return { skipped: ifSkipped ?? adoption.skipped };
   return { ...adoption, warnings: [warning, ...adoption.warnings] };
 }
 
-/** Decides one table's new properties. Suggestions only fill what is unset, and nothing starts to delete without `purge`. */
-export function planAdoption(
+/** Suggestions only fill what is unset, and nothing starts to delete without `purge`. */
+function planChanges(
   settings: Settings,
   subject: Subject,
   suggested: PropertyValues,

@@ -1,11 +1,13 @@
 /** Whether a timestamp is fit to count a partition's age by. Values that read as dates may as well be birthdays. */
-import { DAY } from "../../core/duration.js";
+
+import { DAY, HOUR, MINUTE, SECOND } from "../../core/duration.js";
 import type { Reason } from "../../core/reason.js";
 import { unitNamed } from "../../table/format-hints.js";
+import type { PartitionKey } from "../../table/partition-key.js";
 import { readTimeZone } from "../../table/time-zone.js";
 import { endOfSpan, keysIn, startOfSpan, type Timestamp } from "../../table/value-time.js";
-import type { Subject } from "./catalog.js";
-import { unitOf } from "./date-keys.js";
+import type { PropertyValues, Subject } from "./catalog.js";
+import { LEAST_FIT, unitOf, YEAR } from "./date-keys.js";
 import type { Examination } from "./examination.js";
 import type { Reading } from "./reading.js";
 import { found } from "./reasons.js";
@@ -30,23 +32,80 @@ export function whyDoubted(
   if (names.some((name) => FISCAL.test(name))) return found.datesMayMislead({ properties, sign: "fiscal" });
   const [first = 0, other] = keysIn(timestamp);
   if (keysIn(timestamp).some((at) => timestamp.projections[at]?.interval)) return undefined;
-  const unit = unitBetween(timestamp, [...prospect.registered, ...prospect.fresh, ...prospect.notReady]);
-  if (!unit) return undefined;
+  const spans = spansOf(timestamp, prospect);
+  const unit = unitBetween(spans);
+  // On a projected table an interval changes what Athena reads, so only its owner may set one.
+  if (!unit) return stepBetween(spans) ? found.datesMayMislead({ properties, sign: "steps" }) : undefined;
   if (unit === "QUARTERS" || other !== undefined) return found.datesMayMislead({ properties, sign: unit });
   return found.datesMayLastLonger({ key: timestamp.keys[first]?.name ?? "", unit });
 }
 
-/** Dates that all start a longer span may be snapshots, or each stand for all of it. Only an interval says which. */
-function unitBetween(
-  timestamp: Timestamp,
-  partitions: { values: string[] }[],
-): "QUARTERS" | "MONTHS" | "WEEKS" | undefined {
+/** The length in days of each distinct time that a table's values name, by its start. */
+function spansOf(timestamp: Timestamp, { registered, fresh, notReady }: Reading): Map<number, number> {
   const inUtc = { ...timestamp, zone: readTimeZone("UTC") };
   const days = new Map<number, number>();
-  for (const { values } of partitions) {
+  for (const { values } of [...registered, ...fresh, ...notReady]) {
     const start = startOfSpan(inUtc, values);
     if (start !== undefined && !days.has(start)) days.set(start, ((endOfSpan(inUtc, values) ?? 0) - start) / DAY);
   }
+  return days;
+}
+
+/** The usual step from one value to the next, in milliseconds, if it is regular and longer than a value reads as. */
+function stepBetween(spans: Map<number, number>): number | undefined {
+  const starts = [...spans.keys()].sort((a, b) => a - b);
+  const steps = starts.slice(1).map((start, at) => start - (starts[at] as number));
+  const median = steps.toSorted((a, b) => a - b)[(steps.length - 1) >> 1] ?? 0;
+  // Thirds of a month differ by a day or two, and a feed may pause or run twice.
+  const usual = steps.filter((step) => Math.abs(step - median) <= median / 5);
+  const step = usual.reduce((longest, each) => Math.max(longest, each), 0);
+  const isRegular = usual.length >= 2 && usual.length >= 0.75 * steps.length;
+  const isLonger = [...spans.values()].every((days) => median >= 1.5 * days * DAY);
+  return isRegular && isLonger ? step : undefined;
+}
+
+/** The interval that gives each value the span up to the next, where the table's other properties leave room for it. */
+export function suggestSpan(subject: Subject, timestamp: Timestamp | undefined, reading: Reading): PropertyValues {
+  if (!timestamp || subject.table.isProjected) return {};
+  const used = keysIn(timestamp);
+  if (used.some((at) => timestamp.projections[at]?.interval)) return {};
+  const spans = spansOf(timestamp, reading);
+  const step = unitBetween(spans) ? undefined : stepBetween(spans);
+  if (!step) return {};
+  const [unit, ms] = STEP_UNITS.find(([, size]) => step % size === 0) ?? ["SECONDS", SECOND];
+  const name = `projection.${timestamp.keys[used.at(-1) ?? 0]?.name}.interval`;
+  return { [name]: String(Math.ceil(step / ms)), [`${name}.unit`]: unit };
+}
+
+const STEP_UNITS = [
+  ["DAYS", DAY],
+  ["HOURS", HOUR],
+  ["MINUTES", MINUTE],
+] as const;
+
+/** Names that say when data arrived, and nothing else. A year alone may as well be a film's. */
+const OF_ARRIVAL =
+  /^(?:(?:ingest|ingestion|load|arrival|partition|p)_?)?(?:dt|ds|date|datehour|ymd|yyyymmdd|year|month|day|hour|minute|y|m|d|h|yyyy|mm|dd|hh)$/;
+
+/** A feed may deliver a day's files some days later, and rewrite them for a while. */
+const USUAL_LATENESS = 7 * DAY;
+
+/** Why the files' own times do not bear out a timestamp that a purge would rest on, if they do not. */
+export function whyFilesDisagree(timestamp: Timestamp, { contents }: Reading): Reason | undefined {
+  const keys = keysIn(timestamp).map((at) => timestamp.keys[at] as PartitionKey);
+  if (keys.every(({ name }) => OF_ARRIVAL.test(name)) && keys.some((key) => unitOf(key) !== YEAR)) return undefined;
+  const dated = [...contents.directories.values()].flatMap(({ directory: { values, path }, lastWrite }) => {
+    const [start, end] = [startOfSpan(timestamp, values), endOfSpan(timestamp, values)];
+    if (start === undefined || end === undefined) return [];
+    return [{ path, lastWrite, agrees: lastWrite >= start - USUAL_LATENESS && lastWrite <= end + USUAL_LATENESS }];
+  });
+  const others = dated.filter(({ agrees }) => !agrees);
+  const isBorneOut = dated.length > 0 && dated.length - others.length >= dated.length * LEAST_FIT;
+  return isBorneOut ? undefined : found.filesDisagree({ keys: keys.map(({ name }) => name), example: others[0] });
+}
+
+/** Dates that all start a longer span may be snapshots, or each stand for all of it. Only an interval says which. */
+function unitBetween(days: Map<number, number>): "QUARTERS" | "MONTHS" | "WEEKS" | undefined {
   const all = [...days.keys()].sort((a, b) => a - b).map((at) => new Date(at));
   // A feed can begin on any day.
   const dates = all.length > 3 ? all.slice(1) : all;

@@ -9,7 +9,6 @@ import type { Registered } from "../../partitions/registered.js";
 import type { Run } from "../../runner/run.js";
 import { isDataFile } from "../../table/data-file.js";
 import type { Layout, PartitionDirectory } from "../../table/layout.js";
-import { parameter } from "../../table/properties.js";
 import type { Root } from "../../table/root.js";
 import type { Table } from "../../table/table.js";
 import { firstHiddenFolder, isInLayout, isStagingName } from "../scratch/staging-names.js";
@@ -30,7 +29,7 @@ export class Volume {
 }
 
 /** What lies under a table's root, from one listing of every object. It keeps something per folder, never per object. */
-export class Contents {
+export class TableContents {
   readonly size = new Volume();
   /** Objects in no registered partition, and those that engines pass over because a name starts with `_` or a dot. */
   readonly unqueryable = new Volume();
@@ -46,6 +45,8 @@ export class Contents {
   /** Data that neither fits nor is registered, with the first example. */
   readonly strays: { size: Volume; first?: { path: string; reason: Reason } } = { size: new Volume() };
   readonly staging = new Map<string, Volume>();
+  /** The registered paths that are single files. */
+  readonly files = new Set<string>();
   sawKeys = false;
   private readonly registeredPaths = new Set<string>();
 
@@ -53,19 +54,17 @@ export class Contents {
     private readonly table: Table,
     private readonly layout: Layout,
     private readonly tableLocations: PathIndex<string>,
-    readonly isProjected: boolean,
     private readonly stagingNames: string[],
   ) {}
 
   static async read(
     run: Run,
-    { table, definition }: Subject,
+    { table }: Subject,
     layout: Layout,
     registered: Registered,
     tableLocations: PathIndex<string>,
-  ): Promise<Contents> {
-    const isProjected = parameter(definition.Parameters ?? {}, "projection.enabled")?.toLowerCase() === "true";
-    const contents = new Contents(table, layout, tableLocations, isProjected, run.settings.stagingNames);
+  ): Promise<TableContents> {
+    const contents = new TableContents(table, layout, tableLocations, run.settings.stagingNames);
     const paths = contents.registeredPaths;
     // A table without partitions is read from its root.
     if (layout.keys.length === 0) paths.add("");
@@ -98,11 +97,12 @@ export class Contents {
 
     this.size.add(object);
     // With projection, Athena reads a partition's folder whether or not it is registered.
-    const readFrom = holders.at(-1) ?? (this.isProjected && placed.kind === "partition" ? placed.path : undefined);
+    const readFrom = holders.at(-1) ?? (table.isProjected && placed.kind === "partition" ? placed.path : undefined);
     const isData = readFrom !== undefined && isDataFile(layout.root.key + key, key.slice(readFrom.length));
     if (!isData) this.unqueryable.add(object);
     for (const path of holders) if (!this.occupied.get(path)) this.occupied.set(detached(path), isData);
 
+    if (holders.at(-1) === `${key}/`) this.files.add(detached(`${key}/`));
     if (placed.kind === "partition") this.takeInPartition(placed.path, key, object);
     if (placed.kind === "stray" && isDataFile(layout.root.key + key, key)) {
       const folder = key.slice(0, key.lastIndexOf("/") + 1);

@@ -4,11 +4,12 @@ import type { Registered } from "../../partitions/registered.js";
 import type { Run } from "../../runner/run.js";
 import { layoutOf } from "../../runner/selection.js";
 import { type PropertyValues, type Subject, withProperties } from "./catalog.js";
+import { suggestSpan } from "./clock.js";
 import type { Suggestion } from "./date-keys.js";
 import { findNesting } from "./nesting.js";
 import { type Reading, readRegistered, readTable } from "./reading.js";
 import { suggestTemplate } from "./suggest-template.js";
-import { suggestTimestamp } from "./suggest-timestamp.js";
+import { suggestTimestamp, timestampOf } from "./suggest-timestamp.js";
 
 /** A managed table as it is, and as it would be with the properties that it needs. Audit and adopt both start here. */
 export interface Examination {
@@ -42,5 +43,7 @@ export async function examine(
     : reading;
   const values = [...prospect.registered, ...prospect.fresh, ...prospect.notReady].map((it) => it.values);
   const timestamp = suggestTimestamp(laidOut, values, run.aws.now());
+  if (timestamp.properties)
+    Object.assign(timestamp.properties, suggestSpan(laidOut, timestampOf(laidOut, timestamp.properties), prospect));
   return { reading, template, timestamp, prospect, suggested: { ...template?.properties, ...timestamp.properties } };
 }

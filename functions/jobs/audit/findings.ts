@@ -1,5 +1,6 @@
 import { compareKeys } from "../../core/key-order.js";
 import type { Invocation, Reason } from "../../core/reason.js";
+import { why as whyNot } from "../../partitions/reasons.js";
 import type { Run } from "../../runner/run.js";
 import { layoutOf } from "../../runner/selection.js";
 import { formerRoot } from "../../table/former-root.js";
@@ -9,7 +10,7 @@ import { payloadFor, type Table } from "../../table/table.js";
 import { misspelledProperties, propertyProblems } from "../inspect/table-settings.js";
 import type { Stretch } from "./calendar.js";
 import type { Subject } from "./catalog.js";
-import type { Contents } from "./contents.js";
+import type { TableContents } from "./contents.js";
 import type { Drift } from "./drift.js";
 import type { Examination } from "./examination.js";
 import type { Reading } from "./reading.js";
@@ -37,7 +38,7 @@ const callOn = (table: Table, more: object): Invocation => ({ job: "discover", p
 export function partitionFindings(table: Table, examination: Examination, isOptedIn: boolean): Graded[] {
   const { reading, template } = examination;
   const { registered, contents } = reading;
-  const [{ root }, { isProjected }] = [layoutOf(table), contents];
+  const [{ root }, { isProjected }] = [layoutOf(table), table];
   const folders = (directories: PartitionDirectory[]): Parameters<typeof found.duplicates>[0] | undefined => {
     const bytes = directories.reduce((sum, { path }) => sum + (contents.directories.get(path)?.bytes ?? 0), 0);
     const counted = some(directories.map(({ path }) => root.uriOf(path)));
@@ -50,6 +51,8 @@ export function partitionFindings(table: Table, examination: Examination, isOpte
   const [expired, notReady] = [folders(reading.expired), folders(reading.notReady)];
   const empty = some(reading.empty.map((index) => registered.at(index).location));
   const hollow = some([...contents.occupied].flatMap(([path, hasData]) => (hasData ? [] : [root.uriOf(path)])));
+  const [firstTaken] = reading.taken.toSorted((a, b) => compareKeys(a.directory.path, b.directory.path));
+  const taken = firstTaken && folders(reading.taken.map(({ directory }) => directory));
   const { size, first } = contents.strays;
   return [
     ...graded(
@@ -73,6 +76,12 @@ export function partitionFindings(table: Table, examination: Examination, isOpte
         !template?.nestedAt &&
         found.strays({ count: size.objects, bytes: size.bytes, example: root.uriOf(first.path), reason: first.reason }),
       hollow && found.onlyMarkers(hollow),
+      firstTaken &&
+        taken &&
+        found.foldersTaken({
+          ...taken,
+          reason: whyNot.folderTaken({ named: firstTaken.directory.values, by: firstTaken.by }),
+        }),
     ),
     ...graded("low", notReady && found.awaitingMarker(notReady), expired && found.expiredData(expired)),
   ];
@@ -139,7 +148,7 @@ export function driftFindings(table: Table, { mendable, lasting }: Drift): Grade
 export function abandonedStaging(
   { aws, settings }: Run,
   table: Table,
-  { staging }: Contents,
+  { staging }: TableContents,
 ): { bytes: number; findings: Graded[] } {
   const idle = [...staging].filter(([, { lastWrite }]) => lastWrite < aws.now() - settings.stagingMaxIdleMs);
   const bytes = idle.reduce((sum, [, size]) => sum + size.bytes, 0);

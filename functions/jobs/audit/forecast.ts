@@ -1,10 +1,11 @@
 import type { Invocation, Reason } from "../../core/reason.js";
+import { objectionToTable } from "../../deletion/vetoes.js";
 import { whyMassDrop } from "../../partitions/mass-drop-guard.js";
 import { why as whyNot } from "../../partitions/reasons.js";
 import type { Run } from "../../runner/run.js";
 import { layoutOf } from "../../runner/selection.js";
 import { payloadFor, type Table } from "../../table/table.js";
-import { type Aged, type ExpiryRule, whyPeriodTooShort } from "../retention/expiry.js";
+import type { Aged, ExpiryRule } from "../retention/expiry.js";
 import { readExpiryRule } from "../retention/keep-newest.js";
 import type { Reading } from "./reading.js";
 
@@ -13,6 +14,8 @@ export interface Forecast {
   add: number;
   drop: number;
   expire: number;
+  /** How many partitions retention would look at. */
+  partitions: number;
   /** Why some of those drops or expiries would not be made. They are counted all the same. */
   refusals: Reason[];
   /** The first hold that keeps a partition from being dropped. What is held is not counted. */
@@ -76,7 +79,8 @@ export async function forecast(run: Run, table: Table, reading: Reading): Promis
     expiring.add(partition.identity + partition.location);
   }
   const expiryRefusal =
-    whyPeriodTooShort(run.settings, retention) ?? whyMassDrop(table, entries, total, forced("expire"));
+    (retention && objectionToTable({ table, settings: run.settings, offLimits: undefined, retention })?.reason) ??
+    whyMassDrop(table, entries, total, forced("expire"));
   const refusals = [dropRefusal, expiryRefusal, ...unseen.values()].filter((it) => it !== undefined);
-  return { add: added.length, drop: drops.size, expire: expiring.size, refusals, held, rule };
+  return { add: added.length, drop: drops.size, expire: expiring.size, partitions: total, refusals, held, rule };
 }

@@ -40,14 +40,14 @@ const MOST_FINDINGS = 20;
 
 /** The highest prefixes under `root` that no hold and nothing in the catalog points at, into or above, largest first. It only lists. */
 export async function findOrphans(run: Run, root: Prefix): Promise<{ orphans: Orphan[]; search: OrphanSearch }> {
-  const { index, gaps } = await readReferences(run.aws, run.settings, [root]);
+  const references = await readReferences(run.aws, run.settings, [root]);
   const { holds, doubt } = await run.holds.inForce();
   const held = holds.flatMap(({ scope, locations = [] }) => [scope.location, ...locations].flatMap(interpretationsOf));
-  const places = [...index.overlapping(root.uri), ...held].map(({ uri }) => uri);
+  const places = [...references.overlapping(root), ...held].map(({ uri }) => uri);
   const { state, referencesIgnore } = run.settings;
   const walk = new Walk(run, root);
   if (referencesIgnore) walk.problems.push(found.referencesIgnored(referencesIgnore.text));
-  walk.problems.push(...gaps.map(found.referencesUnread), ...(doubt ? [doubt] : []));
+  walk.problems.push(...references.gaps.map(found.referencesUnread), ...(doubt ? [doubt] : []));
   await walk.visit(root, new PathIndex([...places, ...(state ? [state.uri] : [])], (uri) => uri));
   const findings = walk.problems.slice(0, MOST_FINDINGS).map((problem) => findingOf(problem, run.voice));
   return { orphans: walk.largest(), search: { ...walk.totals, complete: findings.length === 0, findings } };

@@ -1,23 +1,25 @@
-import { containsAnything, findFileAt, listObjects } from "../../aws/listing.js";
+import { listObjects } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { PathIndex } from "../../core/path-index.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { DropRecords } from "../../drop-records/store.js";
+import { findFileAt, hasData } from "../../listing/location-kind.js";
 import { Registered } from "../../partitions/registered.js";
 import type { Run } from "../../runner/run.js";
 import { layoutOf } from "../../runner/selection.js";
 import type { PartitionDirectory } from "../../table/layout.js";
 import type { Root } from "../../table/root.js";
 import type { Table } from "../../table/table.js";
+import type { RangePlan } from "../discovery/pass.js";
 import { Pass } from "../discovery/pass.js";
 import { reasonUnlessStopped, type Subject } from "./catalog.js";
-import { Contents, Volume } from "./contents.js";
+import { TableContents, Volume } from "./contents.js";
 
 /** A managed table's files beside its partitions, as discovery's own planner compares them. */
 export interface Reading {
   registered: Registered;
-  contents: Contents;
+  contents: TableContents;
   /** What discovery would add. */
   fresh: PartitionDirectory[];
   /** The same, but for the table's ready marker. */
@@ -26,6 +28,7 @@ export interface Reading {
   expired: PartitionDirectory[];
   /** Folders whose partition is registered at another. */
   duplicates: PartitionDirectory[];
+  taken: RangePlan["taken"];
   /** Partitions whose location holds nothing, and that have no other folder to move to. */
   empty: number[];
   /** What the partitions outside the root hold, and why one of them could not be listed. */
@@ -46,13 +49,19 @@ export async function readTable(
   const { table } = subject;
   const layout = layoutOf(table);
   const stages = await new DropRecords(run.settings.state, table).stages(run.aws);
-  const contents = await Contents.read(run, subject, layout, registered, tableLocations);
+  const contents = await TableContents.read(run, subject, layout, registered, tableLocations);
 
   const pass = new Pass(layout, registered, stages, undefined);
   const plan = pass.plan([...contents.directories.values()].map(({ directory }) => directory));
   pass.listed = true;
   const fresh = new Map<string, PartitionDirectory>();
-  const [notReady, duplicates]: [PartitionDirectory[], PartitionDirectory[]] = [[], [...plan.duplicateDirectories]];
+  const isRegisteredAsFile = ({ identity, path }: PartitionDirectory): boolean =>
+    registered
+      .indexesOf(identity)
+      .map((index) => registered.pathOf(index) ?? "")
+      .some((at) => at.startsWith(path) && contents.files.has(at));
+  const duplicates = plan.duplicateDirectories.filter((directory) => !isRegisteredAsFile(directory));
+  const notReady: PartitionDirectory[] = [];
   for (const directory of plan.fresh) {
     if (!contents.directories.get(directory.path)?.isReady) notReady.push(directory);
     else if (fresh.has(directory.identity)) duplicates.push(directory);
@@ -73,6 +82,7 @@ export async function readTable(
     notReady,
     expired,
     duplicates,
+    taken: plan.taken,
     empty: [...empty],
     outside,
   };
@@ -83,7 +93,7 @@ async function emptyCustom(
   { aws, deadline }: Run,
   root: Root,
   pass: Pass,
-  contents: Contents,
+  contents: TableContents,
   outside: Reading["outside"],
 ): Promise<number[]> {
   const empty: number[] = [];
@@ -97,16 +107,17 @@ async function emptyCustom(
     else elsewhere.set(directory.uri, { directory, indexes: [index] });
   }
   const counted = new PathIndex(elsewhere.keys(), (uri) => uri);
-  const holdsData = async (directory: Prefix): Promise<boolean> => {
+  const measure = async (directory: Prefix): Promise<boolean> => {
     const isCountedElsewhere = root.reachesInto(directory) || [...counted.containing(directory.uri)].length > 1;
-    let found = isCountedElsewhere && (await containsAnything(aws, directory));
-    for await (const page of isCountedElsewhere ? [] : listObjects(aws, directory)) {
+    if (isCountedElsewhere) return hasData(aws, directory);
+    let found = false;
+    for await (const page of listObjects(aws, directory)) {
       for (const object of page) outside.size.add(object);
       found = true;
     }
     if (found) return true;
     const file = await findFileAt(aws, directory);
-    if (file && !isCountedElsewhere) outside.size.add(file);
+    if (file) outside.size.add(file);
     return file !== undefined;
   };
   const failedBuckets = new Set<string>();
@@ -114,7 +125,7 @@ async function emptyCustom(
     deadline.stopIfNear();
     if (failedBuckets.has(directory.bucket)) return;
     try {
-      if (!(await holdsData(directory))) for (const index of indexes) empty.push(index);
+      if (!(await measure(directory))) for (const index of indexes) empty.push(index);
     } catch (error) {
       outside.failure ??= reasonUnlessStopped(error);
       failedBuckets.add(directory.bucket);

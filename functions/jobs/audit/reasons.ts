@@ -1,4 +1,5 @@
 import { counted, describeBytes } from "../../core/amounts.js";
+import { isoTime } from "../../core/duration.js";
 import { quoted } from "../../core/errors.js";
 import { because, type Invocation, type Reason, reasons } from "../../core/reason.js";
 import { FORMAT, PERIOD, PURGE, TIMESTAMP } from "../../table/properties.js";
@@ -75,6 +76,11 @@ export const found = reasons({
     cause: `Queries miss ${sized(some, "folder")} whose partition is registered at another. ${such(some)}`,
     remedy: "Merge each with its partition's folder.",
   }),
+  foldersTaken: (some: Some & { reason: Reason }) =>
+    because(
+      `Queries find ${sized(some, "folder")} under other values than their names give. At ${some.example}:`,
+      some.reason,
+    ),
   drifted: (some: Some) => ({
     cause: `The table's columns differ from those of ${sized(some, "partition")}. ${such(some)}`,
     remedy: "To give them the table's,",
@@ -144,8 +150,14 @@ export const found = reasons({
     cause:
       sign === "fiscal"
         ? "By its keys' names, its years are not the calendar's, so its values may read as earlier than they are."
-        : `Its values look like whole ${sign.toLowerCase()}, so each may stand for more than it reads as.`,
+        : `Its values ${sign === "steps" ? "are further apart than each reads as lasting" : `look like whole ${sign.toLowerCase()}`}, so each may stand for more than it reads as.`,
     remedy: `If they do mean what they read as, set ${listed(properties)} yourself. If not, set a timestamp, format or projection interval that gives each its whole span.`,
+  }),
+  filesDisagree: ({ keys, example }: { keys: string[]; example?: { path: string; lastWrite: number } }) => ({
+    cause: example
+      ? `The files' times do not agree with the dates in ${keys.join(", ")}: ${example.path} was last written at ${isoTime(example.lastWrite)}. Those dates may not tell the age of the data.`
+      : `No files show that the dates in ${keys.join(", ")} tell the age of the data.`,
+    remedy: `If they do, as after a copy, set ${TIMESTAMP}, ${PERIOD} and ${PURGE} yourself, with ALTER TABLE … SET TBLPROPERTIES.`,
   }),
   coarseTimestamp: ({ key, days }: { key: string; days: number }) => ({
     cause: `Its timestamp is coarser than its folders: it leaves out ${key}, so data stays up to ${counted(days, "day")} longer than the period.`,
@@ -176,6 +188,10 @@ export const why = reasons({
   agesByCreation: () => ({
     cause: "It has no timestamp, so its period counts from when each partition was registered.",
     remedy: `If its values are dates, set ${TIMESTAMP}.`,
+  }),
+  noDatesToPurgeBy: (table: string) => ({
+    cause: `It is not given ${PURGE}=true. Its partitions have no dates, so each would be deleted a period after it was registered, even if it is still in use.`,
+    remedy: `If that is meant, repeat this command with ${table} alone in place of the pattern.`,
   }),
   outsidePurgeLocations: (root: string) => ({
     cause: `Its data is deleted only if the deployment's PURGE_LOCATIONS holds ${root}, and this shell's does not.`,

@@ -2,7 +2,7 @@ import { DAY } from "../../core/duration.js";
 import { fittingFormats, unitNamed } from "../../table/format-hints.js";
 import { DEFAULT_PARTITION } from "../../table/hive-escape.js";
 import type { PartitionKey } from "../../table/partition-key.js";
-import { FORMAT, PERIOD, parameter, TIMESTAMP } from "../../table/properties.js";
+import { FORMAT, parameter, TIMESTAMP } from "../../table/properties.js";
 import { endOfSpan, type Timestamp } from "../../table/value-time.js";
 import { type PropertyValues, type Subject, withProperties } from "./catalog.js";
 import { HOUR, LEAST_FIT, type Suggestion, soleOf, soundsDated, unitOf, YEAR } from "./date-keys.js";
@@ -12,7 +12,7 @@ const MOST_AHEAD = 400 * DAY;
 
 /** How retention would read a table's values as times, whether or not it has a period. */
 export function timestampOf(subject: Subject, more: PropertyValues = {}): Timestamp | undefined {
-  return withProperties(subject, { ...more, [PERIOD]: "36500d" }).table.properties.retention?.timestamp;
+  return withProperties(subject, more).table.properties.timestamp;
 }
 
 /** The timestamp, and format if one is needed, under which retention reads these partitions' values as dates. */

@@ -18,7 +18,7 @@ import {
   withProperties,
 } from "./catalog.js";
 import { whyCoarse, whyDoubted } from "./clock.js";
-import { Contents } from "./contents.js";
+import { TableContents } from "./contents.js";
 import { readDrift } from "./drift.js";
 import { examine } from "./examination.js";
 import {
@@ -132,14 +132,20 @@ export class TableAuditor {
     const { run, audit } = this;
     this.findings.push(...graded("low", skipped));
     if (table.foreign || !table.layout) return void Object.assign(audit, allCounts(0));
-    const contents = await Contents.read(run, subject, table.layout, new Registered(table.layout), this.tableLocations);
+    const contents = await TableContents.read(
+      run,
+      subject,
+      table.layout,
+      new Registered(table.layout),
+      this.tableLocations,
+    );
     Object.assign(audit, allCounts(0));
     this.takeSizes(table, contents);
     // Which files an Iceberg or Delta table reads is in its own metadata. No query reads staging data.
     if (skipped?.code !== "unpartitioned") audit.unqueryableBytes = audit.stagingBytes;
   }
 
-  private takeSizes(table: Subject["table"], contents: Contents, outside = { objects: 0, bytes: 0 }): void {
+  private takeSizes(table: Subject["table"], contents: TableContents, outside = { objects: 0, bytes: 0 }): void {
     const staging = abandonedStaging(this.run, table, contents);
     this.findings.push(...staging.findings);
     this.audit.objects = contents.size.objects + outside.objects;
@@ -170,7 +176,7 @@ export class TableAuditor {
     findings.push(
       ...graded("medium", doubt, ...(audit.optedIn && !period ? refusals : [])),
       ...graded("low", expire > 0 && found.wouldExpire({ count: expire, purges: table.properties.purges, period })),
-      ...graded("low", held),
+      ...graded("low", held, ruled.stillReadByAthena),
       ...gapFindings(audit.calendar ?? []),
       ...graded(
         "low",

@@ -119,7 +119,12 @@ export class TableDiscovery {
       if (pass.hasUnregistered(range)) await this.readRecords();
       const plan = pass.plan(range);
       for (const { path, reason } of plan.strays) work.tally.note("strays", layout.root.uriOf(path), reason);
-      this.findings.see(range);
+      for (const { directory, by } of plan.taken) {
+        const reason = whyNot.folderTaken({ named: directory.values, by });
+        work.tally.note("duplicates", layout.root.uriOf(directory.path), reason);
+        this.findings.taken ??= reason;
+      }
+      this.findings.see(range, (path) => pass.isTaken(path));
       if (this.mode !== "DROP") {
         this.absent += await addFresh(work, table, pass.registered, await stillThere(plan.fresh));
         await reconsiderExpired(work, table, pass.registered, plan.expired, this.wanted.length > 0);
@@ -131,6 +136,7 @@ export class TableDiscovery {
     }
     pass.listed = true;
     work.memory.partitions = pass.registered.size;
+    work.memory.usesOthersFolders = pass.custom().some((index) => pass.registered.isAtOthersFolder(index));
     for (const warning of this.findings.warnings(!this.asksToDropRegistered(pass))) work.tally.warn(warning);
   }
 

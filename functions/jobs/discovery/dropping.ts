@@ -1,13 +1,16 @@
 /** Takes partitions with no data of their own out of the catalog. It never deletes data. */
+
 import type { Aws } from "../../aws/aws.js";
-import { containsAnything, findFileAt } from "../../aws/listing.js";
 import { getPartitions, type Partition, valuesKey } from "../../aws/partitions.js";
-import { growingChunks, inParallel, together } from "../../core/concurrency.js";
+import { inParallel, together } from "../../core/concurrency.js";
 import { Prefix } from "../../core/prefix.js";
+import type { Held } from "../../holds/holds.js";
+import type { HoldSubject } from "../../holds/matching.js";
+import { hasData } from "../../listing/location-kind.js";
 import type { Registered, RegisteredPartition } from "../../partitions/registered.js";
+import { pacedChunks } from "../../runner/paced-chunks.js";
 import { changeOf, note, type Step } from "../../runner/steps.js";
 import type { TableWork } from "../../runner/table-work.js";
-import type { Held, HoldSubject } from "../../state/holds.js";
 import type { Table } from "../../table/table.js";
 import { why } from "./reasons.js";
 
@@ -36,9 +39,6 @@ export function planDrops(table: Table, holds: (subject: HoldSubject) => Held, m
   });
 }
 
-const FIRST_CHUNK = 25;
-const LARGEST_CHUNK = 400;
-
 /** Returns how many of them are no longer in the catalog. */
 export async function dropPartitions(
   work: TableWork,
@@ -49,8 +49,8 @@ export async function dropPartitions(
 ): Promise<number> {
   let gone = 0;
   const { aws, deadline, holds } = work.run;
-  for (const some of growingChunks(indexes, FIRST_CHUNK, LARGEST_CHUNK)) {
-    deadline.stopIfNear();
+  deadline.stopIfNear();
+  for await (const some of pacedChunks(work.run, indexes)) {
     const chunk = some.map((index) => registered.at(index));
     const [, held] = await together(work.confirmUnchanged(), holds.current(table));
     const missing = await lookAgain(aws, table, chunk, leftAbove);
@@ -77,7 +77,7 @@ async function lookAgain(
     return {
       directory,
       partition,
-      isEmpty: Boolean(partition && directory && !(await containsAnything(aws, directory))),
+      isEmpty: Boolean(partition && directory && !(await hasData(aws, directory))),
     };
   });
 }
@@ -88,9 +88,8 @@ export async function emptyOnes(work: TableWork, registered: Registered, custom:
   const empty = await inParallel(custom, 32, async (index) => {
     deadline.stopIfNear();
     const { directory, location } = registered.at(index);
-    if (directory && !directory.isInDirectoryBucket)
-      return !(await containsAnything(aws, directory)) && !(await findFileAt(aws, directory));
-    work.tally.note("kept", location, why.unlistableLocation());
+    if (directory && !directory.isInDirectoryBucket) return !(await hasData(aws, directory));
+    work.tally.note("kept", location, why.unlistableLocation(location !== ""));
     return false;
   });
   return custom.filter((_, at) => empty[at]);

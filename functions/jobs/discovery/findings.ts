@@ -9,6 +9,8 @@ import type { Table } from "../../table/table.js";
 import { why } from "./reasons.js";
 
 export class Findings {
+  /** Why the first folder that another partition is registered at was not added. */
+  taken?: Reason;
   private stray?: Stray;
   private sawPartition = false;
   private sawWanted = false;
@@ -20,9 +22,10 @@ export class Findings {
     private readonly isWhole: boolean,
   ) {}
 
-  see(range: Placement[]): void {
+  see(range: Placement[], isRegistered: (path: string) => boolean): void {
     for (const placed of range) {
-      if (placed.kind === "stray") this.stray = moreTelling(this.stray, placed);
+      if (placed.kind === "stray" && isRegistered(placed.path)) this.sawPartition = true;
+      else if (placed.kind === "stray") this.stray = moreTelling(this.stray, placed);
       this.sawWanted ||= placed.kind === "partition";
       this.sawPartition ||= this.sawWanted || placed.kind === "unwanted";
     }
@@ -40,7 +43,7 @@ export class Findings {
     if (tally.countOf("notReady") > 0)
       return properties.bad.get(READY_MARKER) ?? why.noReadyMarker(properties.readyMarker ?? "");
     if (tally.countOf("stayedExpired") > 0) return whyNot.stayedExpired();
-    return this.misfit() ?? whyMisspelled(this.layout, this.wanted) ?? why.nothingWritten();
+    return this.taken ?? this.misfit() ?? whyMisspelled(this.layout, this.wanted) ?? why.nothingWritten();
   }
 
   private misfit(): Reason | undefined {

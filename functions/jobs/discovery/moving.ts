@@ -1,11 +1,11 @@
-import { containsAnything } from "../../aws/listing.js";
 import { getPartitions, valuesKey } from "../../aws/partitions.js";
 import { inParallel } from "../../core/concurrency.js";
 import { Prefix } from "../../core/prefix.js";
+import { readLocationKind } from "../../listing/location-kind.js";
 import type { RegisteredPartition } from "../../partitions/registered.js";
 import { noteDuplicate, prefixOf, readyOnes } from "../../runner/registration.js";
 import { layoutOf } from "../../runner/selection.js";
-import { update } from "../../runner/steps.js";
+import { move } from "../../runner/steps.js";
 import type { Work } from "../../runner/work.js";
 import type { PartitionDirectory } from "../../table/layout.js";
 import { whyAbovePartitions } from "../../table/misfits.js";
@@ -31,8 +31,12 @@ export async function settleDuplicates(
     const same = registered.indexesOf(duplicate.identity);
     const from = registered.at(same[0] ?? 0);
     const mayCheck = same.every((index) => pass.mayBeGone(index)) && (named || registered.isAtHome(from.index));
-    if (mayCheck && from.directory && !(await containsAnything(aws, from.directory))) return [{ ...duplicate, from }];
     const directory = prefixOf(table, duplicate);
+    const isInside = from.directory !== undefined && directory.contains(from.directory);
+    const kind = (mayCheck || isInside) && from.directory && (await readLocationKind(aws, from.directory));
+    if (mayCheck && kind === "neither") return [{ ...duplicate, from }];
+    // A partition that is one file of its own folder, such as a manifest, was registered so on purpose.
+    if (isInside && kind === "file") return [];
     if (from.directory?.contains(directory) && layoutOf(table).isAbovePartitions(registered.pathOf(from.index) ?? ""))
       work.tally.note("duplicates", directory.uri, whyAbovePartitions(table, from.values, from.location));
     else noteDuplicate(work, directory, from.location);
@@ -50,11 +54,11 @@ export async function settleDuplicates(
     table,
     [...moves.values()].map(({ from }) => from.values),
   );
-  const plan = [...moves.values()].flatMap((move) => {
-    const partition = current.get(valuesKey(move.from.values));
-    if (!partition || Prefix.parse(partition.descriptor.Location)?.location !== move.from.location) return [];
-    return [{ ...partition, descriptor: { ...partition.descriptor, Location: prefixOf(table, move).location } }];
+  const plan = [...moves.values()].flatMap(({ from, ...directory }) => {
+    const partition = current.get(valuesKey(from.values));
+    if (!partition || Prefix.parse(partition.descriptor.Location)?.location !== from.location) return [];
+    return [move(table, partition, prefixOf(table, directory))];
   });
-  await work.apply(plan.map((partition) => update(partition, "moved")));
+  await work.apply(plan);
   return orphaned.flat().map(({ from }) => from.index);
 }

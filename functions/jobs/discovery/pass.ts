@@ -34,12 +34,15 @@ export interface RangePlan {
   expired: { directory: PartitionDirectory; id: string; stage: Stage }[];
   /** Directories whose partition is registered somewhere else. */
   duplicateDirectories: PartitionDirectory[];
+  /** Directories that are not added, because a partition with quite other values is registered at them. */
+  taken: { directory: PartitionDirectory; by: string[] }[];
 }
 
 /** Compares a listing with the catalog and the drop records. It reads and writes nothing. */
 export class Pass {
   private readonly seen: Uint8Array;
   private readonly unmet: Set<string>;
+  private customPaths?: Map<string | undefined, number>;
   private after: string;
   listed: boolean;
   sawKeys: boolean;
@@ -71,11 +74,25 @@ export class Pass {
     return this.registered.indexesOf(identity).filter((index) => this.registered.pathOf(index) === path);
   }
 
+  /** Whether a folder or a file is the location of a partition with other values. It is then neither new nor a stray. */
+  isTaken(path: string): boolean {
+    // A file can be the location of the partition whose folder would have its name.
+    const asFolder = path.endsWith("/") ? undefined : this.layout.classify(`${path}/`);
+    return (
+      this.takerOf(path) !== undefined || (asFolder?.kind === "partition" && this.registeredAt(asFolder).length > 0)
+    );
+  }
+
+  private takerOf(path: string): number | undefined {
+    this.customPaths ??= new Map(this.custom().map((index) => [this.registered.pathOf(index), index]));
+    return this.customPaths.get(path.endsWith("/") ? path : `${path}/`);
+  }
+
   plan(range: Placement[]): RangePlan {
-    const plan: RangePlan = { strays: [], fresh: [], expired: [], duplicateDirectories: [] };
+    const plan: RangePlan = { strays: [], fresh: [], expired: [], duplicateDirectories: [], taken: [] };
     for (const placed of range) {
       this.sawKeys = true;
-      if (placed.kind === "stray") plan.strays.push(placed);
+      if (placed.kind === "stray" && !this.isTaken(placed.path)) plan.strays.push(placed);
       if (placed.kind !== "partition") continue;
       const ids = this.records.size > 0 ? recordIds(placed, this.layout.root.child(placed.path)) : [];
       for (const each of ids) this.unmet.delete(each);
@@ -85,7 +102,13 @@ export class Pass {
       const stage = this.records.get(id);
       for (const index of here) this.seen[index] = 1;
       if (here.length > 0) continue;
-      if (stage) plan.expired.push({ directory: placed, id, stage });
+      const taker = this.takerOf(placed.path);
+      if (taker !== undefined) {
+        const { values } = this.registered.at(taker);
+        // `[2026-09-01]` at `sold=2026-09` spells its folder's values out. Other values hide that folder's from queries.
+        const isSpelledOut = placed.spelled.every((text, at) => values[at]?.startsWith(text));
+        if (!isSpelledOut && same.length === 0 && !stage) plan.taken.push({ directory: placed, by: values });
+      } else if (stage) plan.expired.push({ directory: placed, id, stage });
       else (same.length > 0 ? plan.duplicateDirectories : plan.fresh).push(placed);
     }
     return plan;

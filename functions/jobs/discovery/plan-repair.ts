@@ -1,11 +1,12 @@
 /** Pure. Each step of a repair changes one field of a partition as Glue has just given it, and keeps all the others. */
+
 import type { Partition } from "../../aws/partitions.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { locationOf } from "../../drop-records/record.js";
-import { note, type Step, update } from "../../runner/steps.js";
+import { move, note, type Step, update } from "../../runner/steps.js";
 import { hasDrifted, type Schema, whyColumnsStay } from "../../table/column-change.js";
-import type { TableDefinition } from "../../table/table.js";
+import type { Table, TableDefinition } from "../../table/table.js";
 
 export type Destination = { folder: Prefix } | { stays: Reason };
 
@@ -17,12 +18,11 @@ export interface Move {
   partition?: Partition;
 }
 
-export function planMoves(moves: Move[]): Step[] {
+export function planMoves(table: Table, moves: Move[]): Step[] {
   return moves.flatMap(({ location, destination, partition }): Step[] => {
     if (!partition || locationOf({ partition }) !== location) return [];
     if ("stays" in destination) return [note("kept", location, destination.stays)];
-    const descriptor = { ...partition.descriptor, Location: destination.folder.location };
-    return [update({ ...partition, descriptor }, "moved")];
+    return [move(table, partition, destination.folder)];
   });
 }
 
@@ -33,6 +33,6 @@ export function planColumns(table: TableDefinition, partitions: Iterable<Partiti
     const reason = whyColumnsStay(table, partition.descriptor);
     if (reason) return [note("kept", locationOf({ partition }), reason)];
     const descriptor: Schema = { ...partition.descriptor, Columns: wanted.Columns };
-    return [update({ ...partition, descriptor }, "updated")];
+    return [update({ ...partition, descriptor })];
   });
 }

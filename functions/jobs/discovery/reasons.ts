@@ -26,8 +26,8 @@ export const why = reasons({
     remedy: "Unset that, or register it another way.",
   }),
 
-  unlistableLocation: () => ({
-    cause: "Its location cannot be listed as ordinary S3.",
+  unlistableLocation: (hasLocation: boolean) => ({
+    cause: hasLocation ? "Its location cannot be listed as ordinary S3." : "The partition has no location.",
     remedy: "Drop it yourself if it is gone.",
   }),
 });

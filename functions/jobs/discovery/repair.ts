@@ -126,7 +126,12 @@ class Repair {
       });
       // Glue has no conditional update, so a definition is read only just before it is written back.
       for await (const { asked, found } of eachDefinitions(aws, table, moves)) {
-        await this.apply(planMoves(asked.map((move) => ({ ...move, partition: found.get(valuesKey(move.values)) }))));
+        await this.apply(
+          planMoves(
+            table,
+            asked.map((move) => ({ ...move, partition: found.get(valuesKey(move.values)) })),
+          ),
+        );
       }
     });
     left -= work.tally.countOf("moved");

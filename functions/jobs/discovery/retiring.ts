@@ -1,12 +1,11 @@
-import { containsAnything } from "../../aws/listing.js";
 import { chunks, inParallel } from "../../core/concurrency.js";
 import { isAtRest } from "../../drop-records/lifecycle.js";
 import { directoryOf } from "../../drop-records/record.js";
 import { DropRecords } from "../../drop-records/store.js";
+import { hasData } from "../../listing/location-kind.js";
 import { layoutOf } from "../../runner/selection.js";
 import { retire, type Step } from "../../runner/steps.js";
 import type { Work } from "../../runner/work.js";
-import { identityOf } from "../../table/partition-key.js";
 import type { Table } from "../../table/table.js";
 
 /** Removes the drop records whose directories a whole pass did not meet and that are indeed gone. */
@@ -20,11 +19,10 @@ export async function retireRecords(work: Work, table: Table, ids: string[]): Pr
       const { record } = stored;
       const directory = directoryOf(record);
       if (!isAtRest(record) || !record.listed) return [];
-      const identity = identityOf(table.keys, record.partition.values);
       // The table has moved, so its listing says nothing of this directory. Relabelled, it is not fetched again.
-      if (!directory || !layout.root.contains(directory) || !layout.isHome(layout.root.relative(directory), identity))
+      if (!directory || !layout.isOwnFolder(directory, record.partition.values))
         return [{ do: "relabel", stored, listed: false }];
-      return (await containsAnything(aws, directory)) ? [] : [retire(stored, "retired")];
+      return (await hasData(aws, directory)) ? [] : [retire(stored, "retired")];
     });
     await work.apply(steps.flat());
   }

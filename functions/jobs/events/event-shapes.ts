@@ -15,7 +15,7 @@ export interface Created {
   etag?: string;
 }
 
-export interface Contents {
+export interface EventContents {
   created: Created[];
   /** Test events, deletions and the like. */
   ignored: number;
@@ -58,13 +58,13 @@ export function sqsMessages(event: unknown): { messageId: string; body: string }
 }
 
 /** Unwraps any nesting of SQS, SNS, bucket notifications and EventBridge. */
-export function readEvent(event: unknown): Contents {
-  const contents: Contents = { created: [], ignored: 0 };
+export function readEvent(event: unknown): EventContents {
+  const contents: EventContents = { created: [], ignored: 0 };
   unwrap(decodeBytes(event), 0, contents);
   return contents;
 }
 
-function unwrap(event: unknown, depth: number, contents: Contents): void {
+function unwrap(event: unknown, depth: number, contents: EventContents): void {
   if (depth > DEEPEST) throw new InputError(`The event is nested more than ${DEEPEST} deep. Send it more directly.`);
   if (typeof event === "string") {
     unwrap(parseBody(event), depth + 1, contents);

@@ -16,6 +16,7 @@ import type { Table } from "../../table/table.js";
 import type { Arrival } from "./arrivals.js";
 import { containsNamed, noveltyOf } from "./named-objects.js";
 import { why } from "./reasons.js";
+import { takenAmong } from "./taken-folders.js";
 
 /** `later` might succeed if it is tried again; `never` cannot. */
 export type Fate = "registered" | "present" | "expired" | "unready" | "nothing" | "later" | "never";
@@ -65,9 +66,15 @@ async function settle(work: Work, table: Table, arrivals: Arrival[], fates: Fate
     }
   }
 
-  const plan = arrivals.filter((arrival) => fresh.has(arrival) && !present.has(arrival.identity));
-  const { failures } = await register(work, table, plan);
-  for (const arrival of fresh) fates.set(arrival, present.has(arrival.identity) ? "present" : "registered");
+  const unregistered = arrivals.filter((arrival) => fresh.has(arrival) && !present.has(arrival.identity));
+  const taken = await takenAmong(
+    work,
+    table,
+    unregistered.map((arrival) => prefixOf(table, arrival)),
+  );
+  const plan = new Set(unregistered.filter((arrival) => !taken.has(prefixOf(table, arrival).uri)));
+  const { failures } = await register(work, table, [...plan]);
+  for (const arrival of fresh) fates.set(arrival, plan.has(arrival) ? "registered" : "present");
   for (const { directory, error } of failures) fates.set(directory, error.isInvalidInput ? "never" : "later");
 }
 

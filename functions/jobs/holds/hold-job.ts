@@ -1,4 +1,4 @@
-/** Places and releases holds. What a hold does is in state/holds.ts, which every deleter asks. */
+/** Places and releases holds. What a hold does is in holds/holds.ts, which every deleter asks. */
 
 import { listPage } from "../../aws/listing.js";
 import { digest } from "../../core/digest.js";
@@ -7,11 +7,12 @@ import { InputError, KnownError, quoted } from "../../core/errors.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import type { HoldEntry } from "../../core/report.js";
+import { describeHold, openHold } from "../../holds/listing.js";
+import { describeScope } from "../../holds/reasons.js";
+import type { Hold, HoldScope } from "../../holds/store.js";
+import { isHoldId, listHolds, saveHold, saveRelease } from "../../holds/store.js";
 import type { Run } from "../../runner/run.js";
 import { stateAddress } from "../../state/addresses.js";
-import { describeHold, openHold } from "../../state/holds-listing.js";
-import { describeScope } from "../../state/holds-reasons.js";
-import { type Hold, type HoldScope, isHoldId, listHolds, saveHold, saveRelease } from "../../state/holds-store.js";
 import { followHolds } from "./follow.js";
 import { lookUpScope, type Named } from "./matches.js";
 import { why } from "./reasons.js";

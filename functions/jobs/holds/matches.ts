@@ -1,18 +1,19 @@
 /** What a hold's scope names today: to record its places, refuse a bad filter, and warn of a hold on nothing. */
+
 import type { Aws } from "../../aws/aws.js";
 import { AwsError } from "../../aws/aws-error.js";
-import { containsAnything, findFileAt } from "../../aws/listing.js";
 import { partitionPages } from "../../aws/partition-scan.js";
 import { eachTable, getDatabase, getTable, isInSameCatalog, listDatabases } from "../../aws/tables.js";
 import { InputError } from "../../core/errors.js";
-import { PathIndex } from "../../core/path-index.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { interpretationsOf } from "../../core/resolved-location.js";
 import { deletablePrefixes } from "../../core/settings.js";
+import { outermost } from "../../holds/held-places.js";
+import type { HoldScope } from "../../holds/store.js";
+import { ValueReader } from "../../holds/values.js";
+import { hasData } from "../../listing/location-kind.js";
 import type { Run } from "../../runner/run.js";
-import type { HoldScope } from "../../state/holds-store.js";
-import { heldKeysOf, heldValues, isHeld } from "../../state/holds-values.js";
 import { locationsOf } from "../../table/locations.js";
 import { describeTable, fullName, type Table, type TableDefinition } from "../../table/table.js";
 import { why } from "./reasons.js";
@@ -56,9 +57,9 @@ export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true):
   if (partition && table.keys.length === 0) {
     throw new InputError(`${fullName(table)} has no partition keys. Hold the whole table.`);
   }
-  const keys = heldKeysOf(table);
-  const wanted = heldValues(keys, partition);
-  const isMatched = (): Promise<boolean> => hasPartition(aws, table, (values) => isHeld(keys, wanted, values));
+  const reader = new ValueReader(table);
+  const wanted = reader.readFilter(partition);
+  const isMatched = (): Promise<boolean> => hasPartition(aws, table, (values) => reader.isHeld(wanted, values));
   return {
     locations: outermost(urisOf(definition)),
     whyIdle: async () => (!partition || (await isMatched()) ? undefined : why.heldPartitionMissing(fullName(table))),
@@ -67,11 +68,6 @@ export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true):
 
 function standsForOthers({ TargetTable, TableType = "" }: TableDefinition): boolean {
   return TargetTable !== undefined || /view/i.test(TableType);
-}
-
-export function outermost(uris: string[]): string[] {
-  const index = new PathIndex(new Set(uris), (uri) => uri);
-  return [...index.within("")].filter((uri) => [...index.containing(uri)].length === 1);
 }
 
 /** Glue's own filter compares text, and would miss `01` for `1`. */
@@ -86,7 +82,7 @@ async function whyLocationIdle(run: Run, location: string): Promise<Reason | und
   const readings = interpretationsOf(location);
   try {
     for (const prefix of readings) {
-      if ((await containsAnything(run.aws, prefix)) || (await findFileAt(run.aws, prefix))) return undefined;
+      if (await hasData(run.aws, prefix)) return undefined;
     }
     return why.heldLocationEmpty(location);
   } catch (error) {

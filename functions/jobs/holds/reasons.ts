@@ -1,10 +1,16 @@
+import { counted } from "../../core/amounts.js";
 import { messageOf } from "../../core/errors.js";
 import { reasons } from "../../core/reason.js";
+import type { KnownHold } from "../../holds/holds.js";
+import { describeScope } from "../../holds/reasons.js";
 
 const nothingYet = (cause: string) => ({
   cause: `${cause} The hold is placed all the same, and covers what has expired or comes later.`,
   remedy: "If that is a slip, place the right one and release this.",
 });
+
+const replaceHold = (id: string): string =>
+  `Bring back what is missing, or place a hold on the data as it is named now and then run tablekeeper release ${id}.`;
 
 export const why = reasons({
   heldDatabaseMissing: (name: string) => nothingYet(`There is no database ${name} today.`),
@@ -31,6 +37,19 @@ export const why = reasons({
   holdNotFollowed: (error: unknown) => ({
     cause: `Where a held table keeps its data today could not be recorded. ${messageOf(error)}`,
     remedy: "The retention timer tries again. Until it succeeds, do not rename or drop the table.",
+  }),
+  heldTableGone: ({ id, scope }: KnownHold) => ({
+    cause: `The hold ${id} keeps ${describeScope(scope)}, but the catalog no longer shows ${scope.table ? "that table" : "any table there"}. The places where its data was seen are still held, but a copy made elsewhere is not.`,
+    remedy: replaceHold(id),
+  }),
+  holdMatchesLess: ({
+    id,
+    scope,
+    partitions,
+    mostMatched,
+  }: KnownHold & { partitions: number; mostMatched: number }) => ({
+    cause: `The hold ${id} on ${describeScope(scope)} matches ${counted(partitions, "partition")}, and once matched ${mostMatched}. The folders that it matched are still held, but a copy made elsewhere is not.`,
+    remedy: replaceHold(id),
   }),
   holdUnchecked: (error: unknown) => ({
     cause: `The hold is placed, but what it matches could not be checked. ${messageOf(error)}`,

@@ -58,6 +58,7 @@ function checkProperties({ settings }: Run, table: Table): Seen[] {
     problem === properties.deletionBlockedBy ||
     [...properties.bad.values()].includes(problem);
   const seen = propertyProblems(table).map((problem) => (isError(problem) ? fail : warn)(problem));
+  if (table.stillReadByAthena) seen.push(warn(table.stillReadByAthena));
   const notOptedIn = properties.bad.has(DISCOVER) ? undefined : whyNotOptedIn(settings, table);
   const idle = properties.hasPeriod ? PERIOD_IS_IDLE : "Only a run that names it takes it.";
   return notOptedIn ? [...seen, warn(framed(idle, notOptedIn))] : seen;
@@ -84,9 +85,10 @@ async function checkPurge({ aws, settings, references }: Run, table: Table): Pro
   const seen = signs.map((sign) =>
     sign.onlyWarns ? warn(whyKept.streamingSink(sign)) : idle(whyKept.ownedByFormat(sign)),
   );
-  const { index, gaps } = await references.glance({ tablesOnly: true });
+  const found = await references.glance({ tablesOnly: true });
+  const { gaps } = found;
   const other = layout.root.places
-    .flatMap(({ uri }) => [...index.containing(uri)])
+    .flatMap((place) => found.overlapping(place).filter(({ uri }) => place.uri.startsWith(uri)))
     .find((at) => fullName(at) !== fullName(table));
   if (other) seen.push(warn(why.purgeInsideOtherTable({ table: fullName(other), uri: other.uri })));
   if (gaps[0]) seen.push(warn(framed("Its purges will wait.", whyKept.referencesIncomplete(gaps[0]))));

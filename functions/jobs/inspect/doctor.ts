@@ -119,6 +119,6 @@ async function tryActions({ run, actionsUnder }: FunctionIdentity, prefix: Prefi
 }
 
 async function checkScratchRoot(run: Run, root: Prefix): Promise<Seen[]> {
-  const [found] = (await run.references.glance({ tablesOnly: true })).index.overlapping(root.uri);
+  const [found] = (await run.references.glance({ tablesOnly: true })).overlapping(root);
   return found ? [warn(why.scratchRootOverlapsTable({ table: fullName(found), uri: found.uri }))] : [];
 }

@@ -91,7 +91,7 @@ async function whyUnregistered(
   const { table } = found;
   const payload = payloadFor(table, { partition: filterFor(table, placed.values) });
   const [held] = await new DropRecords(settings.state, table).readAll(aws, recordIds(placed, directory));
-  if (held) return { standing: "expired", reason: whyRecorded(held.record, payload) };
+  if (held) return { standing: "expired", reason: whyRecorded(table, held.record, payload) };
 
   if (!(await containsAnything(aws, directory))) {
     const receipts = settings.state ? await latestReceipts(aws, settings.state, table) : [];
@@ -118,10 +118,10 @@ async function whyUnregistered(
   };
 }
 
-function whyRecorded(record: DropRecord, payload: Record<string, unknown>): Reason {
+function whyRecorded(table: Table, record: DropRecord, payload: Record<string, unknown>): Reason {
   const drop = { droppedAt: record.droppedAt, rule: record.rule };
   if (stateOf(record) === "purging") return why.beingPurged(drop);
   if (stateOf(record) === "reviving") return why.beingRevived(drop);
   if (!record.purge) return why.expiredAndKept({ ...drop, payload });
-  return why.awaitsPurge({ ...drop, payload, dueAt: dueAt(record, 0) });
+  return why.awaitsPurge({ ...drop, payload, dueAt: dueAt(record, 0, table) });
 }

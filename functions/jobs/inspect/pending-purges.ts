@@ -1,8 +1,8 @@
 import { isoTime } from "../../core/duration.js";
 import { dueAt } from "../../drop-records/record.js";
 import { DropRecords, type ListedRecord } from "../../drop-records/store.js";
+import type { HoldSubject } from "../../holds/matching.js";
 import type { Run } from "../../runner/run.js";
-import type { HoldSubject } from "../../state/holds.js";
 
 /** A table's expired partitions, by what becomes of their data. */
 export interface Purges {
@@ -71,12 +71,12 @@ export async function readPurges(run: Run, table: NonNullable<HoldSubject["table
   for await (const { record, endedAt } of unheld("awaitingPurge")) {
     if (!record.purge) continue;
     // This shell's delay may not be the deployment's, so the time shown is the earliest and the one judged the latest.
-    nextAt.push(dueAt(record, 0, endedAt));
-    dueSince.push(dueAt(record, settings.purgeDelayMs, endedAt));
+    nextAt.push(dueAt(record, 0, table, endedAt));
+    dueSince.push(dueAt(record, settings.purgeDelayMs, table, endedAt));
   }
   for await (const { entry, record, endedAt } of unheld("halfDone")) {
     // Each attempt at a purge writes its record again, so one that keeps failing never looks old.
-    const due = record.purge ? [dueAt(record, settings.purgeDelayMs, endedAt)] : [];
+    const due = record.purge ? [dueAt(record, settings.purgeDelayMs, table, endedAt)] : [];
     dueSince.push(...due);
     halfDoneSince.push(Math.max(entry.modified, ...due));
   }

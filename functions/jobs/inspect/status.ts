@@ -3,16 +3,19 @@ import { listObjects } from "../../aws/listing.js";
 import { inParallel, together } from "../../core/concurrency.js";
 import { isoTime } from "../../core/duration.js";
 import type { Prefix } from "../../core/prefix.js";
+import type { Reason } from "../../core/reason.js";
 import { textOf } from "../../core/reason.js";
 import type { HoldEntry } from "../../core/report.js";
 import { tablesWithRecords } from "../../drop-records/store.js";
+import type { KnownHold } from "../../holds/holds.js";
+import { holdsInForce } from "../../holds/listing.js";
+import { HoldIndex } from "../../holds/matching.js";
+import { why as whyHeld } from "../../holds/reasons.js";
 import type { Run } from "../../runner/run.js";
 import { lookUp, lookUpKnown, surveyCatalog, whyOutsidePatterns } from "../../runner/selection.js";
 import { type JobName, stateAddress } from "../../state/addresses.js";
-import { holdsInForce } from "../../state/holds-listing.js";
-import { HoldIndex } from "../../state/holds-matching.js";
-import { why as whyHeld } from "../../state/holds-reasons.js";
 import { fullName, type TableName } from "../../table/table.js";
+import { findSlippedHolds } from "../holds/held-tables.js";
 import { expectsManagement } from "./table-settings.js";
 import { type Expectations, JOBS, RECENT, readTableStatus, type Subject, type TableStatus } from "./table-status.js";
 
@@ -46,7 +49,8 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
     ? { subjects: [await namedSubject(run, request.table)], unread: [] }
     : await surveySubjects(run, state, request.database);
   const { holds, holdsError } = await readHolds(run, state);
-  const index = new HoldIndex(holds.length > 0 ? (await run.holds.inForce()).holds : []);
+  const inForce = holds.length > 0 ? (await run.holds.inForce()).holds : [];
+  const index = new HoldIndex(inForce);
   const read = await inParallel(subjects, TABLES_AT_ONCE, async (subject) => {
     run.deadline.stopIfNear();
     const { location, layout } = subject.found.table ?? {};
@@ -61,7 +65,12 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
   const bearing = new Set(read.flatMap(({ heldBy = [] }) => heldBy));
   const isShown = ({ id, all, unreadable, database }: HoldEntry): boolean =>
     Boolean(all || unreadable || bearing.has(id) || (!request.table && (request.database ?? database) === database));
-  const all = [...unread, ...read].sort((a, b) => (a.table < b.table ? -1 : 1));
+  const shown = new Set(holds.filter(isShown).map(({ id }) => id));
+  const slipped = await findSlippedHolds(
+    run,
+    inForce.filter(({ id }) => shown.has(id)),
+  );
+  const all = withSlippedHolds([...unread, ...read], slipped).sort((a, b) => (a.table < b.table ? -1 : 1));
   const inTrouble = all.filter(({ trouble }) => trouble.length > 0);
   return {
     at: isoTime(run.aws.now()),
@@ -72,6 +81,19 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
     holdsError,
     tables: request.failing ? inTrouble : all,
   };
+}
+
+/** A hold's trouble is shown under the name that the hold gives, whether or not the catalog still has that table. */
+function withSlippedHolds(tables: TableStatus[], slipped: Map<KnownHold, Reason>): TableStatus[] {
+  const byName = new Map(tables.map((status) => [status.table, status]));
+  for (const [{ id, scope }, reason] of slipped) {
+    const table = fullName({ database: scope.database ?? "*", name: scope.table ?? "*" });
+    const status = byName.get(table) ?? { table, heldBy: [id], lastRuns: {}, trouble: [], troubleCodes: [] };
+    status.trouble.push(textOf(reason));
+    status.troubleCodes.push(reason.code);
+    byName.set(table, status);
+  }
+  return [...byName.values()];
 }
 
 async function readHolds({ aws }: Run, state: Prefix): Promise<Pick<Status, "holds" | "holdsError">> {

@@ -103,7 +103,7 @@ export async function readTableStatus(
   };
   const readRecords = async (): Promise<Reason[]> => {
     const read: PendingPurges = subject.hasRecords
-      ? await readPurges(run, { ...name, keys: table?.keys ?? [] })
+      ? await readPurges(run, table ?? { ...name, keys: [] })
       : { purges: NO_PURGES };
     const { dueSince, halfDoneSince } = read;
     const waiting = (await lastRunOf.expire?.().catch(() => undefined))?.waiting;

@@ -1,4 +1,5 @@
 /** Looks into the directories of partitions that are expiring, or are due to be purged. */
+
 import { once } from "../../core/concurrency.js";
 import type { Prefix } from "../../core/prefix.js";
 import { interpretationsOf } from "../../core/resolved-location.js";
@@ -7,18 +8,19 @@ import { type Contents, readContents } from "../../drop-records/contents.js";
 import { directoryOf } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { layoutOf } from "../../runner/selection.js";
+import { keyNameIn } from "../../table/folder-pattern.js";
+import type { Layout } from "../../table/layout.js";
+import { isHiddenName } from "../../table/layout.js";
 import type { Retaining } from "./facts.js";
-import { looksLikePartition } from "./misplaced.js";
 
 /** A partition, by the id that its drop record has or would have. */
 export interface Placed {
   id: string;
-  identity: string;
   directory: Prefix | undefined;
 }
 
 export function placed(stored: VersionedRecord): Placed & { stored: VersionedRecord } {
-  return { stored, id: stored.id, identity: stored.record.identity, directory: directoryOf(stored.record) };
+  return { stored, id: stored.id, directory: directoryOf(stored.record) };
 }
 
 /**
@@ -36,7 +38,6 @@ export async function* withContents<Item extends Placed>(
   const layout = layoutOf(table);
   const looks = items.filter(isInside).map((item) => {
     const directory = item.directory as Prefix;
-    const isHome = once(() => layout.isHome(layout.root.relative(directory), item.identity));
     // A folder inside it that the catalog or a record knows is judged as a neighbour.
     const known = once(() =>
       neighbours
@@ -45,10 +46,17 @@ export async function* withContents<Item extends Placed>(
         .filter((place) => directory.strictlyContains(place)),
     );
     const isForeign = (folder: string): boolean =>
-      looksLikePartition(layout, folder, isHome()) && !known().some((place) => place.contains(directory.child(folder)));
+      isNamedByKey(layout, folder) && !known().some((place) => place.contains(directory.child(folder)));
     return { item, directory, withFolderMarker: wantsFolderMarker(item), isForeign };
   });
   for await (const batch of readContents(run.aws, run.settings, looks)) {
     yield items.filter((item) => batch.has(item)).map((item) => ({ ...item, contents: batch.get(item) }));
   }
+}
+
+/** Whether a path inside a partition's directory names one of the table's keys, as another partition's path would. */
+function isNamedByKey({ keys }: Layout, path: string): boolean {
+  const names = path.split("/");
+  const isKeys = (name: string): boolean => keys.some((key) => key.name === keyNameIn(name));
+  return names.some(isKeys) && names.every((name) => isKeys(name) || !isHiddenName(name));
 }

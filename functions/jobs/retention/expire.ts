@@ -2,16 +2,17 @@
 
 import { getPartitions, valuesKey } from "../../aws/partitions.js";
 import { once, together } from "../../core/concurrency.js";
+import { known } from "../../core/fact.js";
 import { compareKeys } from "../../core/key-order.js";
 import { readFormatSigns } from "../../deletion/table-formats.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
 import { recordId } from "../../drop-records/record.js";
 import type { RecordEntry, VersionedRecord } from "../../drop-records/store.js";
+import { pacedChunks, readInChunks } from "../../runner/paced-chunks.js";
 import type { Step } from "../../runner/steps.js";
 import { type Placed, placed, withContents } from "./directories.js";
 import { factsOf, type Retaining } from "./facts.js";
 import { type Candidate, type ExpiryFacts, planExpiry, planPurgeKept } from "./plan-expiry.js";
-import { pacedChunks, readInChunks } from "./record-chunks.js";
 
 export class Expiry {
   private readonly since: number;
@@ -90,11 +91,11 @@ export class Expiry {
     const [around] = mayPurge && items.length > 0 ? await together(this.lookAround(), neighbours.prepare(items)) : [];
     for await (const batch of withContents(this.retaining, items, () => mayPurge)) {
       const facts = { ...(await factsOf(this.retaining)), ...around, since, countBytesFor };
-      const known = batch.map((item) => ({
+      const withNeighbours = batch.map((item) => ({
         ...item,
         neighbours: table.properties.purges || countBytesFor === "all" ? neighbours.of(item.id, item.directory) : [],
       }));
-      const applied = await work.apply(plan(facts, known));
+      const applied = await work.apply(plan(facts, withNeighbours));
       neighbours.follow(applied);
       const written = [...applied.records].flatMap(([step, stored]) => (applied.done.has(step) ? [stored] : []));
       for (const { id } of applied.records.values()) survey.forget(id);
@@ -110,6 +111,6 @@ export class Expiry {
       references.glance({ tablesOnly: true }),
       readFormatSigns(aws, settings, table),
     );
-    return { references: glanced, formats };
+    return { references: known(glanced), formats: known(formats) };
   });
 }

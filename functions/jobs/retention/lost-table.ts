@@ -4,10 +4,10 @@ import { DAY } from "../../core/duration.js";
 import type { Reason } from "../../core/reason.js";
 import { mayBeInFlight } from "../../drop-records/lifecycle.js";
 import type { DropRecords, RecordEntry } from "../../drop-records/store.js";
+import { readInChunks } from "../../runner/paced-chunks.js";
 import { cancel, retire } from "../../runner/steps.js";
 import type { TableWork } from "../../runner/table-work.js";
 import { why } from "./reasons.js";
-import { readInChunks } from "./record-chunks.js";
 
 /** Long enough for any DROP and CREATE, however it is deployed. */
 const GONE_FOR_GOOD = 7 * DAY;
@@ -27,7 +27,6 @@ export async function tendGoneTable(work: TableWork, records: DropRecords): Prom
   memory.goneSince = undefined;
 }
 
-/** A table that has been converted, as to Iceberg, may list its old files. So its purges are cancelled, not put off. */
 export async function cancelPurges(
   work: TableWork,
   records: DropRecords,

@@ -13,13 +13,13 @@ import { type Aged, agedOf, recordId, recordIds } from "../../drop-records/recor
 import type { DropRecords, VersionedRecord } from "../../drop-records/store.js";
 import type { RecordSurvey } from "../../drop-records/survey.js";
 import type { Registered, RegisteredPartition } from "../../partitions/registered.js";
+import { readInChunks } from "../../runner/paced-chunks.js";
 import type { Run } from "../../runner/run.js";
 import type { Applied } from "../../runner/steps.js";
 import type { Layout } from "../../table/layout.js";
 import { identityOf } from "../../table/partition-key.js";
 import { spellingsOf } from "../../table/spellings.js";
 import type { ExpiryRule } from "./expiry.js";
-import { readInChunks } from "./record-chunks.js";
 
 type Standing = Neighbour["standing"] | "gone";
 type Recorded = Omit<Neighbour, "standing"> & { standing: Standing };

@@ -2,19 +2,22 @@
 
 import { type Partition, valuesKey } from "../../aws/partitions.js";
 import { isoTime, MINUTE } from "../../core/duration.js";
+import { known, valueIfKnown } from "../../core/fact.js";
 import { type Reason, textOf } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
 import type { Neighbour } from "../../deletion/cases.js";
-import { decide } from "../../deletion/vetoes.js";
+import { filesDueAt, NOT_READ } from "../../deletion/cases.js";
+import { objectionsTo } from "../../deletion/vetoes.js";
 import type { Contents } from "../../drop-records/contents.js";
 import { Inventory } from "../../drop-records/inventory.js";
 import type { NewRecord } from "../../drop-records/lifecycle.js";
 import { isAtRest } from "../../drop-records/lifecycle.js";
-import { type Aged, agedOf, type DropRecord, fitsTable, locationOf } from "../../drop-records/record.js";
+import { type Aged, agedOf, type DropRecord, locationOf } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { changeOf, count, note, type Remark, type Step, warn } from "../../runner/steps.js";
 import { fullName } from "../../table/table.js";
 import { describeRule } from "./expiry.js";
+import type { PartitionFacts } from "./facts.js";
 import { caseOf, type TableFacts } from "./facts.js";
 import { why } from "./reasons.js";
 
@@ -51,8 +54,7 @@ function planOne(
   facts: ExpiryFacts,
   { partition, identity, aliases, listed, contents, neighbours, earlier }: Candidate,
 ): Step {
-  const { table, now, holds } = facts;
-  const { retention } = table.properties;
+  const { table, retention, now, holds } = facts;
   const aged = { ...partition, location: locationOf({ partition }) };
   const subjects = [{ table, values: partition.values, location: partition.descriptor.Location }];
   const held = subjects.map(holds)[0]?.reason;
@@ -64,7 +66,8 @@ function planOne(
     earlier && now - earlier.record.droppedAt < GLUE_LAG ? Inventory.of(earlier.record) : contents?.inventory;
   // That record was made while the directory lay outside its table, so it cannot tell what has been written since.
   if (!inventory && contents?.inventory) return note("skipped", aged.location, why.lastDropUnfinished());
-  const { purge, kept } = fateOfData(facts, aged, neighbours, { ...contents, inventory });
+  const fate = fateOfData(facts, { partition: aged, stored: undefined, neighbours, recorded: inventory }, contents);
+  const { purge, kept } = fate;
   const record: NewRecord = {
     state: "dropped",
     table: fullName(table),
@@ -79,10 +82,9 @@ function planOne(
     kept: kept && textOf(kept),
   };
   const remarks = kept ? [note("kept", aged.location, kept)] : [count("purgesScheduled")];
-  remarks.push(...remarksOnData(facts, purge !== undefined, ownSize(aged, neighbours, inventory)));
-  if (retention && !retention.timestamp && contents && now - contents.lastWrite < retention.periodMs / 2)
-    remarks.push(warn(why.writtenLately({ table, since: facts.since })));
-  const change = { ...changeOf("expired", record), ...inventory?.size, purgeAt: purge && isoTime(now + purge.delayMs) };
+  remarks.push(...remarksOnData(facts, fate, ownSize(aged, neighbours, inventory)));
+  remarks.push(...remarksOnAge(facts, fate, contents));
+  const change = { ...changeOf("expired", record), ...inventory?.size, purgeAt: fate.purgeAt };
   return { do: "expire", record, replaces: earlier, aliases, subjects, change, remarks };
 }
 
@@ -99,47 +101,63 @@ export function planPurgeKept(facts: ExpiryFacts, all: KeptData[]): Step[] {
     const [{ record }, aged, present] = [stored, agedOf(stored.record), contents?.inventory];
     const held = holds({ table, ...aged }).reason;
     if (held) return note("held", aged.location, held);
-    const recorded = Inventory.of(record);
-    const isWrittenTo =
-      contents && present && (recorded?.compare(present).isWrittenTo ?? contents.lastWrite > record.droppedAt);
-    if (isWrittenTo) return note("kept", aged.location, why.writtenSinceDrop());
+    // What is already gone stays on record, for a restore to tell.
+    const recorded = Inventory.of(record) ?? present;
     const together = neighbours.map((it): Neighbour => (it.standing === "kept" ? { ...it, standing: "waiting" } : it));
-    const { purge, kept } = fateOfData(facts, aged, together, { ...contents, keysChanged: !fitsTable(record, table) });
-    if (!purge || !present) return note("kept", aged.location, kept as Reason);
+    const fate = fateOfData(facts, { partition: aged, stored, neighbours: together, recorded }, contents);
+    const { purge, purgeAt, kept } = fate;
+    if (!purge || !present || !recorded) return note("kept", aged.location, kept as Reason);
     // Earlier releases count the delay from the drop, so the time since then is part of the stored one.
     const asked = { ...purge, askedAt: now, delayMs: purge.delayMs + now - record.droppedAt };
-    const change = { ...changeOf("purgesScheduled", record), ...present.size, purgeAt: isoTime(now + purge.delayMs) };
+    const change = { ...changeOf("purgesScheduled", record), ...present.size, purgeAt };
     return {
       do: "schedule",
       stored,
       purge: asked,
-      // What is already gone stays on record, for a restore to tell.
-      inventory: recorded ?? present,
+      inventory: recorded,
       change,
-      remarks: remarksOnData(facts, true, ownSize(aged, neighbours, present)),
+      remarks: remarksOnData(facts, fate, ownSize(aged, neighbours, present)),
     };
   });
+}
+
+/** Either the data is `kept`, or it has a `purge`. */
+interface FateOfData {
+  kept?: Reason;
+  purge?: DropRecord["purge"];
+  purgeAt?: string;
 }
 
 /** Only what is certain keeps data for good. For any doubt the purge is scheduled, and is judged again when due. */
 function fateOfData(
   facts: TableFacts,
-  partition: Aged & { location: string },
-  neighbours: Neighbour[],
-  { inventory, folderMarker, foreignFolder, keysChanged }: Partial<Contents> & { keysChanged?: boolean },
-): { purge?: DropRecord["purge"]; kept?: Reason } {
-  // A hold on a neighbour only puts the purge off, and must not hide a cause to keep the data.
-  const purgeCase = {
-    ...caseOf(facts, partition, neighbours),
-    held: {},
-    recorded: inventory,
-    foreignFolder,
-    keysChanged,
-  };
-  const decision = decide(purgeCase);
-  if (decision.verdict === "keep") return { kept: decision.reason };
+  partition: Omit<PartitionFacts, "contents" | "shown" | "schedule">,
+  contents: Contents | undefined,
+): FateOfData {
+  const read = { contents: contents ? known(contents) : NOT_READ, shown: NOT_READ, schedule: undefined };
+  const purgeCase = caseOf(facts, { ...partition, ...read });
+  const kept = objectionsTo(purgeCase).find(({ verdict }) => verdict === "keep" || verdict === "rewritten");
+  if (kept) return { kept: kept.reason };
+
+  const delayMs = facts.settings.purgeDelayMs;
   const sharers = purgeCase.owners.slice(1).map(({ values, createdAt }) => ({ values, createdAt }));
-  return { purge: { delayMs: facts.settings.purgeDelayMs, sharers, twin: folderMarker } };
+  const purge = { delayMs, sharers, twin: contents?.folderMarker };
+  const filesDue = filesDueAt(purgeCase);
+  if (filesDue <= facts.now + delayMs) return { purge, purgeAt: isoTime(facts.now + delayMs) };
+  return {
+    purge: { ...purge, lastWrite: valueIfKnown(purgeCase.lastWrite), recheck: true },
+    purgeAt: isoTime(filesDue),
+  };
+}
+
+/** Warns where the files are much younger than the partition is taken to be. */
+function remarksOnAge(facts: ExpiryFacts, { purge }: FateOfData, contents?: Contents): Remark[] {
+  const { table, retention, now, since } = facts;
+  if (purge?.lastWrite !== undefined) return [warn(why.purgesPostponed({ table, since }))];
+  // A day's files are often written in the night after it, so only half of the period counts as lately.
+  if (!retention || !contents || now - contents.lastWrite >= retention.periodMs / 2) return [];
+  if (!retention.timestamp) return [warn(why.writtenLately({ table, since }))];
+  return purge ? [warn(why.backfillExpired({ table, since }))] : [];
 }
 
 /** Data that two expired partitions share is counted for the outer one or, in the same directory, the first. */
@@ -156,10 +174,11 @@ function ownSize(
 
 function remarksOnData(
   { settings, countBytesFor }: ExpiryFacts,
-  isScheduled: boolean,
+  { purge }: FateOfData,
   size: Size | undefined,
 ): Remark[] {
-  const isPending = isScheduled && settings.purgeDelayMs > 0;
+  // With no delay, the same run goes on to judge the purge, and counts it then.
+  const isPending = purge !== undefined && settings.purgeDelayMs > 0;
   const isCounted = size && (countBytesFor === "all" || (countBytesFor && isPending));
   return [
     ...(isPending ? [count("purgesPending")] : []),

@@ -1,36 +1,39 @@
 /** Pure. What becomes of each record whose purge may be due: it is purged, revived or cancelled, or it waits. */
 
 import { type Partition, valuesKey } from "../../aws/partitions.js";
+import type { Fact } from "../../core/fact.js";
+import { known } from "../../core/fact.js";
+import type { Reason } from "../../core/reason.js";
 import { interpretationsOf } from "../../core/resolved-location.js";
-import { dueOf, type Neighbour, type PurgeCase } from "../../deletion/cases.js";
+import type { ShownPartition } from "../../deletion/cases.js";
+import { dueOf, type Neighbour, NOT_READ, type PurgeCase } from "../../deletion/cases.js";
 import { unreportedDeletions } from "../../deletion/purge-shares.js";
 import { why } from "../../deletion/reasons.js";
 import type { Due } from "../../deletion/reference-set.js";
-import { decide, needsOnlyProof } from "../../deletion/vetoes.js";
+import { decide } from "../../deletion/vetoes.js";
 import type { Contents } from "../../drop-records/contents.js";
-import { Inventory } from "../../drop-records/inventory.js";
-import { mayBeInFlight, stateOf } from "../../drop-records/lifecycle.js";
+import { Inventory, MOST_OBJECTS } from "../../drop-records/inventory.js";
+import { mayBeInFlight } from "../../drop-records/lifecycle.js";
 import {
   type Aged,
   agedOf,
   type DropRecord,
   delayOf,
   directoryOf,
-  dueAt,
-  fitsTable,
+  endOfDelay,
   recordId,
 } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { cancel, changeOf, count, note, retire, revive, type Step, type Write } from "../../runner/steps.js";
 import { identityOf } from "../../table/partition-key.js";
-import { caseOf, type TableFacts } from "./facts.js";
+import { caseOf, ownersOf, type TableFacts } from "./facts.js";
 
 export interface PurgeFacts extends TableFacts {
   /** When the reading of the table's own partitions began, and whether that was in this invocation. */
   readAt: number;
   wasResumed?: boolean;
-  /** The last look at the catalog, by identity. Absent until the directories have been listed. */
-  shown?: Map<string, Partition[]>;
+  /** The last look at the catalog, by identity. It is made only once the directories have been listed. */
+  shown: Fact<Map<string, Partition[]>>;
 }
 
 export interface DueRecord {
@@ -60,12 +63,16 @@ const SAFETY = [undefined, "going", "waiting", "kept", "live"];
 export function planPurges<Item extends DueRecord>(facts: PurgeFacts, due: Item[]): PurgePlan<Item> {
   const ids = new Set<string | undefined>(due.map(({ stored }) => stored.id));
   const fates = new Map<string | undefined, Fate>();
+  const lastWrites = new Map<string | undefined, number | undefined>(
+    due.map(({ stored: { id, record } }) => [id, record.purge?.lastWrite]),
+  );
   for (let open = due; open.length > 0; ) {
     const standingOf = ({ id, standing }: Neighbour): Fate["standing"] =>
       fates.get(id)?.standing ?? (ids.has(id) ? "going" : standing);
     const judged = open.map((item) => {
       const neighbours = item.neighbours.map((it) => ({ ...it, standing: standingOf(it) }));
-      return { id: item.stored.id, fate: fateOf(facts, { ...item, neighbours }) };
+      const shared = Math.max(...neighbours.map(({ id }) => lastWrites.get(id) ?? Number.NEGATIVE_INFINITY));
+      return { id: item.stored.id, fate: fateOf(facts, { ...item, neighbours }, shared) };
     });
     // A fate only ever gets safer, and keeps its first cause, which is the real one.
     const safer = judged.filter(
@@ -82,71 +89,80 @@ export function planPurges<Item extends DueRecord>(facts: PurgeFacts, due: Item[
   };
 }
 
-function fateOf(facts: PurgeFacts, item: DueRecord): Fate {
-  const [{ table, now, shown }, { stored, contents }] = [facts, item];
+/** `sharedLastWrite` is the time of the newest file that a neighbour's purge waits for, which this purge must too. */
+function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Fate {
+  const [{ table, now }, { stored, contents }] = [facts, item];
   const { record } = stored;
   const purgeCase = caseFor(facts, item);
+  if ("known" in purgeCase.lastWrite) purgeCase.lastWrite = known(Math.max(purgeCase.lastWrite.known, sharedLastWrite));
   const { location, recorded } = purgeCase;
   const decision = decide(purgeCase);
-  if (decision.verdict === "early") return { standing: "waiting", steps: [count("purgesPending")] };
   if (decision.verdict === "held") return { standing: "waiting", steps: [note("held", location, decision.reason)] };
+  if (decision.verdict === "early")
+    return { standing: "waiting", steps: whileEarly(stored, purgeCase, decision.reason) };
 
   const due = dueOf(purgeCase);
   const overdue: Step = { do: "overdue", ms: now - due.at };
-  const waits = (reason = why.deletionInFlight()): Fate => ({
+  const waits = (reason: Reason): Fate => ({
     standing: "waiting",
     steps: [overdue, note("purgesWaiting", location, reason)],
   });
-  if (!shown && needsOnlyProof(decision)) return { standing: "going", due };
-  // Before data is kept for good, it is looked at: a new write brings the partition back instead.
-  if (!shown) return decision.verdict === "wait" ? waits(decision.reason) : { standing: "kept" };
+  if (decision.verdict === "wait") return waits(decision.reason);
+  // Before data is kept for good, it is looked at too: a new write brings the partition back instead.
+  if ("unknown" in facts.shown)
+    return decision.verdict === "unproved" ? { standing: "going", due } : { standing: "kept" };
 
   const present = contents?.inventory;
-  const difference = present && recorded?.compare(present);
-  const hasLostData = stateOf(record) === "purging" && Boolean(difference?.gone.objects);
-  const lost = difference && unreportedDeletions(record, difference);
-  const isInFlight = mayBeInFlight(stored, now);
-  const givesUp = (standing: Fate["standing"], step: Write<"retire" | "revive" | "cancel">): Fate =>
-    isInFlight ? waits() : { standing, steps: [overdue, { ...step, lost }] };
-
-  const isBack = shown
-    .get(identityOf(table.keys, record.partition.values))
-    ?.some(
-      (again) => isNew(again, record.partition) && recordId(record.identity, again.descriptor.Location) === stored.id,
-    );
-  if (isBack) return givesUp("live", retire(stored, "revived"));
-  // Once part of the old data is gone the rest goes too, and what was written since is registered afterwards.
-  const isWrittenTo = contents && (difference?.isWrittenTo ?? true);
-  if (isWrittenTo && !isInFlight && !hasLostData) return givesUp("live", revive(stored, table));
+  const givesUp = (standing: Fate["standing"], step: Write<"retire" | "revive" | "cancel">): Fate => {
+    if (mayBeInFlight(stored, now)) return waits(why.deletionInFlight());
+    const lost = present && recorded && unreportedDeletions(record, recorded.compare(present));
+    return { standing, steps: [overdue, { ...step, lost }] };
+  };
+  if (decision.verdict === "back") return givesUp("live", retire(stored, "revived"));
+  if (decision.verdict === "rewritten") return givesUp("live", revive(stored, table));
   if (decision.verdict === "keep") return givesUp("kept", cancel(stored, decision.reason));
-  if (decision.verdict !== "delete" || !contents || !present)
-    return waits("reason" in decision ? decision.reason : undefined);
+  if (decision.verdict !== "delete") return waits(decision.reason);
+  if (!contents || !present) return waits(why.tooManyObjects(MOST_OBJECTS));
   const purge = { permit: decision.permit, stored, present: { ...contents, inventory: present } };
   return { standing: "going", steps: [overdue, { do: "purge", ...purge, change: changeOf("purged", record) }] };
 }
 
-function caseFor(facts: PurgeFacts, { stored: { record }, neighbours, contents }: DueRecord): PurgeCase {
-  const { table, settings, now, readAt, wasResumed, shown } = facts;
-  const purgeCase = caseOf(facts, agedOf(record), neighbours, record.purge?.sharers);
+/** A purge that waits for its files says so in its record, so that no report takes it for overdue. */
+function whileEarly(stored: VersionedRecord, { location, lastWrite }: PurgeCase, reason: Reason): Step[] {
+  if (reason.code !== "filesWithinPeriod" || "unknown" in lastWrite) return [count("purgesPending")];
+  const pending = note("purgesPending", location, reason);
+  if (stored.record.purge?.lastWrite === lastWrite.known) return [pending];
+  return [pending, { do: "postpone", stored, lastWrite: lastWrite.known }];
+}
+
+function caseFor(facts: PurgeFacts, { stored, neighbours, contents }: DueRecord): PurgeCase {
+  const { readAt, wasResumed, shown, ...ofTable } = facts;
+  const [{ table, settings, now }, { record }] = [facts, stored];
+  const partition = agedOf(record);
   const delayMs = delayOf(record, settings.purgeDelayMs);
-  const stillShown = purgeCase.owners.flatMap((owner) =>
-    (shown?.get(identityOf(table.keys, owner.values)) ?? [])
+  const shownOf = (owner: Aged, catalog: Map<string, Partition[]>): ShownPartition[] =>
+    (catalog.get(identityOf(table.keys, owner.values)) ?? [])
       // Another spelling of its values at another place is another partition.
       .filter((found) => valuesKey(found.values) === valuesKey(owner.values) || overlaps(found, record))
-      .map((found) => ({ values: found.values, isNew: isNew(found, owner) })),
-  );
-  return {
-    ...purgeCase,
-    scheduled: {
-      dueAt: dueAt(record, settings.purgeDelayMs),
+      .map((found) => ({
+        values: found.values,
+        isNew: isNew(found, owner),
+        isSame: owner === partition && recordId(record.identity, found.descriptor.Location) === stored.id,
+      }));
+  const owners = ownersOf(partition, neighbours, record.purge?.sharers);
+  return caseOf(ofTable, {
+    partition,
+    stored,
+    neighbours,
+    schedule: {
       delayMs,
+      delayEndsAt: endOfDelay(record, settings.purgeDelayMs),
       asOf: delayMs === 0 && !wasResumed ? now : readAt,
     },
-    keysChanged: !fitsTable(record, table),
     recorded: Inventory.of(record),
-    foreignFolder: contents?.foreignFolder,
-    stillShown: shown && stillShown,
-  };
+    contents: contents ? known(contents) : NOT_READ,
+    shown: "known" in shown ? known(owners.flatMap((owner) => shownOf(owner, shown.known))) : shown,
+  });
 }
 
 function isNew(found: Partition, expired: Aged): boolean {

@@ -86,7 +86,7 @@ function lossOf({ stored: { record }, contents }: Asked): Loss | undefined {
   return {
     gone: goneData,
     recorded: recorded.size,
-    isWhollyGone: !present.hasData,
+    isWhollyGone: !present.hasDataFile,
     unreported: unreportedDeletions(record, difference),
   };
 }
@@ -101,6 +101,6 @@ function whyPastSaving(
   if (loss?.isWhollyGone) return why.dataGone(loss);
   if (!loss || force) return undefined;
   const partition = filterFor(table, record.partition.values);
-  const purgeAt = record.purge && dueAt(record, purgeDelayMs);
+  const purgeAt = record.purge && dueAt(record, purgeDelayMs, table);
   return why.dataPartlyGone({ ...loss, purgeAt, payload: payloadFor(table, { partition, force: true }) });
 }

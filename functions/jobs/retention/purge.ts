@@ -5,17 +5,19 @@
 
 import { getPartitions, type Partition } from "../../aws/partitions.js";
 import { together } from "../../core/concurrency.js";
+import { known } from "../../core/fact.js";
+import { NOT_READ } from "../../deletion/cases.js";
 import { why as whyNot } from "../../deletion/reasons.js";
 import { readFormatSigns } from "../../deletion/table-formats.js";
 import { agedOf } from "../../drop-records/record.js";
 import type { RecordEntry, VersionedRecord } from "../../drop-records/store.js";
+import { pacedChunks } from "../../runner/paced-chunks.js";
 import type { Step } from "../../runner/steps.js";
 import { identityOf } from "../../table/partition-key.js";
 import { type Placed, placed, withContents } from "./directories.js";
 import { factsOf, type Retaining } from "./facts.js";
 import { type DueRecord, type PurgeFacts, planPurges } from "./plan-purges.js";
 import { why } from "./reasons.js";
-import { pacedChunks } from "./record-chunks.js";
 
 type Item = DueRecord & Placed;
 
@@ -68,7 +70,8 @@ export class Purges {
     const due = await this.withNeighbours(chunk);
     let plan = planPurges(await this.facts(), due);
     const references = plan.firstDue && (await run.references.complete(plan.firstDue, () => tally.noteProgress()));
-    if (references) plan = planPurges({ ...(await this.facts()), references }, due);
+    const proof = { references: references ? known(references) : NOT_READ };
+    if (references) plan = planPurges({ ...(await this.facts()), ...proof }, due);
     await this.apply(plan.steps);
 
     for await (const batch of withContents(this.retaining, plan.unsettled, ({ stored }) =>
@@ -82,13 +85,14 @@ export class Purges {
       );
       for (const sign of formats ?? []) if (sign.onlyWarns) tally.warn(whyNot.streamingSink(sign));
       const current = batch.map((item) => ({ ...item, neighbours: neighbours.of(item.id, item.directory) }));
-      await this.apply(planPurges({ ...(await this.facts()), references, formats, shown }, current).steps);
+      const lastLook = { formats: formats ? known(formats) : NOT_READ, shown: known(shown) };
+      await this.apply(planPurges({ ...(await this.facts()), ...proof, ...lastLook }, current).steps);
       if (this.hasFailed) return;
     }
   }
 
   /** What Glue shows, at this moment, of the partitions that have data in these directories. */
-  private async lastLook(batch: Item[]): Promise<PurgeFacts["shown"]> {
+  private async lastLook(batch: Item[]): Promise<Map<string, Partition[]>> {
     const { work, table, neighbours } = this.retaining;
     const owners = batch.flatMap(({ stored: { record }, neighbours }) => [
       agedOf(record),
@@ -120,7 +124,7 @@ export class Purges {
 
   private async facts(): Promise<PurgeFacts> {
     const { beganAt, wasResumed } = this.retaining.registered;
-    return { ...(await factsOf(this.retaining)), readAt: beganAt, wasResumed };
+    return { ...(await factsOf(this.retaining)), readAt: beganAt, wasResumed, shown: NOT_READ };
   }
 
   /** Adds the scheduled records that share data with these, and those that share data with them in turn. */

@@ -31,10 +31,6 @@ export const why = reasons({
     cause: "Glue gives it no creation time, so it never expires.",
     remedy: `Set ${TIMESTAMP}.`,
   }),
-  belowMinRetention: ({ periodMs, floorMs }: { periodMs: number; floorMs: number }) => ({
-    cause: `Its period, ${describeDuration(periodMs)}, is shorter than TABLEKEEPER_MIN_RETENTION (${describeDuration(floorMs)}). Nothing was expired or purged.`,
-    remedy: `Raise ${PERIOD}.`,
-  }),
   trialIsMassDrop: ({ drops, total }: { drops: number; total: number }) => ({
     cause: `${drops} of ${total} partitions is more than tablekeeper.max-drop-percent allows.`,
     remedy: "The first real run would need force.",
@@ -45,9 +41,16 @@ export const why = reasons({
     remedy: "To bring them back,",
     invoke: restoreSince(expired),
   }),
-  writtenSinceDrop: () => ({
-    cause: "It has been written to since it expired.",
-    remedy: "Restore it, and it expires again if it is still too old.",
+  backfillExpired: (expired: { table: TableName; since: number }) => ({
+    cause: `Partitions expired by their values although their files are new, as after a backfill, and their data is to be deleted.`,
+    remedy: `If the data should stay, raise ${PERIOD} and, before the purge,`,
+    invoke: restoreSince(expired),
+  }),
+  purgesPostponed: (expired: { table: TableName; since: number }) => ({
+    cause:
+      "Partitions expired whose values may not tell the age of their data, so their purges wait until the files are past the period too.",
+    remedy: "If they should not have expired, correct their locations or the table's format, and",
+    invoke: restoreSince(expired),
   }),
   purgesCancelled: (expired: { table: TableName; since: number }) => ({
     cause: "Purges were cancelled and their data kept.",

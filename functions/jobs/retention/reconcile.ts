@@ -8,12 +8,12 @@ import type { RecordListing } from "../../drop-records/record-listing.js";
 import type { DropRecords, RecordEntry, VersionedRecord } from "../../drop-records/store.js";
 import { RecordSurvey } from "../../drop-records/survey.js";
 import type { RegisteredPartition } from "../../partitions/registered.js";
+import { pacedChunks, readInChunks } from "../../runner/paced-chunks.js";
 import { retire, type Step } from "../../runner/steps.js";
 import type { TableWork } from "../../runner/table-work.js";
 import { formerIdentityOf } from "../../table/former-spelling.js";
 import { factsOf, type Retaining, type TableFacts } from "./facts.js";
 import { GLUE_LAG } from "./plan-expiry.js";
-import { pacedChunks, readInChunks } from "./record-chunks.js";
 
 /** Fetches the records that the listing may be wrong about, so that damage shows before any deletion. */
 export async function surveyRecords(
@@ -24,7 +24,11 @@ export async function surveyRecords(
   const { run, memory } = work;
   // The records of a table that has moved lie outside it, and other tables' purges must be able to see that.
   const root = work.found.table?.layout?.root;
-  if (root && memory.recordsRoot !== root.id) [memory.recordsRoot, memory.recordsCheckedAt] = [root.id, undefined];
+  if (root && memory.recordsRoot !== root.id) {
+    // Times are whole seconds, so a record of this very second may be from before the move.
+    if (memory.recordsRoot !== undefined) memory.recordsLabelledFrom = listing.beganAt + SECOND;
+    [memory.recordsRoot, memory.recordsCheckedAt] = [root.id, undefined];
+  }
   const isListed = ({ record }: VersionedRecord): boolean => {
     const directory = directoryOf(record);
     return record.listed && (!root || !directory || root.contains(directory));

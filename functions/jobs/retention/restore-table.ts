@@ -2,7 +2,6 @@
 
 import * as z from "zod/mini";
 import { AwsError } from "../../aws/aws-error.js";
-import { containsAnything } from "../../aws/listing.js";
 import { inParallel, together } from "../../core/concurrency.js";
 import { type Moment, SECOND } from "../../core/duration.js";
 import { OutOfTime } from "../../core/errors.js";
@@ -13,7 +12,9 @@ import { latestReceipts, MOST_RECEIPTS } from "../../drop-records/receipt.js";
 import { type DropRecord, directoryOf, recordIds } from "../../drop-records/record.js";
 import { DropRecords, type RecordEntry, type VersionedRecord } from "../../drop-records/store.js";
 import { RecordSurvey } from "../../drop-records/survey.js";
+import { hasData } from "../../listing/location-kind.js";
 import type { Registered } from "../../partitions/registered.js";
+import { readInChunks } from "../../runner/paced-chunks.js";
 import { isOptedIn, layoutOf } from "../../runner/selection.js";
 import type { TableWork } from "../../runner/table-work.js";
 import type { Wanted } from "../../table/layout.js";
@@ -21,7 +22,6 @@ import { isWanted, type PartitionFilter, readFilter } from "../../table/partitio
 import type { Table } from "../../table/table.js";
 import { type Asked, planRestore, type RestoreFacts } from "./plan-restore.js";
 import { why } from "./reasons.js";
-import { readInChunks } from "./record-chunks.js";
 
 export interface RestoreRequest {
   partition?: PartitionFilter;
@@ -164,7 +164,7 @@ export class TableRestore {
       32,
       async ({ item, directory }) => {
         // A location outside the table may be one that this identity cannot list. Registering it harms nothing.
-        item.isEmpty = !(await containsAnything(aws, directory).catch(
+        item.isEmpty = !(await hasData(aws, directory).catch(
           (error) => error instanceof AwsError || Promise.reject(error),
         ));
       },

@@ -2,12 +2,15 @@
 
 import { OutOfTime } from "../../core/errors.js";
 import type { Reason } from "../../core/reason.js";
+import type { Objection } from "../../deletion/vetoes.js";
+import { objectionToTable } from "../../deletion/vetoes.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
 import type { RecordListing } from "../../drop-records/record-listing.js";
 import { DropRecords, type ListedRecord, type RecordEntry, type VersionedRecord } from "../../drop-records/store.js";
 import type { RecordSurvey } from "../../drop-records/survey.js";
 import { whyMassDrop } from "../../partitions/mass-drop-guard.js";
 import { warnOfVersions } from "../../runner/account.js";
+import { readInChunks } from "../../runner/paced-chunks.js";
 import type { Run } from "../../runner/run.js";
 import { layoutOf, whyNotOptedIn, whyUnmanaged } from "../../runner/selection.js";
 import { revive } from "../../runner/steps.js";
@@ -17,7 +20,7 @@ import type { NextCheckpoint } from "../../state/cursor.js";
 import { payloadFor, type Table } from "../../table/table.js";
 import { whyUndated } from "../../table/undated.js";
 import { Expiry } from "./expire.js";
-import { whyPeriodTooShort } from "./expiry.js";
+import { Contradictions } from "./expiry.js";
 import type { Retaining } from "./facts.js";
 import { readExpiryRule } from "./keep-newest.js";
 import { cancelPurges, tendGoneTable } from "./lost-table.js";
@@ -25,7 +28,6 @@ import { Neighbours } from "./neighbours.js";
 import { Purges } from "./purge.js";
 import { why } from "./reasons.js";
 import { reconcile, surveyRecords } from "./reconcile.js";
-import { readInChunks } from "./record-chunks.js";
 
 export interface RetainRequest {
   force?: boolean;
@@ -76,17 +78,19 @@ export class TableRetention {
     if (!found.table && survey.size > 0) return tendGoneTable(work, records);
     const unmanaged = whyUnmanaged(found);
     const returning = await this.finishRevivals(survey, unmanaged ? undefined : found.table);
-    if (unmanaged) return this.stop("skipped", unmanaged, survey);
+    if (!found.table) return tally.end("skipped", unmanaged as Reason);
 
-    const table = request.trial ?? (found.table as Table);
-    const { deletionBlockedBy, hasPeriod } = table.properties;
+    const table = request.trial ?? found.table;
     const notOptedIn = request.trial ? undefined : whyPeriodIdle(run, table);
     const retention = notOptedIn ? undefined : table.properties.retention;
-    if (notOptedIn && hasPeriod) tally.end("skipped", notOptedIn);
-    else if (!hasPeriod && (survey.size === 0 || request.purgeKept)) tally.warn(why.noPeriod());
-    if (deletionBlockedBy) return this.stop(notOptedIn ? "skipped" : "refused", deletionBlockedBy, survey);
-    const tooShort = whyPeriodTooShort(run.settings, retention);
-    if (tooShort) return this.stop("refused", tooShort, survey);
+    if (unmanaged) tally.end("skipped", unmanaged);
+    else if (notOptedIn && table.properties.hasPeriod) tally.end("skipped", notOptedIn);
+    else if (!table.properties.hasPeriod && (survey.size === 0 || request.purgeKept)) tally.warn(why.noPeriod());
+    const objection = objectionToTable({ table, settings: run.settings, offLimits: found.offLimits, retention });
+    if (objection) {
+      tally.end(unmanaged || notOptedIn ? "skipped" : "refused", objection.reason);
+      return this.settleUnder(objection, survey);
+    }
     if (!retention && survey.size === 0) return;
 
     const layout = layoutOf(table);
@@ -94,10 +98,21 @@ export class TableRetention {
     const rule =
       retention &&
       (await readExpiryRule(run.aws, { ...table.properties, retention }, registered, (reason) => tally.warn(reason)));
+    const contradictions = new Contradictions(retention?.timestamp);
     const neighbours = new Neighbours(run, layout, registered, rule, { records, survey });
     for (const stored of returning) neighbours.note(stored, "live");
     try {
-      await this.expireAndPurge({ work, table, rule, registered, records, survey, neighbours });
+      await this.expireAndPurge({
+        work,
+        table,
+        retention,
+        rule,
+        contradictions,
+        registered,
+        records,
+        survey,
+        neighbours,
+      });
     } finally {
       if (tally.countOf("objects") + tally.countOf("purged") + tally.countOf("purgesScheduled") > 0)
         for (const place of layout.root.places) await warnOfVersions(work, place);
@@ -146,7 +161,10 @@ export class TableRetention {
   }
 
   /** The mass-drop guard counts the whole table before the first drop. What is held is no part of the drop. */
-  private async findExpired({ table, rule, registered }: Retaining, dropped: Set<number>): Promise<number[]> {
+  private async findExpired(
+    { table, rule, contradictions, registered }: Retaining,
+    dropped: Set<number>,
+  ): Promise<number[]> {
     const { work, request } = this;
     const { tally } = work;
     const { timestamp } = table.properties.retention ?? {};
@@ -154,14 +172,16 @@ export class TableRetention {
     for (const partition of rule ? registered : []) {
       const verdict = dropped.has(partition.index) ? undefined : rule?.(partition);
       if (verdict === "expired") old.push(partition.index);
-      if (verdict === "undated")
-        tally.note(
-          "undated",
-          partition.location,
-          timestamp ? whyUndated(timestamp, partition.values) : why.noCreationTime(),
-        );
+      if (verdict !== "undated") continue;
+      contradictions.noteUndated(partition.values);
+      tally.note(
+        "undated",
+        partition.location,
+        timestamp ? whyUndated(timestamp, partition.values) : why.noCreationTime(),
+      );
     }
     if (old.length === 0) return old;
+    if (table.stillReadByAthena) tally.warn(table.stillReadByAthena);
     const expired = await withoutHeld(work, table, registered, old);
     const forced = { job: "expire" as const, payload: payloadFor(table, { force: true }) };
     const refusal = request.force ? undefined : whyMassDrop(table, expired.length, registered.size, forced);
@@ -202,17 +222,16 @@ export class TableRetention {
     return { due, pending };
   }
 
-  /** Nothing of this table may go in this run, so its due purges wait. */
-  private async stop(outcome: "skipped" | "refused", reason: Reason, survey: RecordSurvey): Promise<void> {
+  /** One objection stands against all of the table's purges, so those that are due wait or are cancelled together. */
+  private async settleUnder({ verdict, reason }: Objection, survey: RecordSurvey): Promise<void> {
     const { run, tally, found } = this.work;
-    tally.end(outcome, reason);
     const { due, pending } = await this.sortScheduled(survey);
     const waiting = [...due, ...this.begun.flatMap(({ id }) => survey.halfDone.get(id) ?? [])];
     if (pending.length > 0) tally.count("purgesPending", pending.length);
     if (waiting.length === 0) return;
     if ((await run.holds.current(found.table))({ table: found.table }).reason)
       return tally.count("held", waiting.length);
-    if (found.table?.unmanaged) return cancelPurges(this.work, this.records, waiting, found.table.unmanaged);
+    if (verdict === "keep") return cancelPurges(this.work, this.records, waiting, reason);
     tally.note("purgesWaiting", found.table?.location?.location ?? "", reason);
     tally.count("purgesWaiting", waiting.length - 1);
     for (const { modified } of waiting) tally.overdue(run.aws.now() - modified - run.settings.purgeDelayMs);

@@ -12,10 +12,10 @@ import { Work } from "../../runner/work.js";
 import { stateAddress } from "../../state/addresses.js";
 import { Cursor } from "../../state/cursor.js";
 import { type Checkpoint, checkpointSchema, checkpointToSave, type Stop } from "./checkpoint.js";
+import type { CleanRequest } from "./reaping.js";
 import { cleanSession } from "./reaping.js";
 import { why } from "./reasons.js";
 import { stepsThrough } from "./session-listing.js";
-import type { CleanRequest } from "./session-verdict.js";
 
 const SESSIONS_AT_ONCE = 8;
 /** A dry or verbose run is asked for to see the sessions. The reply still stays far below Lambda's limit. */

@@ -2,8 +2,10 @@ import { AwsError } from "../../aws/aws-error.js";
 import { once } from "../../core/concurrency.js";
 import { describeDuration } from "../../core/duration.js";
 import { OutOfTime } from "../../core/errors.js";
+import { known } from "../../core/fact.js";
 import { compareKeys, laterKey, past } from "../../core/key-order.js";
 import type { Prefix } from "../../core/prefix.js";
+import { NOT_READ } from "../../deletion/cases.js";
 import { nextObjects } from "../../listing/root-pages.js";
 import { Registered } from "../../partitions/registered.js";
 import { warnOfVersions } from "../../runner/account.js";
@@ -15,7 +17,8 @@ import { type Checkpoint, checkpointToSave, type Stop } from "./checkpoint.js";
 import { measureIfIdle, type Scan } from "./idleness.js";
 import { why } from "./reasons.js";
 import { firstHiddenFolder, isInLayout, isStagingName, suggestedPattern } from "./staging-names.js";
-import { type Abandoned, noteObjection, sweepIfAbandoned } from "./sweep.js";
+import type { SweepCandidate } from "./sweep.js";
+import { noteObjection, sweepIfAbandoned } from "./sweep.js";
 
 /** Clears a table's abandoned staging directories. */
 export class StagingCleanup {
@@ -110,33 +113,34 @@ export class StagingCleanup {
     const { work, layout } = this;
     const { run, tally } = work;
     const { scanned } = scan;
-    const look = async (): Promise<Abandoned | undefined> => {
+    const look = async (): Promise<SweepCandidate> => {
       const { stagingMaxIdleMs } = run.settings;
       const idleBefore = run.aws.now() - stagingMaxIdleMs;
+      const rule = `STAGING_MAX_IDLE=${describeDuration(stagingMaxIdleMs)}`;
+      const staging = { kind: "staging" as const, directory, idleBefore, rule };
       scan.scanned = scanned;
       const idle = await measureIfIdle(run.aws, directory, { idleBefore, scan });
-      if (!idle) return void tally.count("inUse");
+      if (!idle) return { ...staging, subjects: [], isIdle: known(false), partitionInside: NOT_READ };
       const around = [...(await this.registered()).overlapping(directory)];
       const home = layout.classify(parent);
       const owners = [...around.map(({ values }) => values), home.kind === "partition" ? home.values : undefined];
       // Such a folder has only some of its values, and any filter may be meant to cover it.
       if (layout.isAbovePartitions(parent)) owners.push([]);
+      const inside = around.find((found) => found.directory && directory.contains(found.directory));
       return {
-        kind: "staging",
-        directory,
-        idleBefore,
+        ...staging,
+        isIdle: known(true),
         since: idle.lastWrite + stagingMaxIdleMs,
         measured: idle.size,
-        rule: `STAGING_MAX_IDLE=${describeDuration(stagingMaxIdleMs)}`,
         subjects: owners.map((values) => ({ table: this.table, values, location: directory.uri })),
-        partitionInside: around.find((found) => found.directory && directory.contains(found.directory))?.directory?.uri,
+        partitionInside: known(inside?.directory?.uri),
       };
     };
     try {
       // The listing may have taken minutes, and nothing that other jobs did meanwhile bears on this directory.
       const outcome = await sweepIfAbandoned(work, look, () => work.lookAgain());
-      if (typeof outcome === "string") tally.count("inUse");
-      if (typeof outcome !== "object") return;
+      if (!outcome) return;
+      if (typeof outcome === "string" || outcome.verdict === "inUse") return tally.count("inUse");
       noteObjection(work, directory, outcome);
       // Staging is looked for once a day. Ending as skipped lets the next timer run try again.
       if (outcome.verdict === "wait") tally.end("skipped", outcome.reason);

@@ -1,12 +1,4 @@
-import { quoted } from "../../core/errors.js";
 import { reasons } from "../../core/reason.js";
-
-/** `problem` says why a marker that is there cannot be read. */
-type Lack = { problem?: string };
-
-const lack = ({ problem }: Lack): string =>
-  problem === undefined ? "It has no marker" : `Its marker cannot be read (${problem})`;
-const INCLUDE_IT = "Run without holder to include it.";
 
 export const why = reasons({
   outsideStagingLocations: () => ({ cause: "It is not under TABLEKEEPER_STAGING_LOCATIONS." }),
@@ -34,32 +26,6 @@ export const why = reasons({
     remedy: "Raise the function's timeout.",
   }),
 
-  markerNewer: (problem: string) => ({
-    cause: `Its marker cannot be read: ${problem}.`,
-    remedy: "Deploy that release.",
-  }),
-  otherHolder: () => ({ cause: "It belongs to another holder.", remedy: INCLUDE_IT }),
-  holderSpelledOtherwise: (holder: string) => ({
-    cause: `Its holder is spelled ${quoted(holder)}.`,
-    remedy: "Force it by that.",
-  }),
-  noHolder: (marker: Lack) => ({ cause: `${lack(marker)}, so it has no holder.`, remedy: INCLUDE_IT }),
-  beingReaped: () => ({ cause: "Another cleaner is removing it." }),
-  idleRuleOff: (marker: Lack) => ({
-    cause: `${lack(marker)}.`,
-    remedy: "To remove such sessions once idle, set TABLEKEEPER_SCRATCH_MAX_IDLE.",
-  }),
-  idleRuleTurnedOff: () => ({
-    cause: "It was claimed for being idle.",
-    remedy: "To finish removing it, set TABLEKEEPER_SCRATCH_MAX_IDLE again.",
-  }),
-  notASession: () => ({
-    cause: "It has no marker and is not named by a UUID, so it may not be scratch data.",
-    remedy: "Delete it yourself if it is.",
-  }),
-  sessionNotIdle: () => ({
-    cause: "It has no usable marker, and has been written to within TABLEKEEPER_SCRATCH_MAX_IDLE.",
-  }),
   sessionInUseInside: () => ({ cause: "It holds a live session, or a new write where it had been idle." }),
   sessionTaken: () => ({
     cause: "Its holder renewed it or deleted its marker, or another cleaner took it, just before this one could.",

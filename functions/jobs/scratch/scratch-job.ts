@@ -10,8 +10,8 @@ import { placesOf, type Table } from "../../table/table.js";
 import { checkpointSchema } from "./checkpoint.js";
 import { cleanRoot, LISTED_EXAMPLES, whyNotARoot } from "./clean-root.js";
 import { StagingCleanup } from "./clean-staging.js";
+import type { CleanRequest } from "./reaping.js";
 import { why } from "./reasons.js";
-import type { CleanRequest } from "./session-verdict.js";
 
 function isUnderStaging({ stagingLocations }: Settings, table: Table): boolean {
   return placesOf(table).some((place) => stagingLocations.some((prefix) => prefix.contains(place)));

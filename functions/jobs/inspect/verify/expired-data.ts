@@ -33,7 +33,12 @@ export async function checkExpired(inspection: Inspection): Promise<Prefix[]> {
     if (!record || !directory || stateOf(record) === "reviving") return [];
     const { values, createdAt } = record.partition;
     if (standard && !["expired", "spared"].includes(standard.rule({ values, createdAt }))) return [];
-    const due = dueAt(record, run.settings.purgeDelayMs, inspection.heldOn(directory.location, values).endedAt);
+    const due = dueAt(
+      record,
+      run.settings.purgeDelayMs,
+      standard?.table,
+      inspection.heldOn(directory.location, values).endedAt,
+    );
     return [{ values, createdAt, directory, purgeAt: record.purge && due }];
   });
   // Of partitions that share a directory, one whose data is kept speaks for all, or else the last to fall due.

@@ -3,9 +3,10 @@ import { addObject } from "../../../core/amounts.js";
 import { type Address, type Prefix, uriOf } from "../../../core/prefix.js";
 import type { Reason } from "../../../core/reason.js";
 import type { Size } from "../../../core/report.js";
+import type { Held } from "../../../holds/holds.js";
+import type { HoldSubject } from "../../../holds/matching.js";
 import type { Registered } from "../../../partitions/registered.js";
 import type { Run } from "../../../runner/run.js";
-import type { Held, HoldSubject } from "../../../state/holds.js";
 import type { Layout } from "../../../table/layout.js";
 import type { Table, TableName } from "../../../table/table.js";
 import type { Aged, ExpiryRule } from "../../retention/expiry.js";
@@ -26,7 +27,7 @@ export interface Standard {
 }
 
 /** The old data in a folder. */
-export interface Contents extends Size {
+export interface OldData extends Size {
   /** The folder, or its first old object if it also holds what must stay. Someone may delete what a finding names. */
   location: string;
 }
@@ -82,7 +83,7 @@ export class Inspection {
     folder: Prefix,
     counts: (object: StoredObject) => boolean = () => true,
     delimiter?: string,
-  ): Promise<Contents | undefined> {
+  ): Promise<OldData | undefined> {
     const { aws } = this.run;
     const contents = { objects: 0, bytes: 0 };
     let first: string | undefined;

@@ -5,8 +5,9 @@ import { type Prefix, uriOf } from "../core/prefix.js";
 import { textOf } from "../core/reason.js";
 import type { HoldEntry } from "../core/report.js";
 import { HOLD_BOUND_MS } from "./holds.js";
-import { why } from "./holds-reasons.js";
-import { endOf, type Hold, isPause, type ListedHold, listHolds, readHold } from "./holds-store.js";
+import { why } from "./reasons.js";
+import type { Hold, ListedHold } from "./store.js";
+import { endOf, isPause, listHolds, readHold } from "./store.js";
 
 const READ_AT_ONCE = 16;
 

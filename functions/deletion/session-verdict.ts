@@ -1,27 +1,29 @@
-import type { Prefix } from "../../core/prefix.js";
-import type { Reason } from "../../core/reason.js";
-import type { MarkerStatus } from "../../lease/marker.js";
-import { UUID } from "../../session/nested.js";
+import type { Reason } from "../core/reason.js";
+import type { Settings } from "../core/settings.js";
+import type { MarkerStatus } from "../lease/marker.js";
+import { UUID } from "../session/nested.js";
 import { why } from "./reasons.js";
 
-export interface CleanRequest {
-  root?: Prefix;
+/** How the caller has narrowed a run of the cleaner. */
+export interface SessionRequest {
   holder?: string;
   /** The caller vouches that `holder` is dead. */
   force?: boolean;
-  verbose?: boolean;
+}
+
+interface Session {
+  location: string;
+  marker: MarkerStatus;
+  request: SessionRequest;
+  settings: Settings;
 }
 
 /** `ifIdle` is a session with no usable marker, which only its age can show to be dead. */
 export type SessionVerdict = { kind: "inUse" | "dead" | "ifIdle" } | { kind: "skipped"; reason: Reason };
 
-/** The whole of the decision whether a session may be claimed. */
-export function judgeSession(
-  name: string,
-  seen: MarkerStatus,
-  request: CleanRequest,
-  idleRuleIsOn: boolean,
-): SessionVerdict {
+/** What a session's marker says of its owner. The vetoes go by this, and the cleaner reads what it leaves open. */
+export function judgeSession({ location, marker: seen, request, settings }: Session): SessionVerdict {
+  const [name, idleRuleIsOn] = [location.split("/").at(-2) ?? "", settings.scratchMaxIdleMs !== undefined];
   const skip = (reason: Reason): SessionVerdict => ({ kind: "skipped", reason });
   if (seen.kind === "newer") return skip(why.markerNewer(seen.why));
   if ("marker" in seen) {

@@ -1,7 +1,7 @@
 import { isoTime } from "../core/duration.js";
 import { messageOf, quoted } from "../core/errors.js";
 import { reasons } from "../core/reason.js";
-import type { HoldScope } from "./holds-store.js";
+import type { HoldScope } from "./store.js";
 
 export function describeScope({ database, table, partition, location }: HoldScope): string {
   if (database === undefined) return location ?? "everything";

@@ -8,7 +8,7 @@ import { listPages, type StoredObject } from "../aws/listing.js";
 import { getObject, swapObject } from "../aws/objects.js";
 import { type Address, type Prefix, uriOf } from "../core/prefix.js";
 import { type Decoded, decodeVersioned, encodeVersioned } from "../core/versioned-json.js";
-import { stateAddress } from "./addresses.js";
+import { stateAddress } from "../state/addresses.js";
 
 /** With no field at all, it is everything: a pause. */
 const scopeSchema = z.object({

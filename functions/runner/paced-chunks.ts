@@ -1,5 +1,5 @@
-import type { DropRecords, RecordEntry, VersionedRecord } from "../../drop-records/store.js";
-import type { Run } from "../../runner/run.js";
+import type { DropRecords, RecordEntry, VersionedRecord } from "../drop-records/store.js";
+import type { Run } from "../runner/run.js";
 
 /** A chunk's items advance side by side, so none is finished until nearly all are. */
 const FIRST_CHUNK = 4;

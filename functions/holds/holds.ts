@@ -4,14 +4,17 @@ import type { Aws } from "../aws/aws.js";
 import { inParallel } from "../core/concurrency.js";
 import { SECOND } from "../core/duration.js";
 import { KnownError, OutOfTime } from "../core/errors.js";
+import { addTo } from "../core/group-by.js";
 import { type Prefix, uriOf } from "../core/prefix.js";
 import type { Reason } from "../core/reason.js";
 import type { Decoded } from "../core/versioned-json.js";
 import type { TableName } from "../table/table.js";
-import { heldPlacesSchema, readHeldPlaces } from "./held-places.js";
-import { HoldIndex, type HoldSubject } from "./holds-matching.js";
-import { why } from "./holds-reasons.js";
-import { endOf, type Hold, type HoldTerms, isPause, type ListedHold, listHolds, readHold } from "./holds-store.js";
+import { changeHeldPlaces, readHeldPlaces, withFolders } from "./held-places.js";
+import type { HoldSubject, PinnedHold } from "./matching.js";
+import { HoldIndex } from "./matching.js";
+import { why } from "./reasons.js";
+import type { Hold, ListedHold } from "./store.js";
+import { endOf, isPause, listHolds, readHold } from "./store.js";
 
 export type { HoldSubject };
 
@@ -32,7 +35,7 @@ export interface Held {
   endedAt?: number;
 }
 
-export type KnownHold = HoldTerms & { id: string };
+export type KnownHold = PinnedHold & { id: string };
 
 interface Entry extends KnownHold {
   listed: ListedHold;
@@ -46,6 +49,12 @@ interface View {
   index: HoldIndex<Entry>;
   /** Why everything is held. */
   doubt?: Reason;
+}
+
+/** The holds cannot be read, so nothing may be done that one of them would have to know of. */
+class HoldsUnknown extends KnownError {
+  override name = "HoldsUnknown";
+  protected readonly kind = "holdsUnknown";
 }
 
 /** One run's knowledge of the holds. */
@@ -79,6 +88,27 @@ export class Holds {
       }
       return held;
     };
+  }
+
+  /** Pins the new location of each partition that is about to move to the holds that cover it where it is now. */
+  async carry(aws: Aws, moves: { from: HoldSubject; to: Prefix }[]): Promise<void> {
+    const { state } = this;
+    if (!state || moves.length === 0) return;
+    const { index, doubt } = await this.freshView(state);
+    if (doubt) throw new HoldsUnknown(doubt);
+    const byHold = new Map<string, string[]>();
+    for (const { from, to } of moves) {
+      // Asked without its table, since a table can be renamed.
+      const there = new Set(index.covering({ location: to.uri }));
+      for (const hold of new Set(index.covering(from)))
+        if (hold.endedAt === undefined && !(there.has(hold) && !hold.scope.partition)) addTo(byHold, hold.id, to.uri);
+    }
+    if (byHold.size === 0) return;
+    await changeHeldPlaces(aws, state, (before) => {
+      const pins = [...byHold].map(([id, uris]) => [id, withFolders(before.pins?.[id], uris)]);
+      return { ...before, pins: { ...before.pins, ...Object.fromEntries(pins) } };
+    });
+    this.view = undefined;
   }
 
   /** The oldest pause in force, and how long it has lasted. */
@@ -125,10 +155,14 @@ export class Holds {
       const termless = listed.filter(({ terms }) => !terms);
       await this.fetch(state, termless);
       const bare = listed.map((hold) => this.entryOf(hold));
-      const isAnyNamed = bare.some(({ scope }) => scope.database !== undefined);
-      const further = isAnyNamed ? (await readHeldPlaces(this.aws, state, heldPlacesSchema))?.value.places : undefined;
+      const mayHavePlaces = bare.some(({ scope }) => !isPause(scope));
+      const further = mayHavePlaces ? (await readHeldPlaces(this.aws, state)).value : undefined;
       const entries = bare.map(
-        (it): Entry => ({ ...it, locations: (it.locations ?? []).concat(further?.[it.id] ?? []) }),
+        (it): Entry => ({
+          ...it,
+          locations: (it.locations ?? []).concat(further?.places[it.id] ?? []),
+          pins: further?.pins?.[it.id],
+        }),
       );
       const index = new HoldIndex(entries);
       const inForce = index.naming(table).filter(({ endedAt }) => endedAt === undefined);

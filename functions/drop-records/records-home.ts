@@ -1,0 +1,35 @@
+import type { Aws } from "../aws/aws.js";
+import { AwsError } from "../aws/aws-error.js";
+import { getTable } from "../aws/tables.js";
+import { together } from "../core/concurrency.js";
+import type { Prefix } from "../core/prefix.js";
+import { stateAddress } from "../state/addresses.js";
+import { readLastRun } from "../state/last-run.js";
+import type { TableName } from "../table/table.js";
+import { describeTable } from "../table/table.js";
+import type { ListedRecord } from "./record-listing.js";
+
+/** Which of a table's drop records lie inside the table as it is now, so far as that can be told without reading them. */
+export interface RecordsHome {
+  isTableGone: boolean;
+  contains(record: ListedRecord): boolean;
+}
+
+/**
+ * A record's label says that it lay inside its table when it was written. That still holds only if retention has since
+ * seen the table where it is now, and has either written the record there or checked it.
+ */
+export async function readRecordsHome(aws: Aws, state: Prefix, name: TableName): Promise<RecordsHome> {
+  const [definition, lastRun] = await together(
+    getTable(aws, name).catch((error) => (error instanceof AwsError && error.isDenial ? null : Promise.reject(error))),
+    readLastRun(aws, stateAddress.lastRun(state, "expire", name)),
+  );
+  const root = definition ? describeTable(name.database, definition).layout?.root : undefined;
+  const { recordsRoot, recordsCheckedAt = 0, recordsLabelledFrom = Number.POSITIVE_INFINITY } = lastRun ?? {};
+  const hasNotMoved = root !== undefined && root.id === recordsRoot;
+  return {
+    isTableGone: definition === undefined,
+    contains: ({ mayLieOutside, recheck, modified }) =>
+      hasNotMoved && !mayLieOutside && !recheck && (modified < recordsCheckedAt || modified >= recordsLabelledFrom),
+  };
+}

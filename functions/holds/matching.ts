@@ -1,0 +1,154 @@
+import { InputError } from "../core/errors.js";
+import { addTo } from "../core/group-by.js";
+import { PathIndex } from "../core/path-index.js";
+import type { Prefix } from "../core/prefix.js";
+import { interpretationsOf } from "../core/resolved-location.js";
+import type { Layout } from "../table/layout.js";
+import type { TableName } from "../table/table.js";
+import { describeTable } from "../table/table.js";
+import type { Pins } from "./held-places.js";
+import type { HoldTerms } from "./store.js";
+import { isPause } from "./store.js";
+import type { HeldValues, KeyedTable } from "./values.js";
+import { overlap, ValueReader } from "./values.js";
+
+/** Something that is about to be dropped or deleted. */
+export interface HoldSubject {
+  table?: KeyedTable;
+  values?: string[];
+  location?: string;
+}
+
+const nameOf = (database?: string, table?: string): string =>
+  JSON.stringify([database?.toLowerCase(), table?.toLowerCase()]);
+
+/** A hold's terms, with what has been pinned to it since. */
+export type PinnedHold = HoldTerms & { pins?: Pins };
+
+/** Finds the holds that cover a subject. */
+export class HoldIndex<Item extends PinnedHold> {
+  private readonly byName = new Map<string, Item[]>();
+  /** `isTables` marks a whole table's place, of which a filtered hold keeps only a part from that table itself. */
+  private readonly places?: PathIndex<{ uri: string; hold: Item; isTables: boolean }>;
+  /** The filtered holds, by the places of their tables as those were once defined. */
+  private readonly formerTables: PathIndex<{ uri: string; layout: Layout; filters: TableFilters<Item> }>;
+  private readonly filters = new WeakMap<KeyedTable, TableFilters<Item>>();
+
+  constructor(holds: Item[]) {
+    const places = [];
+    const byDefinition = new Map<string, Item[]>();
+    for (const hold of holds) {
+      const { scope, locations = [], pins } = hold;
+      if (isPause(scope) || scope.database !== undefined) addTo(this.byName, nameOf(scope.database, scope.table), hold);
+      for (const { uri } of locations.flatMap(interpretationsOf)) places.push({ uri, hold, isTables: true });
+      for (const { uri } of [scope.location, ...(pins?.folders ?? [])].flatMap(interpretationsOf))
+        places.push({ uri, hold, isTables: false });
+      for (const definition of pins?.definitions ?? []) addTo(byDefinition, JSON.stringify(definition), hold);
+    }
+    if (places.length > 0) this.places = new PathIndex(places, ({ uri }) => uri);
+    const formerTables = [...byDefinition].flatMap(([definition, some]) => {
+      const table = describeTable("", JSON.parse(definition));
+      const [{ layout }, filters] = [table, new TableFilters(table, some)];
+      return layout?.root.places.map(({ uri }) => ({ uri, layout, filters })) ?? [];
+    });
+    this.formerTables = new PathIndex(formerTables, ({ uri }) => uri);
+  }
+
+  /** The pauses, and the holds that name a table or its database, whatever their filters. */
+  naming(table?: TableName): Item[] {
+    const names = table ? [nameOf(), nameOf(table.database), nameOf(table.database, table.name)] : [nameOf()];
+    return names.flatMap((name) => this.byName.get(name) ?? []);
+  }
+
+  /** The holds that name a table, or cover any part of its places. */
+  bearingOn(table: TableName, places: Prefix[]): Set<Item> {
+    return new Set([...this.naming(table), ...places.flatMap(({ uri }) => [...this.covering({ location: uri })])]);
+  }
+
+  /** A hold may come up more than once. */
+  *covering({ table, values, location }: HoldSubject): Generator<Item> {
+    if (this.byName.size > 0) yield* table ? this.filtersOf(table).covering(values) : this.naming();
+    if (!this.places) return;
+    const own = table && nameOf(table.database, table.name);
+    for (const directory of interpretationsOf(location)) {
+      for (const { hold, isTables } of this.places.overlapping(directory.uri)) {
+        // In its own table a filter says what is held. To anyone else, the table's place is all one.
+        if (!isTables || !hold.scope.partition || nameOf(hold.scope.database, hold.scope.table) !== own) yield hold;
+      }
+      // A folder stays held by what its name meant, however the table's keys and the partition's values have changed.
+      for (const { layout, filters } of this.formerTables.containing(directory.uri)) {
+        const placed = layout.classify(layout.root.relative(directory));
+        if (placed.kind === "partition") yield* filters.covering(placed.values);
+        if (placed.kind === "inner" && values) yield* filters.covering([]);
+      }
+    }
+  }
+
+  private filtersOf(table: KeyedTable): TableFilters<Item> {
+    const filters = this.filters.get(table) ?? new TableFilters(table, this.naming(table));
+    this.filters.set(table, filters);
+    return filters;
+  }
+}
+
+interface Filter<Item> {
+  hold: Item;
+  wanted: HeldValues;
+}
+
+/** One table's holds, read against its keys. */
+export class TableFilters<Item extends HoldTerms> {
+  private readonly reader: ValueReader;
+  private readonly whole: Item[] = [];
+  private readonly filtered: Item[] = [];
+  /** By the position of the last key that each names, which is the one that tells most apart: by its text, and if a time. */
+  private readonly byLastKey = new Map<number, { byText: Map<string, Filter<Item>[]>; times: Filter<Item>[] }>();
+
+  constructor(
+    private readonly table: KeyedTable,
+    holds: Item[],
+  ) {
+    this.reader = new ValueReader(table);
+    for (const hold of holds) {
+      const wanted = this.wantedBy(hold);
+      const last = wanted.at(-1);
+      (last ? this.filtered : this.whole).push(hold);
+      if (!last) continue;
+      const group = this.byLastKey.get(wanted.length - 1) ?? { byText: new Map(), times: [] as Filter<Item>[] };
+      this.byLastKey.set(wanted.length - 1, group);
+      const filter = { hold, wanted };
+      for (const text of last.same) addTo(group.byText, text, filter);
+      if (last.spans.length > 0) group.times.push(filter);
+    }
+  }
+
+  /** Whether a hold's filter fits the table's keys, and so narrows it. */
+  narrows(hold: Item): boolean {
+    return this.filtered.includes(hold);
+  }
+
+  *covering(values: string[] | undefined): Generator<Item> {
+    yield* this.whole;
+    if (!values || this.filtered.length === 0) return;
+    // Values from before the table's keys changed, or of a folder above the partitions, cannot be told from held ones.
+    if (values.length !== this.table.keys.length) return yield* this.filtered;
+    for (const [at, { byText, times }] of this.byLastKey) {
+      const { same, spans } = this.reader.meaningsOf(at, values[at] ?? "");
+      const found = new Set([
+        ...same.flatMap((text) => byText.get(text) ?? []),
+        ...(spans.length > 0 ? times.filter(({ wanted }) => overlap(wanted[at]?.spans ?? [], spans)) : []),
+      ]);
+      for (const { hold, wanted } of found) if (this.reader.isHeld(wanted, values)) yield hold;
+    }
+  }
+
+  /** A filter that no longer fits the table's keys narrows nothing, so it holds the whole table. */
+  private wantedBy({ scope }: HoldTerms): HeldValues {
+    try {
+      return this.reader.readFilter(scope.partition);
+    } catch (error) {
+      if (error instanceof InputError) return [];
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,145 @@
+import { getTable } from "../../aws/tables.js";
+import { groupBy } from "../../core/group-by.js";
+import { detached } from "../../core/key-order.js";
+import { Prefix } from "../../core/prefix.js";
+import type { Reason } from "../../core/reason.js";
+import { tidy } from "../../core/typed-text.js";
+import type { Progress } from "../../deletion/reference-progress.js";
+import { newProgress, type Task } from "../../deletion/reference-progress.js";
+import type { Walk } from "../../deletion/reference-reading.js";
+import { ReferenceWalk } from "../../deletion/reference-reading.js";
+import type { Pins } from "../../holds/held-places.js";
+import { outermost } from "../../holds/held-places.js";
+import type { KnownHold } from "../../holds/holds.js";
+import { HoldIndex, TableFilters } from "../../holds/matching.js";
+import type { Run } from "../../runner/run.js";
+import type { Table, TableDefinition, TableName } from "../../table/table.js";
+import { describeTable, fullName } from "../../table/table.js";
+import { why } from "./reasons.js";
+
+/** Reads the tables that holds name: where they keep their data, and what each hold matches in them today. */
+
+/** What one reading saw of one hold. */
+export interface Matches {
+  /** Whether it met any table that the hold names. */
+  hasTable: boolean;
+  places: string[];
+  /** For a filter that fits its table: the table's layout, and the matching partitions that lie elsewhere. */
+  definition?: PinnedDefinition;
+  folders: string[];
+  /** For a hold on one table, once all of its partitions have been read: how many it matches. */
+  partitions?: number;
+}
+
+export type PinnedDefinition = NonNullable<Pins["definitions"]>[number];
+
+export interface HeldTables {
+  /** By the hold's id. */
+  matches: Map<string, Matches>;
+  /** What there was no time for, and the parts of the catalog that could not be read. */
+  todo: Task[];
+  gaps: Progress["gaps"];
+}
+
+/** The properties that say what a folder's name means. A range often moves, and says nothing of that. */
+const OF_LAYOUT =
+  /^(?:storage\.location\.template|projection\..*(?<!\.range)|tablekeeper\.(?:folders\..*|retention\.(?:timestamp|format|time-zone)))$/i;
+
+/** The walk looks a single table up by its name, as it does one that has vanished from a listing. */
+export function firstTasks(holds: KnownHold[]): Task[] {
+  const tasks = holds.flatMap(({ scope: { database, table } }): Task[] =>
+    database === undefined ? [] : [{ phase: table ? "vanished" : "tables", database, name: table ?? "*" }],
+  );
+  return [...new Map(tasks.map((task) => [fullName(task), task])).values()];
+}
+
+export async function readHeldTables(
+  { aws, settings }: Run,
+  holds: KnownHold[],
+  todo: Task[],
+  how: Pick<Walk, "until" | "tablesOnly"> = {},
+): Promise<HeldTables> {
+  const index = new HoldIndex(holds);
+  const matches = new Map(holds.map(({ id }): [string, Matches] => [id, { hasTable: false, places: [], folders: [] }]));
+  const of = ({ id }: KnownHold): Matches => matches.get(id) as Matches;
+  const filtersOf = new Map<string, { table: Table; filters: TableFilters<KnownHold> }>();
+
+  const onTable = (name: TableName, definition: TableDefinition): void => {
+    for (const hold of index.naming(name)) of(hold).hasTable = true;
+    const own = index.naming(name).filter(({ scope }) => scope.table !== undefined);
+    if (own.length === 0) return;
+    const table = describeTable(name.database, definition);
+    const filters = new TableFilters(table, own);
+    filtersOf.set(fullName(name), { table, filters });
+    for (const hold of own) {
+      if (filters.narrows(hold) && table.layout) of(hold).definition = pinned(table, definition);
+      if (table.keys.length === 0) of(hold).partitions = 0;
+    }
+  };
+
+  const onPartitions: Walk["onPartitions"] = async (task, { Partitions = [], NextToken }) => {
+    const own = index.naming(task).filter(({ scope }) => scope.table !== undefined);
+    // A reading that goes on from an earlier run has not met the table yet.
+    const definition = own.length > 0 && !filtersOf.has(fullName(task)) && (await getTable(aws, task));
+    if (definition) onTable(task, definition);
+    const { table, filters } = filtersOf.get(fullName(task)) ?? {};
+    if (!table || !filters) return;
+    // A hold that was placed in the middle of the reading has missed its first pages, and is not counted.
+    task.matched ??= task.token ? {} : Object.fromEntries(own.map(({ id }) => [id, 0]));
+    const { matched } = task;
+    for (const { Values = [], StorageDescriptor } of Partitions) {
+      const directory = Prefix.parse(StorageDescriptor?.Location);
+      for (const hold of new Set(filters.covering(Values))) {
+        if (hold.id in matched) matched[hold.id] = (matched[hold.id] ?? 0) + 1;
+        if (directory && filters.narrows(hold) && !table.layout?.isOwnFolder(directory, Values))
+          of(hold).folders.push(detached(directory.uri));
+      }
+    }
+    if (!NextToken) for (const hold of own) of(hold).partitions = matched[hold.id];
+  };
+
+  const progress = { ...newProgress(0), todo };
+  // To hold a table is to ask that its data be known, whatever REFERENCES_IGNORE says.
+  const unignored = { ...settings, referencesIgnore: undefined };
+  await new ReferenceWalk(aws, unignored, progress, { ...how, onTable, onPartitions }).run();
+  for (const references of groupBy(progress.references, fullName).values()) {
+    const uris = outermost(references.map(({ uri }) => uri));
+    for (const hold of index.naming(references[0])) of(hold).places = of(hold).places.concat(uris);
+  }
+  return { matches, todo: progress.todo, gaps: progress.gaps };
+}
+
+function pinned({ location, keys }: Table, { Parameters = {} }: TableDefinition): PinnedDefinition {
+  const properties = Object.entries(Parameters).filter(([name]) => OF_LAYOUT.test(tidy(name)));
+  return {
+    PartitionKeys: keys.map(({ name, type }) => ({ Name: name, Type: type })),
+    StorageDescriptor: { Location: location?.uri },
+    Parameters: Object.fromEntries(properties.sort()),
+  };
+}
+
+/**
+ * Why a hold may no longer keep what it was placed for. `isWhole` says that the reading began at the start, and was not
+ * cut short, so that a table which it did not meet is gone.
+ */
+export function whyHoldSlipped(hold: KnownHold, matches: Matches | undefined, isWhole: boolean): Reason | undefined {
+  const { locations = [], pins: { mostMatched = 0 } = {} } = hold;
+  if (!matches) return undefined;
+  if (!matches.hasTable) return isWhole && locations.length > 0 ? why.heldTableGone(hold) : undefined;
+  const { partitions = mostMatched } = matches;
+  return partitions < mostMatched ? why.holdMatchesLess({ ...hold, partitions, mostMatched }) : undefined;
+}
+
+/** For `status`: by the hold's id, why each hold in force may no longer keep what it was placed for. */
+export async function findSlippedHolds(run: Run, holds: KnownHold[]): Promise<Map<KnownHold, Reason>> {
+  const slipped = new Map<KnownHold, Reason>();
+  for (const [isOnTables, some] of groupBy(holds, ({ scope }) => scope.table !== undefined)) {
+    const { matches, gaps } = await readHeldTables(run, some, firstTasks(some), { tablesOnly: !isOnTables });
+    for (const hold of some) {
+      const gap = gaps.find(({ part }) => part === fullName(firstTasks([hold])[0] ?? { database: "", name: "" }));
+      const reason = gap ? why.holdUnchecked(gap.problem) : whyHoldSlipped(hold, matches.get(hold.id), true);
+      if (reason) slipped.set(hold, reason);
+    }
+  }
+  return slipped;
+}
