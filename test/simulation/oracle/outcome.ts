@@ -44,7 +44,9 @@ function* leftInCatalog(world, { name, slots }) {
       if (!isWaiting) yield [PROMISE.catalog, `${values} is registered, but ${directory} is empty`];
     }
     const isReady = holds(definition.needsMarker ? `${directory}_SUCCESS` : directory);
-    if (!partition && isReady && !oracle.records.find(name, values, directory))
+    // No second partition is registered at a folder.
+    const isTaken = registered.some((other) => other.directory === directory);
+    if (!partition && !isTaken && isReady && !oracle.records.find(name, values, directory))
       yield [PROMISE.catalog, `${directory} has data and has not expired, but is not registered`];
   }
   const filled = withData(world, registered, history.tick());
