@@ -1,5 +1,6 @@
 import { Aws } from "../aws/aws.js";
 import { AwsError } from "../aws/aws-error.js";
+import { OPERATIONS } from "../aws/operations.js";
 import { readProfiles } from "../aws/profiles.js";
 import type { Send } from "../aws/send.js";
 import { type Environment, Transport } from "../aws/transport.js";
@@ -14,7 +15,7 @@ import { readSettings, SETTING_PREFIX } from "../runtime/settings.js";
 import { checkCatalog } from "../state/catalog-binding.js";
 import { personAt } from "./actor.js";
 import { COMMAND_VOICE } from "./advice.js";
-import { findDeployment, isUnused, unlessBad } from "./deployment.js";
+import { findDeployment, unlessBad } from "./deployment.js";
 import type { AccountOptions, LakeOptions } from "./options.js";
 import { counted } from "./printable.js";
 import type { Terminal } from "./terminal.js";
@@ -66,10 +67,12 @@ export async function connected<Result>(
   const clock = systemClock;
   const start = clock.monotonic();
   let [requests, shownAt] = [0, Number.NEGATIVE_INFINITY];
+  let hasWritten = false;
   const withProgress =
     (send: Send): Send =>
     (operation, input, how) => {
       requests++;
+      hasWritten ||= OPERATIONS[operation].writes === true;
       if (clock.monotonic() - shownAt >= SECOND / 10) {
         shownAt = clock.monotonic();
         const seconds = Math.floor((shownAt - start) / SECOND);
@@ -79,7 +82,7 @@ export async function connected<Result>(
     };
   try {
     const sendAs: Host["sendAs"] = (identities) => withProgress(transport.sendAs(identities));
-    const { env, parameters, notices, isNew } = await findDeployment({ env: shell, sendAs, clock }, options, runs);
+    const { env, parameters, notices } = await findDeployment({ env: shell, sendAs, clock }, options, runs);
     for (const notice of notices) {
       const inWords = `${notice.level === "warn" ? "warning: " : ""}${notice.message}`;
       terminal.tell([options.json || options.log ? JSON.stringify(notice) : inWords]);
@@ -97,8 +100,8 @@ export async function connected<Result>(
       actor: personAt(env),
       stateOptional: true,
     });
-    // A state that jobs have used may be a deployment's from an earlier release, which only its functions may bind.
-    if (isNew && runs && runs !== "hold-deletions") await catalog?.bindIfUsed();
+    // A deployment's state is bound by its functions, since this command may be the one that is aimed wrongly.
+    if (runs && hasWritten && !parameters) await catalog?.bind();
     return result;
   } finally {
     terminal.clearProgress();
@@ -110,13 +113,16 @@ export async function connected<Result>(
 async function checkAim(
   { env, sendAs, clock }: Pick<Host, "env" | "sendAs" | "clock">,
   acts: boolean,
-): Promise<{ catalogToName?: string; bindIfUsed(): Promise<void> } | undefined> {
+): Promise<{ catalogToName?: string; bind(): Promise<void> } | undefined> {
   const { state, catalogId, attempts = 3 } = unlessBad(() => readSettings(env)) ?? {};
   if (!state) return undefined;
   const aws = new Aws({ send: sendAs([]), clock, catalogId, region: env.AWS_REGION || undefined, attempts });
   try {
     const { catalogToName, bind } = await checkCatalog(aws, state, { isFunction: false });
-    return { catalogToName, bindIfUsed: async () => ((await isUnused(aws, state)) ? undefined : bind(aws)) };
+    return {
+      catalogToName,
+      bind: () => bind(aws).catch((error) => (error instanceof AwsError ? undefined : Promise.reject(error))),
+    };
   } catch (error) {
     if (acts || !(error instanceof AwsError)) throw error;
     return undefined;

@@ -24,8 +24,6 @@ export interface Deployment {
   /** The settings in `env` whose values, or defaults, are the deployment's. */
   parameters?: string[];
   notices: { level: "info" | "warn"; message: string }[];
-  /** Whether no job has ever used the state location. */
-  isNew?: boolean;
 }
 
 interface Found {
@@ -33,7 +31,6 @@ interface Found {
   /** In words, where they are from. */
   source?: string;
   warning?: string;
-  isNew?: boolean;
 }
 
 /** `host.env` is the shell's. `name` is the function that the command runs, if it runs one. */
@@ -57,7 +54,7 @@ export async function findDeployment(
     ? { settings: sharedSettings(deployed), source: `the function ${functionName}` }
     : await readKept(aws, shell.state, name);
   if (found.warning) notices.push({ level: "warn", message: found.warning });
-  if (!found.settings) return { env, notices, isNew: found.isNew };
+  if (!found.settings) return { env, notices };
 
   const { DRY_RUN, ...settings } = found.settings;
   // A deployment on trial deletes nothing, but the holds that are to bind it later must be real.
@@ -120,7 +117,7 @@ async function readKept(aws: Aws, state: Prefix, name: FunctionName | undefined)
   try {
     const keys = (await listPage(aws, stateAddress.settings(state))).objects.map(({ key }) => key);
     const kept = TIMERS.filter((timer) => keys.includes(settingsAddress(state, timer).key));
-    if (kept.length === 0) return (await isUnused(aws, state)) ? { warning: emptyState(state), isNew: true } : {};
+    if (kept.length === 0) return { warning: (await isUnused(aws, state)) ? emptyState(state) : undefined };
     if (isTimer && !kept.includes(name)) {
       return { warning: `No timer run of ${name} has left its settings, so this shell's are used. Pass --stage.` };
     }
@@ -138,7 +135,7 @@ async function readKept(aws: Aws, state: Prefix, name: FunctionName | undefined)
   }
 }
 
-export async function isUnused(aws: Aws, state: Prefix): Promise<boolean> {
+async function isUnused(aws: Aws, state: Prefix): Promise<boolean> {
   const { prefixes } = await listPage(aws, state, { delimiter: "/" });
   return !prefixes.some((key) => LEFT_BY_JOBS.test(key.slice(state.key.length)));
 }

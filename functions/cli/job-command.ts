@@ -1,11 +1,14 @@
 import { InputError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
+import { textOf } from "../core/reason.js";
 import { type Report, RunFailed } from "../core/report.js";
+import { followHolds } from "../jobs/holds/follow.js";
 import { cleanScratch } from "../runtime/clean-scratch.js";
 import { discoverPartitions } from "../runtime/discover-partitions.js";
 import { expirePartitions } from "../runtime/expire-partitions.js";
 import type { FunctionName } from "../runtime/grants.js";
 import type { Host, Invoke } from "../runtime/host.js";
+import { startRun } from "../runtime/host.js";
 import { FIELDS, NEED_TABLE, namedTable, readPayload } from "../runtime/payload.js";
 import { restorePartitions } from "../runtime/restore-partitions.js";
 import { readSettings } from "../runtime/settings.js";
@@ -61,8 +64,13 @@ export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): 
         if (!dryRun || !call.withoutState) demandState(settings.state);
         const mustAsk = (call.deletes || call.rewrites) && !dryRun && !options.yes;
         const stopped = mustAsk ? await seekConsent(terminal, call, host) : undefined;
+        // Where no timer runs, only commands can record where held tables keep their data.
+        const unfollowed =
+          call.deletes && !dryRun && !stopped ? await followHolds(startRun("expire-partitions", host)) : [];
         const { report, failure } =
           stopped ?? (await settle(call, Boolean(options.dryRun), { ...host, log: logTo(terminal, options) }));
+        if (unfollowed.length > 0)
+          report.warnings = [...unfollowed.map((it) => textOf(it)), ...(report.warnings ?? [])];
         if (!settings.state && call.withoutState) report.warnings = [...(report.warnings ?? []), call.withoutState];
 
         if (options.json) terminal.printJson(report);

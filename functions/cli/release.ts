@@ -2,10 +2,12 @@ import { type Command, Option } from "commander";
 import { describeDuration } from "../core/duration.js";
 import { InputError, KnownError, messageOf } from "../core/errors.js";
 import type { Entry, HoldEntry, Report } from "../core/report.js";
+import { findSlippedHolds } from "../jobs/holds/held-tables.js";
 import { cleanScratch } from "../runtime/clean-scratch.js";
 import { discoverPartitions } from "../runtime/discover-partitions.js";
 import { expirePartitions } from "../runtime/expire-partitions.js";
 import type { Host, Invoke } from "../runtime/host.js";
+import { startRun } from "../runtime/host.js";
 import { readSettings } from "../runtime/settings.js";
 import { connected } from "./connection.js";
 import { askHolds, printHolds, withHoldOptions } from "./hold.js";
@@ -132,7 +134,7 @@ async function previewLines(real: Host, holds: HoldEntry[]): Promise<string[]> {
   if (cleans) previews.push(await previewOf(host, cleanScratch));
   const changes = previews.flatMap((preview) => preview.changes);
   const { pending } = expiry;
-  const delay = `first waits a whole new delay of ${describeDuration(purgeDelayMs)}`;
+  const delay = `first waits a whole new delay of at least ${describeDuration(purgeDelayMs)}`;
   return [
     changes.length > 0
       ? "Once it is lifted, the next runs would do this:"
@@ -142,7 +144,19 @@ async function previewLines(real: Host, holds: HoldEntry[]): Promise<string[]> {
       ? [`The data of ${counted(pending, "expired partition")} would be purged. What was held ${delay}.`]
       : []),
     ...new Set(previews.flatMap(({ remarks }) => remarks)),
+    ...(await unseenLines(real, host.ignoredHolds)),
   ];
+}
+
+/** The dry runs show only the tables that this identity sees, and the timers may see a held table that it does not. */
+async function unseenLines(host: Host, ids: string[]): Promise<string[]> {
+  const run = startRun("hold-deletions", host, true);
+  const slipped = await findSlippedHolds(
+    run,
+    (await run.holds.inForce()).holds.filter(({ id }) => ids.includes(id)),
+  );
+  const unseen = [...slipped.values()].filter(({ code }) => code !== "holdMatchesLess");
+  return unseen.map((reason) => `warning: This may not be all that would follow. ${reason.wording().cause}`);
 }
 
 /** The tables of which the preview says less than all: those that failed, were refused or stay held. */

@@ -66,8 +66,8 @@ export const why = reasons({
     remedy: "Restore it, and it expires again if it is still too old.",
   }),
   singleFile: () => ({
-    cause: "The partition's location is a single file, and a purge deletes only folders.",
-    remedy: "Delete the file yourself if it should go.",
+    cause: "The partition's location is a single file or a pattern, and a purge deletes only folders.",
+    remedy: "Delete that data yourself if it should go.",
   }),
   filesWithinPeriod: ({ doubt, dueAt }: { doubt: Reason; dueAt: number }) => ({
     ...because(`The purge waits until ${isoTime(dueAt)}, when the files are past the period too.`, doubt),
@@ -78,7 +78,7 @@ export const why = reasons({
     cause: "The location is not the folder that these values name, or is shared, so the values may not tell its age.",
   }),
   formatContradicted: (example: string) => ({
-    cause: `The table also has the value ${quoted(example)}, which its timestamp cannot read, so the format may be wrong.`,
+    cause: `The table also has ${quoted(example)}, which names no date in its format, so the format may be wrong.`,
   }),
   doubtedEarlier: () => ({
     cause: "An earlier run found that the partition's values may not tell the age of its data.",
@@ -183,6 +183,10 @@ export const why = reasons({
   referencedByGoneTable: (reference: Reference) => ({
     cause: `The table ${fullName(reference)} has left the catalog, and could still have an expired partition at ${reference.uri} restored.`,
     remedy: "Unless that table returns or is held, its drop records go a week after it did, and this deletion follows.",
+  }),
+  narrowerView: (part: string) => ({
+    cause: `The deployed functions can see ${part} and this identity cannot, so this data may be in use there.`,
+    remedy: `Leave the deletion to the timer or, to delete without knowing, add ${part} to TABLEKEEPER_REFERENCES_IGNORE.`,
   }),
   referencesIncomplete: ({ part, problem }: { part: string; problem: string }) => ({
     cause: `The references of ${part} could not be read, so it may be in use. ${problem}`,

@@ -12,6 +12,8 @@ const referenceSchema = z.object({
   via: z.enum(["table", "partition", "record", "extra"]),
   /** Set if it stands for many places, all under `uri`. packed-references.ts has the form. */
   fingerprints: z.optional(z.string()),
+  /** Its table reads folders below it whose names start with `_` or a dot, which could pass for staging directories. */
+  readsHidden: z.optional(z.boolean()),
   /** It is an expired partition of a table that has left the catalog, whose records go in a week. */
   isOfGoneTable: z.optional(z.boolean()),
   /** An earlier reading saw it, and Glue now refuses to say whether its table exists. */
@@ -28,6 +30,8 @@ const taskSchema = z.object({
   phase: z.enum(PHASES),
   ...named,
   token: z.optional(z.string()),
+  /** Only the functions are known to see it, and a command must show that it can too. */
+  isUnlisted: z.optional(z.boolean()),
   /** For a table's partitions: its own places, under which they need no reference of their own. */
   own: z.optional(z.array(z.string())),
   /** For a held table's partitions: how many each hold has matched in the pages so far, by the hold's id. */
@@ -42,7 +46,9 @@ export const progressSchema = z.object({
   /** An earlier reading's references. Those whose tables this one has met go when it ends. */
   earlier: z.array(z.extend(referenceSchema, { isMet: z.optional(z.boolean()) })),
   /** The parts that could not be read, each as a pattern on `database.table`. */
-  gaps: z.array(z.object({ part: z.string(), problem: z.string() })),
+  gaps: z.array(z.object({ part: z.string(), problem: z.string(), isUnlisted: z.optional(z.boolean()) })),
+  /** The databases that the catalog listed. */
+  databases: z.optional(z.array(z.string())),
 });
 
 export type Reference = z.infer<typeof referenceSchema>;

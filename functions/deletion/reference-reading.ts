@@ -19,7 +19,8 @@ import type { ListedRecord } from "../drop-records/record-listing.js";
 import type { RecordsHome } from "../drop-records/records-home.js";
 import { readRecordsHome } from "../drop-records/records-home.js";
 import { DropRecords, listAllRecords } from "../drop-records/store.js";
-import { extraLocationsOf, locationsOf } from "../table/locations.js";
+import { extraLocationsOf, locationsOf, readsHiddenFolders } from "../table/locations.js";
+import { valuesOf } from "../table/parameters.js";
 import { type Descriptor, fullName, type TableDefinition, type TableName } from "../table/table.js";
 import { PACKED_FROM, pack } from "./packed-references.js";
 import { PHASES, type Progress, type Reference, type Task } from "./reference-progress.js";
@@ -87,7 +88,7 @@ export class ReferenceWalk {
     const known = new Set(todo.filter(({ phase }) => phase === "vanished").map(fullName));
     for (const reference of earlier) {
       const { database, name } = reference;
-      const isInGap = gaps.some(({ part }) => part === "*.*" || part === `${database}.*`);
+      const isInGap = gaps.some(({ part, isUnlisted }) => !isUnlisted && (part === "*.*" || part === `${database}.*`));
       if (reference.isMet || isInGap || known.has(fullName(reference))) continue;
       known.add(fullName(reference));
       todo.push({ phase: "vanished", database, name });
@@ -112,7 +113,7 @@ export class ReferenceWalk {
       if (!(error instanceof AwsError)) throw error;
       if (this.walk.until !== undefined && isRetryable(error.fault)) return false;
       if (!(hasCode(error, NOT_FOUND) && (await this.isGone(task))))
-        this.progress.gaps.push({ part: fullName(task), problem: error.message });
+        this.progress.gaps.push({ part: fullName(task), problem: error.message, isUnlisted: task.isUnlisted });
       return true;
     }
   }
@@ -146,7 +147,7 @@ export class ReferenceWalk {
           // A link to another account or region is the only way to see those tables, so it is read like any database.
           const isSkipped = isInSameCatalog(aws, { CatalogId }, TargetDatabase) || FederatedDatabase;
           if (isSkipped || this.settings.referencesIgnore?.coversDatabase(Name)) continue;
-          this.progress.todo.push({ phase: "tables", database: Name, name: "*" });
+          this.addDatabase(Name);
         }
         yield page.NextToken;
       }
@@ -168,6 +169,15 @@ export class ReferenceWalk {
     } else yield* this.readRecords(task);
   }
 
+  private addDatabase(database: string): void {
+    const { progress } = this;
+    progress.databases ??= [];
+    progress.databases.push(database);
+    const expected = progress.todo.find((task) => task.isUnlisted && task.database === database);
+    if (expected) expected.isUnlisted = undefined;
+    else progress.todo.push({ phase: "tables", database, name: "*" });
+  }
+
   private addTable(database: string, definition: TableDefinition): void {
     const { Name = "", FederatedTable, PartitionKeys, StorageDescriptor = {}, Parameters } = definition;
     const TargetTable = isInSameCatalog(this.aws, definition, definition.TargetTable)
@@ -178,7 +188,7 @@ export class ReferenceWalk {
     if (this.isIgnored(table)) return;
     if (!TargetTable) this.walk.onTable?.(table, definition);
     const places = locationsOf(definition, this.walk.places);
-    this.add(table, "table", places);
+    this.add(table, "table", places, { readsHidden: readsHiddenFolders(definition) || undefined });
     this.add(table, "extra", extraLocationsOf(StorageDescriptor, Parameters));
     if (PartitionKeys?.length && !TargetTable && !FederatedTable)
       this.progress.todo.push({ phase: "partitions", ...table, own: places.map(({ uri }) => uri) });
@@ -190,8 +200,10 @@ export class ReferenceWalk {
     this.add(task, "extra", extraLocationsOf(descriptor));
     const isCovered = (uri: string): boolean =>
       task.own?.some((own) => uri.startsWith(own) && !/\/[_.][^/=]*\//.test(uri.slice(own.length - 1))) === true;
-    if (!hasOtherInterpretations(location) && isCovered(`${location}/`)) return;
-    const outside = interpretationsOf(location).filter(({ uri }) => !isCovered(uri));
+    // Spark reads a partition from its serde's path, where it has one.
+    const locations = [location, ...valuesOf(descriptor.SerdeInfo?.Parameters ?? {}, "path")];
+    const uncovered = locations.filter((text) => hasOtherInterpretations(text) || !isCovered(`${text}/`));
+    const outside = uncovered.flatMap(interpretationsOf).filter(({ uri }) => !isCovered(uri));
     this.add(task, "partition", outside);
   }
 

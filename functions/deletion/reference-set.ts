@@ -68,7 +68,8 @@ export class ReferenceSet {
   doubt(due: Due, now: number): Reason | undefined {
     if (this.times?.ended === undefined || !this.isTimely(due, now))
       return why.referencesNotYetRead(this.context.nextAt);
-    return this.gaps[0] && why.referencesIncomplete(this.gaps[0]);
+    const [gap] = this.gaps;
+    return gap && (gap.isUnlisted ? why.narrowerView(gap.part) : why.referencesIncomplete(gap));
   }
 }
 

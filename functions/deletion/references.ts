@@ -164,13 +164,20 @@ export class References {
   /** A new reading remembers what earlier ones found, so that it notices a table which is now hidden from it. */
   private async start(previous: Reading | undefined): Promise<Reading> {
     if (previous?.endedIn === this.round.id) this.rereads++;
-    const readings = [...(previous ? [previous] : []), ...(this.reader.isFunction ? [] : await this.loadFunctions())];
+    const ofFunctions = this.reader.isFunction ? [] : await this.loadFunctions();
+    const readings = [...(previous ? [previous] : []), ...ofFunctions];
     const all = readings.flatMap(({ references, earlier }) => [...references, ...earlier]);
     const remembered = all.filter(({ via }) => via !== "record").map((it) => ({ ...it, isMet: undefined }));
     const earlier = remembered.some(({ fingerprints }) => fingerprints)
       ? pack(remembered)
       : [...new Map(remembered.map((it) => [JSON.stringify([it.database, it.name, it.uri]), it])).values()];
-    return { ...newProgress(this.aws.now(), earlier), scope: this.scope, round: this.round.id };
+    const progress = newProgress(this.aws.now(), earlier);
+    // A table may have come into any of the functions' databases since they read them.
+    for (const database of new Set(ofFunctions.flatMap(({ databases = [] }) => databases))) {
+      if (!this.settings.referencesIgnore?.coversDatabase(database))
+        progress.todo.push({ phase: "tables", database, name: "*", isUnlisted: true });
+    }
+    return { ...progress, scope: this.scope, round: this.round.id };
   }
 
   private async advance(reading: Reading, goal: Goal, lease?: Lease): Promise<void> {

@@ -240,8 +240,10 @@ export const VETOES: Record<string, Veto> = {
     given(it.references, (references) => {
       const { kind, directory, now } = it;
       if (!references.isTimely(dueOf(it), now)) return undefined;
-      // A staging directory always lies inside a table, and engines skip it there. Only a reference into it counts.
-      const found = kind === "staging" ? references.within(directory) : references.overlapping(directory);
+      // A staging directory always lies inside a table, and engines skip it there, unless they are told to look in it.
+      const reaches = ({ uri, readsHidden }: Reference): unknown =>
+        kind !== "staging" || readsHidden || uri.startsWith(directory.uri);
+      const found = references.overlapping(directory).filter(reaches);
       // A table's own partitions are judged above, from a later reading.
       const isOwn = (reference: Reference): boolean =>
         it.kind === "purge" && fullName(reference) === fullName(it.table);

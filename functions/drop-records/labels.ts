@@ -51,6 +51,11 @@ export function labelFor(state: State, record: DropRecord): Label {
   return LABELS[remainderOf(state, record)] ?? UNKNOWN;
 }
 
+/** Whether the record says that it lay inside its table. The labels of records that were written again do not say. */
+export function looksInside({ stage, mayLieOutside, recheck }: Label): boolean {
+  return stage !== "halfDone" && !mayLieOutside && !recheck;
+}
+
 export function labelOfLength(bytes: number): Label {
   return (bytes >= SHORTER_THAN_ANY && LABELS[bytes % MODULUS]) || UNKNOWN;
 }

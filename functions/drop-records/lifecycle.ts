@@ -47,7 +47,7 @@ const TRANSITIONS = {
   /** The partition is back in the catalog, or its directory or its table is gone. The data is not touched. */
   retire: { from: ["scheduled", "kept", "reviving", "purging"], to: ["none"] },
   /** The values have come into doubt since the drop, so the purge waits until the files are past the period too. */
-  postpone: { from: ["scheduled", "purging"], to: ["same"] },
+  postpone: { from: ["scheduled"], to: ["scheduled"] },
   /** The state stays. What a listing tells of the record was wrong, or has changed. */
   relabel: { from: ["scheduled", "kept", "reviving", "purging"], to: ["same"] },
 } as const;

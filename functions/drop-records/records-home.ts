@@ -7,6 +7,7 @@ import { stateAddress } from "../state/addresses.js";
 import { readLastRun } from "../state/last-run.js";
 import type { TableName } from "../table/table.js";
 import { describeTable } from "../table/table.js";
+import { looksInside } from "./labels.js";
 import type { ListedRecord } from "./record-listing.js";
 
 /** Which of a table's drop records lie inside the table as it is now, so far as that can be told without reading them. */
@@ -29,7 +30,9 @@ export async function readRecordsHome(aws: Aws, state: Prefix, name: TableName):
   const hasNotMoved = root !== undefined && root.id === recordsRoot;
   return {
     isTableGone: definition === undefined,
-    contains: ({ mayLieOutside, recheck, modified }) =>
-      hasNotMoved && !mayLieOutside && !recheck && (modified < recordsCheckedAt || modified >= recordsLabelledFrom),
+    contains: (record) =>
+      hasNotMoved &&
+      looksInside(record) &&
+      (record.modified < recordsCheckedAt || record.modified >= recordsLabelledFrom),
   };
 }

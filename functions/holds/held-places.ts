@@ -28,6 +28,8 @@ const pinsSchema = z.object({
   ),
   /** Locations that no layout accounts for: of matching partitions that lie elsewhere, and those that held data moved to. */
   folders: z.optional(z.array(z.string())),
+  /** The partitioned tables that a hold on a database has matched. */
+  tables: z.optional(z.array(z.string())),
   /** The most partitions that a hold on a table has matched. */
   mostMatched: z.optional(z.number()),
 });

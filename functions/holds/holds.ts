@@ -75,6 +75,10 @@ export class Holds {
     this.aws = aws.with({ urgent: true });
   }
 
+  get previewsRelease(): boolean {
+    return this.ignored.length > 0;
+  }
+
   /** What is held, by a listing of the last ten seconds. With `table`, its reasons quote what the holds are for. */
   async current(table?: TableName): Promise<(subject: HoldSubject) => Held> {
     const { state } = this;

@@ -81,6 +81,7 @@ export class HoldIndex<Item extends PinnedHold> {
         if (placed.kind === "partition") yield* filters.covering(placed.values);
         if (placed.kind === "inner" && values) yield* filters.covering([]);
       }
+      for (const { filters } of values ? this.formerTables.within(directory.uri) : []) yield* filters.covering([]);
     }
   }
 

@@ -2,11 +2,17 @@ import type { Aws } from "../aws/aws.js";
 import type { StoredObject } from "../aws/listing.js";
 import { containsAnything, findObject } from "../aws/listing.js";
 import type { Prefix } from "../core/prefix.js";
+import { interpretationsOf } from "../core/resolved-location.js";
 
 /** What a partition's location is. Hive reads a single file as well as a folder, so a folder's listing does not tell. */
 
-/** `neither` is a location at which nothing is stored. */
+/** `file` is also a pattern such as `in/a-*.csv`, which may name files. `neither` is a location with nothing stored at it. */
 export type LocationKind = "folder" | "file" | "neither";
+
+/** Whether Hadoop would expand or resolve the path, and so read other keys than those that start with it. */
+export function isPattern({ key }: Prefix): boolean {
+  return /[*?[{]|(?:^|\/)\.{0,2}\//.test(key);
+}
 
 /** The object whose key is the location itself, if there is such an object. */
 export async function findFileAt(aws: Aws, location: Prefix): Promise<StoredObject | undefined> {
@@ -16,7 +22,10 @@ export async function findFileAt(aws: Aws, location: Prefix): Promise<StoredObje
 /** `hasObjectsUnder` saves a request for a caller that has just listed the folder. */
 export async function readLocationKind(aws: Aws, location: Prefix, hasObjectsUnder?: boolean): Promise<LocationKind> {
   if (hasObjectsUnder ?? (await containsAnything(aws, location))) return "folder";
-  return (await findFileAt(aws, location)) ? "file" : "neither";
+  if (await findFileAt(aws, location)) return "file";
+  for (const other of isPattern(location) ? interpretationsOf(location.uri) : [])
+    if (other.uri !== location.uri && (await containsAnything(aws, other))) return "file";
+  return "neither";
 }
 
 /** A listing that fails throws, so false always means that S3 has just shown nothing there. */

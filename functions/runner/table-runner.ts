@@ -173,7 +173,9 @@ class TableRunner<Checkpoint extends object> {
   }
 
   private whyTooEarly(table: Table | undefined, lastRun: LastRun | undefined): Reason | undefined {
-    const spacing = table && !this.job.request ? this.job.spacingMs?.(table) : undefined;
+    // The preview of a release shows the table's next turn, whenever that comes.
+    const spacing =
+      table && !this.job.request && !this.run.holds.previewsRelease ? this.job.spacingMs?.(table) : undefined;
     if (!spacing || lastRun?.timerAt === undefined || this.run.aws.now() >= lastRun.timerAt + spacing) return undefined;
     return why.notDueYet({ spacingMs: spacing, dueAt: lastRun.timerAt + spacing });
   }

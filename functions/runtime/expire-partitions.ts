@@ -6,7 +6,6 @@ import { reportNamed } from "./dispatch.js";
 import { runDue, runQueued } from "./fan-out.js";
 import { type Invoke, startRun, triggerOf } from "./host.js";
 import { namedTable, readPayload } from "./payload.js";
-import { requireState } from "./settings.js";
 import { withTimerDuties } from "./timer.js";
 
 export const expirePartitions: Invoke = async (event, host) => {
@@ -32,6 +31,4 @@ export const expirePartitions: Invoke = async (event, host) => {
 };
 
 /** The function as it is deployed. Its timer learns where held tables keep data before it deletes any. */
-export const deployedExpiry = withTimerDuties("expire-partitions", expirePartitions, (run) =>
-  followHolds(run, requireState(run.settings)),
-);
+export const deployedExpiry = withTimerDuties("expire-partitions", expirePartitions, followHolds);

@@ -49,3 +49,9 @@ export function extraLocationsOf(
 function everyReading(texts: (string | undefined)[]): Prefix[] {
   return [...new Map(texts.flatMap(interpretationsOf).map((prefix) => [prefix.uri, prefix])).values()];
 }
+
+/** Whether a template or a wildcard leads on to a hidden folder. Its reference ends before that, at its fixed part. */
+export function readsHiddenFolders({ StorageDescriptor, Parameters = {} }: TableDefinition): boolean {
+  const texts = [StorageDescriptor?.Location ?? "", ...valuesOf(Parameters, TEMPLATE)];
+  return texts.some((text) => /\/[_.]/.test(/[$*?[{].*/s.exec(text)?.[0] ?? ""));
+}

@@ -141,7 +141,7 @@ export const RIGHTS: Right[] = [
     "To place a hold, and to lift one, which adds a second object and deletes none.",
   ),
   inState(
-    [DISCOVER, EXPIRE, HOLD],
+    [...TIMERS, HOLD],
     [GET, PUT],
     ["references/held.json"],
     "To record where held data is, and where it is moved to.",

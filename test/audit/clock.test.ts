@@ -135,6 +135,27 @@ describe("adopt --retain 90d --purge", () => {
     expect(entry.properties).toMatchObject({ [TIMESTAMP]: "${sold_on}", [PERIOD]: "90d", [PURGE]: "true" });
   });
 
+  test("doubts a key that names a time of arrival, if a feed has written its folders at other times than they name", async () => {
+    const lake = await openAudit(DELETING);
+    const table = lake.table({ properties: NOT_OPTED_IN });
+    lake.sandbox.advance(-270 * DAY);
+    for (const quarter of [1, 2, 3, 4]) {
+      table.put(`dt=2026-${quarter}/f`);
+      if (quarter < 4) lake.sandbox.advance(90 * DAY);
+    }
+    expect((await adopt(lake, PURGING)).properties).toEqual({ "discover.partitions": "true" });
+  });
+
+  test("doubts a table with a placeholder among its dates, and names it", async () => {
+    const { entry } = await adoptFolders("dt", ["1900-01-01", ...times(20, (at) => `2026-11-${pad(at + 10)}`)]);
+    expect(entry.warnings).toEqual([expect.stringMatching(/not given.*dt=1900-01-01/)]);
+  });
+
+  test("checks the span of a timestamp that the table already has", async () => {
+    const { entry } = await adoptFolders("dt", ["2026-10-01", "2026-11-01"], { [TIMESTAMP]: "${dt}" });
+    expect(entry.warnings).toEqual([expect.stringMatching(/not given.*whole months apart/)]);
+  });
+
   const MIDNIGHTS = times(11, (at) => `2026-12-${pad(at + 1)}-00`);
 
   test("takes a span from the steps between the values", async () => {

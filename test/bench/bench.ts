@@ -3,7 +3,7 @@ import { cpus, tmpdir, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { Argument, program } from "commander";
 import { bundleFunctions } from "../../infra/bundle.js";
-import { benchLook, benchSelection, benchThrottled, benchWideTables } from "./limits.js";
+import { benchLook, benchOutsidePartitions, benchSelection, benchThrottled, benchWideTables } from "./limits.js";
 import { benchLargePartition, benchLargePurges, benchPurge, benchRestoreOne } from "./retention.js";
 import { benchGrowth, benchLargeRestore, benchLargeSession, benchLargeTable, benchShortInvocations } from "./scale.js";
 import { benchStartUp } from "./start-up.js";
@@ -25,6 +25,7 @@ const PARTS = {
   table: (dist, { size }) => benchLargeTable(dist, size),
   expire: (dist, { size }) => benchLargeTable(dist, size, true),
   restore: (dist, { size }) => benchLargeRestore(dist, size),
+  references: (dist, { size }) => benchOutsidePartitions(dist, size),
   session: (dist, { size }) => benchLargeSession(dist, size),
 };
 
@@ -35,7 +36,12 @@ program
   .name("npm run bench --")
   .addArgument(new Argument("[parts...]").choices(Object.keys(PARTS)).default(USUAL))
   .option("--no-trino", "time only tablekeeper, which needs no micromamba")
-  .option("--size <count>", "partitions in `table`, `expire` and `restore`, objects in `session`", Number, 1_000_000)
+  .option(
+    "--size <count>",
+    "partitions in `table`, `expire`, `restore` and `references`, objects in `session`",
+    Number,
+    1_000_000,
+  )
   .option("--bundles <directory>", "measure the bundles of another build")
   .option("--against <directory>", "in `start-up`, compare with the bundles of another build")
   .parse();

@@ -1,9 +1,22 @@
 /** What a real account has and a small test lacks: a limit on Glue's rate, wide tables, and many of them. */
+
 import assert from "node:assert/strict";
+import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isGlue } from "../../infra/sandbox/operations.js";
 import { times } from "../support/lake.js";
-import { LATENCY_MS, openRig, printHead, printRow, printRun, RUN_HEAD, SMALL_HEAP, seconds, verdict } from "./rig.js";
+import {
+  LATENCY_MS,
+  megabytes,
+  openRig,
+  printHead,
+  printRow,
+  printRun,
+  RUN_HEAD,
+  SMALL_HEAP,
+  seconds,
+  verdict,
+} from "./rig.js";
 import { dailyFiles } from "./shapes.js";
 
 const STRUCT = "struct<id:bigint,name:string,amount:decimal(18,2),tags:array<string>,seen:timestamp>";
@@ -101,4 +114,37 @@ export async function benchLook(dist) {
   await Promise.all([instance.stop(), rig.server.close()]);
   printHead("A worker's look at a small, unchanged table", "Time", "Requests", "LISTs", "Target");
   printRow(seconds(ms), requests, lists, verdict("6 requests, 1 LIST", requests <= 6 && lists <= 1));
+}
+
+/** Each path has 200 characters, and three folders that no other path shares. */
+export async function benchOutsidePartitions(dist, size) {
+  const rig = await openRig(dist);
+  const { sandbox } = rig;
+  rig.createTable("outside", ["n"], {}, { columns: { id: "bigint" } });
+  const pathOf = (n) => {
+    const hex = hash("sha512", String(n));
+    return `s3://lake/tmp/load/${hex.slice(0, 36)}/${hex.slice(36, 72)}/${hex.slice(72)}`.padEnd(200, "x");
+  };
+  for (let first = 0; first < size; first += 100) {
+    const partitionOf = (at) => ({ Values: [String(first + at)], StorageDescriptor: { Location: pathOf(first + at) } });
+    const PartitionInputList = times(Math.min(100, size - first), partitionOf);
+    sandbox.call("BatchCreatePartition", { DatabaseName: "bench", TableName: "outside", PartitionInputList });
+  }
+  let uploaded = 0;
+  sandbox.intercept(({ operation, input }, next) => {
+    if (operation === "PutObject") uploaded += input.Body.length;
+    return next();
+  });
+  printHead(`${size.toLocaleString("en")} partitions outside their table, in a scratch root`, "Run", ...RUN_HEAD);
+  const released = JSON.stringify({ version: 1, holder: "h", state: "released", ttlSeconds: 1, writeId: "w" });
+  for (const title of ["first reading", "next reading"]) {
+    uploaded = 0;
+    for (const session of [pathOf(7).split("/")[5], "unused"])
+      sandbox.s3.put("lake", `tmp/load/${session}/inuse.lck`, released);
+    await sleep(3000);
+    const run = await rig.runToEnd("clean-scratch", {}, { settings: { TABLEKEEPER_SCRATCH_ROOTS: "s3://lake/tmp/" } });
+    printRun(`${title}, uploading ${megabytes(uploaded)}`, run);
+    assert.deepEqual([run.sum("removed"), run.invocations.at(-1).report.kept], [1, 1]);
+  }
+  await rig.server.close();
 }

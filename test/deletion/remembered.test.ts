@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { Prefix } from "../../functions/core/prefix.js";
 import { pack } from "../../functions/deletion/packed-references.js";
 import { ReferenceSet } from "../../functions/deletion/reference-set.js";
-import { cleanScratch } from "../../functions/runtime/clean-scratch.js";
+import { cleanScratch, deployedCleaner } from "../../functions/runtime/clean-scratch.js";
 import { inOwnCatalog } from "../../functions/runtime/own-catalog.js";
 import { marker, openCommand } from "../cli/command.js";
 import { oldTable, PERIOD, PURGE } from "../retention/old-table.js";
@@ -19,7 +19,7 @@ async function keptSession() {
   lake.sandbox.s3.put("b", `${SESSION}inuse.lck`, marker("released"));
   lake.sandbox.advance(HOUR);
   const timer = (settings = {}, host = {}) =>
-    inOwnCatalog("clean-scratch", cleanScratch)(
+    inOwnCatalog("clean-scratch", deployedCleaner)(
       {},
       lake.host({ settings: { AWS_REGION: "us-east-1", ...settings }, ...host }),
     );
@@ -33,6 +33,17 @@ describe("a command that sees less than the functions", () => {
     lake.sandbox.glue.revoked.add(hidden);
     expect((await lake.json("scratch clean --yes")).roots[0].notes).toMatchObject([{ code: "referenceHidden" }]);
     expect(isKept()).toBe(true);
+  });
+
+  test("deletes nothing while it cannot see a database that they can, where a table may have come since", async () => {
+    const { lake } = await keptSession();
+    lake.sandbox.s3.put("b", "tmp/u/later/inuse.lck", marker("released"));
+    lake.table({ database: "hr", name: "later", location: "s3://b/tmp/u/later/x" }).put("f");
+    lake.sandbox.advance(HOUR);
+    lake.sandbox.glue.revoked.add("hr");
+    const report = await lake.json("scratch clean --yes");
+    expect(report).toMatchObject({ removed: 0, totals: { done: 1 } });
+    expect(report.roots[0].notes.map(({ code }) => code).sort()).toEqual(["narrowerView", "referenceHidden"]);
   });
 
   test("deletes once that table is really gone", async () => {
@@ -99,14 +110,17 @@ describe("a state location belongs to one catalog:", () => {
     });
   });
 
-  test("new state is bound by the first command that uses it, until a function does", async () => {
-    const lake = await openCommand();
-    lake.table().put("dt=1/f");
-    await lake.tk("discover --region eu-west-1");
-    expect((await lake.tk("discover")).code).toBe(1);
-    await inOwnCatalog("clean-scratch", cleanScratch)({}, lake.host({ settings: { AWS_REGION: "us-east-1" } }));
-    expect((await lake.tk("discover")).code).toBe(0);
-  });
+  test.each(["discover", "hold db.t --reason r"])(
+    "new state is bound by %s, until a function binds it",
+    async (command) => {
+      const lake = await openCommand();
+      lake.table().put("dt=1/f");
+      await lake.tk(`${command} --region eu-west-1`);
+      expect((await lake.tk("discover")).code).toBe(1);
+      await inOwnCatalog("clean-scratch", cleanScratch)({}, lake.host({ settings: { AWS_REGION: "us-east-1" } }));
+      expect((await lake.tk("discover")).code).toBe(0);
+    },
+  );
 });
 
 describe("restorable data is a reference", () => {
@@ -188,4 +202,20 @@ describe("packed references", () => {
     lake.sandbox.glue.revoked.add("hr");
     expect(await lake.json("scratch clean --yes")).toMatchObject({ removed: 0, purgesWaiting: 1 });
   });
+});
+
+test("a partition's serde path is a reference", async () => {
+  const { lake, expire } = await oldTable(["1"], { settings: { PURGE_DELAY: "0" } });
+  const StorageDescriptor = { Location: "s3://b/u/dt=1", SerdeInfo: { Parameters: { path: "s3://b/t/dt=1" } } };
+  lake.table({ name: "u" }).add("1", "dt=1", { StorageDescriptor });
+  expect(await expire()).toMatchObject({ purged: 0, notes: [{ code: "referenced" }] });
+});
+
+test("a staging directory that another table's template leads into stays", async () => {
+  const lake = await openCommand({ STAGING_LOCATIONS: "s3://b/t/" });
+  lake.table().put("dt=1/_temporary/f");
+  const properties = { "storage.location.template": "s3://b/t/dt=${dt}/_temporary", "discover.partitions": "false" };
+  lake.table({ name: "u", properties });
+  lake.sandbox.advance(8 * DAY);
+  expect(await lake.clean()).toMatchObject({ removed: 0, kept: 1 });
 });

@@ -93,7 +93,7 @@ describe("release and resume", () => {
     await lake.expire();
     const { err } = await lake.tk("resume --yes");
     expect(err).toContain(
-      "The data of 1 expired partition would be purged. What was held first waits a whole new delay of 1d",
+      "The data of 1 expired partition would be purged. What was held first waits a whole new delay of at least 1d",
     );
     lake.sandbox.advance(DAY - HOUR);
     await lake.expire();

@@ -105,7 +105,62 @@ test("the preview of a release names what expires in a renamed table, and what d
   expect(out).toContain("- dropped  db.t  [gone]");
 });
 
+test("a held folder is kept from a partition that lies above its table's former location", async () => {
+  const { lake, hold, timers } = await open();
+  const before = lake.table({ location: "s3://b/t/dt=2020-01-01/export" }).put("dt=1/f");
+  await hold({ table: "db.t", partition: { dt: "1" } });
+  before.drop();
+  lake.table({ properties: PURGING });
+  expect(await timers()).toMatchObject({ expired: 0, held: 1 });
+});
+
+test("where no timer runs, the command that expires records where a held table has moved", async () => {
+  const { lake, hold, daily } = await open();
+  const before = lake.table({ location: "s3://b/first" });
+  await hold({ table: "db.t" });
+  before.drop();
+  const moved = daily();
+  await lake.tk("expire --yes");
+  moved.drop();
+  daily("renamed");
+  expect(await lake.json("expire --yes")).toMatchObject({ expired: 0, held: 2 });
+});
+
+test("the preview of a release shows a table whose turn has not come, and warns of one that it cannot see", async () => {
+  const { lake, hold } = await open();
+  lake
+    .table({ properties: { "metastore.partition.management.task.frequency": "1d" } })
+    .put("dt=1/f")
+    .add("2", "dt=2");
+  const id = await hold({ table: "db.t" });
+  await lake.discover();
+  expect((await lake.tk(`release ${id} --dry-run`)).out).toContain("- dropped  db.t  [2]");
+  lake.sandbox.glue.revoked.add("db.t");
+  expect((await lake.tk(`release ${id} --dry-run`)).out).toContain("warning: This may not be all that would follow.");
+});
+
 describe("status calls a hold trouble", () => {
+  test("when one of several tables has left a held database", async () => {
+    const { lake, hold, daily, trouble, timers } = await open();
+    const table = daily();
+    lake.table({ name: "other" });
+    await hold({ database: "db" });
+    await timers();
+    table.drop();
+    expect(await trouble()).toEqual(["heldTableGone"]);
+  });
+
+  test("but not after its key has had another name for a while", async () => {
+    const { hold, timers, daily, trouble } = await open();
+    const table = daily();
+    await hold({ table: "db.t", partition: { dt: DAYS[0] } });
+    for (const Name of ["day", "dt"]) {
+      table.set({ [PERIOD]: "9999d", [TIMESTAMP]: undefined }, { PartitionKeys: [{ Name, Type: "string" }] });
+      await timers();
+    }
+    expect(await trouble()).toEqual([]);
+  });
+
   test.each([{ table: "db.t" }, { database: "db" }])("while the table of %j is gone", async (scope) => {
     const { hold, timers, daily, trouble } = await open();
     const table = daily();

@@ -217,3 +217,37 @@ describe("a period on a projected table", () => {
     expect((await lake.tk(command)).out).not.toContain("Athena ignores");
   });
 });
+
+describe("folders that are not registered contradict a format too:", () => {
+  test.each([
+    ["strays under a projection's format", { "projection.dt.type": "date", "projection.dt.format": "MM-dd-yyyy" }],
+    ["folders that discovery has yet to add", { "tablekeeper.retention.format": "MM-dd-yyyy" }],
+  ])("%s", async (_, format) => {
+    const { table, expire } = await oldTable([], { settings: AT_ONCE, properties: { ...DATED, ...format } });
+    table.put("dt=01-11-2026/f", "dt=28-11-2026/f").add("01-11-2026", "dt=01-11-2026");
+    expect(await expire()).toMatchObject({ expired: 1, purged: 0, notes: [{ code: "filesWithinPeriod" }] });
+  });
+});
+
+test("files that came two days late put their purge off by that, with no warning", async () => {
+  const { sandbox, table, expire } = await oldTable([], { properties: DATED });
+  table.put("2026/11/28/f").add("2026-11-28", "2026/11/28");
+  sandbox.advance(28 * DAY);
+  const entry = await expire();
+  expect(entry).toMatchObject({ changes: [{ purgeAt: "2026-12-31T12:00:00Z" }] });
+  expect(entry.warnings).toBeUndefined();
+});
+
+test("keep-newest counts a partition that is a single file", async () => {
+  const { table, expire } = await oldTable([], { properties: { ...DATED, "tablekeeper.retention.keep-newest": "1" } });
+  for (const day of ["2020-01-01", "2020-01-02"]) table.put(`${day}.csv`).add(day, `${day}.csv`);
+  await expire();
+  expect(table.values()).toEqual(["2020-01-02"]);
+});
+
+test("a partition whose location is a pattern is not dropped as empty, and gets no receipt", async () => {
+  const { lake, table, longAgo, expire } = await oldTable([], { settings: AT_ONCE });
+  longAgo(() => table.put("in/a-1.csv").add("1", "in/a-*.csv"));
+  expect(await lake.discover({ table: "db.t" })).toMatchObject({ dropped: 0 });
+  expect(await expire()).toMatchObject({ expired: 1, purged: 0, notes: [{ code: "singleFile" }] });
+});

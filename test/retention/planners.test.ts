@@ -8,7 +8,7 @@ import { Inventory, sizeOf } from "../../functions/drop-records/inventory.js";
 import { Lifecycle } from "../../functions/drop-records/lifecycle.js";
 import { recordId } from "../../functions/drop-records/record.js";
 import { planDrops } from "../../functions/jobs/discovery/dropping.js";
-import { Contradictions } from "../../functions/jobs/retention/expiry.js";
+import { Contradictions } from "../../functions/jobs/retention/contradictions.js";
 import { planExpiry } from "../../functions/jobs/retention/plan-expiry.js";
 import { planPurges } from "../../functions/jobs/retention/plan-purges.js";
 import { planRestore } from "../../functions/jobs/retention/plan-restore.js";
@@ -37,7 +37,7 @@ const FACTS = {
   settings: settingsWith(),
   now: NOW,
   rule: () => "expired",
-  contradictions: new Contradictions(undefined),
+  contradictions: new Contradictions(tableWith()),
   holds: () => ({}),
   references: NOT_READ,
   formats: NOT_READ,

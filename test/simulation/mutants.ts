@@ -128,6 +128,8 @@ const OF_VETOES = [
   ]),
   mutant("veto stillExpired", PROMISE.allowed, veto("stillExpired")),
   mutant("veto writtenTo", PROMISE.allowed, veto("writtenTo")),
+  mutant("veto singleFile", PROMISE.counts, veto("singleFile")),
+  mutant("veto oldFiles", PROMISE.allowed, veto("oldFiles")),
   mutant("veto ownValues", PROMISE.allowed, veto("ownValues")),
   mutant("veto folderOfAnother", PROMISE.allowed, veto("folderOfAnother"), veto("oldFiles")),
   mutant("veto liveNeighbour", PROMISE.allowed, veto("liveNeighbour")),
@@ -167,12 +169,28 @@ const OF_VETOES = [
   ),
   mutant("veto wholeReferences, for a reading with a gap", PROMISE.referenced, [
     "deletion/reference-set.ts",
-    "return this.gaps[0] && ",
+    "return gap && ",
     "return false && ",
   ]),
 ];
 
 const OF_FACTS = [
+  mutant("look for a single file before a drop", PROMISE.dropped, [
+    "listing/location-kind.ts",
+    '!== "neither"',
+    '=== "folder"',
+  ]),
+  mutant("carrying of a hold to a renamed table's copy", PROMISE.held, [
+    "holds/holds.ts",
+    "moves.length === 0",
+    "true",
+  ]),
+  mutant("pin of a held folder's meaning", PROMISE.held, ["holds/matching.ts", "pins?.definitions ?? []", "[]"]),
+  mutant("functions' reading, for a caller with a narrower view", PROMISE.referenced, [
+    "deletion/references.ts",
+    "await this.loadFunctions()",
+    "[]",
+  ]),
   mutant("look for data in the newest partitions", PROMISE.allowed, [
     "jobs/retention/keep-newest.ts",
     "isCounted(found[position])",

@@ -3,7 +3,7 @@
 import { invoke } from "./actors/functions.js";
 import { liftHolds, placeHold } from "./actors/holders.js";
 import { OPERATORS, putRight } from "./actors/operators.js";
-import { addByHand } from "./actors/tables.js";
+import { addByHand, define, dropTable } from "./actors/tables.js";
 import { write } from "./actors/writers.js";
 import { HOUR, MINUTE, SECOND } from "./world/timeline.js";
 
@@ -103,4 +103,55 @@ export function holdDuringRepeats(world, table, slot) {
     return 4 * MINUTE;
   };
   return [...expireTwice(world.network), [SECOND, liftHolds]];
+}
+
+/** A further table with one partition, whose data would be purged within seconds. */
+function addPurgingTable(world, name: string, root: string, shape, slot) {
+  const table = { name, shape, root, slots: [slot] };
+  world.tables.push(table);
+  const rules = { optedIn: true, periodMs: SECOND, keepNewest: 0, purges: true, root, keys: shape.keys };
+  define(world, table, rules);
+  addByHand(world, table, slot.values, slot.directory);
+  return { table, rules };
+}
+
+/** The oracle is told what the hold is meant to keep: the data under `prefix`, whatever it comes to be called. */
+function holdData(world, payload, prefix: string): void {
+  invoke(world, "hold", { reason: "a court says so", ...payload }).hold = { prefix };
+}
+
+/** A held table is renamed, its files are copied, and a repair points its partition at the copy. */
+export function renameUnderHold(world) {
+  const [shape, slot] = [{ keys: ["dt"] }, { values: "1", directory: "lake/held/dt=1/" }];
+  write(world, `${slot.directory}a`);
+  addPurgingTable(world, "before", "lake/held/", shape, slot);
+  holdData(world, { table: "db.before" }, "lake/held");
+  const renameAndMove = () => {
+    dropTable(world, "before");
+    const { table, rules } = addPurgingTable(world, "after", "lake/held/", shape, slot);
+    write(world, "lake/held-copy/dt=1/a");
+    define(world, table, { ...rules, root: "lake/held-copy/" });
+    invoke(world, "discover", { table: "db.after", relocate: true, force: true });
+  };
+  return [[2 * MINUTE, renameAndMove], ...expireTwice(world.network)];
+}
+
+/** A table with a held value is created anew with two keys, so that the hold's key names another level of folders. */
+export function rekeyUnderHold(world) {
+  write(world, "lake/held/x/1/a");
+  addPurgingTable(
+    world,
+    "held",
+    "lake/held/",
+    { keys: ["dt"], template: true },
+    { values: "x", directory: "lake/held/x/" },
+  );
+  holdData(world, { table: "db.held", partition: { dt: "x" } }, "lake/held/x/");
+  const rekey = () => {
+    dropTable(world, "held");
+    world.tables.pop();
+    const shape = { keys: ["site", "dt"], template: true };
+    addPurgingTable(world, "held", "lake/held/", shape, { values: "x,1", directory: "lake/held/x/1/" });
+  };
+  return [[2 * MINUTE, rekey], ...expireTwice(world.network)];
 }

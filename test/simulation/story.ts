@@ -17,6 +17,8 @@ import {
   mistypeMeanwhile,
   overtakeDeletion,
   playScene,
+  rekeyUnderHold,
+  renameUnderHold,
   staggerNeighbours,
 } from "./scenes.js";
 import { SORE_SPOTS } from "./world/sore-spots.js";
@@ -29,6 +31,9 @@ const BETWEEN_ROUNDS = 8 * DAY;
 const MOST_ROUNDS = 8;
 /** Each is played by one seed in fifty. */
 const RARE_SCENES = { 0: holdBackDeletion, 10: mistypeMeanwhile, 25: overtakeDeletion, 40: holdDuringRepeats };
+
+/** These leave a hold in force, so they come after the calm. */
+const LAST_SCENES = { 5: renameUnderHold, 30: rekeyUnderHold };
 
 /** One seed: a small lake, a storm of work and faults, and then a calm in which the timers must put everything right. */
 export async function tell(world): Promise<void> {
@@ -54,6 +59,8 @@ export async function tell(world): Promise<void> {
   const rare = RARE_SCENES[world.seed % 50];
   if (rare && world.tables.length > 0) await playScene(world, rare);
   if (!world.violation) await calm(world);
+  const last = LAST_SCENES[world.seed % 50];
+  if (last && !world.violation && world.tables.length > 0) await playScene(world, last);
   if (!world.violation) await revokeGrants(world);
 }
 
@@ -204,4 +211,7 @@ async function revokeGrants(world): Promise<void> {
     invoke(world, "clean", {});
     await world.play();
   }
+  world.trace("a person who has never had those grants runs the cleaner");
+  invoke(world, "clean", {}, undefined, "someone");
+  await world.play();
 }

@@ -4,7 +4,7 @@ import { isOptedIn } from "../../runner/selection.js";
 import { DISCOVER, PERIOD, PURGE, parameter, TIMESTAMP, valuesOf } from "../../table/properties.js";
 import { fullName } from "../../table/table.js";
 import { type PropertyValues, type Subject, withProperties } from "./catalog.js";
-import { whyDoubted, whyFilesDisagree } from "./clock.js";
+import { whyDoubted, whyUnfitToPurgeBy } from "./clock.js";
 import type { Examination } from "./examination.js";
 import { found, why } from "./reasons.js";
 
@@ -35,7 +35,7 @@ export function planAdoption(settings: Settings, subject: Subject, examination: 
 
   const { timestamp } = withProperties(subject, adoption.changes).table.properties;
   const unproved = timestamp
-    ? whyFilesDisagree(timestamp, examination.prospect)
+    ? whyUnfitToPurgeBy(timestamp, examination.prospect)
     : guess.rivals && found.unclearTimestamp(guess.rivals);
   if (unproved) return planInDoubt(settings, subject, examination, wishes, unproved);
   if (timestamp || wishes.isNamedAlone) return adoption;

@@ -6,8 +6,9 @@ import { unitNamed } from "../../table/format-hints.js";
 import type { PartitionKey } from "../../table/partition-key.js";
 import { readTimeZone } from "../../table/time-zone.js";
 import { endOfSpan, keysIn, startOfSpan, type Timestamp } from "../../table/value-time.js";
+import { USUAL_LATENESS } from "../retention/contradictions.js";
 import type { PropertyValues, Subject } from "./catalog.js";
-import { LEAST_FIT, unitOf, YEAR } from "./date-keys.js";
+import { EARLIEST, LEAST_FIT, unitOf, YEAR } from "./date-keys.js";
 import type { Examination } from "./examination.js";
 import type { Reading } from "./reading.js";
 import { found } from "./reasons.js";
@@ -30,14 +31,19 @@ export function whyDoubted(
   const key = names.find((name) => NO_AGE.test(name));
   if (key) return found.datesAreNoAge({ properties, key });
   if (names.some((name) => FISCAL.test(name))) return found.datesMayMislead({ properties, sign: "fiscal" });
-  const [first = 0, other] = keysIn(timestamp);
-  if (keysIn(timestamp).some((at) => timestamp.projections[at]?.interval)) return undefined;
-  const spans = spansOf(timestamp, prospect);
+  return whySpanDoubted(timestamp, prospect, properties);
+}
+
+/** `properties` are the suggested ones, if the timestamp is not the table's own yet. */
+function whySpanDoubted(timestamp: Timestamp, reading: Reading, properties: PropertyValues = {}): Reason | undefined {
+  const used = keysIn(timestamp);
+  if (used.some((at) => timestamp.projections[at]?.interval)) return undefined;
+  const spans = spansOf(timestamp, reading);
   const unit = unitBetween(spans);
-  // On a projected table an interval changes what Athena reads, so only its owner may set one.
+  // Regular steps are left without an interval only where adopt may not set one, as on a projected table.
   if (!unit) return stepBetween(spans) ? found.datesMayMislead({ properties, sign: "steps" }) : undefined;
-  if (unit === "QUARTERS" || other !== undefined) return found.datesMayMislead({ properties, sign: unit });
-  return found.datesMayLastLonger({ key: timestamp.keys[first]?.name ?? "", unit });
+  if (unit === "QUARTERS" || used.length > 1) return found.datesMayMislead({ properties, sign: unit });
+  return found.datesMayLastLonger({ key: timestamp.keys[used[0] ?? 0]?.name ?? "", unit });
 }
 
 /** The length in days of each distinct time that a table's values name, by its start. */
@@ -87,21 +93,26 @@ const STEP_UNITS = [
 const OF_ARRIVAL =
   /^(?:(?:ingest|ingestion|load|arrival|partition|p)_?)?(?:dt|ds|date|datehour|ymd|yyyymmdd|year|month|day|hour|minute|y|m|d|h|yyyy|mm|dd|hh)$/;
 
-/** A feed may deliver a day's files some days later, and rewrite them for a while. */
-const USUAL_LATENESS = 7 * DAY;
+/** A copy or a backfill writes many folders in a day. This many that were each written on a day of their own are a feed. */
+const FEWEST_OF_A_FEED = 3;
 
-/** Why the files' own times do not bear out a timestamp that a purge would rest on, if they do not. */
-export function whyFilesDisagree(timestamp: Timestamp, { contents }: Reading): Reason | undefined {
+/** Why a purge should not rest on a timestamp, whoever chose that, if it should not. */
+export function whyUnfitToPurgeBy(timestamp: Timestamp, reading: Reading): Reason | undefined {
   const keys = keysIn(timestamp).map((at) => timestamp.keys[at] as PartitionKey);
-  if (keys.every(({ name }) => OF_ARRIVAL.test(name)) && keys.some((key) => unitOf(key) !== YEAR)) return undefined;
-  const dated = [...contents.directories.values()].flatMap(({ directory: { values, path }, lastWrite }) => {
+  const dated = [...reading.contents.directories.values()].flatMap(({ directory: { values, path }, lastWrite }) => {
     const [start, end] = [startOfSpan(timestamp, values), endOfSpan(timestamp, values)];
     if (start === undefined || end === undefined) return [];
-    return [{ path, lastWrite, agrees: lastWrite >= start - USUAL_LATENESS && lastWrite <= end + USUAL_LATENESS }];
+    return [{ path, end, lastWrite, agrees: lastWrite >= start - USUAL_LATENESS && lastWrite <= end + USUAL_LATENESS }];
   });
-  const others = dated.filter(({ agrees }) => !agrees);
-  const isBorneOut = dated.length > 0 && dated.length - others.length >= dated.length * LEAST_FIT;
-  return isBorneOut ? undefined : found.filesDisagree({ keys: keys.map(({ name }) => name), example: others[0] });
+  const disagreeing = dated.filter(({ agrees }) => !agrees);
+  const placeholder = disagreeing.find(({ end }) => end < EARLIEST);
+  const isBorneOut = dated.length > 0 && dated.length - disagreeing.length >= dated.length * LEAST_FIT;
+  const isOfArrival = keys.every(({ name }) => OF_ARRIVAL.test(name)) && keys.some((key) => unitOf(key) !== YEAR);
+  const daysWritten = new Set(disagreeing.map(({ lastWrite }) => Math.floor(lastWrite / DAY))).size;
+  const mayBeCopied = isOfArrival && (daysWritten < FEWEST_OF_A_FEED || 2 * daysWritten <= disagreeing.length);
+  if (placeholder || !(isBorneOut || mayBeCopied))
+    return found.filesDisagree({ keys: keys.map(({ name }) => name), example: placeholder ?? disagreeing[0] });
+  return whySpanDoubted(timestamp, reading);
 }
 
 /** Dates that all start a longer span may be snapshots, or each stand for all of it. Only an interval says which. */

@@ -24,6 +24,9 @@ export function soundsDated(key: PartitionKey): boolean {
   return /^(?:date|timestamp)/.test(key.type) || unitOf(key) >= 0 || named.test(key.name);
 }
 
+/** Placeholders such as 1900-01-01 and 1970-01-01 read as dates, and would expire at once. */
+export const EARLIEST = Date.UTC(1990, 0);
+
 /** At least this share of a table's folders or values must fit a suggestion. The rest are reported, or never expire. */
 export const LEAST_FIT = 0.9;
 

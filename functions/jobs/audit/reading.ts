@@ -4,7 +4,7 @@ import { PathIndex } from "../../core/path-index.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { DropRecords } from "../../drop-records/store.js";
-import { findFileAt, hasData } from "../../listing/location-kind.js";
+import { findFileAt, hasData, isPattern } from "../../listing/location-kind.js";
 import { Registered } from "../../partitions/registered.js";
 import type { Run } from "../../runner/run.js";
 import { layoutOf } from "../../runner/selection.js";
@@ -101,14 +101,15 @@ async function emptyCustom(
   for (const index of pass.custom()) {
     const { directory } = pass.registered.at(index);
     if (!directory || directory.isInDirectoryBucket) continue;
-    if (root.strictlyContains(directory)) {
+    if (root.strictlyContains(directory) && !isPattern(directory)) {
       if (!contents.occupied.has(root.relative(directory))) empty.push(index);
     } else if (elsewhere.has(directory.uri)) elsewhere.get(directory.uri)?.indexes.push(index);
     else elsewhere.set(directory.uri, { directory, indexes: [index] });
   }
   const counted = new PathIndex(elsewhere.keys(), (uri) => uri);
   const measure = async (directory: Prefix): Promise<boolean> => {
-    const isCountedElsewhere = root.reachesInto(directory) || [...counted.containing(directory.uri)].length > 1;
+    const isCountedElsewhere =
+      root.reachesInto(directory) || isPattern(directory) || [...counted.containing(directory.uri)].length > 1;
     if (isCountedElsewhere) return hasData(aws, directory);
     let found = false;
     for await (const page of listObjects(aws, directory)) {

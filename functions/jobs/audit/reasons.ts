@@ -151,7 +151,7 @@ export const found = reasons({
       sign === "fiscal"
         ? "By its keys' names, its years are not the calendar's, so its values may read as earlier than they are."
         : `Its values ${sign === "steps" ? "are further apart than each reads as lasting" : `look like whole ${sign.toLowerCase()}`}, so each may stand for more than it reads as.`,
-    remedy: `If they do mean what they read as, set ${listed(properties)} yourself. If not, set a timestamp, format or projection interval that gives each its whole span.`,
+    remedy: `If they do mean what they read as, set ${listed(properties) || `${PERIOD} and ${PURGE}`} yourself. If not, set a timestamp, format or projection interval that gives each its whole span.`,
   }),
   filesDisagree: ({ keys, example }: { keys: string[]; example?: { path: string; lastWrite: number } }) => ({
     cause: example

@@ -5,9 +5,8 @@ import type { PartitionKey } from "../../table/partition-key.js";
 import { FORMAT, parameter, TIMESTAMP } from "../../table/properties.js";
 import { endOfSpan, type Timestamp } from "../../table/value-time.js";
 import { type PropertyValues, type Subject, withProperties } from "./catalog.js";
-import { HOUR, LEAST_FIT, type Suggestion, soleOf, soundsDated, unitOf, YEAR } from "./date-keys.js";
+import { EARLIEST, HOUR, LEAST_FIT, type Suggestion, soleOf, soundsDated, unitOf, YEAR } from "./date-keys.js";
 
-const EARLIEST = Date.UTC(1990, 0);
 const MOST_AHEAD = 400 * DAY;
 
 /** How retention would read a table's values as times, whether or not it has a period. */

@@ -2,7 +2,6 @@
 
 import * as z from "zod/mini";
 import { KnownError } from "../../core/errors.js";
-import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { progressSchema } from "../../deletion/reference-progress.js";
 import type { HeldPlaces } from "../../holds/held-places.js";
@@ -18,11 +17,12 @@ const TIMER_SHARE_MS = 20_000;
 const PLACING_SHARE_MS = 5000;
 
 /** For a hold that has just been stored, or else for all that are in force. Returns warnings, and does not fail. */
-export async function followHolds(run: Run, state: Prefix, placed?: KnownHold): Promise<Reason[]> {
+export async function followHolds(run: Run, placed?: KnownHold): Promise<Reason[]> {
+  const { state } = run.settings;
   try {
     const all = placed ? [placed] : (await run.holds.inForce()).holds;
     const holds = all.filter(({ scope }) => scope.database !== undefined);
-    if (run.dryRun || holds.length === 0) return [];
+    if (!state || run.dryRun || holds.length === 0) return [];
     const stored = await readHeldPlaces(run.aws, state);
     const left = placed ? [] : stored.value.todo;
     // Parsing copies the tasks, which the walk moves on in place.
@@ -62,6 +62,7 @@ function withMatches(before: HeldPlaces, holds: KnownHold[], matches: Map<string
 
     const pinned = withFolders(pins[id], found.folders);
     if (found.definition) pinned.definitions = withDefinition(pinned.definitions ?? [], found.definition);
+    if (found.tables.length > 0) pinned.tables = [...new Set([...(pinned.tables ?? []), ...found.tables])].sort();
     if (found.partitions) pinned.mostMatched = Math.max(pinned.mostMatched ?? 0, found.partitions);
     if (Object.keys(pinned).length > 0) pins[id] = pinned;
   }

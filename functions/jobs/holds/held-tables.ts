@@ -23,6 +23,8 @@ import { why } from "./reasons.js";
 export interface Matches {
   /** Whether it met any table that the hold names. */
   hasTable: boolean;
+  /** For a hold on a database: its partitioned tables. Others come and go, and retention never takes them. */
+  tables: string[];
   places: string[];
   /** For a filter that fits its table: the table's layout, and the matching partitions that lie elsewhere. */
   definition?: PinnedDefinition;
@@ -60,12 +62,17 @@ export async function readHeldTables(
   how: Pick<Walk, "until" | "tablesOnly"> = {},
 ): Promise<HeldTables> {
   const index = new HoldIndex(holds);
-  const matches = new Map(holds.map(({ id }): [string, Matches] => [id, { hasTable: false, places: [], folders: [] }]));
+  const matches = new Map(
+    holds.map(({ id }): [string, Matches] => [id, { hasTable: false, tables: [], places: [], folders: [] }]),
+  );
   const of = ({ id }: KnownHold): Matches => matches.get(id) as Matches;
   const filtersOf = new Map<string, { table: Table; filters: TableFilters<KnownHold> }>();
 
   const onTable = (name: TableName, definition: TableDefinition): void => {
-    for (const hold of index.naming(name)) of(hold).hasTable = true;
+    for (const hold of index.naming(name)) {
+      of(hold).hasTable = true;
+      if (hold.scope.table === undefined && definition.PartitionKeys?.length) of(hold).tables.push(name.name);
+    }
     const own = index.naming(name).filter(({ scope }) => scope.table !== undefined);
     if (own.length === 0) return;
     const table = describeTable(name.database, definition);
@@ -84,8 +91,10 @@ export async function readHeldTables(
     if (definition) onTable(task, definition);
     const { table, filters } = filtersOf.get(fullName(task)) ?? {};
     if (!table || !filters) return;
+    // A filter that does not fit the keys matches the whole table only for want of better.
+    const counted = own.filter((hold) => !hold.scope.partition || filters.narrows(hold));
     // A hold that was placed in the middle of the reading has missed its first pages, and is not counted.
-    task.matched ??= task.token ? {} : Object.fromEntries(own.map(({ id }) => [id, 0]));
+    task.matched ??= task.token ? {} : Object.fromEntries(counted.map(({ id }) => [id, 0]));
     const { matched } = task;
     for (const { Values = [], StorageDescriptor } of Partitions) {
       const directory = Prefix.parse(StorageDescriptor?.Location);
@@ -123,14 +132,17 @@ function pinned({ location, keys }: Table, { Parameters = {} }: TableDefinition)
  * cut short, so that a table which it did not meet is gone.
  */
 export function whyHoldSlipped(hold: KnownHold, matches: Matches | undefined, isWhole: boolean): Reason | undefined {
-  const { locations = [], pins: { mostMatched = 0 } = {} } = hold;
+  const { locations = [], pins: { mostMatched = 0, tables = [] } = {} } = hold;
   if (!matches) return undefined;
   if (!matches.hasTable) return isWhole && locations.length > 0 ? why.heldTableGone(hold) : undefined;
+  const present = new Set(matches.tables);
+  const gone = isWhole ? tables.find((name) => !present.has(name)) : undefined;
+  if (gone) return why.heldTableGone({ ...hold, gone });
   const { partitions = mostMatched } = matches;
   return partitions < mostMatched ? why.holdMatchesLess({ ...hold, partitions, mostMatched }) : undefined;
 }
 
-/** For `status`: by the hold's id, why each hold in force may no longer keep what it was placed for. */
+/** Why each hold in force may no longer keep what it was placed for. */
 export async function findSlippedHolds(run: Run, holds: KnownHold[]): Promise<Map<KnownHold, Reason>> {
   const slipped = new Map<KnownHold, Reason>();
   for (const [isOnTables, some] of groupBy(holds, ({ scope }) => scope.table !== undefined)) {

@@ -48,7 +48,7 @@ export async function placeHold(run: Run, state: Prefix, request: HoldRequest): 
   const entry = describeHold(hold, aws.now());
   run.log("info", "held", { hold: entry });
   const idle = await named.whyIdle().catch(why.holdUnchecked);
-  const unfollowed = named.locations ? await followHolds({ ...run, aws: aws.with(IMPATIENT) }, state, hold) : [];
+  const unfollowed = named.locations ? await followHolds({ ...run, aws: aws.with(IMPATIENT) }, hold) : [];
   const followed =
     named.target && why.heldLinkFollowed({ link: describeScope(request.scope), target: describeScope(scope) });
   return { holds: [entry], warnings: [followed, idle, ...unfollowed].filter((warning) => warning !== undefined) };

@@ -5,7 +5,8 @@ import type { Prefix } from "../../core/prefix.js";
 import { interpretationsOf } from "../../core/resolved-location.js";
 import { isStrictlyInside } from "../../deletion/cases.js";
 import { type Contents, readContents } from "../../drop-records/contents.js";
-import { directoryOf } from "../../drop-records/record.js";
+import type { Aged } from "../../drop-records/record.js";
+import { agedOf, directoryOf } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { layoutOf } from "../../runner/selection.js";
 import { keyNameIn } from "../../table/folder-pattern.js";
@@ -16,11 +17,12 @@ import type { Retaining } from "./facts.js";
 /** A partition, by the id that its drop record has or would have. */
 export interface Placed {
   id: string;
+  aged: Aged;
   directory: Prefix | undefined;
 }
 
 export function placed(stored: VersionedRecord): Placed & { stored: VersionedRecord } {
-  return { stored, id: stored.id, directory: directoryOf(stored.record) };
+  return { stored, id: stored.id, aged: agedOf(stored.record), directory: directoryOf(stored.record) };
 }
 
 /**
@@ -28,7 +30,7 @@ export function placed(stored: VersionedRecord): Placed & { stored: VersionedRec
  * not strictly inside the table is not listed: what is written there may be someone else's.
  */
 export async function* withContents<Item extends Placed>(
-  { work: { run }, table, neighbours }: Retaining,
+  { work: { run }, table, neighbours, contradictions }: Retaining,
   items: Item[],
   wantsFolderMarker: (item: Item) => boolean,
 ): AsyncGenerator<(Item & { contents?: Contents })[]> {
@@ -50,6 +52,10 @@ export async function* withContents<Item extends Placed>(
     return { item, directory, withFolderMarker: wantsFolderMarker(item), isForeign };
   });
   for await (const batch of readContents(run.aws, run.settings, looks)) {
+    await contradictions.listIfSuspect(
+      run.aws,
+      [...batch].map(([{ aged }, { lastWrite }]) => ({ partition: aged, lastWrite })),
+    );
     yield items.filter((item) => batch.has(item)).map((item) => ({ ...item, contents: batch.get(item) }));
   }
 }

@@ -67,9 +67,18 @@ export class Expiry {
       const same = registered.indexesOf(identity).map((other) => registered.at(other));
       const aliases = same.filter((other) => other.index !== index && other.location === location);
       // While an alias stays, the record would count as that of a partition registered again.
-      if (![{ ...partition, location }, ...aliases].every((it) => rule?.(it) === "expired")) continue;
+      const aged = { ...partition, location };
+      if (![aged, ...aliases].every((it) => rule?.(it) === "expired")) continue;
       const listed = registered.isAtHome(index);
-      candidates.set(id, { id, directory, partition, identity, listed, aliases: aliases.map((alias) => alias.values) });
+      candidates.set(id, {
+        id,
+        aged,
+        directory,
+        partition,
+        identity,
+        listed,
+        aliases: aliases.map((alias) => alias.values),
+      });
     }
     const earlier = await records.readAll(
       work.run.aws,

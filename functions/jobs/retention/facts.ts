@@ -14,7 +14,8 @@ import type { Held } from "../../holds/holds.js";
 import type { HoldSubject } from "../../holds/matching.js";
 import type { Registered } from "../../partitions/registered.js";
 import type { TableWork } from "../../runner/table-work.js";
-import type { Contradictions, ExpiryRule } from "./expiry.js";
+import type { Contradictions } from "./contradictions.js";
+import type { ExpiryRule } from "./expiry.js";
 import type { Neighbours } from "./neighbours.js";
 
 /** For the code that reads. */
@@ -96,6 +97,6 @@ function whyInDoubt(
 ): Reason | undefined {
   if (other || !table.layout?.isOwnFolder(Prefix.parse(partition.location), partition.values))
     return whyNot.notOwnFolder();
-  const example = contradictions.exampleAgainst(partition.values);
+  const example = contradictions.exampleAgainst(partition);
   return example === undefined ? undefined : whyNot.formatContradicted(example);
 }

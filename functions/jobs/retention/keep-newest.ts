@@ -1,10 +1,12 @@
 /** Which timestamps `keep-newest` spares. Only those with data count, since a scheduler can outlive its feed. */
+
 import type { Aws } from "../../aws/aws.js";
 import { AwsError } from "../../aws/aws-error.js";
 import { findObject, listObjects } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
+import { readLocationKind } from "../../listing/location-kind.js";
 import { isDataFile } from "../../table/data-file.js";
 import type { Properties, Retention } from "../../table/properties.js";
 import { startOfSpan } from "../../table/value-time.js";
@@ -62,9 +64,13 @@ async function firstWithData(
     aws.deadline.stopIfNear();
     try {
       if (readyMarker && !(await findObject(aws, directory.object(readyMarker)))) continue;
-      for await (const page of listObjects(aws, directory))
+      let hasObjects = false;
+      for await (const page of listObjects(aws, directory)) {
         if (page.some(({ key, size }) => size > 0 && isDataFile(key, key.slice(directory.key.length))))
           return directory.uri;
+        hasObjects = true;
+      }
+      if ((await readLocationKind(aws, directory, hasObjects)) === "file") return directory.uri;
     } catch (error) {
       if (!(error instanceof AwsError && (error.isDenial || error.code === "NoSuchBucket"))) throw error;
       warn(why.newestUnseen(directory.bucket));

@@ -153,9 +153,9 @@ function fateOfData(
 /** Warns where the files are much younger than the partition is taken to be. */
 function remarksOnAge(facts: ExpiryFacts, { purge }: FateOfData, contents?: Contents): Remark[] {
   const { table, retention, now, since } = facts;
-  if (purge?.lastWrite !== undefined) return [warn(why.purgesPostponed({ table, since }))];
   // A day's files are often written in the night after it, so only half of the period counts as lately.
   if (!retention || !contents || now - contents.lastWrite >= retention.periodMs / 2) return [];
+  if (purge?.lastWrite !== undefined) return [warn(why.purgesPostponed({ table, since }))];
   if (!retention.timestamp) return [warn(why.writtenLately({ table, since }))];
   return purge ? [warn(why.backfillExpired({ table, since }))] : [];
 }

@@ -13,7 +13,7 @@ import type { Due } from "../../deletion/reference-set.js";
 import { decide } from "../../deletion/vetoes.js";
 import type { Contents } from "../../drop-records/contents.js";
 import { Inventory, MOST_OBJECTS } from "../../drop-records/inventory.js";
-import { mayBeInFlight } from "../../drop-records/lifecycle.js";
+import { isAtRest, mayBeInFlight } from "../../drop-records/lifecycle.js";
 import {
   type Aged,
   agedOf,
@@ -131,7 +131,7 @@ function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Fa
 function whileEarly(stored: VersionedRecord, { location, lastWrite }: PurgeCase, reason: Reason): Step[] {
   if (reason.code !== "filesWithinPeriod" || "unknown" in lastWrite) return [count("purgesPending")];
   const pending = note("purgesPending", location, reason);
-  if (stored.record.purge?.lastWrite === lastWrite.known) return [pending];
+  if (stored.record.purge?.lastWrite === lastWrite.known || !isAtRest(stored.record)) return [pending];
   return [pending, { do: "postpone", stored, lastWrite: lastWrite.known }];
 }
 

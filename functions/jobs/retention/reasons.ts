@@ -42,8 +42,8 @@ export const why = reasons({
     invoke: restoreSince(expired),
   }),
   backfillExpired: (expired: { table: TableName; since: number }) => ({
-    cause: `Partitions expired by their values although their files are new, as after a backfill, and their data is to be deleted.`,
-    remedy: `If the data should stay, raise ${PERIOD} and, before the purge,`,
+    cause: `Partitions expired by their values although their files are new, as after a backfill. The table purges what expires.`,
+    remedy: `If the data should stay, raise ${PERIOD} and, while the purge delay lasts,`,
     invoke: restoreSince(expired),
   }),
   purgesPostponed: (expired: { table: TableName; since: number }) => ({

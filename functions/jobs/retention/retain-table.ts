@@ -19,8 +19,8 @@ import { withoutHeld } from "../../runner/unheld.js";
 import type { NextCheckpoint } from "../../state/cursor.js";
 import { payloadFor, type Table } from "../../table/table.js";
 import { whyUndated } from "../../table/undated.js";
+import { Contradictions } from "./contradictions.js";
 import { Expiry } from "./expire.js";
-import { Contradictions } from "./expiry.js";
 import type { Retaining } from "./facts.js";
 import { readExpiryRule } from "./keep-newest.js";
 import { cancelPurges, tendGoneTable } from "./lost-table.js";
@@ -98,7 +98,7 @@ export class TableRetention {
     const rule =
       retention &&
       (await readExpiryRule(run.aws, { ...table.properties, retention }, registered, (reason) => tally.warn(reason)));
-    const contradictions = new Contradictions(retention?.timestamp);
+    const contradictions = new Contradictions(table);
     const neighbours = new Neighbours(run, layout, registered, rule, { records, survey });
     for (const stored of returning) neighbours.note(stored, "live");
     try {

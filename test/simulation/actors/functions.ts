@@ -39,11 +39,14 @@ function environment(settings, queueUrl) {
   };
 }
 
-/** Plays Lambda: starts a function, and kills it at its timeout. `onEnd` hears of a report or an error, but not of a death. */
-export function invoke(world, kind: string, event, onEnd = (_report, _error, _process) => {}): Process {
+/**
+ * Plays Lambda: starts a function, and kills it at its timeout. `onEnd` hears of a report or an error, but not of a death.
+ * With an `actor`, it is that person's command.
+ */
+export function invoke(world, kind: string, event, onEnd = (_report, _error, _process) => {}, actor?: string): Process {
   const { dice, settings, sandbox } = world;
   const process = new Process(world, kind, event.Records ? {} : event);
-  const hasQueue = settings.hasQueues && ["discover", "expire", "clean"].includes(kind);
+  const hasQueue = !actor && settings.hasQueues && ["discover", "expire", "clean"].includes(kind);
   const queueUrl = hasQueue ? sandbox.sqs.createQueue(kind, { visibilitySeconds: 120 }) : undefined;
   const remainingMs = world.strikes("short of time", 0.4) ? world.network.slowestMs * dice.between(4, 40) : 5 * MINUTE;
   process.isHurried = remainingMs < 5 * MINUTE;
@@ -88,6 +91,7 @@ export function invoke(world, kind: string, event, onEnd = (_report, _error, _pr
       world.oracle.logged(process, message, fields);
     },
     runId: process.name,
+    actor,
     remainingMs,
   };
   process.after(0, () => FUNCTIONS[kind](event, host).then(end, (error) => end(error.report, error)));

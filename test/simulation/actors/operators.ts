@@ -41,6 +41,14 @@ export const OPERATORS = {
     const at = world.dice.pick([directory, `${directory}c/`, table.root, `lake/${table.name}-old/`]);
     addByHand(world, table, values.replace(/[^,]+$/, last), at);
   },
+  "register a single file"(world, table, { values }) {
+    write(world, `${table.root}import`);
+    addByHand(world, table, values.replace(/[^,]+$/, table.shape.dated ? "2025-1-5" : "5"), `${table.root}import/`);
+  },
+  "put old values on new files"(world, table, { values }) {
+    write(world, `${table.root}loads/2026/a`);
+    addByHand(world, table, values.replace(/[^,]+$/, table.shape.dated ? "2025-1-6" : "4"), `${table.root}loads/2026/`);
+  },
   "keep one partition's data, and purge its neighbour's"(world, table, { values, directory }) {
     const last = table.shape.dated ? "2025-1-3" : "9";
     alter(world, table, { purges: false });

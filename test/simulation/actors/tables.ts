@@ -49,7 +49,7 @@ function propertiesOf({ template }, definition) {
       [`projection.${keys.at(-1)}.type`]: "enum",
       [`projection.${keys.at(-1)}.values`]: declared.join(),
     }),
-    "storage.location.template": template && `s3://b/${root}\${${keys[0]}}`,
+    "storage.location.template": template && `s3://b/${root}${keys.map((key) => `\${${key}}`).join("/")}`,
   };
   return Object.fromEntries(Object.entries(properties).filter(([, value]) => value));
 }

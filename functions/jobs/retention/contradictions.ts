@@ -1,0 +1,77 @@
+import type { Aws } from "../../aws/aws.js";
+import { DAY } from "../../core/duration.js";
+import { detached } from "../../core/key-order.js";
+import { Prefix } from "../../core/prefix.js";
+import { DirectoryListing } from "../../listing/directory-listing.js";
+import type { Placement } from "../../table/layout.js";
+import type { Table } from "../../table/table.js";
+import { endOfSpan, textOf } from "../../table/value-time.js";
+import type { Aged } from "./expiry.js";
+import { ageCountsFrom } from "./expiry.js";
+
+/** A feed may deliver a day's files some days later, and rewrite them for a while. */
+export const USUAL_LATENESS = 7 * DAY;
+
+/** A wrong format shows within a few weeks of days, so a large table need not be listed to its end. */
+const MOST_FOLDERS = 5000;
+const MOST_SHAPES = 100_000;
+
+const shapeOf = (text: string): string => text.replace(/\d+/g, "0");
+
+/**
+ * The values and folders that contradict a table's format: they look like a partition's own, and name no date. Under
+ * `MM-dd-yyyy`, `28-12-2025` contradicts `01-12-2025`, and `latest` does not.
+ */
+export class Contradictions {
+  /** An example of each shape. */
+  private readonly values = new Map<string, string>();
+  private readonly strays = new Map<string, string>();
+  private hasListed = false;
+
+  constructor(private readonly table: Pick<Table, "layout" | "properties">) {}
+
+  noteUndated(values: string[]): void {
+    const { timestamp } = this.table.properties;
+    const text = timestamp && textOf(timestamp, values);
+    if (text !== undefined && this.values.size < MOST_SHAPES) this.values.set(shapeOf(text), text);
+  }
+
+  /** A folder that does not fit a projection's format is never registered, so only a listing shows it. */
+  noteFolder(placed: Placement): void {
+    const { timestamp } = this.table.properties;
+    if (placed.kind === "stray") this.strays.set(shapeOf(placed.path), detached(placed.path));
+    if (placed.kind === "partition" && timestamp && endOfSpan(timestamp, placed.values) === undefined)
+      this.noteUndated(placed.values);
+  }
+
+  /** Lists the table's folders once, and only if files that would be purged are much younger than their values say. */
+  async listIfSuspect(aws: Aws, looked: { partition: Aged; lastWrite: number }[]): Promise<void> {
+    const { layout, properties } = this.table;
+    const { retention } = properties;
+    if (this.hasListed || !layout || !properties.purges || !retention?.timestamp) return;
+    const isSuspect = ({ partition, lastWrite }: (typeof looked)[number]): boolean =>
+      aws.now() - lastWrite < retention.periodMs &&
+      lastWrite > (ageCountsFrom(retention, partition) ?? 0) + USUAL_LATENESS;
+    if (!looked.some(isSuspect)) return;
+    const listing = new DirectoryListing(aws, layout, [], "");
+    try {
+      let seen = 0;
+      for await (const range of listing.ranges()) {
+        for (const placed of range) this.noteFolder(placed);
+        seen += range.length;
+        if (seen >= MOST_FOLDERS) break;
+      }
+      this.hasListed = true;
+    } finally {
+      await listing.close();
+    }
+  }
+
+  exampleAgainst({ values, location }: Aged): string | undefined {
+    const { layout, properties } = this.table;
+    if (!properties.timestamp) return undefined;
+    const folders = shapeOf(layout?.partitionAt(Prefix.parse(location))?.path ?? "").split("/");
+    const strays = folders.map((_, at) => this.strays.get(`${folders.slice(0, at).join("/")}/`));
+    return this.values.get(shapeOf(textOf(properties.timestamp, values))) ?? strays.find(Boolean);
+  }
+}
