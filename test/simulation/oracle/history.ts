@@ -87,9 +87,16 @@ export class History {
     return this.objects.filter(({ key }) => key.startsWith(directory));
   }
 
+  /** Every version of the object whose key is the location itself. */
+  fileAt(directory: string) {
+    return this.objects.filter(({ key }) => `${key}/` === directory);
+  }
+
   /** Whether there was one moment, from `since` on, at which a directory held nothing. */
   wasEmpty(directory: string, since: number): boolean {
-    const versions = this.under(directory).filter((version) => atSomeTime(version, since));
+    const versions = [...this.under(directory), ...this.fileAt(directory)].filter((version) =>
+      atSomeTime(version, since),
+    );
     const moments = [since, ...versions.filter((version) => !isCurrent(version)).map(({ until }) => until)];
     return moments.some((moment) => !versions.some(({ from, until }) => from <= moment && moment < until));
   }

@@ -1,6 +1,7 @@
 import { isWrite } from "../world/network.js";
 import { CatalogWatch } from "./catalog-watch.js";
 import { Counts } from "./counts.js";
+import { throughout } from "./history.js";
 import { HoldWatch } from "./hold-watch.js";
 import { noteSavedReading } from "./in-use.js";
 import { Knowledge } from "./knowledge.js";
@@ -99,13 +100,21 @@ export class Oracle {
     if (isMarker) this.leases.changed(change, request);
     if (isRecord) this.records.changed(change, request, this.knowledgeOf(request.process));
     if (key.startsWith("tk/holds/")) this.holds.changed(change, request);
-    if (key.startsWith("tk/receipts/") && kind === "created") this.counts.noteReceipt(request.process, key);
+    if (key.startsWith("tk/receipts/") && kind === "created") this.noteReceipt(request, key);
     if (bucket !== "b") return;
     const ended = this.world.history.noteObject(change);
     if (ended && kind === "deleted") ended.deletedBy = request?.process ?? { kind: "writer" };
     if (!request || (kind === "created" && isMarker)) return;
     if (kind === "created") this.world.fail(PROMISE.allowed, `${request.process.name} wrote ${key}`);
     else this.deleted(request, ended, isMarker);
+  }
+
+  private noteReceipt({ process, input }, key: string): void {
+    const { history } = this.world;
+    const directory = history.directoryAt(JSON.parse(input.Body).location);
+    if (history.fileAt(directory).some((file) => throughout(file, process.began)))
+      this.world.fail(PROMISE.counts, `${process.name} left a receipt for ${directory}, a file that is still there`);
+    this.counts.noteReceipt(process, key);
   }
 
   private deleted(request, object, isMarker = false): void {

@@ -1,8 +1,8 @@
-import { isCurrent } from "./history.js";
+import { isCurrent, overlap } from "./history.js";
 import { protects, referencesBeside } from "./in-use.js";
 import { PROMISE } from "./promises.js";
 import { belongsTo } from "./record-watch.js";
-import { expires, withData } from "./table-rules.js";
+import { expires, isAtOwnFolder, withData } from "./table-rules.js";
 
 /** What is still wrong once faults have stopped, as `[promise, detail]`. */
 export function* whatIsLeft(world) {
@@ -56,8 +56,24 @@ function* leftInCatalog(world, { name, slots }) {
   }
 }
 
-function* leftOfPurges({ oracle, history, sandbox }) {
-  for (const { table, directory, state, toPurge } of oracle.records.standing.values()) {
+/** A purge is not due while it, or one that shared its data, is at another's folder and has files within the period. */
+function waitsForFiles(world, drop): boolean {
+  const { periodMs } = world.history.definitionOf(drop.table) ?? {};
+  const sharing = world.history.partitions.filter(
+    ({ table, directory }) => table === drop.table && overlap(directory, drop.directory),
+  );
+  const objects = sharing.flatMap(({ directory }) => world.history.under(directory));
+  return (
+    sharing.some((partition) => !isAtOwnFolder(world, partition)) &&
+    objects.some(({ modified }) => world.timeline.now - modified < periodMs)
+  );
+}
+
+function* leftOfPurges(world) {
+  const { oracle, history, sandbox } = world;
+  for (const drop of oracle.records.standing.values()) {
+    const { table, directory, state, toPurge } = drop;
+    if (state === "dropped" && waitsForFiles(world, drop)) continue;
     // Under Lake Formation nothing shows that a table is gone, so its records stay.
     if (sandbox.glue.lakeFormation && !history.definitionOf(table)) continue;
     if (state !== "dropped" || toPurge) yield [PROMISE.purged, `the record of ${directory} is still ${state}`];

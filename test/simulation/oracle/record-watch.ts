@@ -3,7 +3,15 @@ import { atSomeTime, overlap, throughout } from "./history.js";
 import { checkPurgedIsUnused } from "./in-use.js";
 import { asLastSeen } from "./knowledge.js";
 import { PROMISE } from "./promises.js";
-import { expires, mayPurgeIn, mustPurge, partitionsFor, whyNoPurge } from "./table-rules.js";
+import {
+  definitionsFor,
+  expires,
+  isAtOwnFolder,
+  mayPurgeIn,
+  mustPurge,
+  partitionsFor,
+  whyNoPurge,
+} from "./table-rules.js";
 
 export const belongsTo = (directory: string, key: string) =>
   key.startsWith(directory) || key === `${directory.slice(0, -1)}_$folder$`;
@@ -146,12 +154,19 @@ export class RecordWatch {
       .under(drop.directory)
       .find((object) => throughout(object, process.began) && !this.wasThere(drop, object));
     const why = whyNoPurge(this.world, request, drop, { isDeleting: true });
+    const isYoung = (object) =>
+      throughout(object, drop.firstBy.began) &&
+      definitionsFor(this.world, request, drop.table).every(
+        ({ periodMs }) => timeline.now - object.modified < periodMs,
+      );
+    const young = isAtOwnFolder(this.world, drop) ? undefined : history.under(drop.directory).find(isYoung);
     if (before.state !== "purging") drop.begunBy = process;
     drop.markedBy = process;
     if (!before.toPurge) fail(PROMISE.allowed, "its data was to be kept");
     else if (why) fail(PROMISE.allowed, why);
     // Drop times are in whole seconds.
     else if (timeline.now + SECOND < drop.by.beganAt + delayMs) fail(PROMISE.allowed, "its delay has not passed");
+    else if (young) fail(PROMISE.allowed, `that is not its own folder, and ${young.key} is within the period`);
     else if (live) fail(PROMISE.allowed, `the partition ${live.values} is registered at ${live.directory}`);
     // Once part of the old data is gone, or may be going, the rest goes too.
     else if (later && before.state !== "purging") fail(PROMISE.allowed, `${later.key} has been written since the drop`);

@@ -6,6 +6,7 @@ export function checkEventSettled(world, process, written): void {
   const { key } = written;
   const objects = world.history.objects.filter((object) => object.key === key);
   const table = world.tables.find(({ root }) => key.startsWith(root));
+  if (!table) return;
   // Events are routed by an index, which may rightly lack a table that has not always been there.
   const definitions = world.history.definitions.filter((definition) => definition.table === table.name);
   if (!definitions.every((one, at) => isPlain(one) && (isCurrent(one) || one.until === definitions[at + 1]?.from)))
@@ -69,9 +70,12 @@ function dropsOf({ oracle }, { name }, { directory }) {
   return oracle.records.drops.filter((drop) => drop.table === name && drop.directory === directory);
 }
 
-function checkRegistered(world, process, { name }, { values }, objects): void {
+function checkRegistered(world, process, { name }, { values, directory }, objects): void {
   const data = objects.find((object) => throughout(object, process.began));
-  const isIt = (other) => other.table === name && other.values === values && atSomeTime(other, process.sees);
+  const isIt = (other) =>
+    other.table === name &&
+    (other.values === values || other.directory === directory) &&
+    atSomeTime(other, process.sees);
   if (data && !world.history.partitions.some(isIt))
     world.fail(PROMISE.registered, `${process.name} is done, but ${data.key} is in no partition`);
 }

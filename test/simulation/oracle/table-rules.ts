@@ -11,7 +11,8 @@ export function endOfDay(values: string): number | undefined {
 /** Those of some partitions in which a query would have found data at some step from `since` on. */
 export function withData({ history }, partitions, since: number) {
   return partitions.flatMap((partition) => {
-    const objects = history.under(partition.directory).filter((object) => atSomeTime(object, since));
+    const versions = [...history.under(partition.directory), ...history.fileAt(partition.directory)];
+    const objects = versions.filter((object) => atSomeTime(object, since));
     const names = objects.map(({ key }) => key.slice(partition.directory.length));
     return names.some((name) => !/(?:^|\/)[_.]|\$$/.test(name))
       ? { ...partition, isReady: names.includes("_SUCCESS") }
@@ -90,12 +91,14 @@ export function mustPurge(world, { process }, partition, isScheduled: boolean): 
     (other.values === values ? other.directory !== directory : overlap(other.directory, directory));
   return (
     definitions.some(asks) &&
-    world.tables.some(
-      ({ name, slots }) =>
-        name === table && slots.some((slot) => slot.directory === directory && slot.values === values),
-    ) &&
+    isAtOwnFolder(world, partition) &&
     (isScheduled || mayPurgeIn(process.settings, directory)) &&
     !history.partitions.some(isRival) &&
     !mayBeInUse(world, partition)
   );
+}
+
+export function isAtOwnFolder({ tables }, { table, values, directory }): boolean {
+  const { slots } = tables.find(({ name }) => name === table);
+  return slots.some((slot) => slot.directory === directory && slot.values === values);
 }
