@@ -4,6 +4,7 @@ import { Aws } from "../../functions/aws/aws.js";
 import { systemClock } from "../../functions/core/clock.js";
 import { Prefix } from "../../functions/core/prefix.js";
 import { decodeVersioned } from "../../functions/core/versioned-json.js";
+import { ReferenceSet } from "../../functions/deletion/reference-set.js";
 import { readingSchema } from "../../functions/deletion/references.js";
 import { labelOfLength } from "../../functions/drop-records/labels.js";
 import { latestReceipts } from "../../functions/drop-records/receipt.js";
@@ -17,6 +18,7 @@ import { markerStatusOf } from "../../functions/lease/marker.js";
 import { locationIndexSchema } from "../../functions/runner/location-index.js";
 import { decodeTask, encodeTask } from "../../functions/runtime/work-message.js";
 import { stateAddress } from "../../functions/state/addresses.js";
+import { bindingSchema } from "../../functions/state/catalog-binding.js";
 import { nextSchema } from "../../functions/state/cursor.js";
 import { readLastRun } from "../../functions/state/last-run.js";
 import { oldTable } from "../retention/old-table.js";
@@ -120,7 +122,20 @@ test("a drop record of version 2 opens whole, and its purge takes just the objec
 test.each([
   ["references", "references-v1.json", readingSchema],
   ["held places", "held-places-v1.json", heldPlacesSchema],
-])("version 1 of the %s opens whole", (format, file, schema) => {
+  ["references", "references-v2.json", readingSchema],
+  ["held places", "held-places-v2.json", heldPlacesSchema],
+  ["catalog binding", "catalog-binding-v1.json", bindingSchema],
+])("the %s of %s open whole", (format, file, schema) => {
   const body = readFileSync(new URL(`../fixtures/${file}`, import.meta.url), "utf8");
   expect(decodeVersioned(format, body, schema).value).toEqual(fieldsOf(body));
+});
+
+test("the packed references of references-v2.json still name their places", () => {
+  const references = new ReferenceSet(
+    JSON.parse(readFileSync(new URL("../fixtures/references-v2.json", import.meta.url), "utf8")),
+  );
+  const tablesAt = (location) => references.overlapping(Prefix.read(location)).map(({ name }) => name);
+  expect(tablesAt("s3://b/imports/7/inside/")).toEqual(["o"]);
+  expect(tablesAt("s3://b/imports/")).toEqual(["o"]);
+  expect(tablesAt("s3://b/imports/8/")).toEqual([]);
 });
