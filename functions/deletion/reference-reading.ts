@@ -20,7 +20,6 @@ import type { RecordsHome } from "../drop-records/records-home.js";
 import { readRecordsHome } from "../drop-records/records-home.js";
 import { DropRecords, listAllRecords } from "../drop-records/store.js";
 import { extraLocationsOf, locationsOf, readsHiddenFolders } from "../table/locations.js";
-import { valuesOf } from "../table/parameters.js";
 import { type Descriptor, fullName, type TableDefinition, type TableName } from "../table/table.js";
 import { PACKED_FROM, pack } from "./packed-references.js";
 import { PHASES, type Progress, type Reference, type Task } from "./reference-progress.js";
@@ -32,6 +31,8 @@ export interface Walk {
   tablesOnly?: boolean;
   /** Pack a table's references once they are many. Their places can then be asked about, but not listed. */
   packs?: boolean;
+  /** The partitioned tables that the functions see. Each that this identity does not is a gap. */
+  expected?: TableName[];
   /** Hears of each table, and of each page of a table's partitions. */
   onTable?(table: TableName, definition: TableDefinition): void;
   onPartitions?(task: Task, page: Output<"GetPartitions">): Promise<void>;
@@ -45,6 +46,7 @@ const RECORDS_AT_ONCE = 16;
 /** Takes `progress` as far as it can. Whatever this throws, `progress` is fit to be stored and gone on with. */
 export class ReferenceWalk {
   private readonly seen = new Set<string>();
+  private lastExtra = "";
   private packAt = PACKED_FROM;
 
   constructor(
@@ -92,6 +94,13 @@ export class ReferenceWalk {
       if (reference.isMet || isInGap || known.has(fullName(reference))) continue;
       known.add(fullName(reference));
       todo.push({ phase: "vanished", database, name });
+    }
+    // A command must also find each table that the functions have seen, since any of them may have gained a partition.
+    for (const table of this.walk.expected ?? []) {
+      const isAsked = this.seen.has(fullName(table)) || known.has(fullName(table));
+      if (isAsked || gaps.some(({ part }) => part === "*.*" || part === `${table.database}.*`)) continue;
+      known.add(fullName(table));
+      todo.push({ phase: "vanished", ...table, isUnlisted: true });
     }
   }
 
@@ -190,30 +199,34 @@ export class ReferenceWalk {
     const places = locationsOf(definition, this.walk.places);
     this.add(table, "table", places, { readsHidden: readsHiddenFolders(definition) || undefined });
     this.add(table, "extra", extraLocationsOf(StorageDescriptor, Parameters));
-    if (PartitionKeys?.length && !TargetTable && !FederatedTable)
-      this.progress.todo.push({ phase: "partitions", ...table, own: places.map(({ uri }) => uri) });
+    if (!PartitionKeys?.length || TargetTable || FederatedTable) return;
+    this.progress.todo.push({ phase: "partitions", ...table, own: places.map(({ uri }) => uri) });
+    this.progress.partitioned ??= [];
+    this.progress.partitioned.push(table);
   }
 
   /** Its table's own reference covers it, unless it is in a hidden folder, which could pass for a staging directory. */
   private addPartition(task: Task, descriptor: Descriptor): void {
     const { Location: location = "" } = descriptor;
-    this.add(task, "extra", extraLocationsOf(descriptor));
+    // Partitions often repeat their table's schema file or former path.
+    const extra = extraLocationsOf(descriptor);
+    const signature = `${fullName(task)} ${extra.map(({ uri }) => uri)}`;
+    if (signature !== this.lastExtra) this.add(task, "extra", extra);
+    this.lastExtra = signature;
     const isCovered = (uri: string): boolean =>
       task.own?.some((own) => uri.startsWith(own) && !/\/[_.][^/=]*\//.test(uri.slice(own.length - 1))) === true;
-    // Spark reads a partition from its serde's path, where it has one.
-    const locations = [location, ...valuesOf(descriptor.SerdeInfo?.Parameters ?? {}, "path")];
-    const uncovered = locations.filter((text) => hasOtherInterpretations(text) || !isCovered(`${text}/`));
-    const outside = uncovered.flatMap(interpretationsOf).filter(({ uri }) => !isCovered(uri));
+    if (!hasOtherInterpretations(location) && isCovered(`${location}/`)) return;
+    const outside = interpretationsOf(location).filter(({ uri }) => !isCovered(uri));
     this.add(task, "partition", outside);
   }
 
-  private async lookForVanished(table: TableName): Promise<void> {
+  private async lookForVanished(table: Task): Promise<void> {
     const { progress } = this;
     try {
       const definition = this.isIgnored(table) ? undefined : await getTable(this.aws, table);
       if (definition) this.addTable(table.database, definition);
     } catch (error) {
-      if (!(error instanceof AwsError && error.isDenial)) throw error;
+      if (!(error instanceof AwsError && error.isDenial) || table.isUnlisted) throw error;
       for (const reference of progress.earlier)
         if (fullName(reference) === fullName(table)) progress.references.push({ ...reference, isDoubtful: true });
     }
@@ -249,7 +262,8 @@ export class ReferenceWalk {
     const { table, id, stage } = entry;
     try {
       const stored = await new DropRecords(state, table).read(this.aws, id);
-      const places = interpretationsOf(stored?.record.partition.descriptor.Location);
+      const descriptor = stored?.record.partition.descriptor ?? {};
+      const places = [...interpretationsOf(descriptor.Location), ...extraLocationsOf(descriptor)];
       this.add(table, "record", places, { isOfGoneTable: home.isTableGone || undefined });
     } catch (error) {
       if (!(error instanceof DamagedState)) throw error;

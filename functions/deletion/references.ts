@@ -7,6 +7,7 @@
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
 import { AwsError } from "../aws/aws-error.js";
+import { containsAnything } from "../aws/listing.js";
 import { putObject } from "../aws/objects.js";
 import { sleep } from "../core/clock.js";
 import { inParallel, Turns } from "../core/concurrency.js";
@@ -20,6 +21,7 @@ import { Lease } from "../lease/lease.js";
 import { readMarker } from "../lease/marker.js";
 import { stateAddress } from "../state/addresses.js";
 import { damaged, readStored } from "../state/stored.js";
+import type { TableName } from "../table/table.js";
 import { pack } from "./packed-references.js";
 import { hasReadTables, newProgress, progressSchema } from "./reference-progress.js";
 import { ReferenceWalk, type Walk } from "./reference-reading.js";
@@ -70,6 +72,7 @@ export class References {
   private set?: ReferenceSet;
   private readonly turns = new Turns();
   private rereads = 0;
+  private expected: TableName[] = [];
 
   /** `name` is the function's, since each role may see another catalog. Without `mayStore`, a reading stays in memory. */
   constructor(
@@ -94,6 +97,15 @@ export class References {
         if (!(error instanceof AwsError || error instanceof OutOfTime)) throw error;
       });
     });
+  }
+
+  /** For a timer: keeps a recent list of the tables that the function sees, which commands are measured against. */
+  async keepViewFresh(): Promise<void> {
+    if (!this.reader.mayStore || !this.settings.state || deletablePrefixes(this.settings).length === 0) return;
+    const stored = await this.load();
+    // A reading needs the time, which only a request that succeeds tells.
+    if (!stored) await containsAnything(this.aws, this.settings.state);
+    if (!stored?.databases || this.aws.now() - stored.began > DAY) await this.glance({ tablesOnly: true });
   }
 
   /** The best reading that there can be now, for deletions of which the first fell due at `due`. */
@@ -172,6 +184,7 @@ export class References {
       ? pack(remembered)
       : [...new Map(remembered.map((it) => [JSON.stringify([it.database, it.name, it.uri]), it])).values()];
     const progress = newProgress(this.aws.now(), earlier);
+    this.expected = ofFunctions.flatMap(({ partitioned = [] }) => partitioned);
     // A table may have come into any of the functions' databases since they read them.
     for (const database of new Set(ofFunctions.flatMap(({ databases = [] }) => databases))) {
       if (!this.settings.referencesIgnore?.coversDatabase(database))
@@ -191,6 +204,7 @@ export class References {
         ...goal,
         places: deletablePrefixes(settings),
         packs: true,
+        expected: this.expected,
       }).run();
     } finally {
       const isReached = goal.tablesOnly ? hasReadTables(reading) : reading.todo.length === 0;

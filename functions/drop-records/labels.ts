@@ -1,6 +1,7 @@
 /** How the length of a stored drop record tells its state, so that a listing shows which records need work. */
 
 import { encodeVersioned } from "../core/versioned-json.js";
+import { otherDataOf } from "../table/locations.js";
 import type { DropRecord, State } from "./record.js";
 import { versionOf } from "./record.js";
 
@@ -39,7 +40,9 @@ const SHORTER_THAN_ANY = 128;
 /** Trimmed of its padding, and perhaps given a line ending, a record of this remainder or more would bear a label. */
 const FIRST_MISLEADING = 55;
 
-function remainderOf(state: State, { listed, purge }: DropRecord): number {
+function remainderOf(state: State, { partition, purge, ...record }: DropRecord): number {
+  // A partition that reads further places may have data outside its table, wherever its own folder is.
+  const listed = record.listed && otherDataOf(partition.descriptor).length === 0;
   if (state === "reviving") return listed ? 63 : 57;
   if (state === "purging") return 63;
   if (!purge) return listed ? 60 : 61;

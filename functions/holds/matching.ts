@@ -67,7 +67,7 @@ export class HoldIndex<Item extends PinnedHold> {
 
   /** A hold may come up more than once. */
   *covering({ table, values, location }: HoldSubject): Generator<Item> {
-    if (this.byName.size > 0) yield* table ? this.filtersOf(table).covering(values) : this.naming();
+    if (this.byName.size > 0) yield* table ? this.filtersOf(table).covering(values, location) : this.naming();
     if (!this.places) return;
     const own = table && nameOf(table.database, table.name);
     for (const directory of interpretationsOf(location)) {
@@ -78,7 +78,7 @@ export class HoldIndex<Item extends PinnedHold> {
       // A folder stays held by what its name meant, however the table's keys and the partition's values have changed.
       for (const { layout, filters } of this.formerTables.containing(directory.uri)) {
         const placed = layout.classify(layout.root.relative(directory));
-        if (placed.kind === "partition") yield* filters.covering(placed.values);
+        if (placed.kind === "partition") yield* filters.covering(placed.values, location);
         if (placed.kind === "inner" && values) yield* filters.covering([]);
       }
       for (const { filters } of values ? this.formerTables.within(directory.uri) : []) yield* filters.covering([]);
@@ -128,18 +128,18 @@ export class TableFilters<Item extends HoldTerms> {
     return this.filtered.includes(hold);
   }
 
-  *covering(values: string[] | undefined): Generator<Item> {
+  *covering(values: string[] | undefined, location?: string): Generator<Item> {
     yield* this.whole;
     if (!values || this.filtered.length === 0) return;
     // Values from before the table's keys changed, or of a folder above the partitions, cannot be told from held ones.
     if (values.length !== this.table.keys.length) return yield* this.filtered;
     for (const [at, { byText, times }] of this.byLastKey) {
-      const { same, spans } = this.reader.meaningsOf(at, values[at] ?? "");
+      const { same, spans } = this.reader.readValue(at, { values, location });
       const found = new Set([
         ...same.flatMap((text) => byText.get(text) ?? []),
         ...(spans.length > 0 ? times.filter(({ wanted }) => overlap(wanted[at]?.spans ?? [], spans)) : []),
       ]);
-      for (const { hold, wanted } of found) if (this.reader.isHeld(wanted, values)) yield hold;
+      for (const { hold, wanted } of found) if (this.reader.isHeld(wanted, { values, location })) yield hold;
     }
   }
 

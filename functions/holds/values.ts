@@ -4,15 +4,17 @@
  */
 
 import { tidy } from "../core/typed-text.js";
+import { isRealDate, wallTime } from "../table/date-format.js";
 import type { PartitionFilter } from "../table/partition-filter.js";
 import { readFilter } from "../table/partition-filter.js";
 import type { PartitionKey } from "../table/partition-key.js";
 import type { Projection } from "../table/projection.js";
+import { isLonger, lengthNamed } from "../table/span-lengths.js";
 import type { Table } from "../table/table.js";
 import { readTimeZone } from "../table/time-zone.js";
 import { PLAIN_NUMBER } from "../table/typed-values.js";
 import type { Timestamp } from "../table/value-time.js";
-import { endOfSpan, startOfSpan } from "../table/value-time.js";
+import { after, endOfSpan, startOfSpan } from "../table/value-time.js";
 export type KeyedTable = Pick<Table, "database" | "name" | "keys"> & Partial<Pick<Table, "layout" | "properties">>;
 
 /** The start and the end of a time, in epoch milliseconds. */
@@ -30,21 +32,40 @@ export type HeldValues = (Meanings | undefined)[];
 
 /** The whole text, so that a list or a range does not pass for its first day. Any zone is left out. */
 const SEPARATED_TIME = /^\d{4}(?:[-/._ T:]\d\d?){1,5}(?=(?:\.\d+)?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?\/?$)/;
+/** Only years near ours, so that most ids are not taken for days. */
+const COMPACT_TIME = /^((?:19|20)\d\d)(\d\d)(\d\d)(?:\D?(\d\d)(\d\d)?(\d\d)?)?Z?$/;
 
-/** Reads one table's values for its holds. Times get their spans from the code that gives retention its ages. */
+const UTC = readTimeZone("UTC");
+
+/** A partition's values. Its location can show that a `timestamp` key's midnight stands for a whole day. */
+export interface Valued {
+  values: string[];
+  location?: string;
+}
+
+/**
+ * Reads one table's values for its holds. A time has the span that retention gives it, by retention's code. Spans are
+ * compared by the clock on the wall, as people write them.
+ */
 export class ValueReader {
-  /** For each key, the ways in which retention could be told to read it. */
+  /** For each key, the ways in which retention could be told to read it alone. */
   private readonly ofPartitions: Timestamp[][];
   /** The same for a filter, which names just the time that it spells, whatever the key's name or interval. */
   private readonly ofFilters: Timestamp[][];
 
   constructor(private readonly table: KeyedTable) {
     const { keys, layout, properties } = table;
-    const { zone = readTimeZone("UTC"), format } = properties?.timestamp ?? {};
+    const { zone = UTC, format } = properties?.timestamp ?? {};
     const waysToRead = (key: PartitionKey, { format: projected, interval }: Projection): Timestamp[] => {
-      const plain: Timestamp = { pieces: [0], zone, keys: [key], projections: [{ interval }] };
-      const asProjected = projected && { ...plain, projections: [{ interval, format: projected }] };
-      return [plain, asProjected, format && { ...plain, format }].filter((way) => typeof way === "object");
+      const plain: Timestamp = { pieces: [0], zone: UTC, keys: [key], projections: [{ interval }] };
+      const ways = [
+        plain,
+        projected && { ...plain, projections: [{ interval, format: projected }] },
+        format && { ...plain, format },
+        // Epoch times have no wall clock, so a day is also taken as it falls in the table's zone.
+        typeof format === "string" && { ...plain, zone },
+      ];
+      return ways.filter((way) => typeof way === "object");
     };
     const projections = layout?.projections ?? [];
     this.ofPartitions = keys.map((key, at) => waysToRead(key, projections[at] ?? {}));
@@ -58,30 +79,56 @@ export class ValueReader {
     const held: HeldValues = [];
     for (const [name, value] of Object.entries(filter)) {
       const at = keys.findIndex((key) => key.name === tidy(name).toLowerCase());
-      held[at] = this.meaningsOf(at, value, this.ofFilters);
+      held[at] = meaningsOf(this.ofFilters[at] ?? [], value);
     }
     return held;
   }
 
-  isHeld(held: HeldValues, values: string[]): boolean {
-    return held.every((wanted, at) => !wanted || agree(wanted, this.meaningsOf(at, values[at] ?? "")));
+  isHeld(held: HeldValues, partition: Valued): boolean {
+    return held.every((wanted, at) => !wanted || agree(wanted, this.readValue(at, partition)));
   }
 
-  meaningsOf(at: number, value: string, ways = this.ofPartitions): Meanings {
-    const key = this.table.keys[at] as PartitionKey;
-    const meanings: Meanings = { same: [], spans: [] };
-    for (const text of new Set([tidy(value), tidy(key.compareAs(value)), key.compareAs(tidy(value))])) {
-      meanings.same.push(/^(?:true|false)$/i.test(text) ? text.toLowerCase() : text);
-      if (PLAIN_NUMBER.test(text)) meanings.same.push(String(/^[+-]?\d+$/.test(text) ? BigInt(text) : Number(text)));
-      const plainly = SEPARATED_TIME.exec(text)?.[0].replace(/\D/g, "-") ?? text.replace(/Z$/, "");
-      for (const timestamp of ways[at] ?? []) {
-        const values = [timestamp.format || timestamp.projections[0]?.format ? text : plainly];
-        const [start, end] = [startOfSpan(timestamp, values), endOfSpan(timestamp, values)];
-        if (start !== undefined && end !== undefined) meanings.spans.push([start, end]);
-      }
-    }
+  /** A key that is part of the table's timestamp also has the span of the whole, which its format may need. */
+  readValue(at: number, { values, location }: Valued): Meanings {
+    const meanings = meaningsOf(this.ofPartitions[at] ?? [], values[at] ?? "", location);
+    const { timestamp } = this.table.properties ?? {};
+    if (timestamp && timestamp.pieces.length > 1 && timestamp.pieces.includes(at))
+      meanings.spans.push(...spanUnder({ ...timestamp, zone: UTC }, { values, location }));
     return meanings;
   }
+}
+
+function meaningsOf(ways: Timestamp[], value: string, location?: string): Meanings {
+  const plain = ways[0] as Timestamp;
+  const key = plain.keys[0] as PartitionKey;
+  const meanings: Meanings = { same: [], spans: [] };
+  for (const text of new Set([tidy(value), tidy(key.compareAs(value)), key.compareAs(tidy(value))])) {
+    meanings.same.push(/^(?:true|false)$/i.test(text) ? text.toLowerCase() : text);
+    if (PLAIN_NUMBER.test(text)) meanings.same.push(String(/^[+-]?\d+$/.test(text) ? BigInt(text) : Number(text)));
+    meanings.spans.push(
+      ...ways.flatMap((way) => spanUnder(way, { values: [text], location })),
+      ...doubtfulSpan(plain, text),
+    );
+  }
+  return meanings;
+}
+
+function spanUnder(timestamp: Timestamp, { values, location }: Valued): Span[] {
+  const [start, end] = [startOfSpan(timestamp, values), endOfSpan(timestamp, values, location)];
+  return start === undefined || end === undefined ? [] : [[start, end]];
+}
+
+/** Retention gives no span to a value that it doubts, and so keeps it. For a hold, keeping means reading it all the same. */
+function doubtfulSpan({ keys: [key], projections: [projection] }: Timestamp, text: string): Span[] {
+  const parts = COMPACT_TIME.exec(text)?.slice(1) ?? SEPARATED_TIME.exec(text)?.[0].split(/\D/) ?? [];
+  const start = parts.filter(Boolean).map(Number);
+  if (!isRealDate(start)) return [];
+  const { unit, count = 1 } = projection?.interval ?? {};
+  const lengths = [lengthNamed(key?.name ?? ""), unit === undefined ? undefined : { unit, count }];
+  // A key that is named `day` makes no hour last a day, so only lengths of more than a day count.
+  const longer = lengths.flatMap((length) => (length && isLonger(length, { unit: 2, count: 1 }) ? length : []));
+  const ends = [{ unit: start.length - 1, count: 1 }, ...longer].map((length) => after(start, length));
+  return [[wallTime(start), Math.max(...ends)]];
 }
 
 export function overlap(some: Span[], others: Span[]): boolean {

@@ -1,13 +1,12 @@
 import { InputError } from "../core/errors.js";
 import type { Report } from "../core/report.js";
 import { sqsMessages } from "../jobs/events/event-shapes.js";
-import { followHolds } from "../jobs/holds/follow.js";
 import { scratchJob } from "../jobs/scratch/scratch-job.js";
 import { runInline } from "./dispatch.js";
 import { runDue, runQueued } from "./fan-out.js";
 import { type Invoke, startRun, triggerOf } from "./host.js";
 import { readPayload } from "./payload.js";
-import { withTimerDuties } from "./timer.js";
+import { prepareToDelete, withTimerDuties } from "./timer.js";
 
 export const cleanScratch: Invoke = async (event, host) => {
   const messages = sqsMessages(event);
@@ -30,5 +29,5 @@ function withSessions({ inUse: _inUse, skipped: _skipped, removed, ...report }: 
   return { objects: 0, bytes: 0, ...report, removed: removed ?? 0, sessions };
 }
 
-/** The function as it is deployed. Its timer learns where held tables keep data before it deletes any. */
-export const deployedCleaner = withTimerDuties("clean-scratch", cleanScratch, followHolds);
+/** The function as it is deployed. */
+export const deployedCleaner = withTimerDuties("clean-scratch", cleanScratch, prepareToDelete);

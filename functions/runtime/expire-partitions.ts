@@ -1,12 +1,11 @@
 import { InputError } from "../core/errors.js";
 import { sqsMessages } from "../jobs/events/event-shapes.js";
-import { followHolds } from "../jobs/holds/follow.js";
 import { retentionJob } from "../jobs/retention/retention-job.js";
 import { reportNamed } from "./dispatch.js";
 import { runDue, runQueued } from "./fan-out.js";
 import { type Invoke, startRun, triggerOf } from "./host.js";
 import { namedTable, readPayload } from "./payload.js";
-import { withTimerDuties } from "./timer.js";
+import { prepareToDelete, withTimerDuties } from "./timer.js";
 
 export const expirePartitions: Invoke = async (event, host) => {
   const messages = sqsMessages(event);
@@ -30,5 +29,5 @@ export const expirePartitions: Invoke = async (event, host) => {
   return table ? reportNamed(run, table, await job.perform(run, { table })) : runDue(run, job, payload.database);
 };
 
-/** The function as it is deployed. Its timer learns where held tables keep data before it deletes any. */
-export const deployedExpiry = withTimerDuties("expire-partitions", expirePartitions, followHolds);
+/** The function as it is deployed. */
+export const deployedExpiry = withTimerDuties("expire-partitions", expirePartitions, prepareToDelete);

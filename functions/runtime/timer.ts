@@ -1,7 +1,9 @@
 import { together } from "../core/concurrency.js";
 import { describeDuration, MINUTE, SECOND } from "../core/duration.js";
+import { KnownError } from "../core/errors.js";
 import { type Reason, textOf } from "../core/reason.js";
 import type { Report } from "../core/report.js";
+import { followHolds } from "../jobs/holds/follow.js";
 import type { Run } from "../runner/run.js";
 import { keepSettings, type SettingTexts } from "../state/deployed-settings.js";
 import type { FunctionName } from "./grants.js";
@@ -39,6 +41,13 @@ export function withTimerDuties(name: FunctionName, invoke: Invoke, prepare?: (r
     }
     return { ...report, ...pause, ...(warnings.length > 0 && { warnings }), requests };
   };
+}
+
+/** What a timer that deletes records first: where held tables keep their data, and which tables its role can see. */
+export async function prepareToDelete(run: Run): Promise<Reason[]> {
+  // The job meets and reports the same fault, if it needs the references.
+  await run.references.keepViewFresh().catch((error) => error instanceof KnownError || Promise.reject(error));
+  return followHolds(run);
 }
 
 async function describePause(run: Run): Promise<Pick<Report, "pausedSeconds" | "warnings">> {

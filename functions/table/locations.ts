@@ -1,5 +1,5 @@
 /** Every place that a definition points at, as any engine would read it, for the deletion guards. */
-import type { Prefix } from "../core/prefix.js";
+import { Prefix } from "../core/prefix.js";
 import { interpretationsOf } from "../core/resolved-location.js";
 import { type Parameters, parameter, valuesOf } from "./parameters.js";
 import { partitionKey } from "./partition-key.js";
@@ -33,17 +33,27 @@ export function locationsOf(
   ]);
 }
 
-/** What a table or a partition reads beside its own location. */
-export function extraLocationsOf(
-  { AdditionalLocations = [], SkewedInfo, SerdeInfo }: Descriptor,
-  table?: Parameters,
-): Prefix[] {
-  const schemas = table ? [table, SerdeInfo?.Parameters ?? {}].flatMap((all) => valuesOf(all, "avro.schema.url")) : [];
-  return everyReading([
-    ...AdditionalLocations,
-    ...Object.values(SkewedInfo?.SkewedColumnValueLocationMaps ?? {}),
-    ...schemas,
-  ]);
+/** What a table or a partition reads beside its own location. A table's serde `path` is among its own places. */
+export function extraLocationsOf(descriptor: Descriptor, table?: Parameters): Prefix[] {
+  const schemas = [table ?? {}, descriptor.SerdeInfo?.Parameters ?? {}].flatMap((all) =>
+    valuesOf(all, "avro.schema.url"),
+  );
+  return everyReading([...otherDataOf(table ? { ...descriptor, SerdeInfo: undefined } : descriptor), ...schemas]);
+}
+
+/** Spark reads from the serde's `path`. One that lies above the location is the table's, which each partition repeats. */
+export function otherDataOf({
+  Location,
+  AdditionalLocations = [],
+  SkewedInfo,
+  SerdeInfo,
+}: Descriptor): (string | undefined)[] {
+  const isAbove = (path: string): boolean => {
+    const [folder, own] = [Prefix.parse(path), Prefix.parse(Location)];
+    return own !== undefined && folder?.contains(own) === true;
+  };
+  const paths = valuesOf(SerdeInfo?.Parameters ?? {}, "path").filter((path) => !isAbove(path));
+  return [...AdditionalLocations, ...Object.values(SkewedInfo?.SkewedColumnValueLocationMaps ?? {}), ...paths];
 }
 
 function everyReading(texts: (string | undefined)[]): Prefix[] {
@@ -53,5 +63,9 @@ function everyReading(texts: (string | undefined)[]): Prefix[] {
 /** Whether a template or a wildcard leads on to a hidden folder. Its reference ends before that, at its fixed part. */
 export function readsHiddenFolders({ StorageDescriptor, Parameters = {} }: TableDefinition): boolean {
   const texts = [StorageDescriptor?.Location ?? "", ...valuesOf(Parameters, TEMPLATE)];
-  return texts.some((text) => /\/[_.]/.test(/[$*?[{].*/s.exec(text)?.[0] ?? ""));
+  const enums = Object.entries(Parameters).filter(([name]) => /^projection\..*\.values$/i.test(name));
+  return (
+    texts.some((text) => /\/[_.]/.test(/[$*?[{].*/s.exec(text)?.[0] ?? "")) ||
+    (texts.length > 1 && enums.some(([, values = ""]) => /(?:^|[,/])[_.]/.test(values)))
+  );
 }

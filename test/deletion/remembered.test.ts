@@ -46,6 +46,19 @@ describe("a command that sees less than the functions", () => {
     expect(report.roots[0].notes.map(({ code }) => code).sort()).toEqual(["narrowerView", "referenceHidden"]);
   });
 
+  test("deletes nothing while it cannot see a table that they saw, though nothing was due when they looked", async () => {
+    const lake = await openCommand({ SCRATCH_ROOTS: "s3://b/tmp/" });
+    const table = lake.table({ database: "hr", name: "x" });
+    await deployedCleaner({}, lake.host());
+    table.add("1", `s3://b/${SESSION}x`);
+    lake.sandbox.s3.put("b", `${SESSION}inuse.lck`, marker("released"));
+    lake.sandbox.advance(HOUR);
+    lake.sandbox.glue.revoked.add("hr.x");
+    expect((await lake.json("scratch clean --yes")).roots).toMatchObject([
+      { removed: 0, notes: [{ code: "narrowerView" }] },
+    ]);
+  });
+
   test("deletes once that table is really gone", async () => {
     const { lake } = await keptSession();
     lake.sandbox.call("DeleteTable", { DatabaseName: "hr", Name: "x" });
@@ -204,11 +217,24 @@ describe("packed references", () => {
   });
 });
 
-test("a partition's serde path is a reference", async () => {
-  const { lake, expire } = await oldTable(["1"], { settings: { PURGE_DELAY: "0" } });
-  const StorageDescriptor = { Location: "s3://b/u/dt=1", SerdeInfo: { Parameters: { path: "s3://b/t/dt=1" } } };
-  lake.table({ name: "u" }).add("1", "dt=1", { StorageDescriptor });
-  expect(await expire()).toMatchObject({ purged: 0, notes: [{ code: "referenced" }] });
+describe.each([
+  ["serde path", { SerdeInfo: { Parameters: { path: "s3://b/t/dt=1" } } }],
+  ["additional location", { AdditionalLocations: ["s3://b/t/dt=1"] }],
+])("a partition's %s is a reference", (_, more) => {
+  test("even to its own table", async () => {
+    const { table, expire } = await oldTable(["1"], { settings: { PURGE_DELAY: "0" } });
+    table.add("2", "dt=2", { StorageDescriptor: { Location: "s3://b/t/dt=2", ...more } });
+    expect(await expire()).toMatchObject({ purged: 0, purgesCancelled: 1 });
+  });
+
+  test("even once that partition has expired", async () => {
+    const { lake, sandbox, longAgo } = await oldTable(["1"], { settings: { PURGE_DELAY: "0" } });
+    const other = lake.table({ name: "u", properties: { [PERIOD]: "1d" } }).put("dt=1/f");
+    longAgo(() => other.add("1", "dt=1", { StorageDescriptor: { Location: "s3://b/u/dt=1", ...more } }));
+    expect(await lake.expire({ table: "db.u" })).toMatchObject({ expired: 1 });
+    sandbox.advance(HOUR);
+    expect(await lake.expire({ table: "db.t" })).toMatchObject({ purged: 0, purgesCancelled: 1 });
+  });
 });
 
 test("a staging directory that another table's template leads into stays", async () => {

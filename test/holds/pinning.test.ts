@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { deployedExpiry } from "../../functions/runtime/expire-partitions.js";
 import { openCommand } from "../cli/command.js";
 import { NO_GUARD, PERIOD, PURGE, TIMESTAMP } from "../retention/old-table.js";
+import { DAY } from "../support/lake.js";
 
 const PURGING = { [PERIOD]: "1d", [PURGE]: "true", [TIMESTAMP]: "${dt}", ...NO_GUARD };
 const DAYS = ["2020-01-01", "2020-01-02"];
@@ -103,6 +104,26 @@ test("the preview of a release names what expires in a renamed table, and what d
   const { out } = await lake.tk(`release ${id} --dry-run`);
   for (const day of DAYS) expect(out).toContain(`- expired  db.renamed  [${day}]`);
   expect(out).toContain("- dropped  db.t  [gone]");
+});
+
+test.each([
+  [["quarter"], {}, "quarter=2025-10", "2025-11-15"],
+  [["dt"], {}, "dt=1999123105", "1999-12-31"],
+  [["dt"], {}, "dt=1850-03-01", "1850-03"],
+  [["dt:timestamp"], {}, "dt=2020-01-01", "2020-01-01 14:00:00"],
+  [
+    ["dt", "h"],
+    { [TIMESTAMP]: "${dt} ${h}", "tablekeeper.retention.format": "dd-MM-yyyy HH" },
+    "dt=15-10-2025/h=03",
+    "2025-10",
+  ],
+])("with the keys %j and %j, the folder %s is held by the time %s", async (keys, properties, folder, value) => {
+  const { lake, hold, timers } = await open();
+  lake.table({ keys, properties: { ...PURGING, [TIMESTAMP]: undefined, ...properties } }).put(`${folder}/f`);
+  await lake.discover();
+  await hold({ table: "db.t", partition: { [keys[0].split(":")[0]]: value } });
+  lake.sandbox.advance(2 * DAY);
+  expect(await timers()).toMatchObject({ expired: 0, held: 1 });
 });
 
 test("a held folder is kept from a partition that lies above its table's former location", async () => {

@@ -98,7 +98,7 @@ export async function readHeldTables(
     const { matched } = task;
     for (const { Values = [], StorageDescriptor } of Partitions) {
       const directory = Prefix.parse(StorageDescriptor?.Location);
-      for (const hold of new Set(filters.covering(Values))) {
+      for (const hold of new Set(filters.covering(Values, directory?.uri))) {
         if (hold.id in matched) matched[hold.id] = (matched[hold.id] ?? 0) + 1;
         if (directory && filters.narrows(hold) && !table.layout?.isOwnFolder(directory, Values))
           of(hold).folders.push(detached(directory.uri));

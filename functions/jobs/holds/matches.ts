@@ -11,6 +11,7 @@ import { interpretationsOf } from "../../core/resolved-location.js";
 import { deletablePrefixes } from "../../core/settings.js";
 import { outermost } from "../../holds/held-places.js";
 import type { HoldScope } from "../../holds/store.js";
+import type { Valued } from "../../holds/values.js";
 import { ValueReader } from "../../holds/values.js";
 import { hasData } from "../../listing/location-kind.js";
 import type { Run } from "../../runner/run.js";
@@ -59,7 +60,7 @@ export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true):
   }
   const reader = new ValueReader(table);
   const wanted = reader.readFilter(partition);
-  const isMatched = (): Promise<boolean> => hasPartition(aws, table, (values) => reader.isHeld(wanted, values));
+  const isMatched = (): Promise<boolean> => hasPartition(aws, table, (partition) => reader.isHeld(wanted, partition));
   return {
     locations: outermost(urisOf(definition)),
     whyIdle: async () => (!partition || (await isMatched()) ? undefined : why.heldPartitionMissing(fullName(table))),
@@ -71,9 +72,14 @@ function standsForOthers({ TargetTable, TableType = "" }: TableDefinition): bool
 }
 
 /** Glue's own filter compares text, and would miss `01` for `1`. */
-async function hasPartition(aws: Aws, table: Table, matches: (values: string[]) => boolean): Promise<boolean> {
+async function hasPartition(aws: Aws, table: Table, matches: (partition: Valued) => boolean): Promise<boolean> {
   for await (const { Partitions = [] } of partitionPages(aws, table)) {
-    if (Partitions.some(({ Values = [] }) => matches(Values))) return true;
+    if (
+      Partitions.some(({ Values: values = [], StorageDescriptor }) =>
+        matches({ values, location: StorageDescriptor?.Location }),
+      )
+    )
+      return true;
   }
   return false;
 }
