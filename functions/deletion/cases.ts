@@ -67,6 +67,8 @@ export interface Drop {
 export interface Schedule {
   delayMs: number;
   delayEndsAt: number;
+  /** The period under which the purge was postponed, if it was. */
+  periodMs?: number;
   /** The time up to which the table's own partitions are known. */
   asOf: number;
 }
@@ -132,8 +134,9 @@ export function delayEndOf({ delayEndsAt, delayMs }: Schedule, held: Held): numb
 }
 
 /** Where the values are in doubt: when the files are past the period too. Otherwise the files do not have to be. */
-export function filesDueAt({ doubt, lastWrite, retention }: PurgeCase): number {
-  return doubt && retention && "known" in lastWrite ? lastWrite.known + retention.periodMs : Number.NEGATIVE_INFINITY;
+export function filesDueAt({ doubt, lastWrite, retention, schedule }: PurgeCase): number {
+  const periodMs = Math.max(retention?.periodMs ?? 0, schedule?.periodMs ?? 0);
+  return doubt && "known" in lastWrite ? lastWrite.known + periodMs : Number.NEGATIVE_INFINITY;
 }
 
 export function dueOf(deletion: Deletion): Due {

@@ -80,6 +80,10 @@ export const why = reasons({
   formatContradicted: (example: string) => ({
     cause: `The table also has ${quoted(example)}, which names no date in its format, so the format may be wrong.`,
   }),
+  formatUnchecked: () => ({
+    cause:
+      "The files are younger than the values say, and the table has too many folders to check them all against its format.",
+  }),
   doubtedEarlier: () => ({
     cause: "An earlier run found that the partition's values may not tell the age of its data.",
   }),

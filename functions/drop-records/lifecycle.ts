@@ -160,9 +160,9 @@ export class Lifecycle {
     return deleteObject(this.aws, this.records.addressOf(id), etag);
   }
 
-  postpone(stored: VersionedRecord, lastWrite: number): Moved {
+  postpone(stored: VersionedRecord, lastWrite: number, periodMs?: number): Moved {
     return this.move("postpone", stored, {
-      purge: stored.record.purge && { ...stored.record.purge, lastWrite, recheck: true },
+      purge: stored.record.purge && { ...stored.record.purge, lastWrite, periodMs, recheck: true },
     });
   }
 

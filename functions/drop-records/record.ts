@@ -52,6 +52,8 @@ export const dropRecordSchema = z.lazy(() =>
         askedAt: z.optional(millisecondsSchema),
         /** Set if the values are in doubt: the time of the newest file, which must be past the period too. */
         lastWrite: z.optional(millisecondsSchema),
+        /** The period when the purge was postponed. A shorter period brings no purge forward, as a shorter delay does not. */
+        periodMs: z.optional(z.number()),
         /** The record was written again, so its age in a listing does not tell when it is due. */
         recheck: z.optional(z.boolean()),
       }),
@@ -138,8 +140,9 @@ export function dueAt(
   table: Partial<Pick<Table, "properties">> | undefined,
   heldUntil = 0,
 ): number {
-  const { lastWrite = Number.NEGATIVE_INFINITY } = record.purge ?? {};
-  return Math.max(endOfDelay(record, delayNowMs, heldUntil), lastWrite + (table?.properties?.retention?.periodMs ?? 0));
+  const { lastWrite = Number.NEGATIVE_INFINITY, periodMs = 0 } = record.purge ?? {};
+  const filesDue = lastWrite + Math.max(periodMs, table?.properties?.retention?.periodMs ?? 0);
+  return Math.max(endOfDelay(record, delayNowMs, heldUntil), filesDue);
 }
 
 /** A record's name: the same for every spelling of the values and of the location. */

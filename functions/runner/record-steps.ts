@@ -12,7 +12,7 @@ export function transition(
   if (step.do === "retire") return lifecycle.retire(step.stored).then(() => step.stored);
   if (step.do === "cancel") return lifecycle.cancel(step.stored, step.kept, step.lost);
   if (step.do === "schedule") return lifecycle.schedule(step.stored, step.purge, step.inventory);
-  if (step.do === "postpone") return lifecycle.postpone(step.stored, step.lastWrite);
+  if (step.do === "postpone") return lifecycle.postpone(step.stored, step.lastWrite, step.periodMs);
   return lifecycle.relabel(step.stored, step.listed);
 }
 

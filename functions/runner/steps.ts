@@ -47,7 +47,7 @@ interface Writes {
   retire: OnRecord;
   cancel: OnRecord & { kept: string };
   schedule: OnRecord & { purge: NonNullable<DropRecord["purge"]>; inventory: Inventory };
-  postpone: OnRecord & { lastWrite: number };
+  postpone: OnRecord & { lastWrite: number; periodMs?: number };
   relabel: OnRecord & { listed: boolean };
   purge: Purge;
   /** `measured` is what a dry run reports, and `rule` what the history gives as the cause. */

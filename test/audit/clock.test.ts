@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { DAY, HOUR, pad, times } from "../support/lake.js";
+import { DAY, HOUR, NOW, pad, times } from "../support/lake.js";
 import { codesOf, NOT_OPTED_IN, openAudit, PERIOD, PURGE, TIMESTAMP } from "./lake.js";
 
 const DELETING = { PURGE_LOCATIONS: "s3://b/", PURGE_DELAY: "0" };
@@ -144,6 +144,30 @@ describe("adopt --retain 90d --purge", () => {
       if (quarter < 4) lake.sandbox.advance(90 * DAY);
     }
     expect((await adopt(lake, PURGING)).properties).toEqual({ "discover.partitions": "true" });
+  });
+
+  const dayAgo = (days) => new Date(NOW - days * DAY).toISOString().slice(0, 10);
+  test.each([
+    ["a feed that lags, in two regions", "dt", 60, times(25, (at) => ["a", "b"].map((g) => [g, at + 45, at])).flat()],
+    ["a year's rollup among days", "period_start", 90, [...times(100, (at) => ["day", at, at]), ["year", 300, 0]]],
+    [
+      "weeks that begin on another day in each region",
+      "report_date",
+      14,
+      times(4, (at) => [
+        ["eu", 7 * at + 7, 7 * at + 1],
+        ["us", 7 * at + 8, 7 * at + 2],
+      ]).flat(),
+    ],
+  ])("doubts %s", async (_, key, days, folders) => {
+    const lake = await openAudit(DELETING);
+    const table = lake.table({ keys: ["g", key], properties: NOT_OPTED_IN });
+    for (const [group, namedAgo, writtenAgo] of folders) {
+      lake.sandbox.advance(-writtenAgo * DAY);
+      table.put(`g=${group}/${key}=${dayAgo(namedAgo)}/f`);
+      lake.sandbox.advance(writtenAgo * DAY);
+    }
+    expect((await adopt(lake, `--retain ${days}d --purge`)).properties).toEqual({ "discover.partitions": "true" });
   });
 
   test("doubts a table with a placeholder among its dates, and names it", async () => {

@@ -23,7 +23,10 @@ test("the guide leads from overdue data to a proof that it is gone", async () =>
     properties,
   });
   const old = ["day=2026-09-14/part-0", "day=2026-10-02/part-0"];
-  table.put(old, "day=2026-11-30/part-0");
+  lake.sandbox.advance(-60 * DAY);
+  table.put(old);
+  lake.sandbox.advance(60 * DAY);
+  table.put("day=2026-11-30/part-0");
   for (const day of ["2026-10-02", "2026-11-30"]) table.add(day, `day=${day}`);
   await lake.discover({ mode: "DROP" });
   const steps = {

@@ -19,7 +19,10 @@ test("the guide to adding retention deletes nothing until its last step, and the
   const lake = await openLake();
   const table = lake.table({ ...ORDERS, properties: { "discover.partitions": undefined } });
   const days = ["2026-08-30", "2026-08-31", ...times(8, (ago) => new Date(NOW - ago * DAY).toISOString().slice(0, 10))];
-  table.put(days.sort().map(fileOf));
+  lake.sandbox.advance(-92 * DAY);
+  table.put(days.sort().slice(0, 2).map(fileOf));
+  lake.sandbox.advance(92 * DAY);
+  table.put(days.slice(2).map(fileOf));
   await lake.discover({ table: table.name });
   const steps = {
     ...statementsOf(page, table),

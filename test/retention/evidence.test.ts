@@ -251,3 +251,51 @@ test("a partition whose location is a pattern is not dropped as empty, and gets 
   expect(await lake.discover({ table: "db.t" })).toMatchObject({ dropped: 0 });
   expect(await expire()).toMatchObject({ expired: 1, purged: 0, notes: [{ code: "singleFile" }] });
 });
+
+describe("under a projection that puts the month first, a day-first folder contradicts", () => {
+  const properties = { ...DATED, "projection.dt.type": "date", "projection.dt.format": "MM-dd-yyyy" };
+  const WAITS = { expired: 1, purged: 0, notes: [{ code: "filesWithinPeriod" }] };
+
+  test("the dates of another region", async () => {
+    const { table, expire } = await oldTable([], { settings: AT_ONCE, keys: ["region", "dt"], properties });
+    table.put("region=eu/dt=28-11-2026/f", "region=uk/dt=05-11-2026/f");
+    table.add(["uk", "05-11-2026"], "region=uk/dt=05-11-2026");
+    expect(await expire()).toMatchObject(WAITS);
+  });
+
+  test("dates that are listed thousands of folders before it", async () => {
+    const { table, expire } = await oldTable([], { settings: AT_ONCE, keys: ["dt", "store"], properties });
+    table.put(times(9000, (store) => `dt=05-11-2026/store=${store}/f`)).put("dt=28-11-2026/store=0/f");
+    table.add(["05-11-2026", "0"], "dt=05-11-2026/store=0");
+    expect(await expire()).toMatchObject(WAITS);
+  });
+});
+
+test("keep-newest counts a file inside another day's folder as that day's data", async () => {
+  const { table, expire } = await oldTable([], { properties: { ...DATED, "tablekeeper.retention.keep-newest": "2" } });
+  for (const day of ["2020-01-01", "2020-01-02"]) table.put(`dt=${day}/f`).add(day, `dt=${day}`);
+  table.add("2020-01-03", "dt=2020-01-02/f");
+  expect(await expire()).toMatchObject({ expired: 0 });
+});
+
+test.each([
+  ["shortened", "1d"],
+  ["removed", undefined],
+])("a postponed purge is not overdue when the period is %s", async (_, period) => {
+  const { sandbox, table, expire } = await oldTable([], { properties: DATED });
+  table.put("elsewhere/f").add("2020-01-01", "elsewhere");
+  await expire();
+  sandbox.advance(20 * DAY);
+  table.set({ [PERIOD]: period });
+  const entry = await expire();
+  expect([entry.purgeOverdueSeconds, table.keys()]).toEqual([undefined, ["elsewhere/f"]]);
+});
+
+test("purgeKept warns of a backfill, as an expiry does", async () => {
+  const { lake, table, expire } = await oldTable([], { properties: { ...DATED, [PURGE]: "false" } });
+  table.put("dt=2020-01-01/f").add("2020-01-01", "dt=2020-01-01");
+  await expire();
+  table.set({ [PURGE]: "true" });
+  const [entry] = (await lake.expire({ table: "db.t", purgeKept: true })).tables;
+  expect(entry.warnings).toEqual([expect.stringContaining("restore")]);
+});

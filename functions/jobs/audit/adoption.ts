@@ -33,9 +33,9 @@ export function planAdoption(settings: Settings, subject: Subject, examination: 
   const adoption = planChanges(settings, subject, suggested, wishes);
   if (!wishes.purge || "skipped" in adoption || Object.keys(adoption.changes).length === 0) return adoption;
 
-  const { timestamp } = withProperties(subject, adoption.changes).table.properties;
+  const { timestamp, retention } = withProperties(subject, adoption.changes).table.properties;
   const unproved = timestamp
-    ? whyUnfitToPurgeBy(timestamp, examination.prospect)
+    ? whyUnfitToPurgeBy(timestamp, retention?.periodMs ?? 0, examination)
     : guess.rivals && found.unclearTimestamp(guess.rivals);
   if (unproved) return planInDoubt(settings, subject, examination, wishes, unproved);
   if (timestamp || wishes.isNamedAlone) return adoption;

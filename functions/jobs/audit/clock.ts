@@ -1,6 +1,8 @@
 /** Whether a timestamp is fit to count a partition's age by. Values that read as dates may as well be birthdays. */
 
+import { valuesKey } from "../../aws/partitions.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../../core/duration.js";
+import { groupBy } from "../../core/group-by.js";
 import type { Reason } from "../../core/reason.js";
 import { unitNamed } from "../../table/format-hints.js";
 import type { PartitionKey } from "../../table/partition-key.js";
@@ -38,19 +40,36 @@ export function whyDoubted(
 function whySpanDoubted(timestamp: Timestamp, reading: Reading, properties: PropertyValues = {}): Reason | undefined {
   const used = keysIn(timestamp);
   if (used.some((at) => timestamp.projections[at]?.interval)) return undefined;
-  const spans = spansOf(timestamp, reading);
+  const spans = spansOf(timestamp, partitionsIn(reading));
   const unit = unitBetween(spans);
   // Regular steps are left without an interval only where adopt may not set one, as on a projected table.
-  if (!unit) return stepBetween(spans) ? found.datesMayMislead({ properties, sign: "steps" }) : undefined;
+  if (!unit)
+    return stepsInEverySeries(timestamp, reading) || stepBetween(spans)
+      ? found.datesMayMislead({ properties, sign: "steps" })
+      : undefined;
   if (unit === "QUARTERS" || used.length > 1) return found.datesMayMislead({ properties, sign: unit });
   return found.datesMayLastLonger({ key: timestamp.keys[used[0] ?? 0]?.name ?? "", unit });
 }
 
+/** Weeks that begin on Sunday in one region and on Monday in another show no regular step when taken together. */
+function stepsInEverySeries(timestamp: Timestamp, reading: Reading): boolean {
+  const used = keysIn(timestamp);
+  const series = groupBy(partitionsIn(reading), ({ values }) =>
+    valuesKey(values.filter((_, at) => !used.includes(at))),
+  );
+  const long = [...series.values()].filter(({ length }) => length >= 3);
+  return long.length > 0 && long.every((some) => stepBetween(spansOf(timestamp, some)));
+}
+
+function partitionsIn({ registered, fresh, notReady }: Reading): { values: string[] }[] {
+  return [...registered, ...fresh, ...notReady];
+}
+
 /** The length in days of each distinct time that a table's values name, by its start. */
-function spansOf(timestamp: Timestamp, { registered, fresh, notReady }: Reading): Map<number, number> {
+function spansOf(timestamp: Timestamp, partitions: { values: string[] }[]): Map<number, number> {
   const inUtc = { ...timestamp, zone: readTimeZone("UTC") };
   const days = new Map<number, number>();
-  for (const { values } of [...registered, ...fresh, ...notReady]) {
+  for (const { values } of partitions) {
     const start = startOfSpan(inUtc, values);
     if (start !== undefined && !days.has(start)) days.set(start, ((endOfSpan(inUtc, values) ?? 0) - start) / DAY);
   }
@@ -75,7 +94,7 @@ export function suggestSpan(subject: Subject, timestamp: Timestamp | undefined, 
   if (!timestamp || subject.table.isProjected) return {};
   const used = keysIn(timestamp);
   if (used.some((at) => timestamp.projections[at]?.interval)) return {};
-  const spans = spansOf(timestamp, reading);
+  const spans = spansOf(timestamp, partitionsIn(reading));
   const step = unitBetween(spans) ? undefined : stepBetween(spans);
   if (!step) return {};
   const [unit, ms] = STEP_UNITS.find(([, size]) => step % size === 0) ?? ["SECONDS", SECOND];
@@ -93,11 +112,15 @@ const STEP_UNITS = [
 const OF_ARRIVAL =
   /^(?:(?:ingest|ingestion|load|arrival|partition|p)_?)?(?:dt|ds|date|datehour|ymd|yyyymmdd|year|month|day|hour|minute|y|m|d|h|yyyy|mm|dd|hh)$/;
 
-/** A copy or a backfill writes many folders in a day. This many that were each written on a day of their own are a feed. */
+/** A copy or a backfill writes many dates in a day. This many that were each written on a day of their own are a feed. */
 const FEWEST_OF_A_FEED = 3;
 
 /** Why a purge should not rest on a timestamp, whoever chose that, if it should not. */
-export function whyUnfitToPurgeBy(timestamp: Timestamp, reading: Reading): Reason | undefined {
+export function whyUnfitToPurgeBy(
+  timestamp: Timestamp,
+  periodMs: number,
+  { prospect: reading, now }: Examination,
+): Reason | undefined {
   const keys = keysIn(timestamp).map((at) => timestamp.keys[at] as PartitionKey);
   const dated = [...reading.contents.directories.values()].flatMap(({ directory: { values, path }, lastWrite }) => {
     const [start, end] = [startOfSpan(timestamp, values), endOfSpan(timestamp, values)];
@@ -106,12 +129,20 @@ export function whyUnfitToPurgeBy(timestamp: Timestamp, reading: Reading): Reaso
   });
   const disagreeing = dated.filter(({ agrees }) => !agrees);
   const placeholder = disagreeing.find(({ end }) => end < EARLIEST);
-  const isBorneOut = dated.length > 0 && dated.length - disagreeing.length >= dated.length * LEAST_FIT;
+  // A few folders may have been written again, but not so late that a purge would take files within the period.
+
+  const endangered = disagreeing.find(({ end, lastWrite }) => now - end > periodMs && now - lastWrite < periodMs);
+  const isBorneOut = !endangered && dated.length > 0 && dated.length - disagreeing.length >= dated.length * LEAST_FIT;
   const isOfArrival = keys.every(({ name }) => OF_ARRIVAL.test(name)) && keys.some((key) => unitOf(key) !== YEAR);
-  const daysWritten = new Set(disagreeing.map(({ lastWrite }) => Math.floor(lastWrite / DAY))).size;
-  const mayBeCopied = isOfArrival && (daysWritten < FEWEST_OF_A_FEED || 2 * daysWritten <= disagreeing.length);
+  const daysOf = (time: "lastWrite" | "end"): number =>
+    new Set(disagreeing.map((it) => Math.floor(it[time] / DAY))).size;
+  const mayBeCopied =
+    isOfArrival && (daysOf("lastWrite") < FEWEST_OF_A_FEED || 2 * daysOf("lastWrite") <= daysOf("end"));
   if (placeholder || !(isBorneOut || mayBeCopied))
-    return found.filesDisagree({ keys: keys.map(({ name }) => name), example: placeholder ?? disagreeing[0] });
+    return found.filesDisagree({
+      keys: keys.map(({ name }) => name),
+      example: placeholder ?? endangered ?? disagreeing[0],
+    });
   return whySpanDoubted(timestamp, reading);
 }
 

@@ -20,6 +20,7 @@ export interface Examination {
   suggested: PropertyValues;
   /** The reading under the suggested template, or else the same one. */
   prospect: Reading;
+  now: number;
 }
 
 export async function examine(
@@ -42,8 +43,16 @@ export async function examine(
     ? await readTable(run, laidOut, await readRegistered(run, laidOut.table), tableLocations)
     : reading;
   const values = [...prospect.registered, ...prospect.fresh, ...prospect.notReady].map((it) => it.values);
-  const timestamp = suggestTimestamp(laidOut, values, run.aws.now());
+  const now = run.aws.now();
+  const timestamp = suggestTimestamp(laidOut, values, now);
   if (timestamp.properties)
     Object.assign(timestamp.properties, suggestSpan(laidOut, timestampOf(laidOut, timestamp.properties), prospect));
-  return { reading, template, timestamp, prospect, suggested: { ...template?.properties, ...timestamp.properties } };
+  return {
+    reading,
+    template,
+    timestamp,
+    prospect,
+    now,
+    suggested: { ...template?.properties, ...timestamp.properties },
+  };
 }

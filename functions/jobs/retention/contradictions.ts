@@ -2,6 +2,8 @@ import type { Aws } from "../../aws/aws.js";
 import { DAY } from "../../core/duration.js";
 import { detached } from "../../core/key-order.js";
 import { Prefix } from "../../core/prefix.js";
+import type { Reason } from "../../core/reason.js";
+import { why } from "../../deletion/reasons.js";
 import { DirectoryListing } from "../../listing/directory-listing.js";
 import type { Placement } from "../../table/layout.js";
 import type { Table } from "../../table/table.js";
@@ -12,11 +14,16 @@ import { ageCountsFrom } from "./expiry.js";
 /** A feed may deliver a day's files some days later, and rewrite them for a while. */
 export const USUAL_LATENESS = 7 * DAY;
 
-/** A wrong format shows within a few weeks of days, so a large table need not be listed to its end. */
-const MOST_FOLDERS = 5000;
 const MOST_SHAPES = 100_000;
 
 const shapeOf = (text: string): string => text.replace(/\d+/g, "0");
+
+/** The shape of each folder on a path, with its depth. A format is the same in every region or customer above it. */
+const shapesOn = (path: string): string[] =>
+  path
+    .split("/")
+    .filter(Boolean)
+    .map((name, depth) => `${depth}/${shapeOf(name)}`);
 
 /**
  * The values and folders that contradict a table's format: they look like a partition's own, and name no date. Under
@@ -26,7 +33,7 @@ export class Contradictions {
   /** An example of each shape. */
   private readonly values = new Map<string, string>();
   private readonly strays = new Map<string, string>();
-  private hasListed = false;
+  private listing?: "whole" | "cutShort";
 
   constructor(private readonly table: Pick<Table, "layout" | "properties">) {}
 
@@ -39,7 +46,7 @@ export class Contradictions {
   /** A folder that does not fit a projection's format is never registered, so only a listing shows it. */
   noteFolder(placed: Placement): void {
     const { timestamp } = this.table.properties;
-    if (placed.kind === "stray") this.strays.set(shapeOf(placed.path), detached(placed.path));
+    if (placed.kind === "stray") this.strays.set(detached(shapesOn(placed.path).at(-1) ?? ""), detached(placed.path));
     if (placed.kind === "partition" && timestamp && endOfSpan(timestamp, placed.values) === undefined)
       this.noteUndated(placed.values);
   }
@@ -48,30 +55,33 @@ export class Contradictions {
   async listIfSuspect(aws: Aws, looked: { partition: Aged; lastWrite: number }[]): Promise<void> {
     const { layout, properties } = this.table;
     const { retention } = properties;
-    if (this.hasListed || !layout || !properties.purges || !retention?.timestamp) return;
+    if (this.listing || !layout || !properties.purges || !retention?.timestamp) return;
     const isSuspect = ({ partition, lastWrite }: (typeof looked)[number]): boolean =>
       aws.now() - lastWrite < retention.periodMs &&
       lastWrite > (ageCountsFrom(retention, partition) ?? 0) + USUAL_LATENESS;
     if (!looked.some(isSuspect)) return;
     const listing = new DirectoryListing(aws, layout, [], "");
+    const until = aws.clock.monotonic() + aws.deadline.leftForWork() / 4;
     try {
-      let seen = 0;
       for await (const range of listing.ranges()) {
         for (const placed of range) this.noteFolder(placed);
-        seen += range.length;
-        if (seen >= MOST_FOLDERS) break;
+        if (aws.clock.monotonic() <= until) continue;
+        this.listing = "cutShort";
+        return;
       }
-      this.hasListed = true;
+      this.listing = "whole";
     } finally {
       await listing.close();
     }
   }
 
-  exampleAgainst({ values, location }: Aged): string | undefined {
+  /** Why the format may misread this partition's values. A listing that was cut short clears no partition. */
+  against({ values, location }: Aged): Reason | undefined {
     const { layout, properties } = this.table;
     if (!properties.timestamp) return undefined;
-    const folders = shapeOf(layout?.partitionAt(Prefix.parse(location))?.path ?? "").split("/");
-    const strays = folders.map((_, at) => this.strays.get(`${folders.slice(0, at).join("/")}/`));
-    return this.values.get(shapeOf(textOf(properties.timestamp, values))) ?? strays.find(Boolean);
+    const strays = shapesOn(layout?.partitionAt(Prefix.parse(location))?.path ?? "").map((it) => this.strays.get(it));
+    const example = this.values.get(shapeOf(textOf(properties.timestamp, values))) ?? strays.find(Boolean);
+    if (example !== undefined) return why.formatContradicted(example);
+    return this.listing === "cutShort" ? why.formatUnchecked() : undefined;
   }
 }

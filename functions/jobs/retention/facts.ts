@@ -97,6 +97,5 @@ function whyInDoubt(
 ): Reason | undefined {
   if (other || !table.layout?.isOwnFolder(Prefix.parse(partition.location), partition.values))
     return whyNot.notOwnFolder();
-  const example = contradictions.exampleAgainst(partition);
-  return example === undefined ? undefined : whyNot.formatContradicted(example);
+  return contradictions.against(partition);
 }

@@ -34,7 +34,7 @@ export async function readExpiryRule(
     .sort()
     .reverse();
 
-  const counted = new Set<string>();
+  const counted: Prefix[] = [];
   // Each round looks at as many as are still wanted, or at more once many have turned out empty.
   for (let [looked, wanted] = [0, keepNewest]; looked + wanted <= newestFirst.length; ) {
     const round = [...newestFirst.subarray(looked, looked + Math.max(wanted, looked - keepNewest))];
@@ -45,7 +45,8 @@ export async function readExpiryRule(
       firstWithData(aws, some, readyMarker, warn),
     );
     // Days that are carried forward to one folder have the data of one.
-    const isCounted = (uri: string | undefined): unknown => uri && !counted.has(uri) && counted.add(uri);
+    const isCounted = (place: Prefix | undefined): unknown =>
+      place && !counted.some((other) => other.overlaps(place)) && counted.push(place);
     const filled = round.filter((_, position) => isCounted(found[position]));
     if (filled.length >= wanted) return expiryRule(retention, now, filled[wanted - 1]);
     [looked, wanted] = [looked + round.length, wanted - filled.length];
@@ -59,7 +60,7 @@ async function firstWithData(
   locations: Aged["location"][],
   readyMarker: Properties["readyMarker"],
   warn: (reason: Reason) => void,
-): Promise<string | undefined> {
+): Promise<Prefix | undefined> {
   for (const directory of locations.flatMap((location) => Prefix.parse(location) ?? [])) {
     aws.deadline.stopIfNear();
     try {
@@ -67,10 +68,10 @@ async function firstWithData(
       let hasObjects = false;
       for await (const page of listObjects(aws, directory)) {
         if (page.some(({ key, size }) => size > 0 && isDataFile(key, key.slice(directory.key.length))))
-          return directory.uri;
+          return directory;
         hasObjects = true;
       }
-      if ((await readLocationKind(aws, directory, hasObjects)) === "file") return directory.uri;
+      if ((await readLocationKind(aws, directory, hasObjects)) === "file") return directory;
     } catch (error) {
       if (!(error instanceof AwsError && (error.isDenial || error.code === "NoSuchBucket"))) throw error;
       warn(why.newestUnseen(directory.bucket));

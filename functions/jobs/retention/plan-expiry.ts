@@ -97,6 +97,7 @@ export interface KeptData {
 /** Schedules kept data as if its partition expired now. Its kept neighbours are being scheduled too. */
 export function planPurgeKept(facts: ExpiryFacts, all: KeptData[]): Step[] {
   const { table, now, holds } = facts;
+  const since = Math.min(...all.map(({ stored }) => stored.record.droppedAt));
   return all.map(({ stored, contents, neighbours }): Step => {
     const [{ record }, aged, present] = [stored, agedOf(stored.record), contents?.inventory];
     const held = holds({ table, ...aged }).reason;
@@ -116,7 +117,10 @@ export function planPurgeKept(facts: ExpiryFacts, all: KeptData[]): Step[] {
       purge: asked,
       inventory: recorded,
       change,
-      remarks: remarksOnData(facts, fate, ownSize(aged, neighbours, present)),
+      remarks: [
+        ...remarksOnData(facts, fate, ownSize(aged, neighbours, present)),
+        ...remarksOnAge({ ...facts, since }, fate, contents),
+      ],
     };
   });
 }
@@ -145,7 +149,12 @@ function fateOfData(
   const filesDue = filesDueAt(purgeCase);
   if (filesDue <= facts.now + delayMs) return { purge, purgeAt: isoTime(facts.now + delayMs) };
   return {
-    purge: { ...purge, lastWrite: valueIfKnown(purgeCase.lastWrite), recheck: true },
+    purge: {
+      ...purge,
+      lastWrite: valueIfKnown(purgeCase.lastWrite),
+      periodMs: facts.retention?.periodMs,
+      recheck: true,
+    },
     purgeAt: isoTime(filesDue),
   };
 }

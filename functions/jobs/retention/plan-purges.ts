@@ -128,11 +128,11 @@ function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Fa
 }
 
 /** A purge that waits for its files says so in its record, so that no report takes it for overdue. */
-function whileEarly(stored: VersionedRecord, { location, lastWrite }: PurgeCase, reason: Reason): Step[] {
+function whileEarly(stored: VersionedRecord, { location, lastWrite, retention }: PurgeCase, reason: Reason): Step[] {
   if (reason.code !== "filesWithinPeriod" || "unknown" in lastWrite) return [count("purgesPending")];
   const pending = note("purgesPending", location, reason);
   if (stored.record.purge?.lastWrite === lastWrite.known || !isAtRest(stored.record)) return [pending];
-  return [pending, { do: "postpone", stored, lastWrite: lastWrite.known }];
+  return [pending, { do: "postpone", stored, lastWrite: lastWrite.known, periodMs: retention?.periodMs }];
 }
 
 function caseFor(facts: PurgeFacts, { stored, neighbours, contents }: DueRecord): PurgeCase {
@@ -156,6 +156,7 @@ function caseFor(facts: PurgeFacts, { stored, neighbours, contents }: DueRecord)
     neighbours,
     schedule: {
       delayMs,
+      periodMs: record.purge?.periodMs,
       delayEndsAt: endOfDelay(record, settings.purgeDelayMs),
       asOf: delayMs === 0 && !wasResumed ? now : readAt,
     },
