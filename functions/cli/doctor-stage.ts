@@ -1,4 +1,5 @@
 /** `doctor --stage` invokes each deployed function as a dry run, so that a missing right shows as that function meets it. */
+
 import { invokeFunction } from "../aws/lambda-api.js";
 import { listPage } from "../aws/listing.js";
 import { refuserIn } from "../aws/missing-right.js";
@@ -7,6 +8,8 @@ import type { Report } from "../core/report.js";
 import { discoveryJob } from "../jobs/discovery/discovery-job.js";
 import { type DoctorFinding, examine, fail, ok, type Seen, untried, warn } from "../jobs/inspect/finding.js";
 import type { Run } from "../runner/run.js";
+import type { Scope } from "../runner/scope.js";
+import { isInScope } from "../runner/scope.js";
 import { lookUp } from "../runner/selection.js";
 import { deployedName } from "../runtime/deployed-name.js";
 import type { FunctionName } from "../runtime/grants.js";
@@ -17,11 +20,12 @@ import { WHY_REFUSED, why } from "./reasons-stage.js";
 /** One missing right usually shows in every table. */
 const MOST_FAULTS = 5;
 
-export async function checkStage(host: Host, stage: string, named: TableName | undefined): Promise<DoctorFinding[]> {
+export async function checkStage(host: Host, stage: string, asked: Scope): Promise<DoctorFinding[]> {
   const run = startRun("discover-partitions", host, true);
-  const tables = await visibleTables(run, named);
+  const { table: named, database } = asked;
+  const tables = (await visibleTables(run, named)).filter((table) => isInScope(asked, table));
   const sample = named ?? tables[0];
-  const scope = named ? payloadFor(named) : {};
+  const scope = named ? payloadFor(named) : { database };
   const event = await eventIn(run, tables[0]);
   const payloads: Record<FunctionName, object | undefined> = {
     "discover-partitions": scope,

@@ -3,16 +3,17 @@ import { Aws } from "../aws/aws.js";
 import { InputError } from "../core/errors.js";
 import { type DoctorContext, diagnose, type FunctionIdentity } from "../jobs/inspect/doctor.js";
 import { type DoctorFinding, fail, type Verdict } from "../jobs/inspect/finding.js";
+import type { Scope } from "../runner/scope.js";
 import { type FunctionName, lakeStatements } from "../runtime/grants.js";
 import { type Host, startRun } from "../runtime/host.js";
 import { inParameterNames } from "../runtime/parameter-names.js";
 import { readSettings } from "../runtime/settings.js";
-import type { TableName } from "../table/table.js";
 import { demandState } from "./connection.js";
 import { checkStage } from "./doctor-stage.js";
-import { inspect, readNames } from "./inspection.js";
-import { tableArgument, withExamples, withLakeOptions } from "./options.js";
+import { inspect } from "./inspection.js";
+import { withExamples, withLakeOptions } from "./options.js";
 import { columns, counted } from "./printable.js";
+import { readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
 interface Diagnosis {
@@ -33,22 +34,22 @@ const HOW_TO_CHANGE =
   "To change a parameter, deploy again. In Terraform it is the variable of that name in small letters.";
 
 export function addDoctor(program: Command, terminal: Terminal): void {
-  const command = program
-    .command("doctor")
+  const command = withScope(program.command("doctor"), "every managed table")
     .description(
       "check settings, permissions, bucket events, table properties and the store; with --stage, the functions too",
     )
-    .argument("[table]", "database.table (default: every managed table)", tableArgument)
+
     .option("--dry-run", "do not write the probe marker that tests the store's conditions")
     .option("--probe", "also try each behaviour of S3 that safety or speed rests on, under the state location")
-    .action(async (typed, { dryRun, probe, ...options }) => {
+    .action(async (typed, { dryRun, probe, database, ...options }) => {
       if (dryRun && probe) throw new InputError("--probe writes throw-away objects. Leave out --dry-run, or --probe.");
-      const { table } = readNames(typed);
+      const scope = readScope(typed, database);
       const look = (host: Host): Promise<Diagnosis> => {
         if (probe) demandState(readSettings(host.env).state);
-        return consult(host, table, { dryRun, probe, stage: options.stage });
+        return consult(host, scope, { dryRun, probe, stage: options.stage });
       };
       const diagnosis = await inspect(terminal, options, look, (seen) => diagnosisLines(seen, options.stage));
+      if (diagnosis) warnOfUnmet(terminal, scope.pattern);
       if (diagnosis?.totals.fail) terminal.exitCode = EXIT.failed;
     });
   withExamples(
@@ -59,14 +60,14 @@ export function addDoctor(program: Command, terminal: Terminal): void {
   );
 }
 
-export async function consult(host: Host, table: TableName | undefined, asked: Asked): Promise<Diagnosis> {
+export async function consult(host: Host, scope: Scope, asked: Asked): Promise<Diagnosis> {
   let findings: DoctorFinding[];
   try {
     const env = { ...host.env, AWS_MAX_ATTEMPTS: host.env.AWS_MAX_ATTEMPTS || ATTEMPTS };
-    findings = await diagnose(contextOf({ ...host, env }, table, asked));
+    findings = await diagnose(contextOf({ ...host, env }, scope, asked));
     if (host.parameters) findings = findings.map((finding) => forDeployer(finding, host.parameters));
     // The shell's variables do not reach a function, so there every setting is a parameter.
-    const ofFunctions = asked.stage ? await checkStage({ ...host, env }, asked.stage, table) : [];
+    const ofFunctions = asked.stage ? await checkStage({ ...host, env }, asked.stage, scope) : [];
     findings.push(...ofFunctions.map((finding) => forDeployer(finding)));
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
@@ -88,7 +89,7 @@ function forDeployer(finding: DoctorFinding, parameters?: string[]): DoctorFindi
   };
 }
 
-function contextOf(host: Host, table: TableName | undefined, { dryRun, probe }: Asked): DoctorContext {
+function contextOf(host: Host, scope: Scope, { dryRun, probe }: Asked): DoctorContext {
   const identity = (name: FunctionName): FunctionIdentity => {
     const run = startRun(name, host, true);
     return { run, actionsUnder: (prefix) => lakeStatements(name, run.settings, [prefix]).flatMap((it) => it.Action) };
@@ -102,7 +103,7 @@ function contextOf(host: Host, table: TableName | undefined, { dryRun, probe }: 
     own: new Aws({ send: host.sendAs([]), clock: host.clock, attempts: settings.attempts }),
     // A first deployment has DRY_RUN set, and is just when someone asks for the probe.
     probe: probe ? "full" : dryRun || settings.dryRun ? "none" : "marker",
-    table,
+    scope,
   };
 }
 

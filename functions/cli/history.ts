@@ -7,10 +7,11 @@ import { startRun } from "../runtime/host.js";
 import { readSince } from "../runtime/payload.js";
 import { demandState } from "./connection.js";
 import { csvLines } from "./csv.js";
-import { inspect, readNames } from "./inspection.js";
-import { single, tableArgument, withExamples, withLakeOptions } from "./options.js";
+import { inspect } from "./inspection.js";
+import { single, withExamples, withLakeOptions } from "./options.js";
 import { columns } from "./printable.js";
 import { inWords } from "./report-text.js";
+import { readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
 const CSV_COLUMNS = [
@@ -19,15 +20,18 @@ const CSV_COLUMNS = [
 ];
 
 export function addHistory(program: Command, terminal: Terminal): void {
-  const command = program
-    .command("history")
+  const command = withScope(program.command("history"), "every table and scratch root")
     .description("list what expired, was purged, restored or swept, and each hold placed or lifted")
-    .argument("[table]", "database.table (default: every table and scratch root)", tableArgument)
+
     .option("--since <time>", "from this time, such as 2026-12-01 or 7d (default: the beginning)", single)
     .option("--until <time>", "up to this time; a date means its start, in UTC (default: now)", single)
     .addOption(new Option("--csv", "print the entries as CSV").conflicts("json"))
-    .action(async (typed, { since, until, csv, ...options }) => {
-      const request = { ...readNames(typed), since: since && readEdge(since), until: until && readEdge(until) };
+    .action(async (typed, { since, until, csv, database, ...options }) => {
+      const request = {
+        ...readScope(typed, database),
+        since: since && readEdge(since),
+        until: until && readEdge(until),
+      };
       const history = await inspect(
         terminal,
         options,
@@ -38,6 +42,7 @@ export function addHistory(program: Command, terminal: Terminal): void {
         csv ? historyCsv : historyLines,
       );
       if (history && !options.json) terminal.tell(history.warnings.map((warning) => `warning: ${warning}`));
+      if (history) warnOfUnmet(terminal, request.pattern);
       if (history?.complete === false) terminal.exitCode = EXIT.failed;
     });
   withExamples(

@@ -7,21 +7,20 @@ import { JOBS, type TableStatus } from "../jobs/inspect/table-status.js";
 import { startRun } from "../runtime/host.js";
 import { demandState } from "./connection.js";
 import { holdLines } from "./holds-text.js";
-import { inspect, readNames } from "./inspection.js";
-import { databaseOption, single, tableArgument, withExamples, withLakeOptions } from "./options.js";
+import { inspect } from "./inspection.js";
+import { single, withExamples, withLakeOptions } from "./options.js";
 import { columns, counted } from "./printable.js";
+import { readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
 export function addStatus(program: Command, terminal: Terminal): void {
-  const command = program
-    .command("status")
+  const command = withScope(program.command("status"), "every managed table")
     .description("show each managed table's settings, last runs, lease and pending purges, and the holds")
-    .argument("[table]", "database.table (default: every managed table)", tableArgument)
-    .addOption(databaseOption())
+
     .option("--failing", "only tables in trouble; exit with 1 if there are any")
     .option("--stale-after <duration>", "how late a timer or a purge may be (default: 3h)", single)
-    .action(async (table, { database, failing, staleAfter = "3h", ...options }) => {
-      const request = { ...readNames(table, database), failing, staleAfterMs: readDuration(staleAfter) };
+    .action(async (typed, { database, failing, staleAfter = "3h", ...options }) => {
+      const request = { ...readScope(typed, database), failing, staleAfterMs: readDuration(staleAfter) };
       const status = await inspect(
         terminal,
         options,
@@ -33,6 +32,7 @@ export function addStatus(program: Command, terminal: Terminal): void {
         },
         (read) => [...statusLines(read), ...(read.deploymentIsDryRun ? [ON_TRIAL] : []), ...heldLines(read)],
       );
+      if (status) warnOfUnmet(terminal, request.pattern);
       if (failing && (status?.totals.inTrouble || status?.holdsError)) terminal.exitCode = EXIT.failed;
     });
   withExamples(withLakeOptions(command), "status --failing", "status sales.orders --json");

@@ -7,9 +7,10 @@ import type { CountedFinding, TableVerdict } from "../jobs/inspect/verify/ledger
 import { type Verification, verify } from "../jobs/inspect/verify/verify.js";
 import { s3Arn } from "../runtime/grants.js";
 import { type Host, startRun } from "../runtime/host.js";
-import { inspect, readNames } from "./inspection.js";
-import { single, tableArgument, withExamples, withLakeOptions } from "./options.js";
+import { inspect } from "./inspection.js";
+import { single, withExamples, withLakeOptions } from "./options.js";
 import { counted } from "./printable.js";
+import { readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
 /** All that it asks of a lake's bucket. None of them reads an object. */
@@ -22,19 +23,19 @@ const ACTIONS = [
 ];
 
 export function addVerify(program: Command, terminal: Terminal): void {
-  const command = program
-    .command("verify")
+  const command = withScope(program.command("verify"), "every table with a period")
     .description("check in the bucket and the catalog that nothing older than the period is still there")
-    .argument("[table]", "database.table (default: every table with a period)", tableArgument)
+
     .option("--older-than <duration>", "check against this period, such as 90d, in place of the table's own", single)
-    .action(async (typed, { olderThan, ...options }) => {
-      const request = { ...readNames(typed), olderThanMs: olderThan && readAge(olderThan) };
+    .action(async (typed, { olderThan, database, ...options }) => {
+      const request = { ...readScope(typed, database), olderThanMs: olderThan && readAge(olderThan) };
       const look = (host: Host): Promise<Verification> =>
         verify(startRun("discover-partitions", listingOnly(host), true), request);
       const verification = await inspect(terminal, options, look, verificationLines);
+      if (verification) warnOfUnmet(terminal, request.pattern);
       if (verification?.passed === false) terminal.exitCode = EXIT.failed;
     });
-  withExamples(withLakeOptions(command), "verify", "verify sales.orders --older-than 400d --json");
+  withExamples(withLakeOptions(command), "verify", "verify 'pii.*|!pii.countries' --older-than 30d --json");
 }
 
 function readAge(typed: string): number {
@@ -71,7 +72,11 @@ function findingLines({ standing, count, objects, bytes, text, remedy, examples 
 function tableLines({ table, rule, findings, excused }: TableVerdict): string[] {
   return [
     rule ? `${table} (${rule})` : table,
-    ...(findings.length > 0 ? findings.flatMap(findingLines) : ["  Nothing is overdue."]),
+    ...(findings.length > 0
+      ? findings.flatMap(findingLines)
+      : excused[0]?.code === "holdsNoData"
+        ? []
+        : ["  Nothing is overdue."]),
     ...excused.flatMap(findingLines),
   ];
 }

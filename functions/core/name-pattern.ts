@@ -3,17 +3,21 @@ import { tidy } from "./typed-text.js";
 
 export interface NamePattern {
   text: string;
+  /** The alternatives that take names in. Those that start with `!` leave names out again. */
+  included: string[];
   matches(name: string): boolean;
 }
 
 /** What lists, SQL, regular expressions and shells leave in a pattern. Taken as a name, it would quietly match nothing. */
-const FOREIGN = /[,;?%^$()[\]{}\\+"'`“”‘’\s\p{Cf}]/u;
+const FOREIGN = /[,;?%^$()[\]{}\\+"'`“”‘’!\s\p{Cf}]/u;
 
-/** Hive's patterns: `*` for any text, `|` between alternatives, the whole name, any case. */
+/** Hive's patterns: `*` for any text, `|` between alternatives, the whole name, any case. A leading `!` excludes. */
 export function readNamePattern(typed: string): NamePattern {
   const alternatives = alternativesIn(typed);
-  if (alternatives.length === 0 || alternatives.some((text) => FOREIGN.test(text) || text.includes(".*"))) {
-    throw new InputError(`${quoted(typed)} is not a name pattern. Use only * and |, such as sales_*|logs.`);
+  if (alternatives.length === 0 || alternatives.map(globOf).some((text) => !isPlain(text) || text.includes(".*"))) {
+    throw new InputError(
+      `${quoted(typed)} is not a name pattern. Use only *, | and a leading !, such as sales_*|logs.`,
+    );
   }
   return patternOf(alternatives);
 }
@@ -28,23 +32,36 @@ export interface TablePattern extends NamePattern {
 /** A pattern on `database.table`. Each alternative needs its dot, or `hr` would quietly match nothing. */
 export function readTablePattern(typed: string): TablePattern {
   const alternatives = alternativesIn(typed);
-  const isWhole = (text: string): boolean => text === "*" || /^[^.].*\.[^.]+$/s.test(text);
-  if (alternatives.length === 0 || alternatives.some((text) => FOREIGN.test(text) || !isWhole(text))) {
-    const areNames = alternatives.length > 0 && alternatives.every((text) => !FOREIGN.test(text));
+  const isWhole = (text: string): boolean => text === "*" || /^[^.].*\.[^.]+$/s.test(globOf(text));
+  const areNames = alternatives.length > 0 && alternatives.map(globOf).every(isPlain);
+  if (!areNames || !alternatives.every(isWhole)) {
     const whole = alternatives.map((text) => (isWhole(text) ? text : `${text.replace(/\.$/, "")}.*`));
     const remedy =
       areNames && whole.every(isWhole)
         ? `For every table of a database, write ${quoted(whole.join("|"))}.`
-        : "Use only * and |, such as hr.*|sales.orders_*.";
+        : "Use only *, | and a leading !, such as hr.*|sales.orders_*.";
     throw new InputError(`${quoted(typed)} is not a pattern on database.table. ${remedy}`);
   }
-  const open = patternOf(alternatives.filter((text) => text.endsWith("*")));
-  const databases = patternOf(alternatives.map((text) => text.replace(/\.[^.]*$/, "")));
+  const pattern = patternOf(alternatives);
+  const [included, excluded] = [pattern.included, alternatives.filter(isExclusion).map(globOf)];
+  const covers = (globs: string[], database: string): boolean =>
+    globs.some((glob) => glob.endsWith("*") && fits(`${database}.`, glob));
+  const reaches = (globs: string[], database: string): boolean =>
+    globs.some((glob) => fits(database, glob.replace(/\.[^.]*$/, "")));
   return {
-    ...patternOf(alternatives),
-    coversDatabase: (database) => open.matches(`${database}.`),
-    reachesDatabase: databases.matches,
+    ...pattern,
+    coversDatabase: (database) => covers(included, database) && !reaches(excluded, database),
+    reachesDatabase: (database) => reaches(included, database) && !covers(excluded, database),
   };
+}
+
+const isExclusion = (alternative: string): boolean => alternative.startsWith("!");
+const globOf = (alternative: string): string => alternative.replace(/^!/, "");
+const isPlain = (glob: string): boolean => glob !== "" && !FOREIGN.test(glob);
+
+/** Whether a name is one that an alternative takes in or leaves out. */
+export function fits(name: string, alternative: string): boolean {
+  return fitsPieces(name.toLowerCase(), globOf(alternative).split("*"));
 }
 
 function alternativesIn(typed: string): string[] {
@@ -52,10 +69,16 @@ function alternativesIn(typed: string): string[] {
 }
 
 function patternOf(alternatives: string[]): NamePattern {
-  const globs = alternatives.map((alternative) => alternative.split("*"));
+  const text = alternatives.join("|");
+  const [included, excluded] = [alternatives.filter((it) => !isExclusion(it)), alternatives.filter(isExclusion)];
+  if (included.length === 0)
+    throw new InputError(
+      `${quoted(text)} only leaves names out. To take all the others, write ${quoted(`*|${text}`)}.`,
+    );
   return {
-    text: alternatives.join("|"),
-    matches: (name) => globs.some((glob) => fitsPieces(name.toLowerCase(), glob)),
+    text,
+    included,
+    matches: (name) => included.some((it) => fits(name, it)) && !excluded.some((it) => fits(name, it)),
   };
 }
 

@@ -14,6 +14,7 @@ import { type Inventory, MOST_OBJECTS } from "../drop-records/inventory.js";
 import { fitsTable } from "../drop-records/record.js";
 import type { HoldSubject } from "../holds/matching.js";
 import { PURGE } from "../table/properties.js";
+import type { TableName } from "../table/table.js";
 import { fullName } from "../table/table.js";
 import type { TableCase } from "./cases.js";
 import {
@@ -243,14 +244,11 @@ export const VETOES: Record<string, Veto> = {
       // A staging directory always lies inside a table, and engines skip it there, unless they are told to look in it.
       const reaches = ({ uri, readsHidden }: Reference): unknown =>
         kind !== "staging" || readsHidden || uri.startsWith(directory.uri);
-      const found = references.overlapping(directory).filter(reaches);
-      // A table's own partitions are judged above, from a later reading.
-      const isOwn = (reference: Reference): boolean =>
-        it.kind === "purge" && fullName(reference) === fullName(it.table);
-      const others = found.filter((reference) => !isOwn(reference) || reference.via === "extra");
-      const reference = others.find(({ isDoubtful, isOfGoneTable }) => !isDoubtful && !isOfGoneTable);
-      if (reference) return keep(why.referenced({ reference, kind }));
-      return others[0] && wait((others[0].isDoubtful ? why.referenceHidden : why.referencedByGoneTable)(others[0]));
+      return whyInUse(
+        references.overlapping(directory).filter(reaches),
+        kind,
+        it.kind === "purge" ? it.table : undefined,
+      );
     }),
 
   neededForRestore: ofPurges(({ neighbours }) => {
@@ -336,4 +334,12 @@ export function decide(deletion: Deletion): Decision<Permit<Deletion["kind"]>> {
     inventory: kind === "purge" && deletion.recorded,
   };
   return { verdict: "delete", permit: permit as unknown as Permit<typeof kind> };
+}
+
+/** What the references that overlap a directory make of its deletion. The partitions of `own` are judged from a later reading. */
+export function whyInUse(found: Reference[], kind: Deletion["kind"], own?: TableName): Objection | undefined {
+  const others = found.filter((it) => !own || fullName(it) !== fullName(own) || it.via === "extra");
+  const reference = others.find(({ isDoubtful, isOfGoneTable }) => !isDoubtful && !isOfGoneTable);
+  if (reference) return keep(why.referenced({ reference, kind }));
+  return others[0] && wait((others[0].isDoubtful ? why.referenceHidden : why.referencedByGoneTable)(others[0]));
 }

@@ -137,10 +137,19 @@ export class Registered {
 
   /** The partitions whose location is, holds or lies under a directory inside the root. */
   *overlapping(directory: Prefix): Generator<RegisteredPartition> {
+    for (const index of this.index().overlapping(this.layout.root.relative(directory))) yield this.at(index);
+  }
+
+  /** The partitions whose location is or holds a directory inside the root, the outermost first. */
+  *containing(directory: Prefix): Generator<RegisteredPartition> {
+    for (const index of this.index().containing(this.layout.root.relative(directory))) yield this.at(index);
+  }
+
+  private index(): PathIndex<number> {
     this.byPath ??= new PathIndex(
       [...this.paths.keys()].filter((index) => this.paths[index] !== undefined),
       (index) => this.paths[index] ?? "",
     );
-    for (const index of this.byPath.overlapping(this.layout.root.relative(directory))) yield this.at(index);
+    return this.byPath;
   }
 }

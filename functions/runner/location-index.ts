@@ -79,7 +79,7 @@ function remembered(run: Run): StoredIndex | undefined {
 }
 
 async function build(run: Run, stored: Stored<StoredIndex> | undefined, warnings: string[]): Promise<StoredIndex> {
-  const survey = await surveyCatalog(run, undefined, (table) => isOptedIn(run.settings, table), "abridged");
+  const survey = await surveyCatalog(run, {}, (table) => isOptedIn(run.settings, table), "abridged");
   const index = indexOf(run, survey, undefined);
   // An unfinished one is left for the timer to go on with.
   const isStored =

@@ -3,12 +3,16 @@ import { isTokenRefused } from "../aws/glue-pages.js";
 import { type Database, databasePages, getDatabase, tablePages } from "../aws/tables.js";
 import { inParallel } from "../core/concurrency.js";
 import { InputError, OutOfTime, quoted, reasonOf, stackOf, Throttled } from "../core/errors.js";
+import { readNamePattern } from "../core/name-pattern.js";
 import { fieldsOf } from "../core/reason.js";
 import type { TableEntry } from "../core/report.js";
+import { TABLE_TYPES } from "../core/settings.js";
 import { describeTable, fullName, type Table, type TableDefinition } from "../table/table.js";
 import { classify, type Found } from "./found.js";
 import { why } from "./reasons.js";
 import type { Run } from "./run.js";
+import type { Scope } from "./scope.js";
+import { isInScope, reachesDatabase } from "./scope.js";
 import type { SurveyPart } from "./survey-part.js";
 
 export interface Survey {
@@ -25,29 +29,36 @@ const DATABASES_AT_ONCE = 8;
 const MOST_KEPT_BYTES = 4 * 1024 * 1024;
 
 /**
- * The tables within the patterns and types that `wanted` picks. A database that fails does not stop the rest. With
+ * The tables within the scope, the patterns and the types that `wanted` picks. A database that fails does not stop the rest. With
  * a part, as for a job's timer, it reads only that much of the catalog. With a part or "abridged", it may leave
  * descriptors out.
  */
 export async function surveyCatalog(
   run: Run,
-  only: string | undefined,
+  scope: Scope,
   wanted: (table: Table) => boolean,
   how?: SurveyPart | "abridged",
 ): Promise<Survey> {
   const part = how === "abridged" ? undefined : how;
-  const surveyor = new Surveyor(run, wanted, part, how !== undefined);
+  const surveyor = new Surveyor(run, scope, wanted, part, how !== undefined);
   if (run.settings.tableTypes.length === 0) return surveyor.survey;
   await part?.begin();
   try {
     // Tables that an earlier part found come first.
     if (part?.pending.length && part.isResumed) throw new OutOfTime();
-    if (!part?.pending.length) await (only === undefined ? surveyor.readCatalog() : surveyor.readOnly(only));
+    if (!part?.pending.length)
+      await (scope.database === undefined ? surveyor.readCatalog() : surveyor.readOnly(scope.database));
   } catch (error) {
     if (!(part && error instanceof OutOfTime)) throw error;
     part.stoppedBy = error;
   }
   return surveyor.survey;
+}
+
+/** For a survey that looks beyond the patterns and types to which the settings confine the jobs. */
+export function unconfined(run: Run): Run {
+  const any = readNamePattern("*");
+  return { ...run, settings: { ...run.settings, databases: any, tables: any, tableTypes: TABLE_TYPES } };
 }
 
 class Surveyor {
@@ -56,6 +67,7 @@ class Surveyor {
 
   constructor(
     private readonly run: Run,
+    private readonly scope: Scope,
     private readonly wanted: (table: Table) => boolean,
     private readonly part: SurveyPart | undefined,
     private readonly mayAbridge: boolean,
@@ -93,7 +105,9 @@ class Surveyor {
 
   private async readDatabases(databases: Database[]): Promise<void> {
     const { run, part, survey } = this;
-    const left = databases.filter(({ name }) => part?.databases.get(name) !== null);
+    const left = databases.filter(
+      ({ name }) => part?.databases.get(name) !== null && reachesDatabase(this.scope, name),
+    );
     await inParallel(left, DATABASES_AT_ONCE, async (database) => {
       const table = fullName({ database: database.name, name: "*" });
       try {
@@ -128,7 +142,8 @@ class Surveyor {
 
   private consider(database: Database, definition: TableDefinition): void {
     const { settings } = this.run;
-    if (!settings.tables.matches(definition.Name ?? "")) return;
+    const name = definition.Name ?? "";
+    if (!isInScope(this.scope, { database: database.name, name }) || !settings.tables.matches(name)) return;
     const table = describeTable(database.name, definition);
     // Views and governed tables are of no selectable type, yet one that asks to be managed is told why it is not.
     if (!(settings.tableTypes.includes(table.type) || table.foreign) || !this.wanted(table)) return;

@@ -1,5 +1,4 @@
 import { InputError } from "../../functions/core/errors.js";
-import type { NamePattern } from "../../functions/core/name-pattern.js";
 import { identitiesOf, lakeStatements, ownStatements, s3Arn } from "../../functions/runtime/grants.js";
 import type { Deployment } from "./parameters.js";
 import type { FunctionPlan } from "./plans.js";
@@ -71,13 +70,13 @@ function scopesOf(deployment: Deployment, { name, deployedName, source }: Functi
     glue("catalog"),
     ...databases.flatMap((one) => [glue("database", one), ...tables.map((table) => glue("table", one, table))]),
   ];
-  const globs = (pattern: NamePattern): string[] => pattern.text.split("|");
+
   const isIdle = name === "clean-scratch" && settings.scratchRoots.length + settings.stagingLocations.length === 0;
   const state = statePlace(deployment);
   return {
     logs: [arn("logs", `log-group:/aws/lambda/${deployedName}:*`)],
     catalog: isIdle ? [] : inCatalog(["*"], ["*"]),
-    managed: inCatalog(globs(settings.databases), globs(settings.tables)),
+    managed: inCatalog(settings.databases.included, settings.tables.included),
     schemas: [arn("glue", "registry/*", owner), arn("glue", "schema/*", owner)],
     stateBucket: [s3Arn(PARTITION, state.bucket)],
     state: [s3Arn(PARTITION, state.bucket, state.key)],

@@ -10,8 +10,8 @@ locals {
   name_globs = {
     catalog = { databases = ["*"], tables = ["*"] }
     managed = {
-      databases = split("|", lower(coalesce(var.database_pattern, "*")))
-      tables    = split("|", lower(coalesce(var.table_pattern, "*")))
+      databases = [for glob in split("|", lower(coalesce(var.database_pattern, "*"))) : glob if substr(glob, 0, 1) != "!"]
+      tables    = [for glob in split("|", lower(coalesce(var.table_pattern, "*"))) : glob if substr(glob, 0, 1) != "!"]
     }
   }
   glue_arns = {

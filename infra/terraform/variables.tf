@@ -10,7 +10,7 @@ locals {
   kms_form      = "^arn:[\\w-]+:kms:[\\w-]+:\\d{12}:key/[\\w-]+$"
   topic_form    = "^arn:[\\w-]+:sns:[\\w-]+:\\d{12}:[\\w-]+$"
   duration_form = "^[1-9]\\d{0,5}[smhd]$"
-  names_form    = "^[\\pL\\pN_*-]+([|][\\pL\\pN_*-]+)*$"
+  names_form    = "^[\\pL\\pN_*-]+([|]!?[\\pL\\pN_*-]+)*$"
   tag_form      = "^[\\pL\\pN _.:/=+@-]+$"
 
   # One field of a cron: a list of values, ranges and steps. VALUE stands for what the field may hold.
@@ -75,7 +75,7 @@ variable "database_pattern" {
   default     = null
   validation {
     condition     = var.database_pattern == null ? true : can(regex(local.names_form, var.database_pattern))
-    error_message = "Use only names, * and |, such as sales_*|logs."
+    error_message = "Use only names, *, | and a leading !, such as sales_*|logs|!sales_old. Start with a name to take."
   }
 }
 
@@ -85,7 +85,7 @@ variable "table_pattern" {
   default     = null
   validation {
     condition     = var.table_pattern == null ? true : can(regex(local.names_form, var.table_pattern))
-    error_message = "Use only names, * and |, such as sales_*|logs."
+    error_message = "Use only names, *, | and a leading !, such as sales_*|logs|!sales_old. Start with a name to take."
   }
 }
 

@@ -110,7 +110,7 @@ describe("status", () => {
 
 describe("doctor", () => {
   const problemsOf = async (lake, { name, probe = false, ...host } = {}) =>
-    (await consult(hostOf(lake, host), name && { database: "db", name }, { dryRun: !probe })).findings
+    (await consult(hostOf(lake, host), { table: name && { database: "db", name } }, { dryRun: !probe })).findings
       .filter(({ verdict }) => verdict === "warn" || verdict === "fail")
       .map(({ verdict, check, subject, detail }) => `${verdict} ${check} ${subject}: ${detail}`);
   const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));

@@ -14,7 +14,7 @@ async function probe(lake, host = {}) {
     return systemClock.after(0, action);
   };
   const clock = { ...systemClock, random: () => 0, after };
-  const { findings } = await consult(lake.host({ clock, ...host }), undefined, { probe: true });
+  const { findings } = await consult(lake.host({ clock, ...host }), {}, { probe: true });
   const probed = findings.filter(({ check }) => check === "probe");
   return Object.fromEntries(probed.map(({ subject, verdict, detail }) => [subject, `${verdict}: ${detail}`]));
 }

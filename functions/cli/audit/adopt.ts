@@ -1,7 +1,6 @@
 import { type Command, Option } from "commander";
 import { Aws } from "../../aws/aws.js";
 import { InputError, OutOfTime } from "../../core/errors.js";
-import { readTablePattern } from "../../core/name-pattern.js";
 import { applyAdoptions, type PlannedAdoption, planAdoptions } from "../../jobs/audit/adopt.js";
 import { why } from "../../jobs/audit/reasons.js";
 import type { Host } from "../../runtime/host.js";
@@ -10,28 +9,31 @@ import { interruptibly } from "../interrupt.js";
 import { dryRunOption, type JobOptions, single, withExamples, withLakeOptions } from "../options.js";
 import { counted } from "../printable.js";
 import { WAS_DRY_RUN } from "../report-text.js";
+import { readPattern, warnOfUnmet, withScope } from "../scope-option.js";
 import { EXIT, type Terminal } from "../terminal.js";
 import { adoptionLines, adoptionSql, adoptionSummary } from "./adopt-text.js";
 import { readRetain, startLooking, tableProgress } from "./shared-options.js";
 
 interface AdoptOptions extends JobOptions {
+  database?: string;
   retain?: string;
   purge?: boolean;
   sql?: boolean;
 }
 
 export function addAdopt(program: Command, terminal: Terminal): void {
-  const command = program
-    .command("adopt")
+  const command: Command = withScope(program.command("adopt"))
     .description("opt tables in, with the properties that the audit suggests")
-    .argument("<pattern>", "database.table, with * and |", single)
+
     .option("--retain <period>", "expire partitions after this long, such as 90d", single)
     .option("--purge", "delete the data of partitions that expire")
     .addOption(new Option("--sql", "print ALTER TABLE statements, and change nothing").conflicts("json"))
     .addOption(dryRunOption())
     .option("-y, --yes", "change the tables without asking")
-    .action((typed: string, options: AdoptOptions) =>
+    .action((typed: string | undefined, options: AdoptOptions) =>
       interruptibly(terminal, async (interrupt) => {
+        if (typed === undefined && options.database === undefined)
+          command.error("error: missing required argument 'pattern'");
         try {
           await connected(terminal, options, (host) => adopt(terminal, { ...host, interrupt }, typed, options));
         } catch (error) {
@@ -53,16 +55,17 @@ export function addAdopt(program: Command, terminal: Terminal): void {
 async function adopt(
   terminal: Terminal,
   host: Host & { interrupt: AbortSignal },
-  typed: string,
+  typed: string | undefined,
   options: AdoptOptions,
 ): Promise<void> {
   const run = startLooking(host);
   const { catalogId, attempts } = run.settings;
   const retain = options.retain && readRetain(options.retain, run.settings);
-  const pattern = readTablePattern(typed);
+  const pattern = readPattern(typed, options.database);
   const wishes = { retain, purge: options.purge, isNamedAlone: !/[*|]/.test(pattern.text) };
   const plans = await planAdoptions(run, pattern, wishes, tableProgress(terminal));
   if (plans.length === 0) throw new InputError(why.noMatch({ pattern: pattern.text, region: host.env.AWS_REGION }));
+  warnOfUnmet(terminal, pattern);
   const dryRun = Boolean(options.dryRun || options.sql || run.settings.dryRun);
   const hasWork = !dryRun && plans.some(({ target }) => target);
   const mustAsk = hasWork && !options.yes;

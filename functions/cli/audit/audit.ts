@@ -2,27 +2,26 @@ import { accessSync, constants, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { InputError, messageOf, quoted } from "../../core/errors.js";
-import { readTablePattern } from "../../core/name-pattern.js";
 import { Prefix } from "../../core/prefix.js";
 import { audit } from "../../jobs/audit/audit.js";
 import { inspect } from "../inspection.js";
 import { single, withExamples, withLakeOptions } from "../options.js";
+import { readPattern, warnOfUnmet, withScope } from "../scope-option.js";
 import type { Terminal } from "../terminal.js";
 import { auditCsv, auditLines } from "./audit-text.js";
 import { auditPage } from "./page.js";
 import { readRetain, startLooking, tableProgress } from "./shared-options.js";
 
 export function addAudit(program: Command, terminal: Terminal): void {
-  const command = program
-    .command("audit")
+  const command = withScope(program.command("audit"), "every table")
     .description("show what is wrong in every table, and what it needs; changes nothing")
-    .argument("[pattern]", "database.table, with * and | (default: every table)", single)
+
     .option("--orphans <location>", "also list what under s3://bucket/prefix/ belongs to no table", single)
     .option("--retain <period>", "show what would expire if every table had this period", single)
     .addOption(new Option("--csv", "print a row for each table and orphan").conflicts("json"))
     .option("--html <file>", "also write the audit as one page", single)
-    .action(async (typed = "*", { orphans, retain, csv, html, ...options }) => {
-      const request = { pattern: readTablePattern(typed), orphans: orphans && Prefix.read(orphans) };
+    .action(async (typed, { database, orphans, retain, csv, html, ...options }) => {
+      const request = { pattern: readPattern(typed, database), orphans: orphans && Prefix.read(orphans) };
       if (html) demandWritable(html);
       let region: string | undefined;
       const result = await inspect(
@@ -36,6 +35,7 @@ export function addAudit(program: Command, terminal: Terminal): void {
         },
         (seen) => (csv ? auditCsv(seen) : auditLines(seen, region)),
       );
+      if (result && result.tables.length > 0) warnOfUnmet(terminal, request.pattern);
       if (result && csv && !result.complete) terminal.tell(["warning: The audit is incomplete. The findings say why."]);
       if (!result || !html) return;
       writeFileSync(html, auditPage(result));

@@ -21,7 +21,7 @@ export function discoveryJob(request: DiscoverRequest & { database?: string }): 
   return {
     name: "discover",
     async select(run, part) {
-      const survey = await surveyCatalog(run, database, (table) => asksForDiscovery(run.settings, table), part);
+      const survey = await surveyCatalog(run, { database }, (table) => asksForDiscovery(run.settings, table), part);
       const selection = selectionOf(run, survey, (found) => whySkipped(run, found));
       try {
         if (database === undefined) await storeLocationIndex(run, survey);

@@ -6,8 +6,10 @@ import { inParallel } from "../../core/concurrency.js";
 import type { Prefix } from "../../core/prefix.js";
 import { deletablePrefixes } from "../../core/settings.js";
 import type { Run } from "../../runner/run.js";
+import type { Scope } from "../../runner/scope.js";
+import { isGiven } from "../../runner/scope.js";
 import { isOptedIn, lookUp, type Survey, surveyCatalog, whyUnmanaged } from "../../runner/selection.js";
-import { fullName, type TableName } from "../../table/table.js";
+import { fullName } from "../../table/table.js";
 import { checkEvents } from "./check-events.js";
 import { checkSettings } from "./check-settings.js";
 import { checkStore } from "./check-store.js";
@@ -32,7 +34,7 @@ export interface DoctorContext {
   own: Aws;
   /** How much may be written under the state location: nothing, one marker, or all that `--probe` tries. */
   probe: "none" | "marker" | "full";
-  table?: TableName;
+  scope: Scope;
 }
 
 const AT_ONCE = 8;
@@ -45,7 +47,7 @@ const TRIALS: Record<string, (aws: Aws, prefix: Prefix) => Promise<unknown>> = {
 };
 
 export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]> {
-  const { discover, expire, scratch, own, table } = context;
+  const { discover, expire, scratch, own, scope } = context;
   const { run } = discover;
   const { settings } = run;
   const { state, purgeLocations, scratchRoots, stagingLocations } = settings;
@@ -59,14 +61,14 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
   };
 
   const found: Survey["found"] = [];
-  await each(["the catalog"], (subject) => examine("permissions", subject, () => readCatalog(run, table, found)));
+  await each(["the catalog"], (subject) => examine("permissions", subject, () => readCatalog(run, scope, found)));
   await each(state ? [state] : [], (prefix) => examine("store", prefix.uri, () => checkState(context, prefix)));
   if (!state) await each(["the state location"], (it) => examine("store", it, () => [untried(why.noStoreToTry())]));
   if (state && context.probe === "full") findings.push(...(await probeStore(own, state, run.deadline)));
 
   const roots = found.flatMap((entry) => (whyUnmanaged(entry) ? [] : (entry.table.layout?.root.places ?? [])));
   const inScope = (prefixes: Prefix[]): Prefix[] =>
-    prefixes.filter((prefix) => !table || roots.some((root) => root.overlaps(prefix)));
+    prefixes.filter((prefix) => !isGiven(scope) || roots.some((root) => root.overlaps(prefix)));
   const trials = [
     ...inScope(purgeLocations).map((prefix) => ({ prefix, identity: expire })),
     ...inScope([...scratchRoots, ...stagingLocations]).map((prefix) => ({ prefix, identity: scratch })),
@@ -85,7 +87,8 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
 }
 
 /** Adds the tables to check to `found`. */
-async function readCatalog(run: Run, name: TableName | undefined, found: Survey["found"]): Promise<Seen[]> {
+async function readCatalog(run: Run, scope: Scope, found: Survey["found"]): Promise<Seen[]> {
+  const name = scope.table;
   const writes = untried(why.catalogWritesUntried());
   if (name) {
     const { table, offLimits } = await lookUp(run, name);
@@ -93,7 +96,7 @@ async function readCatalog(run: Run, name: TableName | undefined, found: Survey[
     found.push({ table, offLimits });
     return [ok(why.definitionReadable()), writes];
   }
-  const survey = await surveyCatalog(run, undefined, (table) => expectsManagement(run.settings, table));
+  const survey = await surveyCatalog(run, scope, (table) => expectsManagement(run.settings, table));
   for (const entry of survey.found) found.push(entry);
   const unread = survey.unread
     .filter(({ outcome }) => outcome === "failed")

@@ -2,13 +2,12 @@ import { containsAnything, findObject } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { isoTime } from "../../core/duration.js";
 import { messageOf, OutOfTime } from "../../core/errors.js";
-import { readNamePattern } from "../../core/name-pattern.js";
 import { type Address, Prefix, uriOf } from "../../core/prefix.js";
 import { fieldsOf, type Reason } from "../../core/reason.js";
-import { TABLE_TYPES } from "../../core/settings.js";
 import { readMarker } from "../../lease/marker.js";
 import type { Run } from "../../runner/run.js";
 import { lookUp, noSuchTable, surveyCatalog } from "../../runner/selection.js";
+import { unconfined } from "../../runner/survey.js";
 import { MARKER_NAME } from "../../session/session.js";
 import { fullName, type Table, type TableName } from "../../table/table.js";
 import { SESSION_PATH } from "../scratch/session-listing.js";
@@ -78,10 +77,8 @@ async function lookAt(
 
 /** Whatever the patterns and types, since a table outside them is one answer to "why is it not registered?". */
 async function tablesHolding(run: Run, address: Address, warnings: string[]): Promise<TableName[]> {
-  const any = readNamePattern("*");
-  const settings = { ...run.settings, databases: any, tables: any, tableTypes: TABLE_TYPES };
   const holds = ({ layout, location }: Table): boolean => [layout?.root, location].some((at) => at?.contains(address));
-  const { found, unread } = await surveyCatalog({ ...run, settings }, undefined, holds);
+  const { found, unread } = await surveyCatalog(unconfined(run), {}, holds);
   run.deadline.stopIfNear();
   for (const { table, reason } of unread) warnings.push(`${table} was not looked at. ${reason}`);
   return found.map(({ table }) => table).sort((a, b) => (fullName(a) < fullName(b) ? -1 : 1));

@@ -12,6 +12,8 @@ import { holdsInForce } from "../../holds/listing.js";
 import { HoldIndex } from "../../holds/matching.js";
 import { why as whyHeld } from "../../holds/reasons.js";
 import type { Run } from "../../runner/run.js";
+import type { Scope } from "../../runner/scope.js";
+import { isInScope, namesScope } from "../../runner/scope.js";
 import { lookUp, lookUpKnown, surveyCatalog, whyOutsidePatterns } from "../../runner/selection.js";
 import { type JobName, stateAddress } from "../../state/addresses.js";
 import { fullName, type TableName } from "../../table/table.js";
@@ -19,9 +21,7 @@ import { findSlippedHolds } from "../holds/held-tables.js";
 import { expectsManagement } from "./table-settings.js";
 import { type Expectations, JOBS, RECENT, readTableStatus, type Subject, type TableStatus } from "./table-status.js";
 
-export interface StatusRequest extends Expectations {
-  table?: TableName;
-  database?: string;
+export interface StatusRequest extends Expectations, Scope {
   failing?: boolean;
 }
 
@@ -47,7 +47,7 @@ const TABLES_AT_ONCE = 16;
 export async function readStatus(run: Run, state: Prefix, request: StatusRequest): Promise<Status> {
   const { subjects, unread } = request.table
     ? { subjects: [await namedSubject(run, request.table)], unread: [] }
-    : await surveySubjects(run, state, request.database);
+    : await surveySubjects(run, state, request);
   const { holds, holdsError } = await readHolds(run, state);
   const inForce = holds.length > 0 ? (await run.holds.inForce()).holds : [];
   const index = new HoldIndex(inForce);
@@ -63,8 +63,8 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
     };
   });
   const bearing = new Set(read.flatMap(({ heldBy = [] }) => heldBy));
-  const isShown = ({ id, all, unreadable, database }: HoldEntry): boolean =>
-    Boolean(all || unreadable || bearing.has(id) || (!request.table && (request.database ?? database) === database));
+  const isShown = (hold: HoldEntry): boolean =>
+    Boolean(hold.all || hold.unreadable || bearing.has(hold.id) || (!request.table && namesScope(hold, request)));
   const shown = new Set(holds.filter(isShown).map(({ id }) => id));
   const slipped = await findSlippedHolds(
     run,
@@ -114,7 +114,7 @@ async function namedSubject(run: Run, name: TableName): Promise<Subject> {
 async function surveySubjects(
   run: Run,
   state: Prefix,
-  database: string | undefined,
+  scope: Scope,
 ): Promise<{ subjects: Subject[]; unread: TableStatus[] }> {
   const { aws, settings } = run;
   const [savedAt, withRecords] = await together(listLastRuns(run, state), tablesWithRecords(aws, state));
@@ -123,7 +123,7 @@ async function surveySubjects(
     JOBS.filter((job) => (savedAt.get(stateAddress.lastRun(state, job, name).key) ?? -1) >= since);
   const survey = await surveyCatalog(
     run,
-    database,
+    scope,
     (table) =>
       expectsManagement(settings, table) ||
       recorded.has(fullName(table)) ||
@@ -137,7 +137,7 @@ async function surveySubjects(
   const unreadNames = new Set(survey.unread.map(({ table }) => table));
   const unseen = [...recorded.values()].filter(
     (name) =>
-      (database ?? name.database) === name.database &&
+      isInScope(scope, name) &&
       !whyOutsidePatterns(settings, name) &&
       !unreadNames.has(fullName({ ...name, name: "*" })),
   );

@@ -35,7 +35,7 @@ export function retentionJob(request: ExpireRequest): Job {
       const hasPeriod = (table: Table): boolean => (period ? !table.unmanaged : table.properties.hasPeriod);
       const survey = await surveyCatalog(
         run,
-        database,
+        { database },
         (table) => hasPeriod(table) || recorded.has(fullName(table)),
         part,
       );

@@ -35,7 +35,7 @@ export function scratchJob(request: CleanRequest): Job {
       const roots = request.root ? [request.root] : settings.scratchRoots;
       let selection: Selection = { targets: [], settled: [] };
       if (settings.stagingLocations.length > 0 && !request.root && request.holder === undefined) {
-        const survey = await surveyCatalog(run, undefined, (table) => isUnderStaging(settings, table), part);
+        const survey = await surveyCatalog(run, {}, (table) => isUnderStaging(settings, table), part);
         selection = selectionOf(run, survey, (found) => whyStagingSkipped(run, found));
       } else if (roots.length === 0) selection.warnings = [NO_ROOTS];
       return { ...selection, targets: [...roots.map((root) => ({ root })), ...selection.targets] };

@@ -1,19 +1,24 @@
 /** What happened, and when: the journal, with its gaps filled from receipts and drop records, and the holds. */
+
 import { listFolders, listPage } from "../../../aws/listing.js";
 import { inParallel } from "../../../core/concurrency.js";
 import { isoTime, type Moment } from "../../../core/duration.js";
 import { InputError } from "../../../core/errors.js";
 import type { Prefix } from "../../../core/prefix.js";
+import { HoldIndex } from "../../../holds/matching.js";
+import type { Hold } from "../../../holds/store.js";
 import type { Run } from "../../../runner/run.js";
+import type { Scope } from "../../../runner/scope.js";
+import { isGiven, isInScope } from "../../../runner/scope.js";
 import { lookUp } from "../../../runner/selection.js";
+import { surveyCatalog, unconfined } from "../../../runner/survey.js";
 import { stateAddress, tableOfFolder } from "../../../state/addresses.js";
 import { fullName, placesOf, type TableName } from "../../../table/table.js";
 import { addHolds } from "./hold-history.js";
 import { addJournal, addTable } from "./table-history.js";
 import { type Entry, Timeline } from "./timeline.js";
 
-export interface HistoryRequest {
-  table?: TableName;
+export interface HistoryRequest extends Scope {
   since?: Moment;
   until?: Moment;
 }
@@ -33,11 +38,22 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
   const { table } = request;
   const timeline = await timelineFor(run, state, request);
   const found = table && (await timeline.tryTo(() => lookUp(run, table)));
-  const tables = table ? [table] : await tablesOnRecord(timeline);
+  const tables = table ? [table] : (await tablesOnRecord(timeline)).filter((it) => isInScope(request, it));
   await inParallel(tables, TABLES_AT_ONCE, (each) => addTable(timeline, each));
-  if (!table) await timeline.tryTo(() => addJournal(timeline, undefined));
-  const places = found?.table ? placesOf(found.table) : [];
-  await timeline.tryTo(() => addHolds(timeline, table && { table, places }));
+  if (!isGiven(request)) await timeline.tryTo(() => addJournal(timeline, undefined));
+  const survey =
+    !table &&
+    isGiven(request) &&
+    (await timeline.tryTo(() => surveyCatalog(unconfined(run), request, () => true, "abridged")));
+  const inCatalog = [found ?? [], survey ? survey.found : []].flat().flatMap((it) => it.table ?? []);
+  const isOnTables = (hold: Hold): boolean => {
+    const index = new HoldIndex([hold]);
+    return (
+      tables.some((it) => index.bearingOn(it, []).size > 0) ||
+      inCatalog.some((it) => index.bearingOn(it, placesOf(it)).size > 0)
+    );
+  };
+  await timeline.tryTo(() => addHolds(timeline, (hold) => !isGiven(request) || isOnTables(hold)));
 
   const { gaps } = timeline;
   const entries = timeline.entries();

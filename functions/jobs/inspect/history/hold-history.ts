@@ -1,31 +1,26 @@
 import { inParallel } from "../../../core/concurrency.js";
 import { isoTime } from "../../../core/duration.js";
-import type { Prefix } from "../../../core/prefix.js";
 import type { Decoded } from "../../../core/versioned-json.js";
-import { HoldIndex } from "../../../holds/matching.js";
 import { describeScope } from "../../../holds/reasons.js";
-import type { ListedHold } from "../../../holds/store.js";
+import type { Hold, ListedHold } from "../../../holds/store.js";
 import { endOf, listHolds, readHold, readRelease } from "../../../holds/store.js";
 import { damaged } from "../../../state/stored.js";
-import { fullName, type TableName } from "../../../table/table.js";
+import { fullName } from "../../../table/table.js";
 import type { Timeline } from "./timeline.js";
 
-interface Subject {
-  table: TableName;
-  places: Prefix[];
-}
+type Wanted = (hold: Hold) => boolean;
 
 /** Holds and their releases are never deleted, so they are their own history. */
-export async function addHolds(timeline: Timeline, only: Subject | undefined): Promise<void> {
+export async function addHolds(timeline: Timeline, isWanted: Wanted): Promise<void> {
   const { aws, state } = timeline;
   const mayMatter = (listed: ListedHold): boolean =>
     !listed.terms ||
     [listed.placed.modified, endOf(listed, listed.terms.until, aws.now())].some((time) => timeline.spans(time));
   const holds = (await listHolds(aws, state)).filter(mayMatter);
-  await inParallel(holds, 16, (listed) => timeline.tryTo(() => addHold(timeline, listed, only)));
+  await inParallel(holds, 16, (listed) => timeline.tryTo(() => addHold(timeline, listed, isWanted)));
 }
 
-async function addHold(timeline: Timeline, listed: ListedHold, only: Subject | undefined): Promise<void> {
+async function addHold(timeline: Timeline, listed: ListedHold, isWanted: Wanted): Promise<void> {
   const { aws, state } = timeline;
   const { id, placed, released } = listed;
   const opened = <Value>(key: string, found: Decoded<Value>): Value => {
@@ -33,7 +28,7 @@ async function addHold(timeline: Timeline, listed: ListedHold, only: Subject | u
     throw damaged("hold", { bucket: state.bucket, key }, found, "Put back its previous version.");
   };
   const hold = opened(placed.key, await readHold(aws, state, listed));
-  if (only && new HoldIndex([hold]).bearingOn(only.table, only.places).size === 0) return;
+  if (!isWanted(hold)) return;
   const { scope, until, reason, runId, actor } = hold;
   const { database, table: name, location } = scope;
   const about = {

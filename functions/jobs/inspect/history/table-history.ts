@@ -2,20 +2,24 @@
  * One table's history. A run can die between a change and its journal entry, and early releases kept no journal. So
  * each expiry and purge that the journal lacks is taken from its drop record or its receipt.
  */
+
 import { hasCode } from "../../../aws/aws-error.js";
 import { listObjects } from "../../../aws/listing.js";
 import { getPartitions, valuesKey } from "../../../aws/partitions.js";
 import { NOT_FOUND } from "../../../aws/tables.js";
+import { demandState } from "../../../cli/connection.js";
 import { inParallel } from "../../../core/concurrency.js";
-import { HOUR } from "../../../core/duration.js";
-import type { Prefix } from "../../../core/prefix.js";
+import { DAY, HOUR } from "../../../core/duration.js";
+import { InputError } from "../../../core/errors.js";
+import { Prefix } from "../../../core/prefix.js";
 import { countdown, receiptSchema } from "../../../drop-records/receipt.js";
 import { recordId } from "../../../drop-records/record.js";
 import { DropRecords, type ListedRecord } from "../../../drop-records/store.js";
+import type { Run } from "../../../runner/run.js";
 import { stateAddress } from "../../../state/addresses.js";
 import { type Batch, batchSchema, stampOf } from "../../../state/history.js";
 import { fullName, type TableName } from "../../../table/table.js";
-import type { Timeline } from "./timeline.js";
+import { Timeline } from "./timeline.js";
 
 /** An entry is written a little after its change, so near the edge of a span the two can lie on either side. */
 const ENTRY_LAG = HOUR;
@@ -135,4 +139,23 @@ async function addReceipts(timeline: Timeline, table: TableName, told: Told): Pr
       }),
     );
   }
+}
+
+/** When each directory first expired, of those that have since been neither purged nor restored by a person. */
+export async function readFirstExpiries(
+  { aws, settings }: Run,
+  table: TableName,
+  since: number,
+): Promise<Map<string, number>> {
+  const firsts = new Map<string, number>();
+  const timeline = new Timeline(aws, demandState(settings.state), Math.max(0, since), aws.now() + DAY);
+  await addJournal(timeline, table);
+  const [gap] = timeline.gaps;
+  if (gap) throw new InputError(gap);
+  for (const { action, location, at } of timeline.entries()) {
+    const uri = Prefix.parse(location)?.uri ?? "";
+    if (action === "purged" || action === "restored") firsts.delete(uri);
+    if (action === "expired" && !firsts.has(uri)) firsts.set(uri, Date.parse(at));
+  }
+  return firsts;
 }

@@ -9,10 +9,12 @@ import {
   readLifecycleRules,
 } from "../../../aws/versions.js";
 import { DAY } from "../../../core/duration.js";
-import { type Prefix, uriOf } from "../../../core/prefix.js";
+import { Prefix, uriOf } from "../../../core/prefix.js";
 import type { Inspection, Standard } from "./inspection.js";
 import { removalOf } from "./lifecycle.js";
+import { nearestIn } from "./owners.js";
 import { why } from "./reasons.js";
+import type { Owner } from "./walk.js";
 
 /** S3 applies lifecycle rules in the background, and promises no time. */
 const LIFECYCLE_LAG = 2 * DAY;
@@ -31,13 +33,20 @@ export async function readBucketRules(aws: Aws, place: Prefix): Promise<BucketRu
   return { lifecycle: await readLifecycleRules(aws, place), lockMs: await readDefaultLock(aws, place) };
 }
 
-/** In a versioned bucket a deletion only hides an object. `place` is the table's root, or an expired directory outside it. */
-export async function checkVersions(inspection: Inspection, place: Prefix, rules: BucketRules): Promise<void> {
+/** In a versioned bucket a deletion only hides an object. `expired` has the places of the drop records. */
+export async function checkVersions(
+  inspection: Inspection,
+  place: Prefix,
+  rules: BucketRules,
+  expired: Map<string, Owner>,
+): Promise<void> {
   const { run, ledger, standard } = inspection;
   const { lifecycle, lockMs } = rules;
   for await (const page of listOldVersions(run.aws, place)) {
     for (const version of page) {
-      const old = standard?.layout.root.places.includes(place) ? asOld(standard, place, version) : {};
+      const asFolder = Prefix.bucket(place.bucket).child(version.key);
+      const isExpired = !standard?.layout.root.contains(asFolder) && nearestIn(expired, asFolder) !== undefined;
+      const old = standard && !isExpired ? asOld(standard, place, version) : {};
       if (!old || version.size === 0) continue;
       const location = uriOf({ bucket: place.bucket, key: version.key });
       const [where, size] = [
@@ -63,9 +72,11 @@ function asOld(
   { bucket }: Prefix,
   { key, modified }: OldVersion,
 ): { values?: string[] } | undefined {
-  const { layout, rule, isDated, cutoff } = standard;
-  const placed = layout.classify(layout.root.relative({ bucket, key }));
-  const values = placed.kind === "partition" ? placed.values : undefined;
-  const verdict = values && isDated ? rule({ values }) : "undated";
+  const { layout, rule, retention, cutoff } = standard;
+  const placed = layout.root.contains({ bucket, key })
+    ? layout.classify(layout.root.relative({ bucket, key }))
+    : undefined;
+  const values = placed?.kind === "partition" ? placed.values : undefined;
+  const verdict = values && retention.timestamp ? rule({ values }) : "undated";
   return (verdict === "undated" ? modified < cutoff : verdict !== "fresh") ? { values } : undefined;
 }

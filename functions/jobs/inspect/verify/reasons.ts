@@ -1,7 +1,7 @@
 import { isoTime } from "../../../core/duration.js";
 import { quoted } from "../../../core/errors.js";
 import { type Reason, reasons, type Wording } from "../../../core/reason.js";
-import { PERIOD } from "../../../table/properties.js";
+import { PERIOD, READY_MARKER, TIMESTAMP } from "../../../table/properties.js";
 import { payloadFor, type TableName } from "../../../table/table.js";
 import type { Miss } from "./lifecycle.js";
 
@@ -38,6 +38,24 @@ export const why = reasons({
     running("Purges are due, and their data is still there.", about, "purge it or see what it waits for"),
   keptData: (about: Obstructed) =>
     running("Partitions expired, and their data was kept.", about, "schedule its purge", { purgeKept: true }),
+  keptInUse: (use: Reason) => ({
+    cause: `Partitions expired, and their data was kept because it is in use. ${use.wording().cause}`,
+    remedy: use.wording().remedy,
+  }),
+  expiredAgain: () => ({
+    cause: "Partitions came back after they expired, and expired again, so their data has outlasted its purge delay.",
+    remedy:
+      "Stop the crawler that registers them, or the job that writes to them. tablekeeper history shows each return.",
+  }),
+  oldFilesInNewPartitions: () => ({
+    cause: "Objects that were written before the period lie in partitions that were registered within it.",
+    remedy: `The period counts from each partition's registration. To count it from the values, set ${TIMESTAMP}.`,
+  }),
+  sparedBeyondNewest: (readyMarker: string | null | undefined) => ({
+    cause: `Partitions past the period are spared although they are not among the newest with data${readyMarker ? `, since newer folders lack ${readyMarker}` : ""}.`,
+    remedy: `Correct ${READY_MARKER}, or remove tablekeeper.retention.keep-newest.`,
+  }),
+  holdsNoData: (skipped: Reason) => ({ cause: `There is no data to check. ${skipped.wording().cause}` }),
   keptOutsideTable: () => ({
     cause: "Partitions expired, and their data is not inside the table's location, where alone a purge deletes.",
     remedy: BY_HAND,
@@ -98,7 +116,7 @@ export const why = reasons({
   noPeriod: () => ({ cause: "It has no period to check against.", remedy: `Set ${PERIOD}, or pass --older-than.` }),
   nothingToVerify: () => ({
     cause: `No table has a ${PERIOD}, so nothing was checked.`,
-    remedy: "Check the region and the patterns, or name a table and pass --older-than.",
+    remedy: "Check the region and the patterns, or name tables and pass --older-than.",
   }),
   stateUnknown: () => ({
     cause: "With no state location, held data and purges within their delay show as overdue.",

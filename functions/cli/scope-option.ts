@@ -1,0 +1,51 @@
+/** How every command that looks at many tables is told which. */
+
+import type { Command } from "commander";
+import { InputError, quoted } from "../core/errors.js";
+import { fits, readTablePattern, type TablePattern } from "../core/name-pattern.js";
+import { tidy } from "../core/typed-text.js";
+import type { Scope } from "../runner/scope.js";
+import { readNames } from "./inspection.js";
+import { databaseOption, single } from "./options.js";
+import type { Terminal } from "./terminal.js";
+
+export function withScope(command: Command, byDefault?: string): Command {
+  const help = `database.table, or a pattern with *, | and !${byDefault ? ` (default: ${byDefault})` : ""}`;
+  return command.argument("[pattern]", help, single).addOption(databaseOption());
+}
+
+/** A pattern that notes which of its alternatives have met a table, since a mistyped exclusion protects nothing. */
+export interface WatchedPattern extends TablePattern {
+  unmet: Set<string>;
+}
+
+export function readScope(
+  typed: string | undefined,
+  database: string | undefined,
+): Scope & { pattern?: WatchedPattern } {
+  if (typed === undefined || !/[*|!,]/.test(typed)) return readNames(typed, database);
+  return { ...readNames(undefined, database), pattern: readPattern(typed, database) };
+}
+
+/** With `--database`, an alternative may be a table's name alone. */
+export function readPattern(typed = "*", typedDatabase?: string): WatchedPattern {
+  const { database } = readNames(undefined, typedDatabase);
+  const inDatabase = (text: string): string => (text.includes(".") ? text : text.replace(/^!?/, `$&${database}.`));
+  const pattern = readTablePattern(
+    database ? tidy(typed).split("|").map(tidy).filter(Boolean).map(inDatabase).join("|") : typed,
+  );
+  const outside = pattern.included.find((it) => database && !it.startsWith(`${database}.`));
+  if (outside)
+    throw new InputError(`${quoted(outside)} reaches outside --database ${database}. Leave one of them out.`);
+  const unmet = new Set(pattern.text === "*" ? [] : pattern.text.split("|"));
+  const matches = (name: string): boolean => {
+    for (const alternative of unmet) if (fits(name, alternative)) unmet.delete(alternative);
+    return pattern.matches(name);
+  };
+  return { ...pattern, matches, unmet };
+}
+
+export function warnOfUnmet(terminal: Terminal, pattern: WatchedPattern | undefined): void {
+  const unmet = [...(pattern?.unmet ?? [])];
+  terminal.tell(unmet.map((it) => `warning: ${quoted(it)} matches no table. Check its spelling and the region.`));
+}
