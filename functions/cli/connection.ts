@@ -6,13 +6,13 @@ import type { Send } from "../aws/send.js";
 import { type Environment, Transport } from "../aws/transport.js";
 import { systemClock } from "../core/clock.js";
 import { SECOND } from "../core/duration.js";
-import { InputError, quoted } from "../core/errors.js";
+import { InputError, KnownError, quoted } from "../core/errors.js";
 import type { Prefix } from "../core/prefix.js";
 import { nearest } from "../core/typed-text.js";
 import type { FunctionName } from "../runtime/grants.js";
 import type { Host } from "../runtime/host.js";
 import { readSettings, SETTING_PREFIX } from "../runtime/settings.js";
-import { checkCatalog } from "../state/catalog-binding.js";
+import { checkCatalog, WrongCatalog } from "../state/catalog-binding.js";
 import { personAt } from "./actor.js";
 import { COMMAND_VOICE } from "./advice.js";
 import { findDeployment, unlessBad } from "./deployment.js";
@@ -89,7 +89,8 @@ export async function connected<Result>(
     }
     // JSON is for programs, which get the same words as from the functions.
     const voice = options.json ? undefined : COMMAND_VOICE;
-    const catalog = isPause ? undefined : await checkAim({ env, sendAs, clock }, runs !== undefined);
+    const aimed = (): ReturnType<typeof checkAim> => checkAim({ env, sendAs, clock }, runs !== undefined);
+    const catalog = isPause ? undefined : await aimed();
     const result = await action({
       env: catalog?.catalogToName ? { ...env, [`${SETTING_PREFIX}CATALOG_ID`]: catalog.catalogToName } : env,
       parameters,
@@ -102,6 +103,7 @@ export async function connected<Result>(
     });
     // A deployment's state is bound by its functions, since this command may be the one that is aimed wrongly.
     if (runs && hasWritten && !parameters) await catalog?.bind();
+    if (isPause) await aimed().catch((error) => warnIfMisaimed(terminal, error));
     return result;
   } finally {
     terminal.clearProgress();
@@ -127,6 +129,15 @@ async function checkAim(
     if (acts || !(error instanceof AwsError)) throw error;
     return undefined;
   }
+}
+
+/** Asked once the pause is in force, so that a catalog which does not answer cannot delay it. */
+function warnIfMisaimed(terminal: Terminal, error: unknown): void {
+  if (!(error instanceof KnownError)) throw error;
+  if (error instanceof WrongCatalog)
+    terminal.tell([
+      `warning: The pause is in force in this state location alone, and resume must be aimed at its catalog. ${error.message}`,
+    ]);
 }
 
 export function demandState(state: Prefix | undefined): Prefix {

@@ -16,7 +16,7 @@ export function readNamePattern(typed: string): NamePattern {
   const alternatives = alternativesIn(typed);
   if (alternatives.length === 0 || alternatives.map(globOf).some((text) => !isPlain(text) || text.includes(".*"))) {
     throw new InputError(
-      `${quoted(typed)} is not a name pattern. Use only *, | and a leading !, such as sales_*|logs.`,
+      `${quoted(typed)} is not a name pattern. Use only * and |, and ! to exclude, such as sales_*|logs.`,
     );
   }
   return patternOf(alternatives);
@@ -39,9 +39,18 @@ export function readTablePattern(typed: string): TablePattern {
     const remedy =
       areNames && whole.every(isWhole)
         ? `For every table of a database, write ${quoted(whole.join("|"))}.`
-        : "Use only *, | and a leading !, such as hr.*|sales.orders_*.";
+        : "Use only * and |, and ! to exclude, such as hr.*|sales.orders_*.";
     throw new InputError(`${quoted(typed)} is not a pattern on database.table. ${remedy}`);
   }
+  return tablePatternOf(alternatives);
+}
+
+/** A pattern with further exclusions. */
+export function except({ text }: TablePattern, globs: string[]): TablePattern {
+  return tablePatternOf([...text.split("|"), ...globs.map((glob) => `!${glob}`)]);
+}
+
+function tablePatternOf(alternatives: string[]): TablePattern {
   const pattern = patternOf(alternatives);
   const [included, excluded] = [pattern.included, alternatives.filter(isExclusion).map(globOf)];
   const covers = (globs: string[], database: string): boolean =>

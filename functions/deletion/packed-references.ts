@@ -21,8 +21,8 @@ const asFolderAbove = (uri: string): bigint => fingerprintOf(`above ${uri}`);
 
 /** One reference for each table, kind and bucket that has many. The others come back as they are. */
 export function pack(references: Reference[]): Reference[] {
-  const groups = groupBy(references, ({ uri, database, name, via, isDoubtful, isOfGoneTable }) =>
-    JSON.stringify([uri.split("/")[2], database, name, via, isDoubtful, isOfGoneTable]),
+  const groups = groupBy(references, ({ uri, database, name, via, readsHidden, isDoubtful, isOfGoneTable }) =>
+    JSON.stringify([uri.split("/")[2], database, name, via, readsHidden, isDoubtful, isOfGoneTable]),
   );
   return [...groups.values()].flatMap((group) => {
     const isFew = group.length < FEWEST_PACKED && !group.some(({ fingerprints }) => fingerprints);

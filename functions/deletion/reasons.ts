@@ -102,6 +102,10 @@ export const why = reasons({
     cause: `Its location holds ${folder}, which looks like the folder of another partition.`,
     remedy: YOURSELF,
   }),
+  containsSession: (marker: string) => ({
+    cause: `Its location holds ${marker}, the marker of a scratch session that may be in use.`,
+    remedy: "Keep scratch roots outside tables. Once the session has gone, the kept data can be purged.",
+  }),
   noLongerExpired: () => ({
     cause: "The table's rules no longer expire it.",
     remedy: "To bring it back,",

@@ -47,8 +47,8 @@ export const progressSchema = z.object({
   earlier: z.array(z.extend(referenceSchema, { isMet: z.optional(z.boolean()) })),
   /** The parts that could not be read, each as a pattern on `database.table`. */
   gaps: z.array(z.object({ part: z.string(), problem: z.string(), isUnlisted: z.optional(z.boolean()) })),
-  /** The databases and the partitioned tables that the catalog listed. */
-  partitioned: z.optional(z.array(z.object(named))),
+  /** The databases that the catalog listed, and the tables in them that have data. */
+  tables: z.optional(z.array(z.object(named))),
   databases: z.optional(z.array(z.string())),
 });
 
@@ -59,7 +59,7 @@ export type Task = z.infer<typeof taskSchema>;
 export function newProgress(began: number, earlier: Reference[] = []): Progress {
   const phases = ["databases", "records", "newRecords"] as const;
   const todo = phases.map((phase) => ({ phase, database: "*", name: "*" }));
-  return { began, calls: 0, todo, references: [], earlier, gaps: [], databases: [] };
+  return { began, calls: 0, todo, references: [], earlier, gaps: [], databases: [], tables: [] };
 }
 
 export function hasReadTables({ todo }: Progress): boolean {

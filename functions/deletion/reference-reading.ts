@@ -31,7 +31,7 @@ export interface Walk {
   tablesOnly?: boolean;
   /** Pack a table's references once they are many. Their places can then be asked about, but not listed. */
   packs?: boolean;
-  /** The partitioned tables that the functions see. Each that this identity does not is a gap. */
+  /** The tables that the functions see. Each that this identity does not is a gap. */
   expected?: TableName[];
   /** Hears of each table, and of each page of a table's partitions. */
   onTable?(table: TableName, definition: TableDefinition): void;
@@ -168,7 +168,8 @@ export class ReferenceWalk {
       }
     } else if (phase === "partitions") {
       for await (const page of partitionPages(aws, task, { NextToken })) {
-        for (const { StorageDescriptor = {} } of page.Partitions ?? []) this.addPartition(task, StorageDescriptor);
+        for (const { StorageDescriptor = {}, Parameters } of page.Partitions ?? [])
+          this.addPartition(task, StorageDescriptor, Parameters);
         await this.walk.onPartitions?.(task, page);
         yield page.NextToken;
       }
@@ -197,27 +198,29 @@ export class ReferenceWalk {
     if (this.isIgnored(table)) return;
     if (!TargetTable) this.walk.onTable?.(table, definition);
     const places = locationsOf(definition, this.walk.places);
-    this.add(table, "table", places, { readsHidden: readsHiddenFolders(definition) || undefined });
-    this.add(table, "extra", extraLocationsOf(StorageDescriptor, Parameters));
+    const reach = { readsHidden: readsHiddenFolders(definition) || undefined };
+    this.add(table, "table", places, reach);
+    this.add(table, "extra", extraLocationsOf(StorageDescriptor, Parameters, "table"), reach);
+    if (places.length > 0 && !TargetTable) this.progress.tables?.push(table);
     if (!PartitionKeys?.length || TargetTable || FederatedTable) return;
     this.progress.todo.push({ phase: "partitions", ...table, own: places.map(({ uri }) => uri) });
-    this.progress.partitioned ??= [];
-    this.progress.partitioned.push(table);
   }
 
   /** Its table's own reference covers it, unless it is in a hidden folder, which could pass for a staging directory. */
-  private addPartition(task: Task, descriptor: Descriptor): void {
+  private addPartition(task: Task, descriptor: Descriptor, parameters?: Record<string, string>): void {
     const { Location: location = "" } = descriptor;
     // Partitions often repeat their table's schema file or former path.
-    const extra = extraLocationsOf(descriptor);
+    const extra = extraLocationsOf(descriptor, parameters);
+    const isPlain = extra.length === 0 && !hasOtherInterpretations(location);
+    const readsHidden = (!isPlain && readsHiddenFolders({ StorageDescriptor: descriptor })) || undefined;
     const signature = `${fullName(task)} ${extra.map(({ uri }) => uri)}`;
-    if (signature !== this.lastExtra) this.add(task, "extra", extra);
+    if (signature !== this.lastExtra) this.add(task, "extra", extra, { readsHidden });
     this.lastExtra = signature;
     const isCovered = (uri: string): boolean =>
       task.own?.some((own) => uri.startsWith(own) && !/\/[_.][^/=]*\//.test(uri.slice(own.length - 1))) === true;
     if (!hasOtherInterpretations(location) && isCovered(`${location}/`)) return;
-    const outside = interpretationsOf(location).filter(({ uri }) => !isCovered(uri));
-    this.add(task, "partition", outside);
+    const outside = interpretationsOf(location).filter(({ uri }) => readsHidden || !isCovered(uri));
+    this.add(task, "partition", outside, { readsHidden });
   }
 
   private async lookForVanished(table: Task): Promise<void> {

@@ -10,18 +10,21 @@ import { AwsError } from "../aws/aws-error.js";
 import { containsAnything } from "../aws/listing.js";
 import { putObject } from "../aws/objects.js";
 import { sleep } from "../core/clock.js";
-import { inParallel, Turns } from "../core/concurrency.js";
+import { inParallel, once, Turns } from "../core/concurrency.js";
 import { digest } from "../core/digest.js";
 import { DAY, HOUR, SECOND } from "../core/duration.js";
 import { OutOfTime } from "../core/errors.js";
+import { except } from "../core/name-pattern.js";
 import type { Address } from "../core/prefix.js";
 import { deletablePrefixes, type Settings } from "../core/settings.js";
 import { encodeVersioned } from "../core/versioned-json.js";
+import type { Holds } from "../holds/holds.js";
 import { Lease } from "../lease/lease.js";
 import { readMarker } from "../lease/marker.js";
 import { stateAddress } from "../state/addresses.js";
 import { damaged, readStored } from "../state/stored.js";
 import type { TableName } from "../table/table.js";
+import { fullName } from "../table/table.js";
 import { pack } from "./packed-references.js";
 import { hasReadTables, newProgress, progressSchema } from "./reference-progress.js";
 import { ReferenceWalk, type Walk } from "./reference-reading.js";
@@ -38,6 +41,8 @@ export const readingSchema = z.extend(progressSchema, {
   isNeeded: z.optional(z.boolean()),
   /** It took most of an invocation, or more. Were it not used again, no round might have time left to delete. */
   isCostly: z.optional(z.boolean()),
+  /** What the reading before it listed, kept until this one has listed all the tables. */
+  formerView: z.optional(z.pick(progressSchema, { databases: true, tables: true })),
 });
 
 export type Reading = z.infer<typeof readingSchema>;
@@ -66,7 +71,7 @@ const READERS = ["expire-partitions", "clean-scratch"];
 /** One run's way to the references. */
 export class References {
   round: Round;
-  private readonly scope: string;
+  private scope = "";
   private readonly address?: Address;
   private reading?: Reading;
   private set?: ReferenceSet;
@@ -77,12 +82,12 @@ export class References {
   /** `name` is the function's, since each role may see another catalog. Without `mayStore`, a reading stays in memory. */
   constructor(
     private readonly aws: Aws,
-    private readonly settings: Settings,
+    private settings: Settings,
     private readonly reader: { name: string; runId: string; isFunction: boolean; mayStore: boolean },
+    private readonly holds?: Holds,
   ) {
     this.round = { id: reader.runId };
-    const places = deletablePrefixes(settings).map(({ uri }) => uri);
-    this.scope = digest(settings.catalogId, settings.referencesIgnore?.text, places);
+
     // A person's rights may show another catalog than the function's, so only the function's readings are shared.
     this.address =
       reader.isFunction && settings.state ? stateAddress.references(settings.state, reader.name) : undefined;
@@ -105,7 +110,9 @@ export class References {
     const stored = await this.load();
     // A reading needs the time, which only a request that succeeds tells.
     if (!stored) await containsAnything(this.aws, this.settings.state);
-    if (!stored?.databases || this.aws.now() - stored.began > DAY) await this.glance({ tablesOnly: true });
+    await this.settleScope();
+    const isWhole = stored?.tables && stored.scope === this.scope && hasReadTables(stored);
+    if (!isWhole || this.aws.now() - stored.began > DAY) await this.glance({ tablesOnly: true });
   }
 
   /** The best reading that there can be now, for deletions of which the first fell due at `due`. */
@@ -122,7 +129,23 @@ export class References {
     return new ReferenceSet(reading, { isOfThisRound: reading !== undefined && this.beganInRound(reading), nextAt });
   }
 
+  /** To hold a table is to ask that its data be known, whatever REFERENCES_IGNORE says. */
+  private readonly settleScope = once(async () => {
+    const { catalogId, referencesIgnore: ignored } = this.settings;
+    const holds = (ignored && (await this.holds?.inForce())?.holds) || [];
+    const held = holds.flatMap(({ scope: { database, table = "*" } }) => (database ? [`${database}.${table}`] : []));
+    const referencesIgnore =
+      ignored && except(ignored, held.filter((name) => ignored.reachesDatabase(name.replace(/\.[^.]*$/, ""))).sort());
+    this.settings = { ...this.settings, referencesIgnore };
+    this.scope = digest(
+      catalogId,
+      referencesIgnore?.text,
+      deletablePrefixes(this.settings).map(({ uri }) => uri),
+    );
+  });
+
   private async reach(goal: Goal): Promise<void> {
+    await this.settleScope();
     if (this.reading && this.whatNext(this.reading, goal) === "use") return;
     // A run spends only one glance's time on a catalog that is too large for it.
     if (this.reading && !this.reading.ended && !goal.due && this.reading.isCostly) return;
@@ -184,13 +207,14 @@ export class References {
       ? pack(remembered)
       : [...new Map(remembered.map((it) => [JSON.stringify([it.database, it.name, it.uri]), it])).values()];
     const progress = newProgress(this.aws.now(), earlier);
-    this.expected = ofFunctions.flatMap(({ partitioned = [] }) => partitioned);
+    const view = viewOf(ofFunctions);
+    this.expected = view.tables;
     // A table may have come into any of the functions' databases since they read them.
-    for (const database of new Set(ofFunctions.flatMap(({ databases = [] }) => databases))) {
+    for (const database of view.databases) {
       if (!this.settings.referencesIgnore?.coversDatabase(database))
         progress.todo.push({ phase: "tables", database, name: "*", isUnlisted: true });
     }
-    return { ...progress, scope: this.scope, round: this.round.id };
+    return { ...progress, scope: this.scope, round: this.round.id, formerView: previous && viewOf([previous]) };
   }
 
   private async advance(reading: Reading, goal: Goal, lease?: Lease): Promise<void> {
@@ -209,6 +233,7 @@ export class References {
     } finally {
       const isReached = goal.tablesOnly ? hasReadTables(reading) : reading.todo.length === 0;
       if (!isReached || aws.clock.monotonic() - start > aws.deadline.leftForWork()) reading.isCostly = true;
+      if (hasReadTables(reading)) reading.formerView = withinGaps(reading);
       if (reading.todo.length === 0) [reading.ended, reading.endedIn] = [aws.now(), this.round.id];
       try {
         // Even a glance is kept, since the next reading must notice if one of its tables is hidden by then.
@@ -256,6 +281,25 @@ export class References {
     await putObject(aws.with({ closing: true }), this.address, encodeVersioned("references", reading, version));
     return true;
   }
+}
+
+/** The databases and tables that any of some readings has listed. */
+function viewOf(readings: Reading[]): { databases: string[]; tables: TableName[] } {
+  const views: NonNullable<Reading["formerView"]>[] = readings.flatMap((reading) => [
+    reading,
+    reading.formerView ?? {},
+  ]);
+  const tables = new Map(views.flatMap(({ tables = [] }) => tables).map((table) => [fullName(table), table]));
+  return { databases: [...new Set(views.flatMap(({ databases = [] }) => databases))], tables: [...tables.values()] };
+}
+
+/** The part of the former view that a reading could not list again. */
+function withinGaps({ formerView, gaps }: Reading): Reading["formerView"] {
+  const isUnread = (database: string): boolean => gaps.some(({ part }) => part === "*.*" || part === `${database}.*`);
+  const databases = formerView?.databases?.filter(isUnread) ?? [];
+  return databases.length > 0
+    ? { databases, tables: formerView?.tables?.filter((it) => isUnread(it.database)) }
+    : undefined;
 }
 
 function leaseOf({ bucket, key }: Address): Address {

@@ -186,6 +186,10 @@ export const VETOES: Record<string, Veto> = {
     return live && keep(why.livePartition(live.location));
   }),
 
+  sessionInside: ofPurges(({ contents }) =>
+    given(contents, ({ sessionMarker }) => sessionMarker !== undefined && keep(why.containsSession(sessionMarker))),
+  ),
+
   notTooHigh: ofPurges(({ contents }) =>
     given(
       contents,

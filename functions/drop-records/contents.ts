@@ -10,6 +10,7 @@ import type { Settings } from "../core/settings.js";
 import type { LocationKind } from "../listing/location-kind.js";
 import { readLocationKind } from "../listing/location-kind.js";
 import { groupByZone, listTogether, zoneOf } from "../listing/shared-listing.js";
+import { MARKER_NAME } from "../session/session.js";
 import { isDataFile } from "../table/data-file.js";
 import { FOLDER_MARKER } from "../table/layout.js";
 import { type Inventory, InventoryBuilder, recordObject } from "./inventory.js";
@@ -23,6 +24,8 @@ export interface Contents {
   folderMarker?: RecordedObject;
   /** The first subfolder with data for which the look's `isForeign` holds. */
   foreignFolder?: string;
+  /** The first scratch session's marker. */
+  sessionMarker?: string;
 }
 
 export interface Look<Item> {
@@ -93,7 +96,7 @@ async function readLane<Item>(
     nest.map(({ item, directory, withFolderMarker, isForeign }) => {
       const marker = folderMarkerOf(directory);
       const isWanted = withFolderMarker && zoneOf(settings, marker) === zoneOf(settings, directory);
-      const found: Pick<Contents, "folderMarker" | "foreignFolder"> = {};
+      const found: Pick<Contents, "folderMarker" | "foreignFolder" | "sessionMarker"> = {};
       const markerKey = isWanted ? marker.key : undefined;
       return { item, directory, markerKey, isForeign, found, builder: new InventoryBuilder() };
     }),
@@ -116,6 +119,7 @@ async function readLane<Item>(
       const folder = name.slice(0, name.lastIndexOf("/") + 1);
       if (folder && !found.foreignFolder && isDataFile(object.key, name.slice(folder.length)) && isForeign?.(folder))
         found.foreignFolder = folder;
+      if (name === folder + MARKER_NAME) found.sessionMarker ??= name;
       batch.bytes -= builder.storedBytes;
       builder.add(name, object);
       batch.bytes += builder.storedBytes;

@@ -73,6 +73,7 @@ export function startRun(name: FunctionName, host: Host, askedDry = false, start
   });
   const log: Log = (level, message, fields) =>
     host.log(level, message, { runId: id, ...(dryRun && { dryRun }), ...fields });
+  const holds = new Holds(aws, settings.state, dryRun ? host.ignoredHolds : []);
   return {
     id,
     holder: `${name} ${id}`,
@@ -84,8 +85,8 @@ export function startRun(name: FunctionName, host: Host, askedDry = false, start
     warm,
     log,
     voice: host.voice ?? LAMBDA_VOICE,
-    holds: new Holds(aws, settings.state, dryRun ? host.ignoredHolds : []),
-    references: new References(aws, settings, { name, runId: id, isFunction: !host.actor, mayStore: !dryRun }),
+    holds,
+    references: new References(aws, settings, { name, runId: id, isFunction: !host.actor, mayStore: !dryRun }, holds),
     heavyWork: new Turns(),
   };
 }

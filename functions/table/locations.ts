@@ -34,11 +34,11 @@ export function locationsOf(
 }
 
 /** What a table or a partition reads beside its own location. A table's serde `path` is among its own places. */
-export function extraLocationsOf(descriptor: Descriptor, table?: Parameters): Prefix[] {
-  const schemas = [table ?? {}, descriptor.SerdeInfo?.Parameters ?? {}].flatMap((all) =>
+export function extraLocationsOf(descriptor: Descriptor, parameters: Parameters = {}, of?: "table"): Prefix[] {
+  const schemas = [parameters, descriptor.Parameters ?? {}, descriptor.SerdeInfo?.Parameters ?? {}].flatMap((all) =>
     valuesOf(all, "avro.schema.url"),
   );
-  return everyReading([...otherDataOf(table ? { ...descriptor, SerdeInfo: undefined } : descriptor), ...schemas]);
+  return everyReading([...otherDataOf(of ? { ...descriptor, SerdeInfo: undefined } : descriptor), ...schemas]);
 }
 
 /** Spark reads from the serde's `path`. One that lies above the location is the table's, which each partition repeats. */
@@ -62,10 +62,11 @@ function everyReading(texts: (string | undefined)[]): Prefix[] {
 
 /** Whether a template or a wildcard leads on to a hidden folder. Its reference ends before that, at its fixed part. */
 export function readsHiddenFolders({ StorageDescriptor, Parameters = {} }: TableDefinition): boolean {
-  const texts = [StorageDescriptor?.Location ?? "", ...valuesOf(Parameters, TEMPLATE)];
+  const templates = valuesOf(Parameters, TEMPLATE);
+  const texts = [StorageDescriptor?.Location, ...otherDataOf(StorageDescriptor ?? {}), ...templates];
   const enums = Object.entries(Parameters).filter(([name]) => /^projection\..*\.values$/i.test(name));
   return (
-    texts.some((text) => /\/[_.]/.test(/[$*?[{].*/s.exec(text)?.[0] ?? "")) ||
-    (texts.length > 1 && enums.some(([, values = ""]) => /(?:^|[,/])[_.]/.test(values)))
+    texts.some((text = "") => /\/[_.]/.test(/\/[^/]*[$*?[{].*/s.exec(text)?.[0] ?? "")) ||
+    (templates.length > 0 && enums.some(([, values = ""]) => /(?:^|[,/])[_.]/.test(values)))
   );
 }

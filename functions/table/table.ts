@@ -27,6 +27,7 @@ export function payloadFor(table: TableName, more: object = {}): Record<string, 
 
 /** A storage descriptor. Fields not named here are copied as they are. */
 export interface Descriptor {
+  Parameters?: Parameters;
   Location?: string;
   AdditionalLocations?: string[];
   SkewedInfo?: { SkewedColumnValueLocationMaps?: Parameters };

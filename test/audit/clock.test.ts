@@ -149,6 +149,18 @@ describe("adopt --retain 90d --purge", () => {
   const dayAgo = (days) => new Date(NOW - days * DAY).toISOString().slice(0, 10);
   test.each([
     ["a feed that lags, in two regions", "dt", 60, times(25, (at) => ["a", "b"].map((g) => [g, at + 45, at])).flat()],
+    [
+      "a month's rollup that has yet to expire",
+      "report_date",
+      30,
+      [...times(28, (at) => ["day", at, at]), ["month", 29, 0]],
+    ],
+    [
+      "a feed a year behind, after a copy",
+      "dt",
+      30,
+      [...times(60, (at) => ["a", 400 + at, 25]), ...times(20, (at) => ["a", 365 + at, at])],
+    ],
     ["a year's rollup among days", "period_start", 90, [...times(100, (at) => ["day", at, at]), ["year", 300, 0]]],
     [
       "weeks that begin on another day in each region",
@@ -168,6 +180,12 @@ describe("adopt --retain 90d --purge", () => {
       lake.sandbox.advance(writtenAgo * DAY);
     }
     expect((await adopt(lake, `--retain ${days}d --purge`)).properties).toEqual({ "discover.partitions": "true" });
+  });
+
+  test("gives no purge to a table whose dates are too few for a timestamp, though it is named alone", async () => {
+    const { entry } = await adoptFolders("dt", ["latest", ...times(7, dayAgo)]);
+    expect(entry.properties[PURGE]).toBeUndefined();
+    expect(entry.warnings).toContainEqual(expect.stringContaining("Some of its values are dates"));
   });
 
   test("doubts a table with a placeholder among its dates, and names it", async () => {

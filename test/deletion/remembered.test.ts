@@ -4,6 +4,7 @@ import { pack } from "../../functions/deletion/packed-references.js";
 import { ReferenceSet } from "../../functions/deletion/reference-set.js";
 import { cleanScratch, deployedCleaner } from "../../functions/runtime/clean-scratch.js";
 import { inOwnCatalog } from "../../functions/runtime/own-catalog.js";
+import { ServiceError } from "../../infra/sandbox/errors.js";
 import { marker, openCommand } from "../cli/command.js";
 import { oldTable, PERIOD, PURGE } from "../retention/old-table.js";
 import { DAY, HOUR, times } from "../support/lake.js";
@@ -244,4 +245,85 @@ test("a staging directory that another table's template leads into stays", async
   lake.table({ name: "u", properties });
   lake.sandbox.advance(8 * DAY);
   expect(await lake.clean()).toMatchObject({ removed: 0, kept: 1 });
+});
+
+describe("a command cannot miss what the functions see:", () => {
+  async function withDeadSession(prepare) {
+    const lake = await openCommand({ SCRATCH_ROOTS: "s3://b/tmp/" });
+    const timer = () => deployedCleaner({}, lake.host());
+    await prepare(lake, timer);
+    lake.sandbox.s3.put("b", `${SESSION}inuse.lck`, marker("released"));
+    lake.sandbox.s3.put("b", `${SESSION}x/f`);
+    lake.sandbox.advance(HOUR);
+    lake.sandbox.glue.revoked.add("hr.x");
+    expect(await lake.json("scratch clean --yes")).toMatchObject({ removed: 0, totals: { done: 1 } });
+  }
+
+  test("an unpartitioned table that has been pointed at a session since", () =>
+    withDeadSession(async (lake, timer) => {
+      const table = lake.table({ database: "hr", name: "x", keys: [], location: "s3://hr/x" });
+      await timer();
+      table.set({}, { StorageDescriptor: { Location: `s3://b/${SESSION}x` } });
+    }));
+
+  test("a table whose database did not answer when the timer renewed its list", () =>
+    withDeadSession(async (lake, timer) => {
+      lake.table({ database: "hr", name: "x", location: "s3://hr/x" }).add("1", `s3://b/${SESSION}x`);
+      await timer();
+      lake.sandbox.advance(25 * HOUR);
+      lake.sandbox.fail("GetTables", new ServiceError("InternalServiceException", 500), { times: 3 });
+      await timer();
+    }));
+});
+
+test("a held table's references count, though REFERENCES_IGNORE names the table", async () => {
+  const lake = await openCommand({ SCRATCH_ROOTS: "s3://b/tmp/", REFERENCES_IGNORE: "hr.*" });
+  const table = lake.table({ database: "hr", name: "x", location: "s3://hr/x" });
+  await lake.hold({ table: "hr.x", reason: "Audit" });
+  lake.sandbox.s3.put("b", `${SESSION}inuse.lck`, marker("released"));
+  table.add("1", `s3://b/${SESSION}x`);
+  lake.sandbox.advance(HOUR);
+  expect(await cleanScratch({ verbose: true }, lake.host())).toMatchObject({ removed: 0, kept: 1 });
+});
+
+describe("over HTTP, a purge spares what a live partition names in", () => {
+  const [folder, file] = ["s3://b/t/dt=1", "s3://b/t/dt=1/f"];
+  const descriptor = (more) => ({ StorageDescriptor: { Location: "s3://b/t/dt=2", ...more } });
+  test.each([
+    ["its serde's path", descriptor({ SerdeInfo: { Parameters: { path: folder } } })],
+    ["its serde's schema", descriptor({ SerdeInfo: { Parameters: { "avro.schema.url": file } } })],
+    ["its descriptor's schema", descriptor({ Parameters: { "avro.schema.url": file } })],
+    ["its own schema", { Parameters: { "avro.schema.url": file } }],
+  ])("%s", async (_, more) => {
+    const { table, expire, expireNextDay } = await oldTable(["1"], { http: true });
+    table.add("2", "dt=2", more);
+    await expire();
+    expect(await expireNextDay()).toMatchObject({ purged: 0, notes: [{ code: "referenced" }] });
+  });
+});
+
+test.each([
+  ["a table", (lake) => lake.table({ name: "u", keys: [], location: "s3://b/t/.hive-staging_*/out" })],
+  ["a partition", (lake) => lake.table({ name: "u", location: "s3://b/u" }).add("1", "s3://b/t/.hive-staging_*/out")],
+])("a staging folder stays while %s reaches it through a wildcard", async (_, refer) => {
+  const lake = await openCommand({ STAGING_LOCATIONS: "s3://b/t/" });
+  const table = lake.table().put(".hive-staging_1/out/f", "dt=1/f");
+  refer(lake);
+  lake.sandbox.advance(30 * DAY);
+  expect((await cleanScratch({}, lake.host())).tables[0].notes).toMatchObject([{ code: "referenced" }]);
+  expect(table.keys()).toHaveLength(2);
+});
+
+test("a purge spares a partition that has a scratch session in it", async () => {
+  const { table, longAgo, expire } = await oldTable(["1"]);
+  longAgo(() => table.put("dt=1/tmp/u/s/inuse.lck"));
+  expect(await expire()).toMatchObject({ expired: 1, notes: [{ kind: "kept", code: "containsSession" }] });
+});
+
+test("a pause that is aimed at another region works, and says so", async () => {
+  const { lake } = await keptSession();
+  expect(await lake.tk("pause --region eu-west-1 --reason Oops")).toMatchObject({
+    code: 0,
+    err: expect.stringMatching(/warning: The pause is in force.*belongs to .* us-east-1/),
+  });
 });

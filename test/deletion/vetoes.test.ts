@@ -108,6 +108,7 @@ const STOPPED = {
     "keep registeredAgain",
   ],
   liveNeighbour: [PURGE_CASE, { neighbours: [neighbour("live")] }, "keep livePartition"],
+  sessionInside: [PURGE_CASE, { contents: contents({ sessionMarker: "u/s/inuse.lck" }) }, "keep containsSession"],
   notTooHigh: [PURGE_CASE, { contents: contents({ foreignFolder: "dt=2/" }) }, "keep holdsPartitionFolder"],
   partitionInside: [STAGING, { partitionInside: known("s3://b/t/_temporary/a/") }, "keep partitionInside"],
   insideLiveSession: [SESSION, { sessionAround: known("s3://b/tmp/") }, "keep insideLiveSession"],

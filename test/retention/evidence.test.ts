@@ -299,3 +299,10 @@ test("purgeKept warns of a backfill, as an expiry does", async () => {
   const [entry] = (await lake.expire({ table: "db.t", purgeKept: true })).tables;
   expect(entry.warnings).toEqual([expect.stringContaining("restore")]);
 });
+
+test("a backfill of more than half a period ago draws the warning too", async () => {
+  const { sandbox, table, expire } = await oldTable([], { properties: DATED });
+  table.put("dt=2020-01-01/f").add("2020-01-01", "dt=2020-01-01");
+  sandbox.advance(20 * DAY);
+  expect((await expire()).warnings).toEqual([expect.stringContaining("backfill")]);
+});

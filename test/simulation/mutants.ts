@@ -219,7 +219,7 @@ const OF_FACTS = [
   mutant(
     "reading of other tables' partitions",
     PROMISE.referenced,
-    inReading('this.add(task, "partition", outside);', ""),
+    inReading('this.add(task, "partition", outside, { readsHidden });', ""),
   ),
   mutant("second call after a not-found", PROMISE.referenced, inReading(" && (await this.isGone(task))", "")),
   mutant("reading of a location as engines resolve it", PROMISE.referenced, [

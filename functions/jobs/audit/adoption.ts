@@ -4,7 +4,7 @@ import { isOptedIn } from "../../runner/selection.js";
 import { DISCOVER, PERIOD, PURGE, parameter, TIMESTAMP, valuesOf } from "../../table/properties.js";
 import { fullName } from "../../table/table.js";
 import { type PropertyValues, type Subject, withProperties } from "./catalog.js";
-import { whyDoubted, whyUnfitToPurgeBy } from "./clock.js";
+import { dateAmong, whyDoubted, whyUnfitToPurgeBy } from "./clock.js";
 import type { Examination } from "./examination.js";
 import { found, why } from "./reasons.js";
 
@@ -38,8 +38,9 @@ export function planAdoption(settings: Settings, subject: Subject, examination: 
     ? whyUnfitToPurgeBy(timestamp, retention?.periodMs ?? 0, examination)
     : guess.rivals && found.unclearTimestamp(guess.rivals);
   if (unproved) return planInDoubt(settings, subject, examination, wishes, unproved);
-  if (timestamp || wishes.isNamedAlone) return adoption;
-  const undated = why.noDatesToPurgeBy(fullName(subject.table));
+  const date = timestamp ? undefined : dateAmong(examination.prospect);
+  if (timestamp || (wishes.isNamedAlone && !date)) return adoption;
+  const undated = date ? why.tooFewDatesToPurgeBy(date) : why.noDatesToPurgeBy(fullName(subject.table));
   return withWarning(planChanges(settings, subject, suggested, { ...wishes, purge: false }), undated, undated);
 }
 

@@ -8,7 +8,7 @@ import { unitNamed } from "../../table/format-hints.js";
 import type { PartitionKey } from "../../table/partition-key.js";
 import { readTimeZone } from "../../table/time-zone.js";
 import { endOfSpan, keysIn, startOfSpan, type Timestamp } from "../../table/value-time.js";
-import { USUAL_LATENESS } from "../retention/contradictions.js";
+import { toleratedLateness, USUAL_LATENESS } from "../retention/contradictions.js";
 import type { PropertyValues, Subject } from "./catalog.js";
 import { EARLIEST, LEAST_FIT, unitOf, YEAR } from "./date-keys.js";
 import type { Examination } from "./examination.js";
@@ -122,26 +122,30 @@ export function whyUnfitToPurgeBy(
   { prospect: reading, now }: Examination,
 ): Reason | undefined {
   const keys = keysIn(timestamp).map((at) => timestamp.keys[at] as PartitionKey);
+  const isOfArrival = keys.every(({ name }) => OF_ARRIVAL.test(name)) && keys.some((key) => unitOf(key) !== YEAR);
+  const lateness = isOfArrival ? toleratedLateness(periodMs) : USUAL_LATENESS;
   const dated = [...reading.contents.directories.values()].flatMap(({ directory: { values, path }, lastWrite }) => {
     const [start, end] = [startOfSpan(timestamp, values), endOfSpan(timestamp, values)];
     if (start === undefined || end === undefined) return [];
-    return [{ path, end, lastWrite, agrees: lastWrite >= start - USUAL_LATENESS && lastWrite <= end + USUAL_LATENESS }];
+    return [{ path, end, lastWrite, agrees: lastWrite >= start - USUAL_LATENESS && lastWrite <= end + lateness }];
   });
   const disagreeing = dated.filter(({ agrees }) => !agrees);
   const placeholder = disagreeing.find(({ end }) => end < EARLIEST);
-  // A few folders may have been written again, but not so late that a purge would take files within the period.
-
-  const endangered = disagreeing.find(({ end, lastWrite }) => now - end > periodMs && now - lastWrite < periodMs);
-  const isBorneOut = !endangered && dated.length > 0 && dated.length - disagreeing.length >= dated.length * LEAST_FIT;
-  const isOfArrival = keys.every(({ name }) => OF_ARRIVAL.test(name)) && keys.some((key) => unitOf(key) !== YEAR);
-  const daysOf = (time: "lastWrite" | "end"): number =>
-    new Set(disagreeing.map((it) => Math.floor(it[time] / DAY))).size;
-  const mayBeCopied =
-    isOfArrival && (daysOf("lastWrite") < FEWEST_OF_A_FEED || 2 * daysOf("lastWrite") <= daysOf("end"));
+  // A few folders may have been written again, but not so lately that a purge would take files within the period.
+  const endangered = disagreeing.filter(({ end, lastWrite }) => lastWrite > end && now - lastWrite < periodMs);
+  const isBorneOut =
+    dated.length > 0 && endangered.length === 0 && dated.length - disagreeing.length >= dated.length * LEAST_FIT;
+  const days = (some: typeof dated, time: "lastWrite" | "end"): number =>
+    new Set(some.map((it) => Math.floor(it[time] / DAY))).size;
+  const daysWritten = days(disagreeing, "lastWrite");
+  const isFeed =
+    days(endangered, "lastWrite") >= FEWEST_OF_A_FEED ||
+    (daysWritten >= FEWEST_OF_A_FEED && 2 * daysWritten > days(disagreeing, "end"));
+  const mayBeCopied = isOfArrival && !isFeed;
   if (placeholder || !(isBorneOut || mayBeCopied))
     return found.filesDisagree({
       keys: keys.map(({ name }) => name),
-      example: placeholder ?? endangered ?? disagreeing[0],
+      example: placeholder ?? endangered[0] ?? disagreeing[0],
     });
   return whySpanDoubted(timestamp, reading);
 }
@@ -154,14 +158,14 @@ function unitBetween(days: Map<number, number>): "QUARTERS" | "MONTHS" | "WEEKS"
   const [first] = dates;
   const longest = [...days.values()].reduce((most, each) => Math.max(most, each), 0);
   if (!first || dates.length < 2) return undefined;
+  const isEveryThird = dates.length >= 3 && dates.every((at) => (at.getUTCMonth() - first.getUTCMonth()) % 3 === 0);
   if (longest >= 28 && longest <= 31) {
-    const isEveryThird = dates.length >= 3 && dates.every((at) => (at.getUTCMonth() - first.getUTCMonth()) % 3 === 0);
     const isOneToFour =
       all.every((at) => at.getUTCMonth() < 4) && all.at(-1)?.getUTCFullYear() !== all[0]?.getUTCFullYear();
     return isEveryThird || (isOneToFour && all.length >= 3) ? "QUARTERS" : undefined;
   }
   if (longest > 1) return undefined;
-  if (dates.every((at) => Number(at) % DAY === 0 && at.getUTCDate() === 1)) return "MONTHS";
+  if (dates.every((at) => Number(at) % DAY === 0 && at.getUTCDate() === 1)) return isEveryThird ? "QUARTERS" : "MONTHS";
   return dates.length >= 3 && dates.every((at) => (Number(at) - Number(first)) % (7 * DAY) === 0) ? "WEEKS" : undefined;
 }
 
@@ -179,4 +183,15 @@ export function whyCoarse(timestamp: Timestamp | undefined, reading: Reading): R
     return length !== undefined && length * 2 < days && !keysIn(timestamp).includes(at);
   });
   return finer && found.coarseTimestamp({ key: finer.name, days: Math.round(days) });
+}
+
+const LIKE_A_DATE = /^(?:(?:19|20)\d\d[-/.]?(?:0[1-9]|1[0-2])(?:$|\D|[0-3]\d)|\d\d[-/.]\d\d[-/.](?:19|20)\d\d)/;
+
+/** A value that looks like a date, in a table for which no timestamp fits. */
+export function dateAmong(reading: Reading): string | undefined {
+  for (const { values } of partitionsIn(reading)) {
+    const date = values.find((value) => LIKE_A_DATE.test(value));
+    if (date) return date;
+  }
+  return undefined;
 }

@@ -193,6 +193,10 @@ export const why = reasons({
     cause: `It is not given ${PURGE}=true. Its partitions have no dates, so each would be deleted a period after it was registered, even if it is still in use.`,
     remedy: `If that is meant, repeat this command with ${table} alone in place of the pattern.`,
   }),
+  tooFewDatesToPurgeBy: (date: string) => ({
+    cause: `It is not given ${PURGE}=true. Some of its values are dates, such as ${quoted(date)}, but no format fits enough of them, so each partition would age from its registration.`,
+    remedy: `Set ${TIMESTAMP} and ${FORMAT} yourself, and repeat this command.`,
+  }),
   outsidePurgeLocations: (root: string) => ({
     cause: `Its data is deleted only if the deployment's PURGE_LOCATIONS holds ${root}, and this shell's does not.`,
     remedy: "Check the deployment.",

@@ -1,8 +1,10 @@
+import { AwsError } from "../../aws/aws-error.js";
 import { getTable } from "../../aws/tables.js";
 import { groupBy } from "../../core/group-by.js";
 import { detached } from "../../core/key-order.js";
 import { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
+import { interpretationsOf } from "../../core/resolved-location.js";
 import { tidy } from "../../core/typed-text.js";
 import type { Progress } from "../../deletion/reference-progress.js";
 import { newProgress, type Task } from "../../deletion/reference-progress.js";
@@ -12,9 +14,14 @@ import type { Pins } from "../../holds/held-places.js";
 import { outermost } from "../../holds/held-places.js";
 import type { KnownHold } from "../../holds/holds.js";
 import { HoldIndex, TableFilters } from "../../holds/matching.js";
+import { describeScope } from "../../holds/reasons.js";
+import type { HoldScope } from "../../holds/store.js";
 import type { Run } from "../../runner/run.js";
+import { otherDataOf } from "../../table/locations.js";
 import type { Table, TableDefinition, TableName } from "../../table/table.js";
 import { describeTable, fullName } from "../../table/table.js";
+import type { Named } from "./matches.js";
+import { lookUpScope } from "./matches.js";
 import { why } from "./reasons.js";
 
 /** Reads the tables that holds name: where they keep their data, and what each hold matches in them today. */
@@ -25,6 +32,8 @@ export interface Matches {
   hasTable: boolean;
   /** For a hold on a database: its partitioned tables. Others come and go, and retention never takes them. */
   tables: string[];
+  /** Set if the hold names a resource link, which was not known when it was placed. */
+  linksTo?: HoldScope;
   places: string[];
   /** For a filter that fits its table: the table's layout, and the matching partitions that lie elsewhere. */
   definition?: PinnedDefinition;
@@ -56,11 +65,12 @@ export function firstTasks(holds: KnownHold[]): Task[] {
 }
 
 export async function readHeldTables(
-  { aws, settings }: Run,
+  run: Run,
   holds: KnownHold[],
   todo: Task[],
   how: Pick<Walk, "until" | "tablesOnly"> = {},
 ): Promise<HeldTables> {
+  const { aws, settings } = run;
   const index = new HoldIndex(holds);
   const matches = new Map(
     holds.map(({ id }): [string, Matches] => [id, { hasTable: false, tables: [], places: [], folders: [] }]),
@@ -102,6 +112,8 @@ export async function readHeldTables(
         if (hold.id in matched) matched[hold.id] = (matched[hold.id] ?? 0) + 1;
         if (directory && filters.narrows(hold) && !table.layout?.isOwnFolder(directory, Values))
           of(hold).folders.push(detached(directory.uri));
+        for (const other of filters.narrows(hold) ? otherDataOf(StorageDescriptor ?? {}) : [])
+          of(hold).folders.push(...interpretationsOf(other).map(({ uri }) => detached(uri)));
       }
     }
     if (!NextToken) for (const hold of own) of(hold).partitions = matched[hold.id];
@@ -115,7 +127,20 @@ export async function readHeldTables(
     const uris = outermost(references.map(({ uri }) => uri));
     for (const hold of index.naming(references[0])) of(hold).places = of(hold).places.concat(uris);
   }
+  for (const hold of progress.todo.length === 0 ? holds : []) {
+    if (of(hold).hasTable) continue;
+    const { target, locations = [] } = await lookUpScope(run, { ...hold.scope, partition: undefined }).catch(
+      unlessRefused,
+    );
+    if (target) Object.assign(of(hold), { linksTo: target, places: [...of(hold).places, ...locations] });
+  }
   return { matches, todo: progress.todo, gaps: progress.gaps };
+}
+
+/** The walk has met the same refusal, and has it as a gap. */
+function unlessRefused(error: unknown): Partial<Named> {
+  if (error instanceof AwsError) return {};
+  throw error;
 }
 
 function pinned({ location, keys }: Table, { Parameters = {} }: TableDefinition): PinnedDefinition {
@@ -134,7 +159,9 @@ function pinned({ location, keys }: Table, { Parameters = {} }: TableDefinition)
 export function whyHoldSlipped(hold: KnownHold, matches: Matches | undefined, isWhole: boolean): Reason | undefined {
   const { locations = [], pins: { mostMatched = 0, tables = [] } = {} } = hold;
   if (!matches) return undefined;
-  if (!matches.hasTable) return isWhole && locations.length > 0 ? why.heldTableGone(hold) : undefined;
+  if (matches.linksTo) return why.holdNamesLink({ id: hold.id, target: describeScope(matches.linksTo) });
+  if (!matches.hasTable && hold.scope.table !== undefined)
+    return isWhole && locations.length > 0 ? why.heldTableGone(hold) : undefined;
   const present = new Set(matches.tables);
   const gone = isWhole ? tables.find((name) => !present.has(name)) : undefined;
   if (gone) return why.heldTableGone({ ...hold, gone });

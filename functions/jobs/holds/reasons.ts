@@ -19,6 +19,10 @@ export const why = reasons({
     cause: `A view or a resource link has no data of its own, so what lies behind these is not held: ${names.slice(0, 5).join(", ")}${names.length > 5 ? ` and ${names.length - 5} more` : ""}.`,
     remedy: "Hold the tables behind them too, in the deployment for their own catalog.",
   }),
+  holdNamesLink: ({ id, target }: { id: string; target: string }) => ({
+    cause: `The hold ${id} names a resource link to ${target}, so it keeps that data by its locations alone.`,
+    remedy: `Place a hold on ${target}, and then release ${id}.`,
+  }),
   heldLinkFollowed: ({ link, target }: { link: string; target: string }) => ({
     cause: `The hold on ${link} follows a resource link, and keeps ${target}.`,
   }),

@@ -1,13 +1,16 @@
 import { containsAnything, findObject } from "../../aws/listing.js";
-import { type Address, type Prefix, uriOf } from "../../core/prefix.js";
+import { chunks } from "../../core/concurrency.js";
+import { type Address, Prefix, uriOf } from "../../core/prefix.js";
 import { fieldsOf, type Reason } from "../../core/reason.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
 import { latestReceipts } from "../../drop-records/receipt.js";
-import { type DropRecord, dueAt, recordIds } from "../../drop-records/record.js";
+import { agedOf, type DropRecord, directoryOf, dueAt, locationOf, recordIds } from "../../drop-records/record.js";
+import type { RecordEntry } from "../../drop-records/record-listing.js";
 import { DropRecords } from "../../drop-records/store.js";
 import { Registered } from "../../partitions/registered.js";
 import type { Run } from "../../runner/run.js";
-import { type Found, whyNotOptedIn, whyOutsidePatterns, whyUnmanaged } from "../../runner/selection.js";
+import { type Found, layoutOf, whyNotOptedIn, whyOutsidePatterns, whyUnmanaged } from "../../runner/selection.js";
+import type { Placement } from "../../table/layout.js";
 import { isHiddenName, type PartitionDirectory } from "../../table/layout.js";
 import { filterFor } from "../../table/partition-filter.js";
 import { READY_MARKER } from "../../table/properties.js";
@@ -62,9 +65,15 @@ async function answer(run: Run, found: Found & { table: Table }, address: Addres
   }
 
   const { root } = layout;
-  if (!root.contains(address))
+  const placed = root.contains(address) ? layout.classify(root.relative(address)) : undefined;
+  const record = await recordAround(run, table, address, placed);
+  if (record) {
+    const where = { partition: filterFor(table, record.partition.values), location: locationOf(record) };
+    return { standing: "expired", ...where, reason: await whyRecorded(run, table, record) };
+  }
+  if (!placed)
     return { standing: "outside", reason: why.outsideRoot({ root: root.uri, isTemplate: layout.isTemplate }) };
-  const placed = layout.classify(root.relative(address));
+
   const at = root.uriOf(placed.path);
   if (placed.kind === "stray") return { standing: "stray", reason: framed(`${at}:`, placed.reason) };
   if (placed.kind === "hidden")
@@ -90,8 +99,6 @@ async function whyUnregistered(
 ): Promise<Answer> {
   const { table } = found;
   const payload = payloadFor(table, { partition: filterFor(table, placed.values) });
-  const [held] = await new DropRecords(settings.state, table).readAll(aws, recordIds(placed, directory));
-  if (held) return { standing: "expired", reason: whyRecorded(table, held.record, payload) };
 
   if (!(await containsAnything(aws, directory))) {
     const receipts = settings.state ? await latestReceipts(aws, settings.state, table) : [];
@@ -118,10 +125,36 @@ async function whyUnregistered(
   };
 }
 
-function whyRecorded(table: Table, record: DropRecord, payload: Record<string, unknown>): Reason {
+/** The drop record of the partition whose folder it is, or else of one that had a custom location around it. */
+async function recordAround(
+  { aws, settings }: Run,
+  table: Table,
+  address: Address,
+  placed?: Placement,
+): Promise<DropRecord | undefined> {
+  const records = new DropRecords(settings.state, table);
+  const ownIds = placed?.kind === "partition" ? recordIds(placed, layoutOf(table).root.child(placed.path)) : [];
+  const [own] = await records.readAll(aws, ownIds);
+  if (own) return own.record;
+  const custom: RecordEntry[] = [];
+  await records.scan(aws, (entry) => entry.mayOverlap && entry.stage !== "unknown" && custom.push(entry));
+  const asFolder = Prefix.bucket(address.bucket).child(address.key);
+  for (const chunk of chunks(
+    custom.map(({ id }) => id),
+    100,
+  )) {
+    const found = (await records.readAll(aws, chunk)).find(({ record }) => directoryOf(record)?.contains(asFolder));
+    if (found) return found.record;
+  }
+  return undefined;
+}
+
+async function whyRecorded({ holds }: Run, table: Table, record: DropRecord): Promise<Reason> {
   const drop = { droppedAt: record.droppedAt, rule: record.rule };
   if (stateOf(record) === "purging") return why.beingPurged(drop);
   if (stateOf(record) === "reviving") return why.beingRevived(drop);
-  if (!record.purge) return why.expiredAndKept({ ...drop, payload });
-  return why.awaitsPurge({ ...drop, payload, dueAt: dueAt(record, 0, table) });
+  const payload = payloadFor(table, { partition: filterFor(table, record.partition.values) });
+  if (!record.purge) return why.expiredAndKept({ ...drop, payload, kept: record.kept });
+  const { reason: hold, endedAt } = (await holds.current(table))({ table, ...agedOf(record) });
+  return why.awaitsPurge({ ...drop, payload, hold, dueAt: dueAt(record, 0, table, endedAt) });
 }

@@ -41,12 +41,12 @@ export const why = reasons({
     return { cause, ...now, remedy: [remedy, now.remedy].filter(Boolean).join(" ") };
   },
 
-  expiredAndKept: ({ payload, ...drop }: Drop & { payload: Payload }) => ({
-    cause: `${dropped(drop)} Its data is kept.`,
+  expiredAndKept: ({ payload, kept, ...drop }: Drop & { payload: Payload; kept?: string }) => ({
+    cause: `${dropped(drop)} Its data is kept.${kept ? ` ${kept}` : ""}`,
     ...restoring(payload),
   }),
-  awaitsPurge: ({ payload, dueAt, ...drop }: Drop & { payload: Payload; dueAt: number }) => ({
-    cause: `${dropped(drop)} Its data may be deleted from ${isoTime(dueAt)}.`,
+  awaitsPurge: ({ payload, dueAt, hold, ...drop }: Drop & { payload: Payload; dueAt: number; hold?: Reason }) => ({
+    cause: `${dropped(drop)} ${hold?.wording().cause ?? `Its data may be deleted from ${isoTime(dueAt)}.`}`,
     ...restoring(payload),
   }),
   beingPurged: (drop: Drop) => ({ cause: `${dropped(drop)} Its data is being deleted.` }),

@@ -14,6 +14,11 @@ import { ageCountsFrom } from "./expiry.js";
 /** A feed may deliver a day's files some days later, and rewrite them for a while. */
 export const USUAL_LATENESS = 7 * DAY;
 
+/** Files that came later than this would be purged well within the period. Compaction, weeks later, is no such thing. */
+export function toleratedLateness(periodMs: number): number {
+  return Math.max(USUAL_LATENESS, periodMs / 4);
+}
+
 const MOST_SHAPES = 100_000;
 
 const shapeOf = (text: string): string => text.replace(/\d+/g, "0");

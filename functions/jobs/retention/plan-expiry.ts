@@ -16,7 +16,8 @@ import { type Aged, agedOf, type DropRecord, locationOf } from "../../drop-recor
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { changeOf, count, note, type Remark, type Step, warn } from "../../runner/steps.js";
 import { fullName } from "../../table/table.js";
-import { describeRule } from "./expiry.js";
+import { toleratedLateness } from "./contradictions.js";
+import { ageCountsFrom, describeRule } from "./expiry.js";
 import type { PartitionFacts } from "./facts.js";
 import { caseOf, type TableFacts } from "./facts.js";
 import { why } from "./reasons.js";
@@ -83,7 +84,7 @@ function planOne(
   };
   const remarks = kept ? [note("kept", aged.location, kept)] : [count("purgesScheduled")];
   remarks.push(...remarksOnData(facts, fate, ownSize(aged, neighbours, inventory)));
-  remarks.push(...remarksOnAge(facts, fate, contents));
+  remarks.push(...remarksOnAge(facts, aged, fate, contents));
   const change = { ...changeOf("expired", record), ...inventory?.size, purgeAt: fate.purgeAt };
   return { do: "expire", record, replaces: earlier, aliases, subjects, change, remarks };
 }
@@ -119,7 +120,7 @@ export function planPurgeKept(facts: ExpiryFacts, all: KeptData[]): Step[] {
       change,
       remarks: [
         ...remarksOnData(facts, fate, ownSize(aged, neighbours, present)),
-        ...remarksOnAge({ ...facts, since }, fate, contents),
+        ...remarksOnAge({ ...facts, since }, aged, fate, contents),
       ],
     };
   });
@@ -160,10 +161,13 @@ function fateOfData(
 }
 
 /** Warns where the files are much younger than the partition is taken to be. */
-function remarksOnAge(facts: ExpiryFacts, { purge }: FateOfData, contents?: Contents): Remark[] {
+function remarksOnAge(facts: ExpiryFacts, partition: Aged, { purge }: FateOfData, contents?: Contents): Remark[] {
   const { table, retention, now, since } = facts;
-  // A day's files are often written in the night after it, so only half of the period counts as lately.
-  if (!retention || !contents || now - contents.lastWrite >= retention.periodMs / 2) return [];
+  if (!retention || !contents) return [];
+  const { periodMs } = retention;
+  // A day's files are often written in the night after it, so only half of the period counts as lately for those.
+  const cameLate = contents.lastWrite > (ageCountsFrom(retention, partition) ?? now) + toleratedLateness(periodMs);
+  if (now - contents.lastWrite >= (cameLate ? periodMs : periodMs / 2)) return [];
   if (purge?.lastWrite !== undefined) return [warn(why.purgesPostponed({ table, since }))];
   if (!retention.timestamp) return [warn(why.writtenLately({ table, since }))];
   return purge ? [warn(why.backfillExpired({ table, since }))] : [];

@@ -7,7 +7,6 @@ import { hasCode } from "../../../aws/aws-error.js";
 import { listObjects } from "../../../aws/listing.js";
 import { getPartitions, valuesKey } from "../../../aws/partitions.js";
 import { NOT_FOUND } from "../../../aws/tables.js";
-import { demandState } from "../../../cli/connection.js";
 import { inParallel } from "../../../core/concurrency.js";
 import { DAY, HOUR } from "../../../core/duration.js";
 import { InputError } from "../../../core/errors.js";
@@ -16,6 +15,7 @@ import { countdown, receiptSchema } from "../../../drop-records/receipt.js";
 import { recordId } from "../../../drop-records/record.js";
 import { DropRecords, type ListedRecord } from "../../../drop-records/store.js";
 import type { Run } from "../../../runner/run.js";
+import { requireState } from "../../../runtime/settings.js";
 import { stateAddress } from "../../../state/addresses.js";
 import { type Batch, batchSchema, stampOf } from "../../../state/history.js";
 import { fullName, type TableName } from "../../../table/table.js";
@@ -148,7 +148,7 @@ export async function readFirstExpiries(
   since: number,
 ): Promise<Map<string, number>> {
   const firsts = new Map<string, number>();
-  const timeline = new Timeline(aws, demandState(settings.state), Math.max(0, since), aws.now() + DAY);
+  const timeline = new Timeline(aws, requireState(settings), Math.max(0, since), aws.now() + DAY);
   await addJournal(timeline, table);
   const [gap] = timeline.gaps;
   if (gap) throw new InputError(gap);
