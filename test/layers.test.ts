@@ -7,6 +7,7 @@ import { ROOT } from "../infra/bundle.js";
 const LAYERS = [
   ["handlers", "cli"],
   ["runtime"],
+  ["reports"],
   ["jobs"],
   ["runner"],
   ["deletion"],
@@ -20,8 +21,8 @@ const LAYERS = [
   ["core"],
 ];
 
-/** These say what other jobs would do, so they ask those jobs' planners. */
-const MAY_USE_OTHER_JOBS = ["jobs/inspect", "jobs/audit", "jobs/holds"];
+/** The preview of a release says what other jobs would do, so it asks their planners. */
+const MAY_USE_OTHER_JOBS = ["jobs/holds"];
 
 /** What only some may import, by the start of its path. */
 const RESERVED = {
@@ -32,8 +33,8 @@ const RESERVED = {
     "deletion/",
     "drop-records/lifecycle.ts",
     "session/",
-    "jobs/inspect/check-store.ts",
-    "jobs/inspect/probe/",
+    "reports/doctor/check-store.ts",
+    "reports/doctor/probe/",
   ],
 };
 
@@ -71,6 +72,18 @@ test("every folder of functions/ has a row", () => {
 test("no import breaks the layers", () => {
   const found = FILES.flatMap((file) => violationsIn(file, readFileSync(join(ROOT, "functions", file), "utf8")));
   expect(found).toEqual([]);
+});
+
+test("no files import each other in a circle", () => {
+  const left = new Map(
+    FILES.map((file) => [file, importsOf(file, readFileSync(join(ROOT, "functions", file), "utf8"))]),
+  );
+  // Taking away each file that imports none of the rest leaves only the circles, and what leads to them.
+  for (let before = 0; before !== left.size; ) {
+    before = left.size;
+    for (const [file, imports] of left) if (!imports.some(({ path }) => left.has(path))) left.delete(file);
+  }
+  expect([...left.keys()]).toEqual([]);
 });
 
 test.each([

@@ -6,7 +6,7 @@ import { refuserIn } from "../aws/missing-right.js";
 import { KnownError } from "../core/errors.js";
 import type { Report } from "../core/report.js";
 import { discoveryJob } from "../jobs/discovery/discovery-job.js";
-import { type DoctorFinding, examine, fail, ok, type Seen, untried, warn } from "../jobs/inspect/finding.js";
+import { type DoctorFinding, examine, fail, ok, type Seen, untried, warn } from "../reports/doctor/finding.js";
 import type { Run } from "../runner/run.js";
 import type { Scope } from "../runner/scope.js";
 import { isInScope } from "../runner/scope.js";

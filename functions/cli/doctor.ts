@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { Aws } from "../aws/aws.js";
 import { InputError } from "../core/errors.js";
-import { type DoctorContext, diagnose, type FunctionIdentity } from "../jobs/inspect/doctor.js";
-import { type DoctorFinding, fail, type Verdict } from "../jobs/inspect/finding.js";
+import { type DoctorContext, diagnose, type FunctionIdentity } from "../reports/doctor/doctor.js";
+import { type DoctorFinding, fail, type Verdict } from "../reports/doctor/finding.js";
 import type { Scope } from "../runner/scope.js";
 import { type FunctionName, lakeStatements } from "../runtime/grants.js";
 import { type Host, startRun } from "../runtime/host.js";

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { InputError, quoted } from "../core/errors.js";
 import { type Address, parseAddress } from "../core/prefix.js";
 import { tidy } from "../core/typed-text.js";
-import { type Explanation, explain } from "../jobs/inspect/explain.js";
+import { type Explanation, explain } from "../reports/explain/explain.js";
 import { type Host, startRun } from "../runtime/host.js";
 import { inspect, readNames } from "./inspection.js";
 import { single, withExamples, withLakeOptions } from "./options.js";

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { describeSize } from "../core/amounts.js";
 import type { Moment } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
-import { type History, readHistory } from "../jobs/inspect/history/history.js";
+import { type History, readHistory } from "../reports/history/history.js";
 import { startRun } from "../runtime/host.js";
 import { readSince } from "../runtime/payload.js";
 import { demandState } from "./connection.js";

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { DAY, HOUR, MINUTE, readDuration, SECOND } from "../core/duration.js";
-import { ON_TRIAL } from "../jobs/inspect/reasons-status.js";
-import { readStatus, type Status } from "../jobs/inspect/status.js";
-import { describeSettings } from "../jobs/inspect/table-settings.js";
-import { JOBS, type TableStatus } from "../jobs/inspect/table-status.js";
+import { ON_TRIAL } from "../reports/status/reasons.js";
+import { readStatus, type Status } from "../reports/status/status.js";
+import { JOBS, type TableStatus } from "../reports/status/table-status.js";
+import { describeSettings } from "../reports/table-settings.js";
 import { startRun } from "../runtime/host.js";
 import { demandState } from "./connection.js";
 import { holdLines } from "./holds-text.js";

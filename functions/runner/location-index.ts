@@ -1,4 +1,3 @@
-import * as z from "zod/mini";
 import { putObject } from "../aws/objects.js";
 import { digest } from "../core/digest.js";
 import { DAY, HOUR } from "../core/duration.js";
@@ -6,32 +5,13 @@ import { messageOf } from "../core/errors.js";
 import { PathIndex } from "../core/path-index.js";
 import { encodeVersioned } from "../core/versioned-json.js";
 import { stateAddress } from "../state/addresses.js";
+import type { StoredIndex } from "../state/location-index.js";
+import { locationIndexSchema } from "../state/location-index.js";
 import { readStored, type Stored } from "../state/stored.js";
 import { fullName } from "../table/table.js";
 import type { Run } from "./run.js";
 import { isOptedIn, type Survey, surveyCatalog, whyUnmanaged } from "./selection.js";
 
-export const locationIndexSchema = z.object({
-  /** A digest of the settings that chose the tables. */
-  scope: z.string(),
-  /** False if a database could not be read, or the first pass over the catalog has not ended. */
-  whole: z.boolean(),
-  /** The timer is still on its first pass. Events do not go by it, or they would pass for nobody's and be dropped. */
-  isUnfinished: z.optional(z.boolean()),
-  tables: z.array(
-    z.object({
-      database: z.string(),
-      name: z.string(),
-      root: z.string(),
-      /** In a catalog that is read in parts: the pass that last saw it. */
-      lap: z.optional(z.string()),
-      /** Such a pass has ended without it. */
-      isMissed: z.optional(z.boolean()),
-    }),
-  ),
-});
-
-export type StoredIndex = z.infer<typeof locationIndexSchema>;
 /** Where each opted-in table is. It only routes events: what is done goes by the table's current definition. */
 export type LocationIndex = PathIndex<StoredIndex["tables"][number]>;
 

@@ -25,6 +25,8 @@ export interface TableJob<Checkpoint extends object> {
   counts: Count[];
   /** Set for a named run: a digest of what was asked, so that only the same request resumes its cursor. */
   request?: string;
+  /** It leaves part of the work out, so its success says nothing of a refusal that a whole run met. */
+  isNarrow?: boolean;
   checkpointSchema?: z.ZodMiniType<Checkpoint>;
   /** Whether a timer run waits for a held table. A named run always does. */
   waitsForLease?: boolean;
@@ -69,6 +71,11 @@ export async function runTable<Checkpoint extends object>(
 /** The plan no longer stands, so the table is read and planned again. */
 function isOutdated(error: unknown): error is TableChanged | HeldMeanwhile {
   return error instanceof TableChanged || error instanceof HeldMeanwhile;
+}
+
+function askedBy({ properties }: Table): LastRun["asked"] {
+  if (!properties.discover) return undefined;
+  return properties.hasPeriod ? "retention" : "discovery";
 }
 
 class TableRunner<Checkpoint extends object> {
@@ -198,7 +205,16 @@ class TableRunner<Checkpoint extends object> {
     const result = tally.result();
     const [outcome, waiting] = [result.outcome, waitOf(result)];
     const isSpaced = table && (table.properties.frequencyMs ?? job.spacingMs?.(table)) !== undefined;
-    const isNews = outcome !== lastRun?.outcome || waiting?.code !== lastRun?.waiting?.code || memory?.isNews;
+    // A named run takes any table, so only the timer can show that a table is managed without the property.
+    const asked =
+      job.name === "discover" && table ? (askedBy(table) ?? (job.request ? lastRun?.asked : undefined)) : undefined;
+    if (lastRun?.asked === "retention" && asked === "discovery") tally.warn(why.periodRemoved());
+    const isStillRefused = job.isNarrow && outcome === "done" && lastRun?.outcome === "refused";
+    const isNews =
+      asked !== lastRun?.asked ||
+      outcome !== lastRun?.outcome ||
+      waiting?.code !== lastRun?.waiting?.code ||
+      memory?.isNews;
     if (!tally.changed && !isNews && !isSpaced && at - lastRun.at < HOUR) return;
     // Only a whole look uses up the turn of a table with a slow frequency.
     const usedTurn = !job.request && !tally.unfinished && (outcome === "done" || outcome === "refused");
@@ -206,11 +222,9 @@ class TableRunner<Checkpoint extends object> {
     const address = stateAddress.lastRun(run.settings.state, job.name, this.target.table);
     await saveLastRun(run.aws, address, {
       ...lastRun,
+      ...(isStillRefused ? lastRun : { at, runId: run.id, outcome, ...storedReason(tally.reason) }),
       ...memory?.toStore(this.lock.lastHolder),
-      at,
-      runId: run.id,
-      outcome,
-      ...storedReason(tally.reason),
+      asked,
       waiting,
       timerAt,
     });

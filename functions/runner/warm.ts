@@ -1,5 +1,5 @@
 import { CallRate } from "../aws/call-rate.js";
-import type { StoredIndex } from "./location-index.js";
+import type { StoredIndex } from "../state/location-index.js";
 
 /** What a warm instance of a function keeps from one invocation to the next. Losing it costs only requests. */
 export class Warm {

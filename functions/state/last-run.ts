@@ -29,6 +29,8 @@ const lastRunSchema = z.object({
   waiting: z.optional(z.object({ reason: z.string(), code: z.string() })),
   /** When the timer's last whole run began. Named runs leave it, so that they cannot put the timer off. */
   timerAt: z.optional(z.number()),
+  /** What the table's own properties asked for when discovery last took it. */
+  asked: z.optional(z.enum(["discovery", "retention"])),
   /** How many partitions the table had, to choose the number of segments to read it in. */
   partitions: z.optional(z.number()),
   /** Whether discovery saw a partition at the folder of other values. An event then has to look for such partitions. */

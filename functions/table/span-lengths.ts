@@ -1,7 +1,10 @@
 /** How long a partition lasts, by what its keys hold. Each sign of that gives a length, and the longest counts. */
+
 import { type DateFormat, isField, type Length, scanDate } from "./date-format.js";
 import { type Filled, placeAfter, type Share } from "./key-places.js";
-import type { Timestamp } from "./value-time.js";
+import type { PartitionKey } from "./partition-key.js";
+import type { Projection } from "./projection.js";
+import type { TemplatePiece } from "./template.js";
 
 /** The first that fits counts, so `year_month` is a month, and `week_start_day` a week. */
 const NAMED: [RegExp, Length][] = [
@@ -30,7 +33,11 @@ export function isLonger(one: Length | undefined, other: Length): boolean {
 }
 
 /** False where `lengthsOf` could give nothing longer than the text as read. That is most tables, and it costs far less. */
-export function mayLastLonger({ pieces, keys, projections }: Timestamp, values: string[], read: Length): boolean {
+export function mayLastLonger(
+  { pieces, keys, projections }: { pieces: TemplatePiece[]; keys: PartitionKey[]; projections: Projection[] },
+  values: string[],
+  read: Length,
+): boolean {
   return pieces.some((piece) => {
     if (typeof piece === "string") return /\d|[a-z]{3}/i.test(piece);
     const { format, interval } = projections[piece] ?? {};

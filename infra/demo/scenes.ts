@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DAY, MINUTE, SECOND } from "../../functions/core/duration.js";
 import type { Report } from "../../functions/core/report.js";
-import type { Audit } from "../../functions/jobs/audit/audit.js";
+import type { Audit } from "../../functions/reports/audit/audit.js";
 import type { FunctionName } from "../../functions/runtime/grants.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { BUCKET, describeCatalog, SCRATCH_ROOT, setProperties, TABLE } from "./sample-lake.js";

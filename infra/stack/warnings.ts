@@ -1,5 +1,5 @@
 import { quoted } from "../../functions/core/errors.js";
-import { checkSettings } from "../../functions/jobs/inspect/check-settings.js";
+import { checkSettings } from "../../functions/reports/doctor/check-settings.js";
 import { inParameterNames } from "../../functions/runtime/parameter-names.js";
 import type { Deployment } from "./parameters.js";
 

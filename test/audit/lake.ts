@@ -1,6 +1,6 @@
 import { readTablePattern } from "../../functions/core/name-pattern.js";
 import { Prefix } from "../../functions/core/prefix.js";
-import { audit } from "../../functions/jobs/audit/audit.js";
+import { audit } from "../../functions/reports/audit/audit.js";
 import { startRun } from "../../functions/runtime/host.js";
 import { openCommand } from "../cli/command.js";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { consult } from "../../functions/cli/doctor.js";
-import { explain } from "../../functions/jobs/inspect/explain.js";
+import { explain } from "../../functions/reports/explain/explain.js";
 import { startRun } from "../../functions/runtime/host.js";
 import { ConnectionLost, RawReply, ServiceError } from "../../infra/sandbox/errors.js";
 import { enforce } from "../stack/iam.js";

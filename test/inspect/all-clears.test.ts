@@ -133,3 +133,62 @@ test("explain knows an expired partition at a custom location", async () => {
     { standing: "expired", partition: { dt: OLD } },
   ]);
 });
+
+describe("status is in trouble", () => {
+  const troubleIn = async (lake) => (await lake.json("status")).tables.flatMap(({ troubleCodes }) => troubleCodes);
+
+  test.each(["true", "false"])(
+    "from when a table's properties vanish until it says discover.partitions=%s",
+    async (again) => {
+      const lake = await open();
+      const table = lake.table({ properties: DATED }).put("dt=1/f");
+      await lake.discover();
+      table.set({ ...NOT_OPTED_IN, [PERIOD]: undefined, [TIMESTAMP]: undefined });
+      lake.sandbox.advance(30 * DAY);
+      await lake.discover();
+      expect(await troubleIn(lake)).toEqual(["optInVanished"]);
+      table.set({ "discover.partitions": again });
+      await lake.discover();
+      expect(await troubleIn(lake)).toEqual([]);
+    },
+  );
+
+  test("not if only the period is removed, which warns once", async () => {
+    const lake = await open();
+    const table = lake.table({ properties: { [PERIOD]: "30d" } }).put("dt=1/f");
+    const warnings = async () => (await lake.discover()).tables[0].warnings;
+    expect(await warnings()).toBeUndefined();
+    table.set({ [PERIOD]: undefined });
+    expect([await warnings(), await warnings()]).toEqual([[expect.stringContaining("has none now")], undefined]);
+    expect(await troubleIn(lake)).toEqual([]);
+  });
+
+  test("after a refusal, though a run for one partition succeeds, until a whole run does", async () => {
+    const lake = await open();
+    const table = lake.table().put("dt=new/f");
+    for (const value of times(30, String)) table.add(value, `dt=${value}`);
+    expect((await lake.discover()).tables[0].outcome).toBe("refused");
+    await lake.discover({ table: "db.t", partition: { dt: "new" } });
+    expect(await troubleIn(lake)).toEqual(["lastRunWentWrong"]);
+    await lake.discover({ table: "db.t", force: true });
+    expect(await troubleIn(lake)).toEqual([]);
+  });
+
+  test("while the list of held places is damaged", async () => {
+    const lake = await open();
+    lake.table();
+    await lake.discover();
+    await lake.hold({ table: "db.t", reason: "Audit" });
+    lake.sandbox.s3.put("state", "tk/references/held.json", "{");
+    expect(await lake.tk("status --failing")).toMatchObject({ code: 1, out: expect.stringContaining("held.json") });
+  });
+});
+
+test.each(["expire db.t --dry-run", "doctor db.t --dry-run", "verify db.t", "audit db.t"])(
+  "%s says that a period is under MIN_RETENTION",
+  async (command) => {
+    const lake = await openCommand({ MIN_RETENTION: "90d" });
+    lake.table({ properties: DATED }).put(`dt=${OLD}/f`).add(OLD, `dt=${OLD}`);
+    expect((await lake.tk(command)).out).toContain("MIN_RETENTION");
+  },
+);

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { csvLines } from "../../functions/cli/csv.js";
-import { readHistory } from "../../functions/jobs/inspect/history/history.js";
+import { readHistory } from "../../functions/reports/history/history.js";
 import { startRun } from "../../functions/runtime/host.js";
 import { OLD, openCommand } from "../cli/command.js";
 import { DAY, HOUR, NOW, pad, times } from "../support/lake.js";

@@ -4,7 +4,7 @@ import { Aws } from "../../functions/aws/aws.js";
 import { Transport } from "../../functions/aws/transport.js";
 import { systemClock } from "../../functions/core/clock.js";
 import { Prefix } from "../../functions/core/prefix.js";
-import { checkStore } from "../../functions/jobs/inspect/check-store.js";
+import { checkStore } from "../../functions/reports/doctor/check-store.js";
 import { startMinio, startMoto } from "./servers.js";
 
 test.each([

@@ -8,7 +8,7 @@ import {
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Transport } from "../../functions/aws/transport.js";
 import { systemClock } from "../../functions/core/clock.js";
-import { verify } from "../../functions/jobs/inspect/verify/verify.js";
+import { verify } from "../../functions/reports/verify/verify.js";
 import { discoverPartitions } from "../../functions/runtime/discover-partitions.js";
 import { expirePartitions } from "../../functions/runtime/expire-partitions.js";
 import { startRun } from "../../functions/runtime/host.js";

@@ -15,12 +15,12 @@ import { passSchema } from "../../functions/jobs/discovery/pass.js";
 import { restoreCheckpointSchema } from "../../functions/jobs/retention/restore-table.js";
 import { checkpointSchema } from "../../functions/jobs/scratch/checkpoint.js";
 import { markerStatusOf } from "../../functions/lease/marker.js";
-import { locationIndexSchema } from "../../functions/runner/location-index.js";
 import { decodeTask, encodeTask } from "../../functions/runtime/work-message.js";
 import { stateAddress } from "../../functions/state/addresses.js";
 import { bindingSchema } from "../../functions/state/catalog-binding.js";
 import { nextSchema } from "../../functions/state/cursor.js";
 import { readLastRun } from "../../functions/state/last-run.js";
+import { locationIndexSchema } from "../../functions/state/location-index.js";
 import { oldTable } from "../retention/old-table.js";
 import { DAY, openLake, times } from "../support/lake.js";
 

@@ -1,7 +1,7 @@
 import { textOf } from "../../core/reason.js";
-import type { Audit } from "../../jobs/audit/audit.js";
-import { why } from "../../jobs/audit/reasons.js";
-import { COUNTS, type CountName, type TableAudit } from "../../jobs/audit/table-audit.js";
+import type { Audit } from "../../reports/audit/audit.js";
+import { why } from "../../reports/audit/reasons.js";
+import { COUNTS, type CountName, type TableAudit } from "../../reports/audit/table-audit.js";
 import { csvLines } from "../csv.js";
 import { columns, counted, describeBytes } from "../printable.js";
 

@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { InputError, messageOf, quoted } from "../../core/errors.js";
 import { Prefix } from "../../core/prefix.js";
-import { audit } from "../../jobs/audit/audit.js";
+import { audit } from "../../reports/audit/audit.js";
 import { inspect } from "../inspection.js";
 import { single, withExamples, withLakeOptions } from "../options.js";
 import { readPattern, warnOfUnmet, withScope } from "../scope-option.js";

@@ -1,5 +1,5 @@
 import { DAY } from "../../core/duration.js";
-import type { DayState, Stretch } from "../../jobs/audit/calendar.js";
+import type { DayState, Stretch } from "../../reports/audit/calendar.js";
 import { counted } from "../printable.js";
 
 /** Each state has a mark of its own, so that none depends on colour. */

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import Mustache from "mustache";
-import type { Audit } from "../../jobs/audit/audit.js";
-import { SEVERITIES } from "../../jobs/audit/findings.js";
-import type { TableAudit } from "../../jobs/audit/table-audit.js";
+import type { Audit } from "../../reports/audit/audit.js";
+import { SEVERITIES } from "../../reports/audit/findings.js";
+import type { TableAudit } from "../../reports/audit/table-audit.js";
 import { commandFor } from "../advice.js";
 import { counted, describeBytes, printable } from "../printable.js";
 import { describeCount, describeOrphans, describeStanding, SHOWN, settingsIn } from "./audit-text.js";

@@ -37,6 +37,7 @@ export function discoveryJob(request: DiscoverRequest & { database?: string }): 
           name: "discover",
           counts: ["added", "dropped"],
           request: named ? digest(partition, mode, force) : undefined,
+          isNarrow: partition !== undefined || mode === "ADD",
           checkpointSchema: passSchema,
           whySkipped: (found) => whySkipped(run, found),
           spacingMs: (table) => table.properties.frequencyMs,

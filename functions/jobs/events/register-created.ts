@@ -4,8 +4,9 @@ import { uriOf } from "../../core/prefix.js";
 import type { TableEntry } from "../../core/report.js";
 import { Tally } from "../../core/tally.js";
 import { type LocationIndex, loadLocationIndex } from "../../runner/location-index.js";
+import { rulesOf } from "../../runner/rules.js";
 import type { Run } from "../../runner/run.js";
-import { layoutOf, lookUp, whyNotOptedIn, whyOutsidePatterns, whyUnmanaged } from "../../runner/selection.js";
+import { layoutOf, lookUp } from "../../runner/selection.js";
 import { Work } from "../../runner/work.js";
 import { fullName, type Table, type TableName } from "../../table/table.js";
 import { groupArrivals } from "./arrivals.js";
@@ -72,7 +73,7 @@ async function registerInTable(work: Work, name: TableName, events: Created[], n
   const { run, tally } = work;
   const found = await lookUp(run, name);
   const table = found.table as Table;
-  const skipped = whyOutsidePatterns(run.settings, name) ?? whyUnmanaged(found) ?? whyNotOptedIn(run.settings, table);
+  const skipped = rulesOf(run.settings, name, found).offTimer;
   if (skipped) return tally.end("skipped", skipped);
   if (table.properties.mode === "DROP") return tally.end("skipped", why.addsNothing());
 

@@ -1,0 +1,87 @@
+import { DAY, MINUTE } from "../../core/duration.js";
+import type { Aged, ExpiryRule } from "../../jobs/retention/expiry.js";
+import type { PartitionDirectory } from "../../table/layout.js";
+import type { Root } from "../../table/root.js";
+import { endOfSpan, type Timestamp } from "../../table/value-time.js";
+import type { Reading } from "./reading.js";
+
+/** A day with several partitions takes the last of these that any of them has. */
+const DAY_STATES = [
+  "gap",
+  "expired",
+  "registered",
+  "expiring",
+  "empty",
+  "unregistered",
+  "unregisteredExpiring",
+] as const;
+export type DayState = (typeof DAY_STATES)[number];
+
+/** Days in a row that are in the same state, from a table's first day to its last. Days are `yyyy-MM-dd`. */
+export interface Stretch {
+  from: string;
+  days: number;
+  state: DayState;
+}
+
+/** A table that is written now and then would otherwise keep two entries for each partition. */
+const MOST_STRETCHES = 400;
+/** Placeholders such as 1900-01-01 and 9999-12-31 are no part of a table's history. */
+const [FIRST_DAY, DAYS_AHEAD] = [1, 400];
+
+export function calendarOf(
+  root: Root,
+  reading: Reading,
+  timestamp: Timestamp,
+  rule: ExpiryRule | undefined,
+  now: number,
+): Stretch[] {
+  const ranks = new Map<number, number>();
+  const mark = (partition: Aged, state: DayState, ifExpiring = state): void => {
+    const end = endOfSpan(timestamp, partition.values, partition.location);
+    if (end === undefined) return;
+    const day = Math.floor((end - 1 + timestamp.zone(end - 1) * MINUTE) / DAY);
+    if (day < FIRST_DAY || day > now / DAY + DAYS_AHEAD) return;
+    const rank = DAY_STATES.indexOf(rule?.(partition) === "expired" ? ifExpiring : state);
+    ranks.set(day, Math.max(rank, ranks.get(day) ?? 0));
+  };
+  const agedOf = ({ values, path }: PartitionDirectory): Aged => ({ values, location: root.child(path).location });
+  const empty = new Set(reading.empty);
+  for (const partition of reading.registered) {
+    if (empty.has(partition.index)) mark(partition, "empty");
+    else mark(partition, "registered", "expiring");
+  }
+  for (const directory of [...reading.fresh, ...reading.notReady])
+    mark(agedOf(directory), "unregistered", "unregisteredExpiring");
+  for (const directory of reading.expired) mark(agedOf(directory), "expired");
+
+  const lastDays = [...ranks.keys()].sort((a, b) => a - b);
+  const lengthOf = grainOf(lastDays);
+  const stretches: Stretch[] = [];
+  const extend = (from: number, days: number, state: DayState): void => {
+    const last = stretches.at(-1);
+    if (last?.state === state) last.days += days;
+    else stretches.push({ from: new Date(from * DAY).toISOString().slice(0, 10), days, state });
+  };
+  for (const [at, day] of lastDays.entries()) {
+    const first = day - lengthOf(day) + 1;
+    const after = (lastDays[at - 1] ?? first - 1) + 1;
+    if (first > after) extend(after, first - after, "gap");
+    extend(first, day - first + 1, DAY_STATES[ranks.get(day) ?? 0] ?? "gap");
+  }
+  return stretches.slice(-MOST_STRETCHES);
+}
+
+/** How many days a partition that ends on a day covers: a year, a month or a week if they all end with one. */
+function grainOf(lastDays: number[]): (lastDay: number) => number {
+  const all = (test: (next: Date) => boolean): boolean =>
+    lastDays.length > 1 && lastDays.every((day) => test(new Date((day + 1) * DAY)));
+  if (all((next) => next.getUTCDate() === 1)) {
+    const isYearly = all((next) => next.getUTCMonth() === 0);
+    return (day) => {
+      const date = new Date(day * DAY);
+      return day + 1 - Date.UTC(date.getUTCFullYear(), isYearly ? 0 : date.getUTCMonth()) / DAY;
+    };
+  }
+  return all((next) => next.getUTCDay() === 1) ? () => 7 : () => 1;
+}

@@ -1,0 +1,25 @@
+import type { Prefix } from "../../core/prefix.js";
+import { deletablePrefixes, type Settings } from "../../core/settings.js";
+import { fail, ok, type Seen, warn } from "./finding.js";
+import { why } from "./reasons.js";
+
+/** Each setting has been read by now. These are the ways in which valid ones can be wrong together. */
+export function checkSettings(settings: Settings): Seen[] {
+  const { state, scratchRoots, purgeLocations, stagingLocations } = settings;
+  const seen: Seen[] = settings.warnings.map((warning) => warn(warning));
+  if (!state) seen.push(warn(why.noStateLocation()));
+  const nearState = (prefixes: Prefix[]): Prefix[] => prefixes.filter((prefix) => state?.overlaps(prefix));
+  for (const { uri } of nearState(scratchRoots)) seen.push(fail(why.scratchRootOverlapsState(uri)));
+  for (const { uri } of nearState([...purgeLocations, ...stagingLocations]))
+    seen.push(warn(why.deletionOverlapsState(uri)));
+  for (const outer of scratchRoots) {
+    for (const { uri } of scratchRoots.filter((root) => outer.strictlyContains(root)))
+      seen.push(warn(why.nestedScratchRoots({ inner: uri, outer: outer.uri })));
+  }
+  if (purgeLocations.length > 0 && settings.purgeDelayMs === 0) seen.push(warn(why.noPurgeDelay()));
+  if (settings.tableTypes.length === 0) seen.push(warn(why.noTableTypes()));
+  if (settings.dryRun) seen.push(warn(why.alwaysDryRun()));
+  if (seen.length > 0) return seen;
+  const deletable = deletablePrefixes(settings).map(({ uri }) => uri);
+  return [ok(why.settingsValid(deletable))];
+}

@@ -1,0 +1,127 @@
+import type { Aws } from "../../aws/aws.js";
+import { listPage } from "../../aws/listing.js";
+import { keepsVersions } from "../../aws/objects.js";
+import { listUploads } from "../../aws/uploads.js";
+import { inParallel } from "../../core/concurrency.js";
+import type { Prefix } from "../../core/prefix.js";
+import { deletablePrefixes } from "../../core/settings.js";
+import type { Run } from "../../runner/run.js";
+import type { Scope } from "../../runner/scope.js";
+import { isGiven } from "../../runner/scope.js";
+import { isOptedIn, lookUp, type Survey, surveyCatalog, whyUnmanaged } from "../../runner/selection.js";
+import { fullName } from "../../table/table.js";
+import { expectsManagement } from "../table-settings.js";
+import { checkEvents } from "./check-events.js";
+import { checkSettings } from "./check-settings.js";
+import { checkStore } from "./check-store.js";
+import { checkTable } from "./check-table.js";
+import { type DoctorFinding, examine, fail, ok, type Seen, untried, warn } from "./finding.js";
+import { probeStore } from "./probe/probe.js";
+import { why } from "./reasons.js";
+
+/** A function's dry run, which acts under each prefix as the role and session policy that the function would use. */
+export interface FunctionIdentity {
+  run: Run;
+  /** The IAM actions that the function needs under a prefix. */
+  actionsUnder(prefix: Prefix): string[];
+}
+
+export interface DoctorContext {
+  discover: FunctionIdentity;
+  expire: FunctionIdentity;
+  scratch: FunctionIdentity;
+  /** The user's own identity. */
+  own: Aws;
+  /** How much may be written under the state location: nothing, one marker, or all that `--probe` tries. */
+  probe: "none" | "marker" | "full";
+  scope: Scope;
+}
+
+const AT_ONCE = 8;
+
+/** The permissions that can be tried without changing anything. */
+const TRIALS: Record<string, (aws: Aws, prefix: Prefix) => Promise<unknown>> = {
+  "s3:ListBucket": (aws, prefix) => listPage(aws, prefix, { limit: 1 }),
+  "s3:GetBucketVersioning": keepsVersions,
+  "s3:ListBucketMultipartUploads": listUploads,
+};
+
+export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]> {
+  const { discover, expire, scratch, own, scope } = context;
+  const { run } = discover;
+  const { settings } = run;
+  const { state, purgeLocations, scratchRoots, stagingLocations } = settings;
+  const findings = await examine("settings", "TABLEKEEPER_…", () => checkSettings(settings));
+  const each = async <Item>(items: Item[], check: (item: Item) => Promise<DoctorFinding[]>): Promise<void> => {
+    const checked = await inParallel(items, AT_ONCE, (item) => {
+      run.deadline.stopIfNear();
+      return check(item);
+    });
+    for (const some of checked) findings.push(...some);
+  };
+
+  const found: Survey["found"] = [];
+  await each(["the catalog"], (subject) => examine("permissions", subject, () => readCatalog(run, scope, found)));
+  await each(state ? [state] : [], (prefix) => examine("store", prefix.uri, () => checkState(context, prefix)));
+  if (!state) await each(["the state location"], (it) => examine("store", it, () => [untried(why.noStoreToTry())]));
+  if (state && context.probe === "full") findings.push(...(await probeStore(own, state, run.deadline)));
+
+  const roots = found.flatMap((entry) => (whyUnmanaged(entry) ? [] : (entry.table.layout?.root.places ?? [])));
+  const inScope = (prefixes: Prefix[]): Prefix[] =>
+    prefixes.filter((prefix) => !isGiven(scope) || roots.some((root) => root.overlaps(prefix)));
+  const trials = [
+    ...inScope(purgeLocations).map((prefix) => ({ prefix, identity: expire })),
+    ...inScope([...scratchRoots, ...stagingLocations]).map((prefix) => ({ prefix, identity: scratch })),
+  ];
+  await each(trials, ({ prefix, identity }) => examine("permissions", prefix.uri, () => tryActions(identity, prefix)));
+  await each(inScope(scratchRoots), (root) => examine("settings", root.uri, () => checkScratchRoot(run, root)));
+
+  const buckets = [...new Set(roots.map(({ bucket }) => bucket))].sort();
+  // No function needs the right to read a bucket's notifications, so a user who lacks it has no fault to mend.
+  await each(buckets, (bucket) => examine("events", `s3://${bucket}/`, () => checkEvents(own, bucket), untried));
+  await each(
+    found.toSorted((a, b) => (fullName(a.table) < fullName(b.table) ? -1 : 1)),
+    (entry) => checkTable(run, entry),
+  );
+  return findings;
+}
+
+/** Adds the tables to check to `found`. */
+async function readCatalog(run: Run, scope: Scope, found: Survey["found"]): Promise<Seen[]> {
+  const name = scope.table;
+  const writes = untried(why.catalogWritesUntried());
+  if (name) {
+    const { table, offLimits } = await lookUp(run, name);
+    if (!table) return [fail(why.noSuchTable(fullName(name)))];
+    found.push({ table, offLimits });
+    return [ok(why.definitionReadable()), writes];
+  }
+  const survey = await surveyCatalog(run, scope, (table) => expectsManagement(run.settings, table));
+  for (const entry of survey.found) found.push(entry);
+  const unread = survey.unread
+    .filter(({ outcome }) => outcome === "failed")
+    .map(({ reason = "" }) => fail(why.databaseUnread(reason)));
+  if (unread.length > 0) return unread;
+  const optedIn = found.filter(({ table }) => isOptedIn(run.settings, table)).length;
+  if (optedIn > 0) return [ok(why.catalogReadable(optedIn)), writes];
+  return [warn(why.noTableOptedIn())];
+}
+
+async function checkState({ own, probe, discover }: DoctorContext, state: Prefix): Promise<Seen[]> {
+  await listPage(own, state, { limit: 1 });
+  if (probe === "none") return [untried(why.conditionsUntried())];
+  return checkStore(own, state, deletablePrefixes(discover.run.settings).length > 0);
+}
+
+async function tryActions({ run, actionsUnder }: FunctionIdentity, prefix: Prefix): Promise<Seen[]> {
+  const actions = [...new Set(actionsUnder(prefix))];
+  const tried = actions.filter((action) => action in TRIALS);
+  for (const action of tried) await TRIALS[action]?.(run.aws, prefix);
+  const rest = actions.filter((action) => !tried.includes(action));
+  return [ok(why.actionsAllowed(tried)), untried(why.actionsUntried(rest))];
+}
+
+async function checkScratchRoot(run: Run, root: Prefix): Promise<Seen[]> {
+  const [found] = (await run.references.glance({ tablesOnly: true })).overlapping(root);
+  return found ? [warn(why.scratchRootOverlapsTable({ table: fullName(found), uri: found.uri }))] : [];
+}

@@ -1,0 +1,84 @@
+/** What happened, and when: the journal, with its gaps filled from receipts and drop records, and the holds. */
+
+import { listFolders, listPage } from "../../aws/listing.js";
+import { inParallel } from "../../core/concurrency.js";
+import { isoTime, type Moment } from "../../core/duration.js";
+import { InputError } from "../../core/errors.js";
+import type { Prefix } from "../../core/prefix.js";
+import { HoldIndex } from "../../holds/matching.js";
+import type { Hold } from "../../holds/store.js";
+import type { Run } from "../../runner/run.js";
+import type { Scope } from "../../runner/scope.js";
+import { isGiven, isInScope } from "../../runner/scope.js";
+import { lookUp } from "../../runner/selection.js";
+import { surveyCatalog, unconfined } from "../../runner/survey.js";
+import { stateAddress, tableOfFolder } from "../../state/addresses.js";
+import { fullName, placesOf, type TableName } from "../../table/table.js";
+import { addHolds } from "./hold-history.js";
+import { addJournal, addTable } from "./table-history.js";
+import { type Entry, Timeline } from "./timeline.js";
+
+export interface HistoryRequest extends Scope {
+  since?: Moment;
+  until?: Moment;
+}
+
+export interface History {
+  entries: Entry[];
+  /** False if something could not be read. The warnings name it. */
+  complete: boolean;
+  warnings: string[];
+}
+
+const TABLES_AT_ONCE = 8;
+/** The last time that a key of the journal can spell. */
+const END_OF_TIME = Date.UTC(9999, 0);
+
+export async function readHistory(run: Run, state: Prefix, request: HistoryRequest): Promise<History> {
+  const { table } = request;
+  const timeline = await timelineFor(run, state, request);
+  const found = table && (await timeline.tryTo(() => lookUp(run, table)));
+  const tables = table ? [table] : (await tablesOnRecord(timeline)).filter((it) => isInScope(request, it));
+  await inParallel(tables, TABLES_AT_ONCE, (each) => addTable(timeline, each));
+  if (!isGiven(request)) await timeline.tryTo(() => addJournal(timeline, undefined));
+  const survey =
+    !table &&
+    isGiven(request) &&
+    (await timeline.tryTo(() => surveyCatalog(unconfined(run), request, () => true, "abridged")));
+  const inCatalog = [found ?? [], survey ? survey.found : []].flat().flatMap((it) => it.table ?? []);
+  const isOnTables = (hold: Hold): boolean => {
+    const index = new HoldIndex([hold]);
+    return (
+      tables.some((it) => index.bearingOn(it, []).size > 0) ||
+      inCatalog.some((it) => index.bearingOn(it, placesOf(it)).size > 0)
+    );
+  };
+  await timeline.tryTo(() => addHolds(timeline, (hold) => !isGiven(request) || isOnTables(hold)));
+
+  const { gaps } = timeline;
+  const entries = timeline.entries();
+  const isUnknown = table && found && !found.table && !entries.some((entry) => entry.table);
+  const hint = isUnknown ? [`The catalog has no table ${fullName(table)}. Check its name and the region.`] : [];
+  return { entries, complete: gaps.length === 0, warnings: [...gaps, ...hint] };
+}
+
+async function timelineFor({ aws }: Run, state: Prefix, request: HistoryRequest): Promise<Timeline> {
+  // This tells the time, and fails the command at once if the state location cannot be read at all.
+  await listPage(aws, state, { limit: 1 });
+  const timeOf = (moment: Moment): number =>
+    Math.min(END_OF_TIME, Math.max(0, "at" in moment ? moment.at : aws.now() - moment.agoMs));
+  const [since, until] = [timeOf(request.since ?? { at: 0 }), timeOf(request.until ?? { at: END_OF_TIME })];
+  if (since < until) return new Timeline(aws, state, since, until);
+  throw new InputError(
+    `The span from ${isoTime(since)} to ${isoTime(until)} is empty. Make --until later than --since. A date means its start.`,
+  );
+}
+
+/** Whether or not the catalog still has them. */
+async function tablesOnRecord({ aws, state }: Timeline): Promise<TableName[]> {
+  const folders = new Set<string>();
+  for (const all of [stateAddress.allHistory, stateAddress.allReceipts, stateAddress.allRecords]) {
+    for (const folder of await listFolders(aws, all(state))) folders.add(all(state).relative(folder).slice(0, -1));
+  }
+  return [...folders].map(tableOfFolder).filter((table) => table !== undefined);
+}

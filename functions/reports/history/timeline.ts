@@ -1,0 +1,90 @@
+import type * as z from "zod/mini";
+import type { Aws } from "../../aws/aws.js";
+import { isoTime } from "../../core/duration.js";
+import { KnownError, OutOfTime } from "../../core/errors.js";
+import type { Prefix } from "../../core/prefix.js";
+import type { Format } from "../../core/versioned-json.js";
+import type { Batch } from "../../state/history.js";
+import { damaged, readStored } from "../../state/stored.js";
+
+/** One thing that happened. */
+export type Happening = Batch["entries"][number] & {
+  at: number;
+  table?: string;
+  /** Only the journal and the holds know these two. */
+  runId?: string;
+  actor?: string;
+  source: "journal" | "receipt" | "record" | "hold";
+};
+
+export type Entry = Omit<Happening, "at" | "droppedAt"> & { at: string };
+
+/** Times are whole seconds, so within one these go in the order in which they can follow each other. */
+const ORDER = ["released", "expired", "purgesCancelled", "purgesScheduled", "purged", "revived", "restored", "held"];
+const MOST_WARNINGS = 20;
+
+/** One reading of the history: its span, what it has found in it, and what it could not read. */
+export class Timeline {
+  private readonly happenings: Happening[] = [];
+  private readonly problems: string[] = [];
+
+  constructor(
+    readonly aws: Aws,
+    readonly state: Prefix,
+    readonly since: number,
+    /** The first instant after the span. */
+    readonly until: number,
+  ) {}
+
+  spans(time: number | undefined): time is number {
+    return time !== undefined && time >= this.since && time < this.until;
+  }
+
+  add(happening: Happening): void {
+    if (this.spans(happening.at)) this.happenings.push(happening);
+  }
+
+  /** One object or folder that cannot be read leaves a gap, which is reported. The rest is still worth having. */
+  async tryTo<Result>(read: () => Promise<Result>): Promise<Result | undefined> {
+    this.aws.deadline.stopIfNear();
+    try {
+      return await read();
+    } catch (error) {
+      if (error instanceof OutOfTime || !(error instanceof KnownError)) throw error;
+      this.problems.push(error.message);
+      return undefined;
+    }
+  }
+
+  /** Hands a stored object to `take`, unless it has gone since it was listed. */
+  async open<Value>(
+    what: Format,
+    key: string,
+    schema: z.ZodMiniType<Value>,
+    take: (value: Value) => void,
+  ): Promise<void> {
+    const address = { bucket: this.state.bucket, key };
+    await this.tryTo(async () => {
+      const stored = await readStored(this.aws, what, address, schema);
+      if (stored?.kind === "value") take(stored.value);
+      else if (stored) throw damaged(what, address, stored, "Put back its previous version.");
+    });
+  }
+
+  get gaps(): string[] {
+    const more = this.problems.length - MOST_WARNINGS;
+    return [...this.problems.sort().slice(0, MOST_WARNINGS), ...(more > 0 ? [`${more} more could not be read.`] : [])];
+  }
+
+  /** Oldest first. */
+  entries(): Entry[] {
+    const nameOf = ({ table, location, hold }: Happening): string => `${table} ${location} ${hold}`;
+    // A hold that is placed and lifted within one second is the exception to the order.
+    const placedAt = new Map(this.happenings.filter(({ action }) => action === "held").map((it) => [it.hold, it.at]));
+    const rank = ({ action, hold, at }: Happening): number =>
+      action === "released" && placedAt.get(hold) === at ? ORDER.length : ORDER.indexOf(action);
+    return this.happenings
+      .sort((a, b) => a.at - b.at || rank(a) - rank(b) || (nameOf(a) < nameOf(b) ? -1 : 1))
+      .map(({ at, action, table, droppedAt: _, ...rest }) => ({ at: isoTime(at), action, table, ...rest }));
+  }
+}

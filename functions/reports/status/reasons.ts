@@ -1,0 +1,28 @@
+import { reasons } from "../../core/reason.js";
+import { DISCOVER } from "../../table/properties.js";
+
+const checkTimer = (job: string): string =>
+  `Check that the timer of ${job}-partitions is on, that its queue drains, and that it is no dry run.`;
+export const ON_TRIAL =
+  "The deployment is a dry run, which changes nothing and records no run. Deploy without the parameter DRY_RUN to let runs make changes.";
+const DRY_RUN = "A dry run of expire on this table shows what holds it up.";
+
+export const why = reasons({
+  neverRun: (job: string) => ({ cause: `No ${job} run is recorded. Is it new?`, remedy: checkTimer(job) }),
+  timerLate: ({ job, at, isDryRunDeployment }: { job: string; at: string; isDryRunDeployment?: boolean }) => ({
+    cause: `No ${job} run is recorded since ${at}.`,
+    remedy: isDryRunDeployment ? ON_TRIAL : checkTimer(job),
+  }),
+  lastRunWentWrong: (run: { job: string; outcome: string; at: string; runId: string; reason?: string }) => ({
+    cause: `${run.job} ${run.outcome} at ${run.at} (run ${run.runId}): ${run.reason}`,
+  }),
+  optInVanished: (hadPeriod: boolean) => ({
+    cause: `The table had ${DISCOVER}=true, and that property is gone, so no timer takes it${hadPeriod ? " and nothing of it expires" : ""}. A tool such as Terraform may have replaced its properties.`,
+    remedy: `Put its properties back${hadPeriod ? ", and schedule any purges that were cancelled meanwhile with expire --purge-kept" : ""}. If this is meant, set ${DISCOVER}=false.`,
+  }),
+  purgeOverdue: (at: string) => ({ cause: `A purge has been due since ${at}.`, remedy: DRY_RUN }),
+  purgeWaiting: ({ at, reason }: { at: string; reason: string }) => ({
+    cause: `A purge has been due since ${at}, and waits. ${reason}`,
+  }),
+  halfDone: (at: string) => ({ cause: `A purge or restore has been half-done since ${at}.`, remedy: DRY_RUN }),
+});

@@ -1,0 +1,137 @@
+import { once, together } from "../../core/concurrency.js";
+import { DAY, isoTime } from "../../core/duration.js";
+import { OutOfTime, reasonOf } from "../../core/errors.js";
+import type { Prefix } from "../../core/prefix.js";
+import { type Reason, textOf } from "../../core/reason.js";
+import type { Outcome } from "../../core/report.js";
+import { rulesOf } from "../../runner/rules.js";
+import type { Run } from "../../runner/run.js";
+import type { Found } from "../../runner/selection.js";
+import { readTableLease } from "../../runner/table-lock.js";
+import { type JobName, stateAddress } from "../../state/addresses.js";
+import { readLastRun, textOfStored } from "../../state/last-run.js";
+import { fullName, type TableName } from "../../table/table.js";
+import { propertyProblems, settingsOf, type TableSettings } from "../table-settings.js";
+import { NO_PURGES, type PendingPurges, type Purges, readPurges } from "./pending-purges.js";
+import { why } from "./reasons.js";
+
+export const JOBS: JobName[] = ["discover", "expire", "restore", "scratch"];
+/** Nobody repeats a named run that failed, and the slowest timer saves its outcome daily. */
+export const RECENT = 2 * DAY;
+
+export interface TableStatus {
+  table: string;
+  /** Why no job manages its partitions. */
+  skipped?: string;
+  skippedCode?: string;
+  /** The ids of the holds in force on it, or on a part of it. */
+  heldBy?: string[];
+  settings?: TableSettings;
+  lastRuns: { [Job in JobName]?: { at: string; runId: string; outcome: Outcome; reason?: string; code?: string } };
+  /** Absent while it is free. */
+  lease?: { holder: string };
+  /** Absent if its drop records could not be read. */
+  purges?: Purges;
+  /** Whatever needs a person, each with its remedy. */
+  trouble: string[];
+  /** The code of each line of `trouble`, in the same order. */
+  troubleCodes: string[];
+}
+
+/** A table, and what the listings of the state show to be worth fetching for it. */
+export interface Subject {
+  name: TableName;
+  found: Found;
+  jobs: JobName[];
+  hasRecords: boolean;
+  /** It was managed long ago, and is shown only if it is in trouble. */
+  isFormer?: boolean;
+}
+
+export interface Expectations {
+  /** How long a timer or a purge may be late before that is trouble. */
+  staleAfterMs: number;
+  /** The deployment is a dry run, so a table that no run has been recorded for is as it should be. */
+  isDryRunDeployment?: boolean;
+}
+
+/** A part that cannot be read is trouble, and does not hide the others. */
+export async function readTableStatus(
+  run: Run,
+  state: Prefix,
+  subject: Subject,
+  { staleAfterMs, isDryRunDeployment }: Expectations,
+): Promise<TableStatus> {
+  const { name, found } = subject;
+  const { table } = found;
+  const { skipped, offTimer } = rulesOf(run.settings, name, found);
+  const status: TableStatus = {
+    table: fullName(name),
+    skipped: skipped && textOf(skipped),
+    skippedCode: skipped?.code,
+    settings: table && settingsOf(run.settings, table),
+    lastRuns: {},
+    trouble: [],
+    troubleCodes: [],
+  };
+  const isManaged = table !== undefined && !status.skipped;
+  const isOnTimer = isManaged && !offTimer;
+  /** The jobs whose timers take this table, with how long each may leave it. */
+  const timers: { [Job in JobName]?: number } = {
+    discover: isOnTimer ? staleAfterMs + (table.properties.frequencyMs ?? 0) : undefined,
+    expire: isOnTimer && table.properties.retention ? staleAfterMs : undefined,
+  };
+
+  const lastRunOf = Object.fromEntries(
+    subject.jobs.map((job) => [job, once(() => readLastRun(run.aws, stateAddress.lastRun(state, job, name)))]),
+  );
+  const readRun = async (job: JobName): Promise<Reason[]> => {
+    const last = await lastRunOf[job]?.();
+    const allowedMs = timers[job];
+    if (!last) return allowedMs === undefined || isDryRunDeployment ? [] : [why.neverRun(job)];
+    const { runId, outcome, code } = last;
+    const reason = textOfStored(last, run.voice);
+    const [at, ageMs] = [isoTime(last.at), run.aws.now() - last.at];
+    status.lastRuns[job] = { at, runId, outcome, reason, code };
+    const wentWrong = (outcome === "failed" || outcome === "refused") && (allowedMs !== undefined || ageMs < RECENT);
+    const hasLostOptIn = last.asked && isManaged && offTimer && table.properties.discover === undefined;
+    return [
+      ...(hasLostOptIn ? [why.optInVanished(last.asked === "retention")] : []),
+      ...(wentWrong ? [why.lastRunWentWrong({ job, outcome, at, runId, reason })] : []),
+      ...(allowedMs !== undefined && ageMs > allowedMs ? [why.timerLate({ job, at, isDryRunDeployment })] : []),
+    ];
+  };
+  const readLease = async (): Promise<Reason[]> => {
+    const seen = await readTableLease(run.aws, stateAddress.lease(state, name));
+    if (seen.kind === "live") status.lease = { holder: seen.marker.holder };
+    return [];
+  };
+  const readRecords = async (): Promise<Reason[]> => {
+    const read: PendingPurges = subject.hasRecords
+      ? await readPurges(run, table ?? { ...name, keys: [] })
+      : { purges: NO_PURGES };
+    const { dueSince, halfDoneSince } = read;
+    const waiting = (await lastRunOf.expire?.().catch(() => undefined))?.waiting;
+    status.purges = { ...read.purges, waiting };
+    const lateSince = (since?: number): string | undefined =>
+      since !== undefined && run.aws.now() > since + staleAfterMs ? isoTime(since) : undefined;
+    const [due, halfDone] = [lateSince(dueSince), lateSince(halfDoneSince)];
+    const at = due ?? halfDone;
+    const waits = at && waiting ? [why.purgeWaiting({ at, reason: waiting.reason })] : [];
+    // No run is expected to get further with a table that is gone or off limits.
+    if (!isManaged) return waits;
+    return [
+      ...(due && waits.length === 0 ? [why.purgeOverdue(due)] : waits),
+      ...(halfDone ? [why.halfDone(halfDone)] : []),
+    ];
+  };
+  const asTrouble = (error: unknown): Reason[] => {
+    if (error instanceof OutOfTime) throw error;
+    return [reasonOf(error)];
+  };
+  const parts = await together(...[...JOBS.map(readRun), readLease(), readRecords()].map((it) => it.catch(asTrouble)));
+  const trouble = [...(isManaged ? propertyProblems(table) : []), ...parts.flat()];
+  status.trouble = trouble.map((reason) => textOf(reason, run.voice, status.table));
+  status.troubleCodes = trouble.map(({ code }) => code);
+  return status;
+}

@@ -1,0 +1,40 @@
+import type { LifecycleRule, OldVersion } from "../../aws/versions.js";
+import { DAY } from "../../core/duration.js";
+
+/** Why a rule for old versions passes one by. */
+export type Miss = "disabled" | "prefix" | "size" | "newest" | "tags";
+
+/** When the bucket's rules remove an old version, or else why the first that is about its key does not. */
+export function removalOf(
+  version: OldVersion,
+  rules: LifecycleRule[],
+): { at: number } | { rule?: string; miss?: Miss } {
+  let at = Number.POSITIVE_INFINITY;
+  let nearest: { rule?: string; miss?: Miss } = {};
+  for (const rule of rules) {
+    const { NoncurrentDays = 0, NewerNoncurrentVersions } = rule.NoncurrentVersionExpiration ?? {};
+    if (!NoncurrentDays && !NewerNoncurrentVersions) continue;
+    const miss = missOf(version, rule);
+    // S3 rounds up to the next midnight, UTC.
+    if (!miss) at = Math.min(at, Math.ceil(version.replacedAt / DAY + NoncurrentDays) * DAY);
+    else if ((nearest.miss ?? "prefix") === "prefix") nearest = { rule: rule.ID, miss };
+  }
+  return Number.isFinite(at) ? { at } : nearest;
+}
+
+function missOf({ key, size, newer }: OldVersion, rule: LifecycleRule): Miss | undefined {
+  const { And, Tag, ...alone } = rule.Filter ?? {};
+  const {
+    Prefix = rule.Prefix ?? "",
+    ObjectSizeGreaterThan = -1,
+    ObjectSizeLessThan,
+    Tags = [],
+  } = { ...alone, ...And };
+  if (!key.startsWith(Prefix)) return "prefix";
+  if (rule.Status !== "Enabled") return "disabled";
+  if (size <= ObjectSizeGreaterThan || (ObjectSizeLessThan && size >= ObjectSizeLessThan)) return "size";
+  // A deleted key gets no more versions, so its newest ones stay for good.
+  if (newer < (rule.NoncurrentVersionExpiration?.NewerNoncurrentVersions ?? 0)) return "newest";
+  // A listing does not show tags, so such a rule proves nothing.
+  return Tag || Tags.length > 0 ? "tags" : undefined;
+}

@@ -1,0 +1,144 @@
+/** What answers for an object: the nearest registered partition, drop record or partition's folder, or else nothing. */
+
+import { findObject } from "../../aws/listing.js";
+import { type Address, Prefix } from "../../core/prefix.js";
+import { ageCountsFrom } from "../../jobs/retention/expiry.js";
+import type { RegisteredPartition } from "../../partitions/registered.js";
+import type { PartitionDirectory } from "../../table/layout.js";
+import { otherDataOf } from "../../table/locations.js";
+import type { Descriptor } from "../../table/table.js";
+import type { Inspection, Standard } from "./inspection.js";
+import { why } from "./reasons.js";
+import type { OldData, Owner } from "./walk.js";
+
+/** Files that describe a table's other files, and hold none of its rows. */
+const BOOKKEEPING = /(?:^|\/)(?:_SUCCESS|_metadata|_common_metadata|\.[^/]*\.crc)$/;
+
+export class Owners {
+  /** Where to look, beside the places of the drop records. */
+  readonly places: Prefix[];
+  private readonly outside = new Map<string, RegisteredPartition>();
+  /** The times of the partitions that are over and have data, and those partitions that `keep-newest` spares. */
+  private readonly timesWithData = new Set<number>();
+  private readonly spared = new Map<number, OldData>();
+
+  constructor(
+    private readonly inspection: Inspection,
+    private readonly standard: Standard,
+  ) {
+    const { table, layout, registered, rule, retention } = standard;
+    this.places = [...layout.root.places, ...[table.location ?? [], otherPlacesOf(table.descriptor)].flat()];
+    for (const partition of registered) {
+      const { directory } = partition;
+      if (!directory || layout.root.contains(directory)) continue;
+      this.outside.set(directory.uri, partition);
+      // The catalog alone shows that any other partition is young, or overdue.
+      if (rule(partition) === "spared" || !retention.timestamp) this.places.push(directory);
+    }
+  }
+
+  /** `ofRecord` is the nearest drop record. Of two that are as near, the catalog has the last word. */
+  of(object: Address, ofRecord: Owner | undefined): Owner | undefined {
+    const { layout } = this.standard;
+    const asFolder = Prefix.bucket(object.bucket).child(object.key);
+    const placed = layout.root.contains(object) ? layout.classify(layout.root.relative(object)) : undefined;
+    const partition = this.registeredAt(asFolder);
+    const depths = [
+      partition?.directory,
+      ofRecord?.folder,
+      placed?.kind === "partition" ? layout.root.child(placed.path) : undefined,
+    ].map((folder) => folder?.key.length ?? -1);
+    const nearest = depths.indexOf(Math.max(...depths));
+    if (partition && nearest === 0) return this.ofRegistered(partition, object);
+    if (ofRecord && nearest === 1) return ofRecord;
+    if (placed?.kind === "partition") return this.ofUnregistered(placed);
+    return BOOKKEEPING.test(object.key) ? undefined : this.ofStray(object, placed?.path);
+  }
+
+  /** Once every place has been listed. `keep-newest` excuses its number of timestamps, and no more. */
+  enterSpared(): void {
+    const { registered, rule, retention, table } = this.standard;
+    const oldest = [...this.timesWithData].sort((a, b) => b - a)[retention.keepNewest - 1] ?? Number.NEGATIVE_INFINITY;
+    for (const partition of retention.keepNewest > 0 ? registered : []) {
+      if (rule(partition) !== "spared") continue;
+      const data = this.spared.get(partition.index);
+      if (data && (ageCountsFrom(retention, partition) ?? 0) < oldest)
+        this.inspection.enter(why.sparedBeyondNewest(table.properties.readyMarker), partition, data);
+      else this.inspection.ledger.add("excused", why.keptNewest(), partition.location);
+    }
+  }
+
+  private registeredAt(folder: Prefix): RegisteredPartition | undefined {
+    const { layout, registered } = this.standard;
+    const inside = layout.root.contains(folder) ? [...registered.containing(folder)].at(-1) : undefined;
+    return inside ?? nearestIn(this.outside, folder);
+  }
+
+  /** An expired partition is overdue whatever it holds, which the check of the catalog has entered. */
+  private ofRegistered(partition: RegisteredPartition, object: Address): Owner | undefined {
+    const { layout, retention, rule, cutoff } = this.standard;
+    const [folder, verdict] = [partition.directory as Prefix, rule(partition)];
+    const time = ageCountsFrom(retention, partition) ?? Number.POSITIVE_INFINITY;
+    if (retention.keepNewest > 0 && time <= cutoff + retention.periodMs && !BOOKKEEPING.test(object.key))
+      this.timesWithData.add(time);
+    if (verdict === "spared") return { folder, enter: (data) => void this.spared.set(partition.index, data) };
+    if (verdict !== "fresh") return undefined;
+    // A partition at the table's root says nothing of the age of all that lies there.
+    if (retention.timestamp && !layout.root.reachesInto(folder)) return undefined;
+    const reason = retention.timestamp ? why.strayData() : why.oldFilesInNewPartitions();
+    return {
+      folder,
+      cutoff,
+      enter: (data) => this.inspection.enter(reason, { ...data, values: partition.values }, data),
+    };
+  }
+
+  private ofUnregistered({ values, path, identity }: PartitionDirectory): Owner | undefined {
+    const { inspection, standard } = this;
+    const { table, layout, registered, rule, retention, cutoff } = standard;
+    const isDated = retention.timestamp !== undefined;
+    const verdict = isDated ? rule({ values }) : "expired";
+    if (verdict === "fresh") return undefined;
+    const folder = layout.root.child(path);
+    const enter = async (data: OldData): Promise<void> => {
+      if (verdict === "undated")
+        return inspection.ledger.add("unchecked", why.undatedPartitions(), data.location, data);
+      // Where age counts from creation, registering a folder would start its period afresh.
+      const { mode, readyMarker } = table.properties;
+      const isDiscoverable =
+        isDated &&
+        mode !== "DROP" &&
+        readyMarker !== null &&
+        registered.indexesOf(identity).length === 0 &&
+        (!readyMarker || (await findObject(inspection.run.aws, folder.object(readyMarker))) !== undefined);
+      const obstacle = isDiscoverable ? standard.obstacleTo({ values }) : undefined;
+      inspection.enter(why.unregisteredFolders({ table, obstacle, isDiscoverable }), { ...data, values }, data);
+    };
+    return { folder, cutoff: isDated ? undefined : cutoff, enter };
+  }
+
+  /** `path` is where the object stops fitting the layout, if it lies in the layout's root. */
+  private ofStray(object: Address, path: string | undefined): Owner {
+    const { table, layout, cutoff } = this.standard;
+    const isBeside = path === undefined && table.location?.contains(object) === true;
+    const enter = (data: OldData): void =>
+      this.inspection.enter(isBeside ? why.dataBesideTemplate() : why.strayData(), data, data);
+    if (path?.endsWith("/")) return { folder: layout.root.child(path), cutoff, enter };
+    const folder = Prefix.bucket(object.bucket).child(object.key.replace(/[^/]+$/, ""));
+    return { folder, cutoff, enter, isShared: path !== undefined || folder.overlaps(layout.root.places[0] ?? folder) };
+  }
+}
+
+/** What a table or a partition reads beside its location. */
+export function otherPlacesOf(descriptor: Descriptor): Prefix[] {
+  return otherDataOf(descriptor).flatMap((location) => Prefix.parse(location) ?? []);
+}
+
+/** The entry of the innermost folder that is or holds `folder`, in a map by URI. */
+export function nearestIn<Value>(byUri: Map<string, Value>, { uri }: Prefix): Value | undefined {
+  for (let end = uri.length; byUri.size > 0 && end > "s3://".length; end = uri.lastIndexOf("/", end - 2) + 1) {
+    const value = byUri.get(uri.slice(0, end));
+    if (value) return value;
+  }
+  return undefined;
+}

@@ -1,0 +1,132 @@
+import { isoTime } from "../../core/duration.js";
+import { quoted } from "../../core/errors.js";
+import { type Reason, reasons, type Wording } from "../../core/reason.js";
+import { PERIOD, READY_MARKER, TIMESTAMP } from "../../table/properties.js";
+import { payloadFor, type TableName } from "../../table/table.js";
+import type { Miss } from "./lifecycle.js";
+
+/** Why no run would remove it as things stand. */
+interface Obstructed {
+  table: TableName;
+  obstacle?: Reason;
+}
+
+const BY_HAND = "Check with tablekeeper explain that no table uses it, then delete it yourself.";
+
+/** A remedy that ends in a run of a job, once what stands in its way is mended. */
+function running(cause: string, { table, obstacle }: Obstructed, aim: string, more = {}, job = "expire"): Wording {
+  const first = obstacle?.wording();
+  return {
+    cause: [cause, first?.cause].filter(Boolean).join(" "),
+    remedy: first?.remedy ? `${first.remedy} Then, to ${aim},` : `To ${aim},`,
+    invoke: { job: job === "expire" ? "expire" : "discover", payload: payloadFor(table, more) },
+  };
+}
+
+const MISSES: Record<Miss, string> = {
+  disabled: "is disabled",
+  prefix: "is for another prefix",
+  size: "is for other sizes",
+  newest: "keeps the newest versions of each key (NewerNoncurrentVersions)",
+  tags: "is only for tagged objects, and a listing does not show tags",
+};
+
+export const why = reasons({
+  overduePartitions: ({ force, ...about }: Obstructed & { force: boolean }) =>
+    running("Partitions past the period are still in the catalog.", about, "expire them", force ? { force } : {}),
+  overduePurges: (about: Obstructed) =>
+    running("Purges are due, and their data is still there.", about, "purge it or see what it waits for"),
+  keptData: (about: Obstructed) =>
+    running("Partitions expired, and their data was kept.", about, "schedule its purge", { purgeKept: true }),
+  keptInUse: (use: Reason) => ({
+    cause: `Partitions expired, and their data was kept because it is in use. ${use.wording().cause}`,
+    remedy: use.wording().remedy,
+  }),
+  expiredAgain: () => ({
+    cause: "Partitions came back after they expired, and expired again, so their data has outlasted its purge delay.",
+    remedy:
+      "Stop the crawler that registers them, or the job that writes to them. tablekeeper history shows each return.",
+  }),
+  oldFilesInNewPartitions: () => ({
+    cause: "Objects that were written before the period lie in partitions that were registered within it.",
+    remedy: `The period counts from each partition's registration. To count it from the values, set ${TIMESTAMP}.`,
+  }),
+  sparedBeyondNewest: (readyMarker: string | null | undefined) => ({
+    cause: `Partitions past the period are spared although they are not among the newest with data${readyMarker ? `, since newer folders lack ${readyMarker}` : ""}.`,
+    remedy: `Correct ${READY_MARKER}, or remove tablekeeper.retention.keep-newest.`,
+  }),
+  holdsNoData: (skipped: Reason) => ({ cause: `There is no data to check. ${skipped.wording().cause}` }),
+  keptOutsideTable: () => ({
+    cause: "Partitions expired, and their data is not inside the table's location, where alone a purge deletes.",
+    remedy: BY_HAND,
+  }),
+  keptOfDroppedTable: () => ({
+    cause: "Partitions expired, and their data is still there, but the catalog no longer has the table.",
+    remedy: BY_HAND,
+  }),
+  unregisteredFolders: ({ isDiscoverable, ...about }: Obstructed & { isDiscoverable: boolean }) => {
+    const cause = "Folders past the period are not in the catalog, so retention does not see them.";
+    if (!isDiscoverable) return { cause: `${cause} Discovery would not get them expired.`, remedy: BY_HAND };
+    return running(cause, about, "register them for the next expiry", {}, "discover");
+  },
+  strayData: () => ({
+    cause: "Objects that were written before the period lie in the table's location, but in no partition.",
+    remedy: BY_HAND,
+  }),
+  dataBesideTemplate: () => ({
+    cause:
+      "Objects that were written before the period lie at the table's location, but its template points elsewhere.",
+    remedy:
+      "If the table has moved, correct storage.location.template. Otherwise check them, and delete them yourself.",
+  }),
+  oldVersions: ({ root, rule, miss, isLocked }: { root: string; rule?: string; miss?: Miss; isLocked: boolean }) => ({
+    cause: [
+      "Old versions of data past the period are still there, and no lifecycle rule will remove them.",
+      miss && `The rule ${quoted(rule ?? "")} ${MISSES[miss]}.`,
+      isLocked && "The bucket has Object Lock, so no rule removes a version while it is locked.",
+    ]
+      .filter(Boolean)
+      .join(" "),
+    remedy: `Add an enabled lifecycle rule with NoncurrentVersionExpiration for ${root}, with no other filter and no NewerNoncurrentVersions.`,
+  }),
+  versionsPastLifecycle: () => ({
+    cause: "A lifecycle rule should have removed old versions days ago, and they are still there.",
+    remedy:
+      "If the rule is new, give S3 two days. Else look for an Object Lock retention or legal hold on them, or replication that is pending or failed.",
+  }),
+
+  purgeWithinDelay: (last: number) => ({
+    cause: `Partitions expired, and their purges are within their delay. The last is due at ${isoTime(last)}.`,
+  }),
+  keptNewest: () => ({
+    cause: "Partitions past the period are among the newest, which the table keeps.",
+    remedy: "To let them expire, lower tablekeeper.retention.keep-newest.",
+  }),
+  versionsAwaitLifecycle: (last: number) => ({
+    cause: `Old versions wait for a lifecycle rule. The last is due at ${isoTime(last)}.`,
+  }),
+  versionsLocked: (last: number) => ({
+    cause: `Old versions are under Object Lock's default retention. A lifecycle rule removes the last from ${isoTime(last)}.`,
+  }),
+
+  undatedPartitions: () => ({
+    cause: "The values of some partitions name no real date, so their age is unknown and they never expire.",
+    remedy: "Check tablekeeper.retention.timestamp and .format, or drop and delete them yourself.",
+  }),
+  noPeriod: () => ({ cause: "It has no period to check against.", remedy: `Set ${PERIOD}, or pass --older-than.` }),
+  nothingToVerify: () => ({
+    cause: `No table has a ${PERIOD}, so nothing was checked.`,
+    remedy: "Check the region and the patterns, or name tables and pass --older-than.",
+  }),
+  stateUnknown: () => ({
+    cause: "With no state location, held data and purges within their delay show as overdue.",
+    remedy: "Pass --state or --stage.",
+  }),
+
+  periodLonger: () => ({ cause: "The table's own period does not expire them.", remedy: `Set a shorter ${PERIOD}.` }),
+  purgeNotAsked: () => ({ cause: "The table does not ask for purges.", remedy: "Set external.table.purge=true." }),
+  purgeNotAllowedThere: (root: string) => ({
+    cause: "The settings allow no purge there.",
+    remedy: `Add ${root} to TABLEKEEPER_PURGE_LOCATIONS.`,
+  }),
+});

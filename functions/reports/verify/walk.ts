@@ -1,0 +1,81 @@
+/** Lists a place object by object, and hands each object to whatever answers for it. */
+
+import type { Aws } from "../../aws/aws.js";
+import { hasCode } from "../../aws/aws-error.js";
+import { listObjects, type StoredObject } from "../../aws/listing.js";
+import { addObject, plus } from "../../core/amounts.js";
+import { type Address, type Prefix, uriOf } from "../../core/prefix.js";
+import type { Size } from "../../core/report.js";
+import { findFileAt } from "../../listing/location-kind.js";
+
+/** The old data in a folder. */
+export interface OldData extends Size {
+  /** The folder, or its first old object if it also holds what must stay. Someone may delete what a finding names. */
+  location: string;
+}
+
+/** A partition, a drop record or a stray folder, which answers for the objects that nothing nearer does. */
+export interface Owner {
+  folder: Prefix;
+  /** Set if only the objects that were written before this time count. */
+  cutoff?: number;
+  /** Set if its folder is no thing to delete, such as the table's own. */
+  isShared?: boolean;
+  /** Hears once of all that counted, if anything did. */
+  enter(data: OldData): void | Promise<void>;
+}
+
+interface Account {
+  owner: Owner;
+  size: Size;
+  first: string;
+  containsMore: boolean;
+}
+
+/** `ownerOf` gives nothing for an object that is young, or is no data. Empty objects, such as `_SUCCESS`, never are. */
+export async function walk(aws: Aws, place: Prefix, ownerOf: (object: Address) => Owner | undefined): Promise<void> {
+  // Keys come in order, so only the folders around the latest key are open, however many objects there are.
+  const open = new Map<string, Account>();
+  const closeAllBut = async (address?: Address): Promise<void> => {
+    for (const [uri, { owner, size, first, containsMore }] of open) {
+      if (address && owner.folder.contains(address)) continue;
+      open.delete(uri);
+      await owner.enter({ ...size, location: containsMore ? first : owner.folder.location });
+    }
+  };
+  let previous: Address | undefined;
+  for await (const page of objectsAt(aws, place)) {
+    for (const { key, size, modified } of page.filter(({ size }) => size > 0)) {
+      const address = { bucket: place.bucket, key };
+      await closeAllBut(address);
+      const found = ownerOf(address);
+      const owner = modified < (found?.cutoff ?? Number.POSITIVE_INFINITY) ? found : undefined;
+      for (const [uri, other] of open) other.containsMore ||= uri !== owner?.folder.uri;
+      if (owner) {
+        const containsMore = owner.isShared === true || (previous !== undefined && owner.folder.contains(previous));
+        const account = open.get(owner.folder.uri) ?? { owner, size: plus(), first: uriOf(address), containsMore };
+        addObject(account.size, size);
+        open.set(owner.folder.uri, account);
+      }
+      previous = address;
+    }
+  }
+  await closeAllBut();
+}
+
+/** A location may be a single file, and a template may name a bucket that is yet to be made. */
+async function* objectsAt(aws: Aws, place: Prefix): AsyncGenerator<StoredObject[]> {
+  let isEmpty = true;
+  try {
+    for await (const page of listObjects(aws, place)) {
+      aws.deadline.stopIfNear();
+      isEmpty &&= page.length === 0;
+      yield page;
+    }
+  } catch (error) {
+    if (hasCode(error, "NoSuchBucket")) return;
+    throw error;
+  }
+  const file = isEmpty && (await findFileAt(aws, place));
+  if (file) yield [file];
+}
