@@ -42,7 +42,13 @@ export function readPattern(typed = "*", typedDatabase?: string): WatchedPattern
     for (const alternative of unmet) if (fits(name, alternative)) unmet.delete(alternative);
     return pattern.matches(name);
   };
-  return { ...pattern, matches, unmet };
+  // The tables of a database that is left out are never listed, so an exclusion need only name that database.
+  const reachesDatabase = (name: string): boolean => {
+    if (pattern.reachesDatabase(name)) return true;
+    for (const alternative of unmet) if (fits(name, alternative.replace(/\.[^.]*$/, ""))) unmet.delete(alternative);
+    return false;
+  };
+  return { ...pattern, matches, reachesDatabase, unmet };
 }
 
 export function warnOfUnmet(terminal: Terminal, pattern: WatchedPattern | undefined): void {

@@ -37,9 +37,9 @@ export function readTablePattern(typed: string): TablePattern {
   if (!areNames || !alternatives.every(isWhole)) {
     const whole = alternatives.map((text) => (isWhole(text) ? text : `${text.replace(/\.$/, "")}.*`));
     const remedy =
-      areNames && whole.every(isWhole)
+      areNames && whole.every(isWhole) && alternatives.filter(isExclusion).every(isWhole)
         ? `For every table of a database, write ${quoted(whole.join("|"))}.`
-        : "Use only * and |, and ! to exclude, such as hr.*|sales.orders_*.";
+        : "Use only * and |, and ! to exclude, such as hr.*|sales.orders_*|!hr.staff.";
     throw new InputError(`${quoted(typed)} is not a pattern on database.table. ${remedy}`);
   }
   return tablePatternOf(alternatives);

@@ -33,7 +33,7 @@ describe.each(["audit", "adopt --dry-run", "verify", "history", "status", "docto
   test("warns of an alternative that matches nothing, and refuses exclusions alone", async () => {
     const lake = await open();
     expect((await lake.tk(`${command} raw.*|!raw.legal_exprot`)).err).toContain('"!raw.legal_exprot" matches no table');
-    expect((await lake.tk(`${command} raw.*|!raw.legal_export`)).err).not.toContain("matches no table");
+    expect((await lake.tk(`${command} *|!raw.legal_export|!sales.*`)).err).not.toContain("matches no table");
     expect(await lake.tk(`${command} !raw.clicks`)).toMatchObject({
       code: 2,
       err: expect.stringContaining("*|!raw.clicks"),

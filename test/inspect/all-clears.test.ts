@@ -91,6 +91,39 @@ describe("verify fails", () => {
     expect(await lake.found()).toEqual({ [code]: 1 });
   });
 
+  test("for the neighbours of a held stray file", async () => {
+    const lake = await open();
+    lake.table({ properties: DATED });
+    for (const key of ["t/a.csv", "t/b.csv", "t/export/a/f", "t/export/b/f"]) lake.putOld(key);
+    for (const location of ["s3://b/t/a.csv", "s3://b/t/export/a/"]) await lake.hold({ location, reason: "Audit" });
+    expect((await lake.json("verify")).tables[0].findings).toMatchObject([
+      { examples: ["s3://b/t/b.csv", "s3://b/t/export/b/f"] },
+    ]);
+  });
+
+  test("for the expired data of a table that a view has replaced", async () => {
+    const lake = await open();
+    const table = lake.retained();
+    await lake.expire();
+    table.drop();
+    lake.table({ keys: [], type: "VIRTUAL_VIEW" });
+    lake.table({ name: "u", location: "s3://b/u", properties: DATED });
+    expect((await lake.json("verify db.*")).passed).toBe(false);
+  });
+
+  test("for the old version of a single file, and not for that of a young partition or of _SUCCESS", async () => {
+    const lake = await open();
+    const { s3 } = lake.sandbox;
+    s3.createBucket("v", { versioned: true });
+    lake.table({ location: "s3://v/t", properties: DATED }).add(OLD, "s3://v/1.csv").add(dayAgo(0), "loads/7");
+    for (const key of ["1.csv", "t/loads/7/f", "t/_SUCCESS"]) s3.put("v", key, "x", { lastModified: NOW - 400 * DAY });
+    await lake.expire();
+    for (const Key of ["1.csv", "t/loads/7/f", "t/_SUCCESS"]) lake.sandbox.call("DeleteObject", { Bucket: "v", Key });
+    expect((await lake.json("verify")).tables[0].findings).toMatchObject([
+      { code: "oldVersions", examples: ["s3://v/1.csv"] },
+    ]);
+  });
+
   test("for a single file whose partition expired", async () => {
     const lake = await open();
     lake.table({ properties: DATED }).add(OLD, "s3://b/imports/1.csv");

@@ -1,3 +1,5 @@
+import type { Address } from "../../core/prefix.js";
+import { uriOf } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
 import type { Held } from "../../holds/holds.js";
@@ -9,6 +11,7 @@ import type { Layout } from "../../table/layout.js";
 import type { Retention } from "../../table/properties.js";
 import type { Table, TableName } from "../../table/table.js";
 import type { Ledger } from "./ledger.js";
+import type { Owner } from "./walk.js";
 
 /** What the catalog says of a table, and what counts as old in it. */
 export interface Standard {
@@ -39,6 +42,13 @@ export class Inspection {
 
   heldOn(location: string, values?: string[]): Held {
     return this.holds({ table: this.standard?.table ?? { ...this.name, keys: [] }, values, location });
+  }
+
+  /** The owner of an object, or else the hold that covers this very object. */
+  unlessHeld(owner: Owner | undefined, object: Address): Owner | undefined {
+    const hold = owner && this.heldOn(uriOf(object)).reason;
+    if (!owner || !hold || DOUBTS.includes(hold.code)) return owner;
+    return { ...owner, isHeld: true, enter: (data) => this.ledger.add("excused", hold, data.location, data) };
   }
 
   /** Enters something that is past the period and still there: as held if it is, else as overdue. */

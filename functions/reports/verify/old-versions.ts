@@ -12,9 +12,11 @@ import { DAY } from "../../core/duration.js";
 import { Prefix, uriOf } from "../../core/prefix.js";
 import type { Inspection, Standard } from "./inspection.js";
 import { removalOf } from "./lifecycle.js";
+import type { Owners } from "./owners.js";
 import { nearestIn } from "./owners.js";
 import { why } from "./reasons.js";
 import type { Owner } from "./walk.js";
+import { isData } from "./walk.js";
 
 /** S3 applies lifecycle rules in the background, and promises no time. */
 const LIFECYCLE_LAG = 2 * DAY;
@@ -38,16 +40,18 @@ export async function checkVersions(
   inspection: Inspection,
   place: Prefix,
   rules: BucketRules,
-  expired: Map<string, Owner>,
+  { expired, owners }: { expired: Map<string, Owner>; owners?: Owners },
 ): Promise<void> {
   const { run, ledger, standard } = inspection;
   const { lifecycle, lockMs } = rules;
-  for await (const page of listOldVersions(run.aws, place)) {
+  // An expired partition may have been a single file, whose key has no slash.
+  const start = expired.has(place.uri) ? { bucket: place.bucket, key: place.key.slice(0, -1) } : place;
+  for await (const page of listOldVersions(run.aws, start)) {
     for (const version of page) {
       const asFolder = Prefix.bucket(place.bucket).child(version.key);
       const isExpired = !standard?.layout.root.contains(asFolder) && nearestIn(expired, asFolder) !== undefined;
       const old = standard && !isExpired ? asOld(standard, place, version) : {};
-      if (!old || version.size === 0) continue;
+      if (!old || !isData(version) || !place.contains(asFolder) || owners?.isYoung(asFolder)) continue;
       const location = uriOf({ bucket: place.bucket, key: version.key });
       const [where, size] = [
         { location, ...old },

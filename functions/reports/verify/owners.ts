@@ -11,9 +11,6 @@ import type { Inspection, Standard } from "./inspection.js";
 import { why } from "./reasons.js";
 import type { OldData, Owner } from "./walk.js";
 
-/** Files that describe a table's other files, and hold none of its rows. */
-const BOOKKEEPING = /(?:^|\/)(?:_SUCCESS|_metadata|_common_metadata|\.[^/]*\.crc)$/;
-
 export class Owners {
   /** Where to look, beside the places of the drop records. */
   readonly places: Prefix[];
@@ -49,10 +46,10 @@ export class Owners {
       placed?.kind === "partition" ? layout.root.child(placed.path) : undefined,
     ].map((folder) => folder?.key.length ?? -1);
     const nearest = depths.indexOf(Math.max(...depths));
-    if (partition && nearest === 0) return this.ofRegistered(partition, object);
+    if (partition && nearest === 0) return this.ofRegistered(partition);
     if (ofRecord && nearest === 1) return ofRecord;
     if (placed?.kind === "partition") return this.ofUnregistered(placed);
-    return BOOKKEEPING.test(object.key) ? undefined : this.ofStray(object, placed?.path);
+    return this.ofStray(object, placed?.path);
   }
 
   /** Once every place has been listed. `keep-newest` excuses its number of timestamps, and no more. */
@@ -68,6 +65,17 @@ export class Owners {
     }
   }
 
+  /** Whether an object lies in a partition that is young by its values. */
+  isYoung(object: Prefix): boolean {
+    const { layout, retention, rule } = this.standard;
+    const partition = retention.timestamp && this.registeredAt(object);
+    return (
+      partition !== undefined &&
+      !layout.isAbovePartitions(this.standard.registered.pathOf(partition.index) ?? "") &&
+      rule(partition) === "fresh"
+    );
+  }
+
   private registeredAt(folder: Prefix): RegisteredPartition | undefined {
     const { layout, registered } = this.standard;
     const inside = layout.root.contains(folder) ? [...registered.containing(folder)].at(-1) : undefined;
@@ -75,12 +83,11 @@ export class Owners {
   }
 
   /** An expired partition is overdue whatever it holds, which the check of the catalog has entered. */
-  private ofRegistered(partition: RegisteredPartition, object: Address): Owner | undefined {
+  private ofRegistered(partition: RegisteredPartition): Owner | undefined {
     const { layout, retention, rule, cutoff } = this.standard;
     const [folder, verdict] = [partition.directory as Prefix, rule(partition)];
     const time = ageCountsFrom(retention, partition) ?? Number.POSITIVE_INFINITY;
-    if (retention.keepNewest > 0 && time <= cutoff + retention.periodMs && !BOOKKEEPING.test(object.key))
-      this.timesWithData.add(time);
+    if (retention.keepNewest > 0 && time <= cutoff + retention.periodMs) this.timesWithData.add(time);
     if (verdict === "spared") return { folder, enter: (data) => void this.spared.set(partition.index, data) };
     if (verdict !== "fresh") return undefined;
     // A partition at the table's root says nothing of the age of all that lies there.

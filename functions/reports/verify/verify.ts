@@ -3,7 +3,10 @@
  * and judged by retention's own rule. Nothing is written, and nothing that tablekeeper stored is taken as proof.
  */
 
+import { containsAnything } from "../../aws/listing.js";
+import { keepsVersions } from "../../aws/objects.js";
 import { getTable } from "../../aws/tables.js";
+import { listOldVersions } from "../../aws/versions.js";
 import { inParallel } from "../../core/concurrency.js";
 import { describeDuration, isoTime } from "../../core/duration.js";
 import { InputError } from "../../core/errors.js";
@@ -13,7 +16,7 @@ import { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import type { TableEntry } from "../../core/report.js";
 import { TABLE_TYPES } from "../../core/settings.js";
-import { tablesWithRecords } from "../../drop-records/store.js";
+import { DropRecords, tablesWithRecords } from "../../drop-records/store.js";
 import { type Aged, describeRule, expiryRule } from "../../jobs/retention/expiry.js";
 import { readExpiryRule } from "../../jobs/retention/keep-newest.js";
 import { hasData } from "../../listing/location-kind.js";
@@ -44,7 +47,7 @@ import { checkVersions, readBucketRules } from "./old-versions.js";
 import { nearestIn, Owners } from "./owners.js";
 import { why } from "./reasons.js";
 import type { Owner } from "./walk.js";
-import { walk } from "./walk.js";
+import { isData, walk } from "./walk.js";
 
 export interface VerifyRequest extends Scope {
   /** In place of each table's own period. */
@@ -138,7 +141,7 @@ async function verifyTable(run: Run, name: TableName, ledger: Ledger, request: V
   const owners = standard && new Owners(inspection, standard);
   const ownerOf = (object: Address): Owner | undefined => {
     const ofRecord = nearestIn(expired, Prefix.bucket(object.bucket).child(object.key));
-    return owners ? owners.of(object, ofRecord) : ofRecord;
+    return inspection.unlessHeld(owners ? owners.of(object, ofRecord) : ofRecord, object);
   };
   const { places } = Root.across([...(owners?.places ?? []), ...[...expired.values()].map(({ folder }) => folder)], "");
   await inParallel(places, PLACES_AT_ONCE, (place) => ledger.tryTo(() => walk(run.aws, place, ownerOf)));
@@ -148,17 +151,23 @@ async function verifyTable(run: Run, name: TableName, ledger: Ledger, request: V
   for (const place of places) {
     if (!rules.has(place.bucket)) rules.set(place.bucket, await ledger.tryTo(() => readBucketRules(run.aws, place)));
     const ofBucket = rules.get(place.bucket);
-    if (ofBucket) await ledger.tryTo(() => checkVersions(inspection, place, ofBucket, expired));
+    if (ofBucket) await ledger.tryTo(() => checkVersions(inspection, place, ofBucket, { expired, owners }));
   }
 }
 
 /** A table that cannot be judged is only named if it is a view or a link, or is unpartitioned and empty. */
-async function whyNoData({ aws }: Run, table: Table): Promise<Reason | undefined> {
+async function whyNoData({ aws, settings }: Run, table: Table): Promise<Reason | undefined> {
+  // An earlier table of this name may have left expired data.
+  if (settings.state && (await containsAnything(aws, new DropRecords(settings.state, table).folder as Prefix)))
+    return undefined;
   const { foreign, unmanaged, location } = table;
   if (foreign) return ["view", "resourceLink"].includes(foreign.code) ? foreign : undefined;
   // Partitions, and the files of a table format, may lie anywhere.
   if (!location || unmanaged?.code !== "unpartitioned") return undefined;
-  return (await hasData(aws, location)) ? undefined : unmanaged;
+  if (await hasData(aws, location)) return undefined;
+  if (await keepsVersions(aws, location))
+    for await (const page of listOldVersions(aws, location)) if (page.some(isData)) return undefined;
+  return unmanaged;
 }
 
 /** Throws the reason if the table cannot be judged. */

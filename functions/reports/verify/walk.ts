@@ -21,9 +21,20 @@ export interface Owner {
   cutoff?: number;
   /** Set if its folder is no thing to delete, such as the table's own. */
   isShared?: boolean;
+  isHeld?: boolean;
   /** Hears once of all that counted, if anything did. */
   enter(data: OldData): void | Promise<void>;
 }
+
+/** Files that describe a table's other files, and hold none of its rows. */
+const BOOKKEEPING = /(?:^|\/)(?:_SUCCESS|_metadata|_common_metadata|\.[^/]*\.crc)$/;
+
+export function isData({ key, size }: { key: string; size: number }): boolean {
+  return size > 0 && !BOOKKEEPING.test(key);
+}
+
+/** What is held in a folder is counted apart from the rest, which the hold does not excuse. */
+const nameOf = ({ folder, isHeld }: Owner): string => `${isHeld ? "held " : ""}${folder.uri}`;
 
 interface Account {
   owner: Owner;
@@ -32,7 +43,7 @@ interface Account {
   containsMore: boolean;
 }
 
-/** `ownerOf` gives nothing for an object that is young, or is no data. Empty objects, such as `_SUCCESS`, never are. */
+/** `ownerOf` gives nothing for an object that is young. */
 export async function walk(aws: Aws, place: Prefix, ownerOf: (object: Address) => Owner | undefined): Promise<void> {
   // Keys come in order, so only the folders around the latest key are open, however many objects there are.
   const open = new Map<string, Account>();
@@ -45,17 +56,17 @@ export async function walk(aws: Aws, place: Prefix, ownerOf: (object: Address) =
   };
   let previous: Address | undefined;
   for await (const page of objectsAt(aws, place)) {
-    for (const { key, size, modified } of page.filter(({ size }) => size > 0)) {
+    for (const { key, size, modified } of page.filter(isData)) {
       const address = { bucket: place.bucket, key };
       await closeAllBut(address);
       const found = ownerOf(address);
       const owner = modified < (found?.cutoff ?? Number.POSITIVE_INFINITY) ? found : undefined;
-      for (const [uri, other] of open) other.containsMore ||= uri !== owner?.folder.uri;
+      for (const [uri, other] of open) other.containsMore ||= !owner || uri !== nameOf(owner);
       if (owner) {
         const containsMore = owner.isShared === true || (previous !== undefined && owner.folder.contains(previous));
-        const account = open.get(owner.folder.uri) ?? { owner, size: plus(), first: uriOf(address), containsMore };
+        const account = open.get(nameOf(owner)) ?? { owner, size: plus(), first: uriOf(address), containsMore };
         addObject(account.size, size);
-        open.set(owner.folder.uri, account);
+        open.set(nameOf(owner), account);
       }
       previous = address;
     }
