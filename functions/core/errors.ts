@@ -1,6 +1,6 @@
 import { type Reason, textOf } from "./reason.js";
 
-/** A failure that tablekeeper countBytesFor. Its message names the cause and the remedy, so no stack is logged for it. */
+/** A failure that tablekeeper foresees. Its message names the cause and the remedy, so no stack is logged for it. */
 export abstract class KnownError extends Error {
   /** The code of its reason, unless it was given a reason with a code of its own. */
   protected abstract readonly kind: string;

@@ -109,6 +109,8 @@ export interface Report extends Counts {
   holds?: HoldEntry[];
   /** In a timer's report, while deletions are paused: for how long they have been. */
   pausedSeconds?: number;
+  /** In the report of the retention timer: how many tables `status` finds in trouble. */
+  tablesInTrouble?: number;
   requests: Record<string, number>;
   batchItemFailures?: { itemIdentifier: string }[];
 }

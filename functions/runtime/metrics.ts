@@ -20,6 +20,7 @@ export const METRICS_OF: Record<FunctionName, MetricName[]> = {
     "DeletedBytes",
     "PurgeOverdueSeconds",
     "PausedSeconds",
+    "TablesInTrouble",
     "Requests",
   ],
   "restore-partitions": ["Restored"],
@@ -48,6 +49,7 @@ function measure(report: Report, isTimer: boolean) {
     DeletedBytes: changed(report.bytes),
     PurgeOverdueSeconds: changed(report.purgeOverdueSeconds),
     PausedSeconds: isTimer ? (report.pausedSeconds ?? 0) : undefined,
+    TablesInTrouble: report.tablesInTrouble,
     LagSeconds: report.events?.lagSeconds,
     Requests: Object.values(report.requests).reduce((sum, count) => sum + count, 0),
   };
