@@ -61,12 +61,6 @@ export async function* databasePages(
   }
 }
 
-export async function listDatabases(aws: Aws): Promise<Database[]> {
-  const all: Database[] = [];
-  for await (const { databases } of databasePages(aws)) all.push(...databases);
-  return all;
-}
-
 export function getTable(aws: Aws, table: TableName): Promise<TableDefinition | undefined> {
   return unlessMissing(async () => {
     const input = { CatalogId: aws.catalogId, DatabaseName: table.database, Name: table.name };
@@ -89,8 +83,4 @@ export async function* tablePages(
   } catch (error) {
     if (!hasCode(error, NOT_FOUND)) throw error;
   }
-}
-
-export async function eachTable(aws: Aws, database: string, visit: (table: TableDefinition) => void): Promise<void> {
-  for await (const { tables } of tablePages(aws, database)) tables.forEach(visit);
 }

@@ -1,3 +1,4 @@
+import { fail, ok, untried, warn } from "../reports/doctor/finding.js";
 /** `doctor --stage` invokes each deployed function as a dry run, so that a missing right shows as that function meets it. */
 
 import { invokeFunction } from "../aws/lambda-api.js";
@@ -6,14 +7,14 @@ import { refuserIn } from "../aws/missing-right.js";
 import { KnownError } from "../core/errors.js";
 import type { Report } from "../core/report.js";
 import { discoveryJob } from "../jobs/discovery/discovery-job.js";
-import { type DoctorFinding, examine, fail, ok, type Seen, untried, warn } from "../reports/doctor/finding.js";
+import { type DoctorFinding, examine, type Seen } from "../reports/doctor/finding.js";
+import { lookUp } from "../runner/catalog.js";
 import type { Run } from "../runner/run.js";
-import type { Scope } from "../runner/scope.js";
-import { isInScope } from "../runner/scope.js";
-import { lookUp } from "../runner/selection.js";
 import { deployedName } from "../runtime/deployed-name.js";
 import type { FunctionName } from "../runtime/grants.js";
 import { type Host, startRun } from "../runtime/host.js";
+import type { Scope } from "../table/scope.js";
+import { isInScope } from "../table/scope.js";
 import { fullName, payloadFor, type Table, type TableName } from "../table/table.js";
 import { WHY_REFUSED, why } from "./reasons-stage.js";
 
@@ -62,7 +63,7 @@ async function visibleTables(run: Run, named: TableName | undefined): Promise<Ta
   const look = async (): Promise<Table[]> => {
     if (named) return [(await lookUp(run, named)).table ?? []].flat();
     const { targets } = await discoveryJob({ named: false }).select(run);
-    return targets.flatMap((target) => ("found" in target && target.found?.table) || []);
+    return targets.flatMap((target) => ("rules" in target && target.rules?.table) || []);
   };
   return (await look().catch(unlessUnexpected)) ?? [];
 }

@@ -2,12 +2,11 @@ import type { Command } from "commander";
 import { Aws } from "../aws/aws.js";
 import { InputError } from "../core/errors.js";
 import { type DoctorContext, diagnose, type FunctionIdentity } from "../reports/doctor/doctor.js";
-import { type DoctorFinding, fail, type Verdict } from "../reports/doctor/finding.js";
-import type { Scope } from "../runner/scope.js";
+import { type DoctorFinding, examine, fail, type Verdict } from "../reports/doctor/finding.js";
 import { type FunctionName, lakeStatements } from "../runtime/grants.js";
 import { type Host, startRun } from "../runtime/host.js";
-import { inParameterNames } from "../runtime/parameter-names.js";
 import { readSettings } from "../runtime/settings.js";
+import type { Scope } from "../table/scope.js";
 import { demandState } from "./connection.js";
 import { checkStage } from "./doctor-stage.js";
 import { inspect } from "./inspection.js";
@@ -31,7 +30,7 @@ interface Asked {
 const ATTEMPTS = "3";
 const MOST_HEALTHY_TABLES = 20;
 const HOW_TO_CHANGE =
-  "To change a parameter, deploy again. In Terraform it is the variable of that name in small letters.";
+  "In a deployment, each TABLEKEEPER_NAME is the parameter NAME, and in Terraform the variable of that name in small letters. To change one, deploy again.";
 
 export function addDoctor(program: Command, terminal: Terminal): void {
   const command = withScope(program.command("doctor"), "every managed table")
@@ -65,28 +64,16 @@ export async function consult(host: Host, scope: Scope, asked: Asked): Promise<D
   try {
     const env = { ...host.env, AWS_MAX_ATTEMPTS: host.env.AWS_MAX_ATTEMPTS || ATTEMPTS };
     findings = await diagnose(contextOf({ ...host, env }, scope, asked));
-    if (host.parameters) findings = findings.map((finding) => forDeployer(finding, host.parameters));
-    // The shell's variables do not reach a function, so there every setting is a parameter.
-    const ofFunctions = asked.stage ? await checkStage({ ...host, env }, asked.stage, scope) : [];
-    findings.push(...ofFunctions.map((finding) => forDeployer(finding)));
+    if (asked.stage) findings.push(...(await checkStage({ ...host, env }, asked.stage, scope)));
+    if (host.parameters)
+      for (const finding of findings) if (finding.check === "settings") finding.subject = "the parameters";
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    findings = [{ check: "settings", subject: "TABLEKEEPER_…", ...fail(error.reason) }];
+    findings = await examine("settings", "TABLEKEEPER_…", () => [fail(error.reason)]);
   }
   const totals = { ok: 0, untried: 0, warn: 0, fail: 0 };
   for (const { verdict } of findings) totals[verdict]++;
   return { totals, findings };
-}
-
-function forDeployer(finding: DoctorFinding, parameters?: string[]): DoctorFinding {
-  const { check, subject, text, remedy, detail } = finding;
-  return {
-    ...finding,
-    subject: check === "settings" ? "the parameters" : subject,
-    text: inParameterNames(text, parameters),
-    remedy: remedy && inParameterNames(remedy, parameters),
-    detail: inParameterNames(detail, parameters),
-  };
 }
 
 function contextOf(host: Host, scope: Scope, { dryRun, probe }: Asked): DoctorContext {

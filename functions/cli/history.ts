@@ -1,14 +1,12 @@
 import { type Command, Option } from "commander";
 import { describeSize } from "../core/amounts.js";
-import type { Moment } from "../core/duration.js";
-import { InputError, quoted } from "../core/errors.js";
 import { type History, readHistory } from "../reports/history/history.js";
 import { startRun } from "../runtime/host.js";
 import { readSince } from "../runtime/payload.js";
 import { demandState } from "./connection.js";
 import { csvLines } from "./csv.js";
 import { inspect } from "./inspection.js";
-import { single, withExamples, withLakeOptions } from "./options.js";
+import { single, warningsOfSeconds, withExamples, withLakeOptions } from "./options.js";
 import { columns } from "./printable.js";
 import { inWords } from "./report-text.js";
 import { readScope, warnOfUnmet, withScope } from "./scope-option.js";
@@ -29,15 +27,17 @@ export function addHistory(program: Command, terminal: Terminal): void {
     .action(async (typed, { since, until, csv, database, ...options }) => {
       const request = {
         ...readScope(typed, database),
-        since: since && readEdge(since),
-        until: until && readEdge(until),
+        since: since && readSince(since),
+        until: until && readSince(until),
       };
       const history = await inspect(
         terminal,
         options,
-        (host) => {
+        async (host) => {
           const run = startRun("discover-partitions", host, true);
-          return readHistory(run, demandState(run.settings.state), request);
+          const read = await readHistory(run, demandState(run.settings.state), request);
+          const unclear = [...warningsOfSeconds("--since", since), ...warningsOfSeconds("--until", until)];
+          return { ...read, warnings: [...unclear, ...read.warnings] };
         },
         csv ? historyCsv : historyLines,
       );
@@ -50,13 +50,6 @@ export function addHistory(program: Command, terminal: Terminal): void {
     "history --since 7d",
     "history sales.orders --since 2026-01-01 --until 2026-04-01 --csv",
   );
-}
-
-/** Read as seconds, a bare `7` would show an empty history to someone who meant a week. */
-function readEdge(typed: string): Moment {
-  if (/^\s*\d{1,3}\s*$/.test(typed))
-    throw new InputError(`${quoted(typed)} has no unit. For days, write ${typed.trim()}d.`);
-  return readSince(typed);
 }
 
 /** Values go as a JSON list, in which a spreadsheet leaves `01` and `2026-12-01` as they are. */

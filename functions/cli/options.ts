@@ -61,3 +61,10 @@ export function tableArgument(name: string): string {
 export function withExamples(command: Command, ...examples: string[]): Command {
   return command.addHelpText("after", `\nExamples:\n${examples.map((line) => `  tablekeeper ${line}`).join("\n")}`);
 }
+
+/** A bare `7` is seconds, as in Hive, though a person may mean a week. */
+export function warningsOfSeconds(flag: string, typed = ""): string[] {
+  return /^\d{1,3}$/.test(tidy(typed))
+    ? [`${flag} ${tidy(typed)} means ${tidy(typed)} seconds. For days, write ${tidy(typed)}d.`]
+    : [];
+}

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { restorePartitions } from "../runtime/restore-partitions.js";
 import { runJob } from "./job-command.js";
-import { databaseOption, single, tableArgument, withExamples, withJobOptions } from "./options.js";
+import { databaseOption, single, tableArgument, warningsOfSeconds, withExamples, withJobOptions } from "./options.js";
 import { partitionOption } from "./partition-option.js";
 import type { Terminal } from "./terminal.js";
 
@@ -15,8 +15,8 @@ export function addRestore(program: Command, terminal: Terminal): void {
     .option("--since <when>", "only those dropped since an ISO time, or within a duration", single)
     .option("--force", "also those whose purge has deleted a part of their data")
     .action((table, { database, partition, since, force, ...options }) => {
-      if (/^\d{1,3}$/.test(since ?? "") && !options.json && !options.log)
-        terminal.tell([`warning: --since ${since} means ${since} seconds. For days, write ${since}d.`]);
+      if (!options.json && !options.log)
+        terminal.tell(warningsOfSeconds("--since", since).map((it) => `warning: ${it}`));
       const payload = { table, database, partition, since, force };
       return runJob(terminal, options, { invoke: restorePartitions, payload });
     });

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { InputError, quoted } from "../core/errors.js";
 import { fits, readTablePattern, type TablePattern } from "../core/name-pattern.js";
 import { tidy } from "../core/typed-text.js";
-import type { Scope } from "../runner/scope.js";
+import type { Scope } from "../table/scope.js";
 import { readNames } from "./inspection.js";
 import { databaseOption, single } from "./options.js";
 import type { Terminal } from "./terminal.js";

@@ -48,13 +48,6 @@ export function* chunks<Item>(
   if (chunk.length > 0) yield chunk;
 }
 
-/** Groups that start small, so that a short invocation finishes one, and then double. */
-export function* growingChunks<Item>(items: Item[], first: number, largest: number): Generator<Item[]> {
-  for (let at = 0, size = first; at < items.length; at += size, size = Math.min(2 * size, largest)) {
-    yield items.slice(at, at + size);
-  }
-}
-
 /** Starts `action` at the first call and gives every caller its result. */
 export function once<Result>(action: () => Result): () => Result {
   let first: { result: Result } | undefined;

@@ -1,4 +1,4 @@
-import { type Reason, textOf } from "./reason.js";
+import { type Reason, textOf, worded } from "./reason.js";
 
 /** A failure that tablekeeper foresees. Its message names the cause and the remedy, so no stack is logged for it. */
 export abstract class KnownError extends Error {
@@ -12,7 +12,7 @@ export abstract class KnownError extends Error {
   }
 
   get reason(): Reason {
-    return this.given ?? { code: this.kind, evidence: this, wording: () => ({ cause: this.message }) };
+    return this.given ?? { ...worded(this.kind, this.message), evidence: this };
   }
 }
 
@@ -49,7 +49,7 @@ export function messageOf(error: unknown): string {
 
 export function reasonOf(error: unknown): Reason {
   if (error instanceof KnownError) return error.reason;
-  return { code: "unexpected", evidence: error, wording: () => ({ cause: messageOf(error) }) };
+  return { ...worded("unexpected", messageOf(error)), evidence: error };
 }
 
 /** For a log line: the stack of an error that nobody foresaw, which is a fault in tablekeeper. */
@@ -60,4 +60,10 @@ export function stackOf(error: unknown): { stack?: string } {
 /** Input as it appears in a message: quoted, and short however long it was. */
 export function quoted(text: string): string {
   return JSON.stringify(text.length > 120 ? `${text.slice(0, 120)}…` : text);
+}
+
+/** In a report, one table's failure is a finding about that table. An interruption ends the whole command. */
+export function reasonUnlessStopped(error: unknown): Reason {
+  if (error instanceof OutOfTime) throw error;
+  return reasonOf(error);
 }

@@ -1,4 +1,4 @@
-import { type Reason, textOf, type Voice } from "./reason.js";
+import { type Reason, remedyOf, type Voice } from "./reason.js";
 
 /** Something that `doctor`, `verify` or `audit` saw. */
 export interface Finding {
@@ -10,7 +10,20 @@ export interface Finding {
 }
 
 export function findingOf(reason: Reason, voice?: Voice, table?: string): Finding {
-  const { cause, ...advice } = reason.wording();
-  const remedy = textOf({ ...reason, wording: () => ({ cause: "", ...advice }) }, voice, table);
-  return { code: reason.code, text: cause, ...(remedy && { remedy }) };
+  const wording = reason.wording();
+  const remedy = remedyOf(wording, voice, table);
+  return { code: reason.code, text: wording.cause, ...(remedy && { remedy }) };
+}
+
+/** A finding before it is put into words. Each report has its own scale of grades. */
+export interface Graded<Grade> {
+  grade: Grade;
+  reason: Reason;
+}
+
+export function graded<Grade extends string>(
+  grade: Grade,
+  ...reasons: (Reason | undefined | false)[]
+): Graded<Grade>[] {
+  return reasons.flatMap((reason) => (reason ? { grade, reason } : []));
 }

@@ -29,3 +29,7 @@ export function past(prefix: string): string {
 export function detached(text: string): string {
   return Buffer.from(text).toString();
 }
+
+export function firstKey(keys: string[]): string {
+  return keys.reduce((a, b) => (compareKeys(a, b) <= 0 ? a : b));
+}

@@ -46,11 +46,28 @@ export function because(lead: string, reason: Reason): Wording {
   return { ...wording, cause: `${lead} ${wording.cause}` };
 }
 
-export function textOf(reason: Reason, voice = LAMBDA_VOICE, table?: string): string {
-  const { cause, remedy, invoke } = reason.wording();
+/** For a table of wordings: an older code under which a command gives another reason's words. */
+export const alias = (reason: Reason): Wording => reason.wording();
+
+/** A reason under its own code, with a sentence before its cause. */
+export function framed(lead: string, reason: Reason): Reason {
+  return { ...reason, wording: () => because(lead, reason) };
+}
+
+/** A reason whose words are already written, as those of an error or of stored state are. */
+export function worded(code: string, words: string | Wording): Reason {
+  return { code, evidence: words, wording: () => (typeof words === "string" ? { cause: words } : words) };
+}
+
+export function textOf(reason: Reason, voice?: Voice, table?: string): string {
+  const wording = reason.wording();
+  return [wording.cause, remedyOf(wording, voice, table)].filter(Boolean).join(" ");
+}
+
+export function remedyOf({ remedy, invoke }: Wording, voice = LAMBDA_VOICE, table?: string): string {
   // A payload or a command is copied from the end of the line, so no full stop follows it.
   const call = invoke && voice(invoke, table) + (invoke.payload ? "" : ".");
-  return [cause, remedy, call].filter(Boolean).join(" ");
+  return [remedy, call].filter(Boolean).join(" ");
 }
 
 /** A reason as a report's fields. */

@@ -13,13 +13,13 @@ import type { Aged } from "../drop-records/record.js";
 import type { Held } from "../holds/holds.js";
 import type { HoldSubject } from "../holds/matching.js";
 import type { MarkerStatus } from "../lease/marker.js";
+import type { Due, ReferenceSet } from "../references/reference-set.js";
 import { keyNameIn } from "../table/folder-pattern.js";
 import { unescapeValue } from "../table/hive-escape.js";
 import { identityOf } from "../table/partition-key.js";
 import type { Retention } from "../table/properties.js";
 import type { Table } from "../table/table.js";
 import { why } from "./reasons.js";
-import type { Due, ReferenceSet } from "./reference-set.js";
 import type { SessionRequest } from "./session-verdict.js";
 import type { FormatSign } from "./table-formats.js";
 

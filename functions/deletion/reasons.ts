@@ -3,9 +3,9 @@ import { describeDuration, isoTime } from "../core/duration.js";
 import { messageOf, quoted } from "../core/errors.js";
 import type { Reason } from "../core/reason.js";
 import { because, reasons } from "../core/reason.js";
+import type { Reference } from "../references/progress.js";
 import { PERIOD } from "../table/properties.js";
 import { fullName } from "../table/table.js";
-import type { Reference } from "./reference-progress.js";
 import type { FormatSign } from "./table-formats.js";
 
 const YOURSELF = "Delete that data yourself if it should go.";
@@ -153,7 +153,10 @@ export const why = reasons({
     remedy: isSession ? "Do not nest roots." : "Move that root.",
   }),
   overlapsState: () => ({ cause: "It overlaps TABLEKEEPER_STATE_LOCATION.", remedy: "Move the state elsewhere." }),
-  notAllowedHere: (setting: string) => ({ cause: `It is not inside ${setting}.`, remedy: "Add its location there." }),
+  notAllowedHere: ({ setting, place }: { setting: string; place?: string }) => ({
+    cause: `The data is not inside ${setting}.`,
+    remedy: `Add ${place ?? "its location"} to that setting.`,
+  }),
 
   ownedByFormat: ({ format, uri }: FormatSign) => ({
     cause: `${uri} is ${format} metadata, which may list these files whatever Glue says.`,
@@ -192,26 +195,11 @@ export const why = reasons({
     cause: `The table ${fullName(reference)} has left the catalog, and could still have an expired partition at ${reference.uri} restored.`,
     remedy: "Unless that table returns or is held, its drop records go a week after it did, and this deletion follows.",
   }),
-  narrowerView: (part: string) => ({
-    cause: `The deployed functions can see ${part} and this identity cannot, so this data may be in use there.`,
-    remedy: `Leave the deletion to the timer or, to delete without knowing, add ${part} to TABLEKEEPER_REFERENCES_IGNORE.`,
-  }),
-  referencesIncomplete: ({ part, problem }: { part: string; problem: string }) => ({
-    cause: `The references of ${part} could not be read, so it may be in use. ${problem}`,
-    remedy: `Mend that or, to delete without knowing, add ${part} to TABLEKEEPER_REFERENCES_IGNORE.`,
-  }),
   partitionsReadLongAgo: () => ({
     cause:
       "The reading of the table's partitions began over two hours ago, so one may have been registered there since.",
     remedy: "The next run reads them again. If that takes as long, set TABLEKEEPER_QUEUE_URL or raise the timeout.",
   }),
-  referencesNotYetRead: (nextAt: number | undefined) => ({
-    cause: "The catalog's references have not been read since it fell due.",
-    remedy: nextAt
-      ? `A catalog of this size is read every four hours, next from ${isoTime(nextAt)}.`
-      : "The next run reads them.",
-  }),
-
   notLookedAt: () => ({ cause: "It has not been looked at yet.", remedy: "The next run does that." }),
 
   deletionInFlight: () => ({

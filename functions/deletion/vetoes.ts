@@ -13,6 +13,7 @@ import type { Reason } from "../core/reason.js";
 import { type Inventory, MOST_OBJECTS } from "../drop-records/inventory.js";
 import { fitsTable } from "../drop-records/record.js";
 import type { HoldSubject } from "../holds/matching.js";
+import type { Reference } from "../references/progress.js";
 import { PURGE } from "../table/properties.js";
 import type { TableName } from "../table/table.js";
 import { fullName } from "../table/table.js";
@@ -29,7 +30,6 @@ import {
   type SweepCase,
 } from "./cases.js";
 import { why } from "./reasons.js";
-import type { Reference } from "./reference-progress.js";
 import { judgeSession } from "./session-verdict.js";
 
 export interface Objection {
@@ -49,6 +49,8 @@ export interface Objection {
     | "inUse"
     | "notAbandoned";
   reason: Reason;
+  /** Nothing is wrong with the data: a property or a setting does not ask for its deletion. */
+  isUnasked?: true;
 }
 
 type Located<Case> = Case & { directory: Prefix };
@@ -58,6 +60,8 @@ const objection =
   (verdict: Objection["verdict"]) =>
   (reason: Reason): Objection => ({ verdict, reason });
 const [keep, wait, early] = [objection("keep"), objection("wait"), objection("early")];
+
+const unasked = (reason: Reason): Objection => ({ ...keep(reason), isUnasked: true });
 
 /** The only way to a fact's value, so that a fact which is unknown always objects. */
 function given<Value>(fact: Fact<Value>, veto: Veto<Value>): ReturnType<Veto> {
@@ -141,7 +145,7 @@ export const VETOES: Record<string, Veto> = {
   }),
 
   ownerAsks: ofPurges(
-    ({ table: { properties } }) => !properties.purges && keep(properties.bad.get(PURGE) ?? why.purgeNotAsked()),
+    ({ table: { properties } }) => !properties.purges && unasked(properties.bad.get(PURGE) ?? why.purgeNotAsked()),
   ),
 
   sameKeys: ofPurges(({ table, drop }) => drop && !fitsTable(drop, table) && keep(why.keysChanged())),
@@ -161,7 +165,7 @@ export const VETOES: Record<string, Veto> = {
 
   singleFile: ofPurges(({ contents }) => given(contents, ({ kind }) => kind === "file" && keep(why.singleFile()))),
 
-  stillExpired: ofPurges(({ owners, isExpired }) => !owners.every(isExpired) && keep(why.noLongerExpired())),
+  stillExpired: ofPurges(({ owners, isExpired }) => !owners.every(isExpired) && unasked(why.noLongerExpired())),
 
   folderOfAnother: ofPurges(({ table, owners: [partition], isExpired }) => {
     const values = otherValuesNamed(table, partition);
@@ -215,9 +219,11 @@ export const VETOES: Record<string, Veto> = {
 
   // A purge that is already scheduled waits, since this run's settings may not be the deployment's.
   allowedHere: (it) => {
-    const [field, name] = SETTINGS[it.kind];
+    const [field, setting] = SETTINGS[it.kind];
     if (it.directory.key !== "" && it.settings[field].some((prefix) => prefix.contains(it.directory))) return undefined;
-    return (it.kind === "purge" && it.schedule ? wait : keep)(why.notAllowedHere(name));
+    if (it.kind !== "purge") return unasked(why.notAllowedHere({ setting }));
+    const place = it.table.layout?.root.places.find((root) => root.contains(it.directory))?.uri;
+    return (it.schedule ? wait : unasked)(why.notAllowedHere({ setting, place }));
   },
 
   apartFromState: ({ settings, directory }) => settings.state?.overlaps(directory) && keep(why.overlapsState()),
@@ -341,7 +347,7 @@ export function decide(deletion: Deletion): Decision<Permit<Deletion["kind"]>> {
 }
 
 /** What the references that overlap a directory make of its deletion. The partitions of `own` are judged from a later reading. */
-export function whyInUse(found: Reference[], kind: Deletion["kind"], own?: TableName): Objection | undefined {
+function whyInUse(found: Reference[], kind: Deletion["kind"], own?: TableName): Objection | undefined {
   const others = found.filter((it) => !own || fullName(it) !== fullName(own) || it.via === "extra");
   const reference = others.find(({ isDoubtful, isOfGoneTable }) => !isDoubtful && !isOfGoneTable);
   if (reference) return keep(why.referenced({ reference, kind }));

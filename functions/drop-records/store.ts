@@ -37,9 +37,9 @@ export class DropRecords {
     this.folder = state && stateAddress.records(state, table);
   }
 
-  /** Visits every record in no order, in one go. A job's own listing, which may span invocations, is `TableWork.listRecords`. */
-  async scan(aws: Aws, visit: (entry: ListedRecord) => void): Promise<void> {
-    for (const entry of await new RecordListing(this.folder).run(aws)) visit(entry);
+  /** Every record, in one go. A job's own listing, which may span invocations, is `TableWork.listRecords`. */
+  list(aws: Aws): Promise<RecordListing> {
+    return new RecordListing(this.folder).run(aws);
   }
 
   /** The records after one id that were last written at or after a time, in order. */
@@ -53,7 +53,7 @@ export class DropRecords {
   /** Each record's stage by its id, from a listing alone. */
   async stages(aws: Aws): Promise<Map<string, Stage>> {
     const stages = new Map<string, Stage>();
-    await this.scan(aws, ({ id, stage }) => stages.set(id, stage));
+    for (const { id, stage } of await this.list(aws)) stages.set(id, stage);
     return stages;
   }
 

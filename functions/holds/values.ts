@@ -4,17 +4,18 @@
  */
 
 import { tidy } from "../core/typed-text.js";
-import { isRealDate, wallTime } from "../table/date-format.js";
+import { wallTime } from "../table/date-format.js";
+import { lengthNamed } from "../table/key-names.js";
 import type { PartitionFilter } from "../table/partition-filter.js";
 import { readFilter } from "../table/partition-filter.js";
 import type { PartitionKey } from "../table/partition-key.js";
 import type { Projection } from "../table/projection.js";
-import { isLonger, lengthNamed } from "../table/span-lengths.js";
+import { isLonger } from "../table/span-lengths.js";
 import type { Table } from "../table/table.js";
 import { readTimeZone } from "../table/time-zone.js";
 import { PLAIN_NUMBER } from "../table/typed-values.js";
 import type { Timestamp } from "../table/value-time.js";
-import { after, endOfSpan, startOfSpan } from "../table/value-time.js";
+import { after, endOfSpan, readYearFirst, startOfSpan } from "../table/value-time.js";
 export type KeyedTable = Pick<Table, "database" | "name" | "keys"> & Partial<Pick<Table, "layout" | "properties">>;
 
 /** The start and the end of a time, in epoch milliseconds. */
@@ -29,11 +30,6 @@ export interface Meanings {
 
 /** By position, what the filter asks of each key. A key that the filter does not name has no entry. */
 export type HeldValues = (Meanings | undefined)[];
-
-/** The whole text, so that a list or a range does not pass for its first day. Any zone is left out. */
-const SEPARATED_TIME = /^\d{4}(?:[-/._ T:]\d\d?){1,5}(?=(?:\.\d+)?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?\/?$)/;
-/** Only years near ours, so that most ids are not taken for days. */
-const COMPACT_TIME = /^((?:19|20)\d\d)(\d\d)(\d\d)(?:\D?(\d\d)(\d\d)?(\d\d)?)?Z?$/;
 
 const UTC = readTimeZone("UTC");
 
@@ -120,9 +116,13 @@ function spanUnder(timestamp: Timestamp, { values, location }: Valued): Span[] {
 
 /** Retention gives no span to a value that it doubts, and so keeps it. For a hold, keeping means reading it all the same. */
 function doubtfulSpan({ keys: [key], projections: [projection] }: Timestamp, text: string): Span[] {
-  const parts = COMPACT_TIME.exec(text)?.slice(1) ?? SEPARATED_TIME.exec(text)?.[0].split(/\D/) ?? [];
-  const start = parts.filter(Boolean).map(Number);
-  if (!isRealDate(start)) return [];
+  // The whole text is read, so that a list or a range does not pass for its first day. Any fraction and zone are left out.
+  const bare = text
+    .replace(/(?<=:\d\d)(?:\.\d+)?(?: ?[+-]\d\d:?\d\d)?(?= ?(?:Z|UTC)?\/?$)/, "")
+    .replace(/ ?(?:Z|UTC)?\/?$/, "");
+  // Digits with no separator are a day only in years near ours, so that most ids are not taken for days.
+  const start = readYearFirst(bare.replace(/[^\d,]/g, "-"), /^\d{4}\D/.test(bare) ? 0 : undefined);
+  if (!start || start.length < 2) return [];
   const { unit, count = 1 } = projection?.interval ?? {};
   const lengths = [lengthNamed(key?.name ?? ""), unit === undefined ? undefined : { unit, count }];
   // A key that is named `day` makes no hour last a day, so only lengths of more than a day count.

@@ -1,3 +1,4 @@
+import type { TableRules } from "../assess/rules.js";
 import { InputError } from "../core/errors.js";
 import type { Prefix } from "../core/prefix.js";
 import { fieldsOf, type Reason } from "../core/reason.js";
@@ -5,8 +6,8 @@ import type { Entry } from "../core/report.js";
 import type { Tally } from "../core/tally.js";
 import type { JobName } from "../state/addresses.js";
 import { fullName } from "../table/table.js";
+import type { Survey } from "./catalog.js";
 import type { Run } from "./run.js";
-import type { Found, Survey } from "./selection.js";
 import type { SurveyPart } from "./survey-part.js";
 import type { TableTarget } from "./table-runner.js";
 
@@ -31,16 +32,22 @@ export interface Job {
 export function selectionOf(
   { voice }: Run,
   { found, unread }: Survey,
-  whySkipped: (found: Found) => Reason | undefined,
+  whySkipped: (rules: TableRules) => Reason | undefined,
 ): Selection {
-  const selection: Selection = { targets: [], settled: [...unread] };
-  for (const entry of found) {
-    const reason = whySkipped(entry);
-    if (reason)
-      selection.settled.push({ table: fullName(entry.table), outcome: "skipped", ...fieldsOf(reason, voice) });
-    else selection.targets.push({ table: entry.table, found: entry });
+  const settled = unread.map(
+    ({ table, reason, hasFailed }): Entry => ({
+      table,
+      outcome: hasFailed ? "failed" : "skipped",
+      ...fieldsOf(reason),
+    }),
+  );
+  const targets: Target[] = [];
+  for (const rules of found) {
+    const reason = whySkipped(rules);
+    if (reason) settled.push({ table: fullName(rules.name), outcome: "skipped", ...fieldsOf(reason, voice) });
+    else targets.push({ table: rules.name, rules });
   }
-  return selection;
+  return { targets, settled };
 }
 
 export function tableTarget(target: Target): TableTarget {

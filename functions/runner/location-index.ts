@@ -9,8 +9,8 @@ import type { StoredIndex } from "../state/location-index.js";
 import { locationIndexSchema } from "../state/location-index.js";
 import { readStored, type Stored } from "../state/stored.js";
 import { fullName } from "../table/table.js";
+import { type Survey, surveyCatalog } from "./catalog.js";
 import type { Run } from "./run.js";
-import { isOptedIn, type Survey, surveyCatalog, whyUnmanaged } from "./selection.js";
 
 /** Where each opted-in table is. It only routes events: what is done goes by the table's current definition. */
 export type LocationIndex = PathIndex<StoredIndex["tables"][number]>;
@@ -59,7 +59,7 @@ function remembered(run: Run): StoredIndex | undefined {
 }
 
 async function build(run: Run, stored: Stored<StoredIndex> | undefined, warnings: string[]): Promise<StoredIndex> {
-  const survey = await surveyCatalog(run, {}, (table) => isOptedIn(run.settings, table), "abridged");
+  const survey = await surveyCatalog(run, { wanted: ({ isOptedIn }) => isOptedIn });
   const index = indexOf(run, survey, undefined);
   // An unfinished one is left for the timer to go on with.
   const isStored =
@@ -87,14 +87,14 @@ function indexOf(run: Run, survey: Survey, stored: Stored<StoredIndex> | undefin
   // With nothing to fill the gap, the unread tables' events would pass for nobody's and be dropped, not retried.
   if (interrupted && !earlier) throw interrupted;
   const lap = part?.isWhole === false ? part.lap : undefined;
-  const tables: StoredIndex["tables"] = found.flatMap((entry) => {
-    const { database, name, layout } = entry.table;
-    return layout && !whyUnmanaged(entry) && isOptedIn(run.settings, entry.table)
+  const tables: StoredIndex["tables"] = found.flatMap(({ table, discovery }) => {
+    const { database, name, layout } = table;
+    return layout && discovery.on
       ? layout.root.places.map(({ uri }) => ({ database, name, root: uri, ...(lap && { lap }) }))
       : [];
   });
   // A database that could not be read keeps the tables that it had, so that their events are not dropped meanwhile.
-  const failed = new Set(unread.filter(({ outcome }) => outcome === "failed").map(({ table }) => table));
+  const failed = new Set(unread.filter(({ hasFailed }) => hasFailed).map(({ table }) => table));
   const seen = new Set(found.map(({ table }) => fullName(table)));
   for (const table of earlier?.tables ?? []) {
     if (seen.has(fullName(table))) continue;

@@ -1,12 +1,12 @@
+import { whyNotReady } from "../assess/assess.js";
+import { hasReadyMarker } from "../assess/circumstances.js";
+import { why } from "../assess/reasons.js";
 import { AwsError } from "../aws/aws-error.js";
-import { findObject } from "../aws/listing.js";
 import { inParallel } from "../core/concurrency.js";
 import type { Prefix } from "../core/prefix.js";
-import { why } from "../partitions/reasons.js";
 import type { PartitionDirectory } from "../table/layout.js";
-import { READY_MARKER } from "../table/properties.js";
 import type { Table } from "../table/table.js";
-import { layoutOf } from "./selection.js";
+import { layoutOf } from "../table/table.js";
 import type { Step } from "./steps.js";
 import type { Work } from "./work.js";
 
@@ -20,16 +20,14 @@ export async function readyOnes<Directory extends PartitionDirectory>(
   table: Table,
   directories: Directory[],
 ): Promise<Directory[]> {
-  const marker = table.properties.readyMarker;
-  if (marker === undefined) return directories;
-  const ready = await inParallel(directories, 32, async (directory) => {
-    return marker !== null && (await findObject(run.aws, prefixOf(table, directory).object(marker))) !== undefined;
+  if (table.properties.readyMarker === undefined) return directories;
+  const blockers = await inParallel(directories, 32, async (directory) =>
+    whyNotReady(table, await hasReadyMarker(run.aws, table, prefixOf(table, directory))),
+  );
+  return directories.filter((directory, at) => {
+    if (blockers[at]) tally.note("notReady", prefixOf(table, directory).uri, blockers[at]);
+    return !blockers[at];
   });
-  const reason = table.properties.bad.get(READY_MARKER) ?? why.notReady(marker ?? "");
-  for (const [at, directory] of directories.entries()) {
-    if (!ready[at]) tally.note("notReady", prefixOf(table, directory).uri, reason);
-  }
-  return directories.filter((_, at) => ready[at]);
 }
 
 /**

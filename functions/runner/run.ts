@@ -4,8 +4,8 @@ import type { Deadline } from "../core/deadline.js";
 import type { Log } from "../core/log.js";
 import type { Voice } from "../core/reason.js";
 import type { Settings } from "../core/settings.js";
-import type { References } from "../deletion/references.js";
 import type { Holds } from "../holds/holds.js";
+import type { References } from "../references/references.js";
 import type { Warm } from "./warm.js";
 
 /** One invocation. Everything that a job uses comes from here, and ends with it. */

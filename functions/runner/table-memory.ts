@@ -1,6 +1,8 @@
 import { DAY } from "../core/duration.js";
+import type { Reason } from "../core/reason.js";
 import type { Registered } from "../partitions/registered.js";
-import type { LastRun } from "../state/last-run.js";
+import type { Concern, LastRun } from "../state/last-run.js";
+import { concernsAt } from "../state/last-run.js";
 import type { Layout } from "../table/layout.js";
 import type { TableReadings } from "./table-readings.js";
 
@@ -17,6 +19,7 @@ export class TableMemory {
   partitions?: number;
   usesOthersFolders?: boolean;
   goneSince?: number;
+  private readonly concerns = new Map<string, Concern>();
   recordsCheckedAt?: number;
   recordsLabelledFrom?: number;
   recordsRoot?: string;
@@ -44,6 +47,22 @@ export class TableMemory {
   /** A reason not to look for records to retire. It is no proof: a directory is added only after they were listed. */
   get hadNoRecords(): boolean {
     return this.noRecordsAt !== undefined && this.now - this.noRecordsAt < TRUST_NO_RECORDS;
+  }
+
+  /** For `status`. With `lastsMs`, the concern stays that long, even if later runs do not have it. */
+  noteConcern(reason: Reason, lastsMs?: number): void {
+    this.concerns.set(reason.code, {
+      code: reason.code,
+      wording: reason.wording(),
+      until: lastsMs && this.now + lastsMs,
+    });
+  }
+
+  /** This run's concerns, and those of earlier runs that `stands` picks. */
+  concernsWith(stands: (earlier: Concern) => boolean): Concern[] | undefined {
+    const earlier = concernsAt(this.lastRun, this.now).filter((it) => stands(it) && !this.concerns.has(it.code));
+    const all = [...earlier, ...this.concerns.values()];
+    return all.length > 0 ? all : undefined;
   }
 
   noteRecords(count: number): void {

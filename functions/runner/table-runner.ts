@@ -1,4 +1,7 @@
 import type * as z from "zod/mini";
+import { why as whyNot } from "../assess/reasons.js";
+import type { Rules } from "../assess/rules.js";
+import { whyOutsidePatterns } from "../assess/rules.js";
 import { together } from "../core/concurrency.js";
 import { digest } from "../core/digest.js";
 import { HOUR, MINUTE } from "../core/duration.js";
@@ -11,9 +14,9 @@ import { type JobName, stateAddress } from "../state/addresses.js";
 import { Cursor } from "../state/cursor.js";
 import { type LastRun, readLastRun, saveLastRun, storedReason, waitOf } from "../state/last-run.js";
 import { fullName, type Table, type TableName } from "../table/table.js";
+import { lookUp } from "./catalog.js";
 import { why } from "./reasons.js";
 import type { Run } from "./run.js";
-import { type Found, lookUp, whyOutsidePatterns } from "./selection.js";
 import { TableBusy, TableLock } from "./table-lock.js";
 import { TableMemory } from "./table-memory.js";
 import { TableReadings } from "./table-readings.js";
@@ -27,11 +30,12 @@ export interface TableJob<Checkpoint extends object> {
   request?: string;
   /** It leaves part of the work out, so its success says nothing of a refusal that a whole run met. */
   isNarrow?: boolean;
+  isForced?: boolean;
   checkpointSchema?: z.ZodMiniType<Checkpoint>;
   /** Whether a timer run waits for a held table. A named run always does. */
   waitsForLease?: boolean;
   examples?: number;
-  whySkipped(found: Found): Reason | undefined;
+  whySkipped(rules: Rules): Reason | undefined;
   /** The least time between timer runs. */
   spacingMs?(table: Table): number | undefined;
   work(work: TableWork<Checkpoint>): Promise<void>;
@@ -40,7 +44,7 @@ export interface TableJob<Checkpoint extends object> {
 export interface TableTarget {
   table: TableName;
   /** What a survey found, if there was one. */
-  found?: Found;
+  rules?: Rules;
 }
 
 const MOST_ATTEMPTS = 4;
@@ -80,7 +84,7 @@ function askedBy({ properties }: Table): LastRun["asked"] {
 
 class TableRunner<Checkpoint extends object> {
   private readonly lock: TableLock;
-  private known: Found | undefined;
+  private known: Rules | undefined;
   /** Set once there is an outcome worth saving. */
   private started?: { at: number; lastRun?: LastRun; table?: Table; memory?: TableMemory };
 
@@ -91,7 +95,7 @@ class TableRunner<Checkpoint extends object> {
     private readonly tally: Tally,
   ) {
     this.lock = new TableLock(run, target.table);
-    this.known = target.found?.isAbridged ? undefined : target.found;
+    this.known = target.rules?.isAbridged ? undefined : target.rules;
   }
 
   async attemptUntilSettled(): Promise<void> {
@@ -123,30 +127,30 @@ class TableRunner<Checkpoint extends object> {
     ] as const;
     await Promise.allSettled(reads);
 
-    const found = await reads[0];
-    if (!found.table && job.request) {
+    const rules = await reads[0];
+    if (!rules.table && job.request) {
       throw new InputError(
-        found.isHidden ? why.tableHidden() : "There is no such table. Check its name, the region and the catalog.",
+        rules.isHidden ? whyNot.tableHidden() : "There is no such table. Check its name, the region and the catalog.",
       );
     }
     // No job sees a hidden table, since none may take it for one that is gone.
-    const skipped = found.isHidden ? why.tableHidden() : job.whySkipped(found);
+    const skipped = rules.isHidden ? whyNot.tableHidden() : job.whySkipped(rules);
     if (skipped) return tally.end("skipped", skipped);
     const lastRun = await reads[1];
-    const started = { at: run.aws.now(), lastRun, table: found.table };
+    const started = { at: run.aws.now(), lastRun, table: rules.table };
     this.started = started;
     await reads[2];
-    const memory = new TableMemory(lastRun, this.readingsOf(found, lastRun), this.lock.lastHolder, started.at);
+    const memory = new TableMemory(lastRun, this.readingsOf(rules, lastRun), this.lock.lastHolder, started.at);
     const cursor = await this.readCursor(memory);
-    const early = cursor.checkpoint ? undefined : this.whyTooEarly(found.table, lastRun);
+    const early = cursor.checkpoint ? undefined : this.whyTooEarly(rules.table, lastRun);
     if (early) {
       this.forget();
       return tally.end("skipped", early);
     }
 
-    const work = new TableWork<Checkpoint>(run, tally, this.lock, { name, found, cursor, memory });
+    const work = new TableWork<Checkpoint>(run, tally, this.lock, { rules, cursor, memory });
     this.started = { ...started, memory };
-    for (const warning of found.table?.properties.warnings ?? []) tally.warn(warning);
+    for (const warning of rules.table?.properties.warnings ?? []) tally.warn(warning);
     // A named run has a cursor of its own, and leaves the timer's as it was.
     memory.noCursor = job.request ? memory.noCursor || this.lock.lastHolder === "" : false;
     await job.work(work).catch(async (error) => {
@@ -166,7 +170,7 @@ class TableRunner<Checkpoint extends object> {
     return noCursor ? Cursor.absent(address) : Cursor.read(run.aws, address, job.checkpointSchema);
   }
 
-  private readingsOf({ table }: Found, lastRun: LastRun | undefined): TableReadings {
+  private readingsOf({ table }: Rules, lastRun: LastRun | undefined): TableReadings {
     const { job, run, target } = this;
     const state = run.dryRun ? undefined : run.settings.state;
     const terms = {
@@ -210,7 +214,11 @@ class TableRunner<Checkpoint extends object> {
       job.name === "discover" && table ? (askedBy(table) ?? (job.request ? lastRun?.asked : undefined)) : undefined;
     if (lastRun?.asked === "retention" && asked === "discovery") tally.warn(why.periodRemoved());
     const isStillRefused = job.isNarrow && outcome === "done" && lastRun?.outcome === "refused";
+    const isWhole = outcome === "done" && !job.isNarrow;
+    // A person who forces a whole run has seen what went before it.
+    const concerns = memory?.concernsWith(({ until }) => !isWhole || (until !== undefined && !job.isForced));
     const isNews =
+      digest(concerns) !== digest(lastRun?.concerns) ||
       asked !== lastRun?.asked ||
       outcome !== lastRun?.outcome ||
       waiting?.code !== lastRun?.waiting?.code ||
@@ -224,6 +232,7 @@ class TableRunner<Checkpoint extends object> {
       ...lastRun,
       ...(isStillRefused ? lastRun : { at, runId: run.id, outcome, ...storedReason(tally.reason) }),
       ...memory?.toStore(this.lock.lastHolder),
+      ...(memory && { concerns }),
       asked,
       waiting,
       timerAt,

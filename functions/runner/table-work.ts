@@ -1,7 +1,9 @@
+import type { Rules } from "../assess/rules.js";
 import type { Aws } from "../aws/aws.js";
 import { getTable } from "../aws/tables.js";
 import { once, together } from "../core/concurrency.js";
-import { KnownError } from "../core/errors.js";
+import { KnownError, OutOfTime } from "../core/errors.js";
+import type { Reason } from "../core/reason.js";
 import type { Tally } from "../core/tally.js";
 import type { RecordListing } from "../drop-records/record-listing.js";
 import type { Registered } from "../partitions/registered.js";
@@ -9,7 +11,6 @@ import type { Cursor } from "../state/cursor.js";
 import type { Layout } from "../table/layout.js";
 import { describeTable, type TableName } from "../table/table.js";
 import type { Run } from "./run.js";
-import type { Found } from "./selection.js";
 import type { TableLock } from "./table-lock.js";
 import type { TableMemory } from "./table-memory.js";
 import { Work } from "./work.js";
@@ -21,15 +22,14 @@ export class TableChanged extends KnownError {
 }
 
 export interface TableState<Checkpoint extends object> {
-  name: TableName;
-  found: Found;
+  rules: Rules;
   cursor: Cursor<Checkpoint>;
   memory: TableMemory;
 }
 
 /** One attempt at a job on one table. Its first write takes the table's lease. */
 export class TableWork<Checkpoint extends object = object> extends Work<TableName> {
-  readonly found: Found;
+  readonly rules: Rules;
   /** What the next run should know. It is saved with the outcome. */
   readonly memory: TableMemory;
   private readonly cursor: Cursor<Checkpoint>;
@@ -41,14 +41,20 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
     state: TableState<Checkpoint>,
   ) {
     const begin = async (): Promise<Aws> => {
-      const [aws] = await together(lock.take(), confirmUnchanged(run, state));
+      const [aws] = await together(lock.take(), confirmUnchanged(run, state.rules));
       await state.memory.readings.outdate();
       return aws;
     };
-    super(run, tally, state.name, once(begin));
-    this.found = state.found;
+    super(run, tally, state.rules.name, once(begin));
+    this.rules = state.rules;
     this.cursor = state.cursor;
     this.memory = state.memory;
+  }
+
+  /** A warning that is trouble in `status` too, because the table is not getting what was asked for it. */
+  concern(reason: Reason, lastsMs?: number): void {
+    this.tally.warn(reason);
+    this.memory.noteConcern(reason, lastsMs);
   }
 
   /** Where an earlier invocation stopped. */
@@ -66,7 +72,7 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
 
   /** For long work to call between destructive steps, so that correcting a property stops it. */
   confirmUnchanged(): Promise<void> {
-    return confirmUnchanged(this.run, this);
+    return confirmUnchanged(this.run, this.rules);
   }
 
   /** For work whose plan no other holder can outdate: only a holder at this moment then stands in its way. */
@@ -78,13 +84,24 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
     if (!this.run.dryRun && (await this.cursor.save(await this.underLease(), checkpoint))) this.tally.progressed = true;
   }
 
+  /** If time runs out during `steps`, saves where they got to. `place` gives nothing if they got no further. */
+  async resumably(steps: () => Promise<void>, place: () => Checkpoint | undefined | false): Promise<void> {
+    try {
+      await steps();
+    } catch (error) {
+      const checkpoint = error instanceof OutOfTime && place();
+      if (checkpoint) await this.saveCheckpoint(checkpoint);
+      throw error;
+    }
+  }
+
   async clearCheckpoint(): Promise<void> {
     await this.cursor.clear(this.run.aws);
   }
 }
 
-async function confirmUnchanged({ aws }: Run, { name, found }: { name: TableName; found: Found }): Promise<void> {
+async function confirmUnchanged({ aws }: Run, { name, table }: Rules): Promise<void> {
   const definition = await getTable(aws.with({ urgent: true }), name);
-  if ((definition && describeTable(name.database, definition).fingerprint) === found.table?.fingerprint) return;
+  if ((definition && describeTable(name.database, definition).fingerprint) === table?.fingerprint) return;
   throw new TableChanged("Its definition kept changing while this run worked on it. A later run will take it.");
 }

@@ -30,4 +30,4 @@ function withSessions({ inUse: _inUse, skipped: _skipped, removed, ...report }: 
 }
 
 /** The function as it is deployed. */
-export const deployedCleaner = withTimerDuties("clean-scratch", cleanScratch, prepareToDelete);
+export const deployedCleaner = withTimerDuties("clean-scratch", cleanScratch, { prepare: prepareToDelete });

@@ -5,7 +5,7 @@ import { reportNamed } from "./dispatch.js";
 import { runDue, runQueued } from "./fan-out.js";
 import { type Invoke, startRun, triggerOf } from "./host.js";
 import { namedTable, readPayload } from "./payload.js";
-import { prepareToDelete, withTimerDuties } from "./timer.js";
+import { countTrouble, prepareToDelete, withTimerDuties } from "./timer.js";
 
 export const expirePartitions: Invoke = async (event, host) => {
   const messages = sqsMessages(event);
@@ -30,4 +30,7 @@ export const expirePartitions: Invoke = async (event, host) => {
 };
 
 /** The function as it is deployed. */
-export const deployedExpiry = withTimerDuties("expire-partitions", expirePartitions, prepareToDelete);
+export const deployedExpiry = withTimerDuties("expire-partitions", expirePartitions, {
+  prepare: prepareToDelete,
+  conclude: countTrouble,
+});

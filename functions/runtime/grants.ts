@@ -2,8 +2,8 @@ import { type Identity, identityFor } from "../aws/identity.js";
 import { InputError } from "../core/errors.js";
 import type { Prefix } from "../core/prefix.js";
 import type { Settings } from "../core/settings.js";
-import { STAGING_NAMES } from "../jobs/scratch/staging-names.js";
 import { MARKER_NAME } from "../session/session.js";
+import { STAGING_NAMES } from "../table/staging-names.js";
 
 export type FunctionName =
   | "discover-partitions"

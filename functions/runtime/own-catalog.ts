@@ -11,14 +11,17 @@ export function inOwnCatalog(name: FunctionName, invoke: Invoke): Invoke {
     if (host.warm?.isCatalogChecked) return invoke(event, host);
     const began = host.clock.monotonic();
     const run = startRun(name, host);
-    const { bind } = await checkCatalog(run.aws, requireState(run.settings), {
+    const { bind, isBound } = await checkCatalog(run.aws, requireState(run.settings), {
       isFunction: true,
       account: host.account,
     });
     const remainingMs = host.remainingMs && host.remainingMs - (host.clock.monotonic() - began);
     const report = await invoke(event, { ...host, remainingMs });
-    if (report.dryRun) return report;
-    // The work stands either way, and the next run binds what this one could not. register-objects has no right to.
+    // register-objects has no right to write the binding, and waits for a timer to do that.
+    const mayBind = name !== "register-objects";
+    if (!mayBind && host.warm) host.warm.isCatalogChecked = isBound === true;
+    if (report.dryRun || !mayBind) return report;
+    // The work stands either way, and the next run binds what this one could not.
     await bind(run.aws.with({ closing: true, attempts: 2 })).then(
       () => Object.assign(host.warm ?? {}, { isCatalogChecked: true }),
       (error) => error instanceof KnownError || Promise.reject(error),

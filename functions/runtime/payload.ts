@@ -1,13 +1,14 @@
 import * as z from "zod/mini";
-import { type Moment, readDuration } from "../core/duration.js";
+import { MINUTE, type Moment, readDuration } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
 import { decodeBytes, nearest, readBoolean, tidy } from "../core/typed-text.js";
 import type { HoldRequest } from "../jobs/holds/hold-job.js";
-import { isRealDate } from "../table/date-format.js";
+import { wallTime } from "../table/date-format.js";
 import type { PartitionFilter } from "../table/partition-filter.js";
 import { readMode } from "../table/properties.js";
 import type { TableName } from "../table/table.js";
+import { readTime } from "../table/typed-values.js";
 import { parseFields, reading } from "./fields.js";
 
 const LONGEST_PAYLOAD = 64 * 1024;
@@ -85,26 +86,15 @@ function readPartition(value: unknown): PartitionFilter {
   return Object.fromEntries(entries.sort());
 }
 
-const ISO_TIME = /^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:\.\d{1,9})?)?\s?(Z|[+-]\d\d(?::?\d\d)?)?)?$/i;
-
 export function readSince(typed: string): Moment {
-  const match = ISO_TIME.exec(tidy(typed));
-  if (!match) {
-    // Four digits or more with no unit are likelier a date or an epoch time than seconds.
-    if (!/^(?:\d{1,3}|\d+\s*[a-z]+)$/i.test(tidy(typed))) {
-      throw new InputError(
-        `${quoted(typed)} is unclear. Write a time as 2026-12-01T09:00:00Z, or a duration with its unit, such as 2h.`,
-      );
-    }
-    return { agoMs: readDuration(typed) };
-  }
-  const [year, month, day, hour = "00", minute = "00", second = "00", zone = "Z"] = match.slice(1);
-  const offset = zone
-    .toUpperCase()
-    .replace(/^([+-]\d\d):?(\d\d)?$/, (_, hours, minutes = "00") => `${hours}:${minutes}`);
-  const at = Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}${offset}`);
-  if (isRealDate([year, month, day, hour, minute, second].map(Number)) && Number.isFinite(at)) return { at };
-  throw new InputError(`${quoted(typed)} is no real time. Write it as 2026-12-01T09:00:00Z.`);
+  const text = tidy(typed).toUpperCase();
+  const time = readTime(text);
+  if (time) return { at: wallTime(time.fields) - (time.offset ?? 0) * MINUTE };
+  // Four digits or more with no unit are likelier a date or an epoch time than seconds.
+  if (/^(?:\d{1,3}|\d+\s*[A-Z]+)$/.test(text)) return { agoMs: readDuration(typed) };
+  throw new InputError(
+    `${quoted(typed)} is unclear, or no real time. Write a time as 2026-12-01T09:00:00Z, or a duration with its unit, such as 2h.`,
+  );
 }
 
 /** A hold that ends sooner than was meant loses data, so no unit is guessed. */

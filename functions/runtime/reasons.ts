@@ -11,6 +11,11 @@ export const why = reasons({
     cause: `The settings could not be left for the command line, which may act on older ones. ${messageOf(error)}`,
   }),
   pauseUnknown: (error: unknown) => ({ cause: `Whether deletions are paused is not known. ${messageOf(error)}` }),
+  tablesInTrouble: (names: string[]) => ({
+    cause: `In trouble: ${names.slice(0, 5).join(", ")}${names.length > 5 ? `, and ${names.length - 5} more` : ""}.`,
+    remedy: "To see why, run tablekeeper status --failing.",
+  }),
+  troubleUnknown: (error: unknown) => ({ cause: `The tables could not be checked for trouble. ${messageOf(error)}` }),
   noProgress: () => ({
     cause: "A whole invocation got no further with it.",
     remedy: "Raise the function's timeout or memory, or run it from the command line.",

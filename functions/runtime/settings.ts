@@ -15,7 +15,7 @@ import {
   readWholeNumber,
   tidy,
 } from "../core/typed-text.js";
-import { readStagingNames } from "../jobs/scratch/staging-names.js";
+import { readStagingNames } from "../table/staging-names.js";
 import { orElse, parseFields, reading } from "./fields.js";
 import { why } from "./reasons.js";
 

@@ -1,9 +1,11 @@
 import { together } from "../core/concurrency.js";
 import { describeDuration, MINUTE, SECOND } from "../core/duration.js";
-import { KnownError } from "../core/errors.js";
+import { KnownError, OutOfTime } from "../core/errors.js";
 import { type Reason, textOf } from "../core/reason.js";
 import type { Report } from "../core/report.js";
 import { followHolds } from "../jobs/holds/follow.js";
+import { readStatus } from "../reports/status/status.js";
+import { RECENT } from "../reports/status/table-status.js";
 import type { Run } from "../runner/run.js";
 import { keepSettings, type SettingTexts } from "../state/deployed-settings.js";
 import type { FunctionName } from "./grants.js";
@@ -12,12 +14,20 @@ import { isTimerEvent } from "./payload.js";
 import { why } from "./reasons.js";
 import { requireState, sharedSettings } from "./settings.js";
 
+type Addition = Pick<Report, "pausedSeconds" | "tablesInTrouble" | "warnings">;
+
+interface Duties {
+  /** Comes before the round's work, and gives warnings. */
+  prepare?(run: Run): Promise<Reason[]>;
+  /** Comes after the round's work, in the time that is left. */
+  conclude?(run: Run): Promise<Addition>;
+}
+
 /**
  * Adds what a deployed timer does once a round, whatever tables it has: it keeps its settings for the command line,
- * and says whether deletions are paused. Neither can fail or delay the round's own work. `prepare` comes before that
- * work, and gives warnings.
+ * and says whether deletions are paused. Neither can fail or delay the round's own work.
  */
-export function withTimerDuties(name: FunctionName, invoke: Invoke, prepare?: (run: Run) => Promise<Reason[]>): Invoke {
+export function withTimerDuties(name: FunctionName, invoke: Invoke, { prepare, conclude }: Duties = {}): Invoke {
   return async (event, host) => {
     if (!isTimerEvent(event)) return invoke(event, host);
     const run = startRun(name, host);
@@ -29,17 +39,19 @@ export function withTimerDuties(name: FunctionName, invoke: Invoke, prepare?: (r
       describePause(run),
       keep(run, name, sharedSettings(host.env)),
     );
+    const conclusion = await conclude?.(run);
     const warnings = [
       ...(pause.warnings ?? []),
       ...unkept,
       ...unprepared.map((reason) => textOf(reason)),
+      ...(conclusion?.warnings ?? []),
       ...(report.warnings ?? []),
     ];
     const requests = { ...report.requests };
     for (const [operation, count] of Object.entries(run.aws.requests)) {
       requests[operation] = (requests[operation] ?? 0) + count;
     }
-    return { ...report, ...pause, ...(warnings.length > 0 && { warnings }), requests };
+    return { ...report, ...pause, ...conclusion, warnings: warnings.length > 0 ? warnings : undefined, requests };
   };
 }
 
@@ -50,7 +62,30 @@ export async function prepareToDelete(run: Run): Promise<Reason[]> {
   return followHolds(run);
 }
 
-async function describePause(run: Run): Promise<Pick<Report, "pausedSeconds" | "warnings">> {
+/** The timer does not know the schedules, and a timer that has stopped has an alarm of its own. So lateness counts in days. */
+export async function countTrouble(run: Run): Promise<Addition> {
+  const expectations = { staleAfterMs: RECENT, isDryRunDeployment: run.dryRun, excusesNewTables: true };
+  try {
+    const { tables, holdsError } = await readStatus(run, requireState(run.settings), {
+      ...expectations,
+      failing: true,
+    });
+    const names = tables.map(({ table }) => table);
+    const warnings = [
+      ...(names.length > 0 ? [textOf(why.tablesInTrouble(names))] : []),
+      ...(holdsError ? [holdsError] : []),
+    ];
+    return { tablesInTrouble: names.length + (holdsError ? 1 : 0), warnings };
+  } catch (error) {
+    // A count that is unknown must not pass for none. A lack of time has its own alarms.
+    return {
+      tablesInTrouble: error instanceof OutOfTime ? undefined : 1,
+      warnings: [textOf(why.troubleUnknown(error))],
+    };
+  }
+}
+
+async function describePause(run: Run): Promise<Addition> {
   try {
     const pause = await run.holds.pause();
     if (!pause) return {};

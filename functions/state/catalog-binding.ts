@@ -29,6 +29,8 @@ type Binding = z.infer<typeof bindingSchema>;
 export interface Checked {
   /** Set if Glue showed no database: the catalog that the run must name, so that it cannot reach any other. */
   catalogToName?: string;
+  /** Whether the state already names its catalog. */
+  isBound?: boolean;
   /** Records the catalog, if the state does not say it yet. `aws` must be able to write. */
   bind(aws: Aws): Promise<void>;
 }
@@ -65,7 +67,7 @@ export async function checkCatalog(
     const binding: Binding = { region, account: await ownAccount(), byCommand: !caller.isFunction || undefined };
     await swapObject(writer, address, encodeVersioned("catalog binding", binding), stored?.etag);
   };
-  return { catalogToName: account ? undefined : bound?.account, bind };
+  return { catalogToName: account ? undefined : bound?.account, isBound: bound !== undefined, bind };
 }
 
 function describe({ region, account }: Binding): string {

@@ -2,15 +2,19 @@
  * The journal: what was dropped, deleted, brought back or held, one object for each batch of changes. The functions can
  * add to it but not delete from it. Each table has a folder whose keys sort by time, so a span is one range of keys.
  */
+
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
+import { listObjects } from "../aws/listing.js";
 import { putObject } from "../aws/objects.js";
-import type { Prefix } from "../core/prefix.js";
+import { inParallel } from "../core/concurrency.js";
+import { DAY } from "../core/duration.js";
+import { Prefix } from "../core/prefix.js";
 import type { Action } from "../core/report.js";
 import { encodeVersioned } from "../core/versioned-json.js";
 import type { TableName } from "../table/table.js";
 import { stateAddress } from "./addresses.js";
-import { millisecondsSchema } from "./stored.js";
+import { damaged, millisecondsSchema, readStored } from "./stored.js";
 
 const entrySchema = z.object({
   /** Any word, so that a batch with an action from a later release still opens. */
@@ -39,7 +43,7 @@ export type Batch = z.infer<typeof batchSchema>;
 export type HistoryEntry = z.infer<typeof entrySchema> & { action: Action | "held" | "released" | "partlyPurged" };
 
 /** How the keys of one second start: `20261201T120000Z`. */
-export function stampOf(time: number): string {
+function stampOf(time: number): string {
   return new Date(time).toISOString().replace(/[-:]|\.\d+/g, "");
 }
 
@@ -60,4 +64,49 @@ export async function appendHistory(
   // Parsing leaves out whatever else the caller's objects carry.
   const batch = batchSchema.parse({ at, runId, actor, entries });
   await putObject(aws.with({ closing: true }), address, encodeVersioned("journal entry", batch));
+}
+
+/** The keys of the batches that were written in a span, in order and a page at a time. */
+export async function* listJournal(aws: Aws, folder: Prefix, from: number, to: number): AsyncGenerator<string[]> {
+  const end = folder.key + stampOf(to);
+  for await (const page of listObjects(aws, folder, folder.key + stampOf(from))) {
+    const within = page.map(({ key }) => key).filter((key) => key < end);
+    yield within;
+    if (within.length < page.length) return;
+  }
+}
+
+/** What has become of a directory since it was last purged, or restored by a person. */
+export interface Comebacks {
+  firstExpiry?: number;
+  revivals: number;
+  lastRevival?: number;
+}
+
+/** By the URI of each directory that expired or was revived since a time. */
+export async function readComebacks(
+  aws: Aws,
+  state: Prefix,
+  table: TableName,
+  since: number,
+): Promise<Map<string, Comebacks>> {
+  const found = new Map<string, Comebacks>();
+  const read = async (key: string): Promise<Batch[]> => {
+    const address = { bucket: state.bucket, key };
+    const stored = await readStored(aws, "journal entry", address, batchSchema);
+    if (!stored || stored.kind === "value") return stored ? [stored.value] : [];
+    throw damaged("journal entry", address, stored, "Put back its previous version.");
+  };
+  for await (const keys of listJournal(aws, stateAddress.history(state, table), Math.max(0, since), aws.now() + DAY)) {
+    for (const { at, entries } of (await inParallel(keys, 16, read)).flat()) {
+      for (const { action, location } of entries) {
+        const uri = Prefix.parse(location)?.uri ?? "";
+        const before = found.get(uri) ?? { revivals: 0 };
+        if (action === "purged" || action === "restored") found.delete(uri);
+        if (action === "expired") found.set(uri, { firstExpiry: at, ...before });
+        if (action === "revived") found.set(uri, { ...before, revivals: before.revivals + 1, lastRevival: at });
+      }
+    }
+  }
+  return found;
 }

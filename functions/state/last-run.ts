@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
 import { putObject } from "../aws/objects.js";
 import type { Address } from "../core/prefix.js";
-import { type Reason, textOf, type Voice } from "../core/reason.js";
+import { type Reason, textOf, type Voice, worded } from "../core/reason.js";
 import { OUTCOMES, type Result } from "../core/report.js";
 import { encodeVersioned } from "../core/versioned-json.js";
 import { savedReadingSchema } from "./saved-reading.js";
@@ -11,11 +11,18 @@ import { readStored } from "./stored.js";
 const wordingSchema = z.object({
   cause: z.string(),
   remedy: z.optional(z.string()),
-  invoke: z.object({
-    job: z.enum(["discover", "expire", "restore"]),
-    payload: z.optional(z.record(z.string(), z.unknown())),
-  }),
+  invoke: z.optional(
+    z.object({
+      job: z.enum(["discover", "expire", "restore"]),
+      payload: z.optional(z.record(z.string(), z.unknown())),
+    }),
+  ),
 });
+
+/** Without `until`, a concern lasts until a whole run no longer has it. */
+const concernSchema = z.object({ code: z.string(), wording: wordingSchema, until: z.optional(z.number()) });
+
+export type Concern = z.infer<typeof concernSchema>;
 
 const lastRunSchema = z.object({
   at: z.number(),
@@ -29,6 +36,8 @@ const lastRunSchema = z.object({
   waiting: z.optional(z.object({ reason: z.string(), code: z.string() })),
   /** When the timer's last whole run began. Named runs leave it, so that they cannot put the timer off. */
   timerAt: z.optional(z.number()),
+  /** What keeps the table from getting what was asked for it, though the run went well. */
+  concerns: z.catch(z.optional(z.array(concernSchema)), undefined),
   /** What the table's own properties asked for when discovery last took it. */
   asked: z.optional(z.enum(["discovery", "retention"])),
   /** How many partitions the table had, to choose the number of segments to read it in. */
@@ -76,5 +85,9 @@ export function waitOf({ notes = [] }: Result): LastRun["waiting"] {
 }
 
 export function textOfStored({ reason, code = "", wording }: LastRun, voice: Voice): string | undefined {
-  return wording ? textOf({ code, evidence: undefined, wording: () => wording }, voice) : reason;
+  return wording ? textOf(worded(code, wording), voice) : reason;
+}
+
+export function concernsAt(lastRun: LastRun | undefined, now: number): Concern[] {
+  return lastRun?.concerns?.filter(({ until = now }) => until >= now) ?? [];
 }

@@ -1,18 +1,8 @@
 /** A timestamp such as `${year}-${hour}` reads as a real date, and a wrong one. Its keys' names give the slip away. */
-import type { Length } from "./date-format.js";
-import { unitNamed } from "./format-hints.js";
-import type { Projection } from "./projection.js";
 
-/** By place, from the year down. `m` and `mm` name a month as often as a minute. */
-const WORDS = [
-  ["year", "yr", "y", "yy", "yyyy"],
-  ["month", "mon", "mo", "m", "mm"],
-  ["day", "d", "dd"],
-  ["hour", "hr", "h", "hh"],
-  ["minute", "min", "mi", "m", "mm"],
-  ["second", "sec", "ss"],
-];
-export const MONTHS_PLACE = 1;
+import type { Length } from "./date-format.js";
+import { PLACE, placesNamed } from "./key-names.js";
+import type { Projection } from "./projection.js";
 
 /** What a key gives of a date: the units from `firstUnit` down to that of `length`. */
 export interface Share {
@@ -36,14 +26,6 @@ export interface Misplaced {
   readAs: string;
 }
 
-/** The places in a date that a key's name fits; undefined if it names no unit. A week or a quarter has none. */
-export function placesNamed(key: string): number[] | undefined {
-  if ((unitNamed(key) ?? "day") !== "day") return [];
-  const words = key.split(/[^a-z]+/);
-  const places = [...WORDS.keys()].filter((place) => WORDS[place]?.some((word) => words.includes(word)));
-  return places.length > 0 ? places : undefined;
-}
-
 /** The first key that holds one unit, and that reading year first would take for another. */
 export function findMisplaced(pieces: Filled[]): Misplaced | undefined {
   let before = "";
@@ -51,7 +33,7 @@ export function findMisplaced(pieces: Filled[]): Misplaced | undefined {
     // A longer value, such as a whole date under the key `day`, says for itself what it is.
     if (key !== undefined && /^\d\d?$/.test(text)) {
       const [place, fitting] = [placeAfter(before), format?.length ? [format.firstUnit] : placesNamed(key)];
-      if (fitting && !fitting.includes(place)) return { key, place, readAs: WORDS[place]?.[0] ?? "fraction" };
+      if (fitting && !fitting.includes(place)) return { key, place, readAs: Object.keys(PLACE)[place] ?? "fraction" };
     }
     before += key === undefined ? text : text.padStart(2, "0");
   }

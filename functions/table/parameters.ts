@@ -31,3 +31,5 @@ export function soleValue(parameters: Parameters, name: string): string | undefi
 export function foldersProperty(key: string): string {
   return `tablekeeper.folders.${key}`;
 }
+
+export type PropertyValues = Record<string, string>;

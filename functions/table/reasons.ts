@@ -17,6 +17,11 @@ function ifValueGoesOn(key: string): string {
 }
 
 export const why = reasons({
+  misspelledProperty: ({ name, meant }: { name: string; meant: string }) => ({
+    cause: `The property ${quoted(name)} does nothing.`,
+    remedy: `Did you mean ${meant}?`,
+  }),
+  noLocation: () => ({ cause: "The table has no location in S3.", remedy: "Give it a location." }),
   // Tables that are not ours to manage.
   resourceLink: () => ({ cause: "It is a resource link.", remedy: "Manage the table in the catalog that owns it." }),
   federatedTable: () => ({ cause: "It is a federated table.", remedy: "Manage it in the metastore that owns it." }),

@@ -1,32 +1,11 @@
 /** How long a partition lasts, by what its keys hold. Each sign of that gives a length, and the longest counts. */
 
 import { type DateFormat, isField, type Length, scanDate } from "./date-format.js";
+import { lengthNamed } from "./key-names.js";
 import { type Filled, placeAfter, type Share } from "./key-places.js";
 import type { PartitionKey } from "./partition-key.js";
 import type { Projection } from "./projection.js";
 import type { TemplatePiece } from "./template.js";
-
-/** The first that fits counts, so `year_month` is a month, and `week_start_day` a week. */
-const NAMED: [RegExp, Length][] = [
-  [/week|(?:^|_)wk(?:_|$)/, { unit: 2, count: 7 }],
-  [/month|(?:^|_)(?:mon|mth|ym|yyyymm)(?:_|$)/, { unit: 1, count: 1 }],
-  [/quarter|(?:^|_)qtr(?:_|$)/, { unit: 1, count: 3 }],
-  [/half_?year|semester/, { unit: 1, count: 6 }],
-  [/year|annual|(?:^|_)(?:yr|fy)(?:_|$)/, { unit: 0, count: 1 }],
-  [/hour/, { unit: 3, count: 1 }],
-  [/day|daily/, { unit: 2, count: 1 }],
-];
-/** In these names the larger units only lead up to a day. */
-const BEFORE_DAY = /year_?(?:month_?)?(?=day|doy)|^day_?of_?year/;
-const namedLengths = new Map<string, Length | undefined>();
-
-export function lengthNamed(key: string): Length | undefined {
-  if (!namedLengths.has(key)) {
-    const name = key.replace(BEFORE_DAY, "");
-    namedLengths.set(key, NAMED.find(([pattern]) => pattern.test(name))?.[1]);
-  }
-  return namedLengths.get(key);
-}
 
 export function isLonger(one: Length | undefined, other: Length): boolean {
   return one !== undefined && (one.unit < other.unit || (one.unit === other.unit && one.count > other.count));

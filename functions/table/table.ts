@@ -4,7 +4,7 @@ import { Prefix } from "../core/prefix.js";
 import type { Reason } from "../core/reason.js";
 import { Unknowable, withoutSlash } from "./folder-pattern.js";
 import { Layout } from "./layout.js";
-import { type Parameters, parameter, soleValue } from "./parameters.js";
+import { overridden, type Parameters, parameter, soleValue } from "./parameters.js";
 import { type PartitionKey, partitionKey } from "./partition-key.js";
 import { foreignValues, type Projection, readProjection, whyAthenaStillReads } from "./projection.js";
 import { isMeantForUs, type Properties, readProperties } from "./properties.js";
@@ -43,12 +43,15 @@ export interface TableDefinition {
   PartitionKeys?: { Name?: string; Type?: string }[];
   StorageDescriptor?: Descriptor;
   CreateTime?: Date;
+  UpdateTime?: Date;
   CatalogId?: string;
   TargetTable?: { CatalogId?: string; Region?: string; DatabaseName?: string; Name?: string };
   FederatedTable?: object;
 }
 
 export interface Table extends TableName {
+  /** As Glue gave it. */
+  definition: TableDefinition;
   type: string;
   keys: PartitionKey[];
   descriptor: Descriptor;
@@ -114,6 +117,7 @@ export function describeTable(database: string, definition: TableDefinition): Ta
   const stillReadByAthena =
     isProjected && retention ? whyAthenaStillReads(keys, projections, retention.periodMs) : undefined;
   const read = {
+    definition,
     type,
     keys,
     descriptor,
@@ -126,6 +130,11 @@ export function describeTable(database: string, definition: TableDefinition): Ta
     stillReadByAthena,
   };
   return { database, name, createdAt: definition.CreateTime?.getTime(), ...read, fingerprint, whyNeverPurged };
+}
+
+/** The table as it would be with other properties. */
+export function withProperties({ database, definition }: Table, values: Parameters): Table {
+  return describeTable(database, { ...definition, Parameters: overridden(definition.Parameters, values) });
 }
 
 /** The folders that its partitions are looked for in. */
@@ -185,4 +194,10 @@ function whyUnmanaged(
   if (handler) return why.storageHandler(handler);
   if (!PartitionKeys?.length) return why.unpartitioned();
   return undefined;
+}
+
+/** A managed table has a layout unless its template or a format is wrong, and that is an error. */
+export function layoutOf(table: Table): Layout {
+  if (!table.layout) throw new InputError(table.layoutError ?? why.noLocation());
+  return table.layout;
 }

@@ -1,9 +1,11 @@
 /** Why a partition's values name no time, and what would make them. */
+
 import { quoted } from "../core/errors.js";
 import type { Reason } from "../core/reason.js";
-import { fittingFormats, unitNamed } from "./format-hints.js";
+import { fittingFormats } from "./format-hints.js";
 import { DEFAULT_PARTITION } from "./hive-escape.js";
-import { type Misplaced, MONTHS_PLACE, placesNamed } from "./key-places.js";
+import { PLACE, placesNamed, unitNamed } from "./key-names.js";
+import type { Misplaced } from "./key-places.js";
 import { why } from "./reasons.js";
 import { keysIn, misplacedIn, readYearFirst, type Timestamp, textOf, whyUndatable } from "./value-time.js";
 
@@ -26,6 +28,6 @@ export function whyUndated(timestamp: Timestamp, values: string[]): Reason {
 
 /** A week, a quarter or a day straight after the year only lacks its format, unless the table has a month too. */
 function mayBePartOfYear({ keys }: Timestamp, { key, place }: Misplaced): boolean {
-  const unit = place === MONTHS_PLACE ? unitNamed(key) : undefined;
-  return unit === "day" ? !keys.some(({ name }) => placesNamed(name)?.includes(MONTHS_PLACE)) : unit !== undefined;
+  const unit = place === PLACE.month ? unitNamed(key) : undefined;
+  return unit === "day" ? !keys.some(({ name }) => placesNamed(name)?.includes(PLACE.month)) : unit !== undefined;
 }

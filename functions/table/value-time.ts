@@ -12,8 +12,9 @@ import {
   wallTime,
   writeDate,
 } from "./date-format.js";
-import { readEpoch, unitNamed } from "./format-hints.js";
+import { readEpoch } from "./format-hints.js";
 import { unescapeValue } from "./hive-escape.js";
+import { unitNamed } from "./key-names.js";
 import { type Filled, findMisplaced, type Misplaced } from "./key-places.js";
 import { isInteger, isTime, type PartitionKey } from "./partition-key.js";
 import type { Projection } from "./projection.js";
@@ -228,10 +229,10 @@ export function textOf({ pieces, keys, projections }: Timestamp, values: string[
   return pieces.map((piece) => (typeof piece === "string" ? piece : padded(piece))).join("");
 }
 
-export function readYearFirst(text: string): DateFields | undefined {
+export function readYearFirst(text: string, firstYear = 1900): DateFields | undefined {
   for (const shape of YEAR_FIRST) {
     const fields = shape.exec(text)?.slice(1).filter(Boolean).map(Number);
-    if (fields) return isRealDate(fields) && (fields[0] ?? 0) >= 1900 ? fields : undefined;
+    if (fields) return isRealDate(fields) && (fields[0] ?? 0) >= firstYear ? fields : undefined;
   }
   return undefined;
 }

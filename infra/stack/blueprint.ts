@@ -1,8 +1,9 @@
 /** The files that are made from the stack's tables. `npm run generate` writes them, and a test sees that they are current. */
-import { LASTING_NAMES, STAGING_NAMES } from "../../functions/jobs/scratch/staging-names.js";
+
 import { type FunctionName, LAKE_RIGHTS, type LakeRight } from "../../functions/runtime/grants.js";
 import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS_OF } from "../../functions/runtime/metrics.js";
 import { MARKER_NAME } from "../../functions/session/session.js";
+import { LASTING_NAMES, STAGING_NAMES } from "../../functions/table/staging-names.js";
 import { ALARM_RULES } from "./alarms.js";
 import { GRAPHS, TROUBLE_QUERY } from "./dashboard.js";
 import { DEFINITIONS } from "./plans.js";

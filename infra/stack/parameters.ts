@@ -5,7 +5,6 @@ import { Prefix } from "../../functions/core/prefix.js";
 import type { Settings } from "../../functions/core/settings.js";
 import { readKeyword, readListOrNone, readWholeNumber, tidy } from "../../functions/core/typed-text.js";
 import { orElse, parseFields, reading } from "../../functions/runtime/fields.js";
-import { inParameterNames } from "../../functions/runtime/parameter-names.js";
 import { readSettings, SETTING_NAMES, SETTING_PREFIX } from "../../functions/runtime/settings.js";
 import { readSchedule } from "./schedule.js";
 
@@ -119,20 +118,12 @@ export function readDeployment(given: Record<string, string>, target: Target): D
     tags: { ...parameters.TAGS, [STACK_TAG]: name },
     lake: parameters.LAKE_BUCKETS,
     parameters,
-    settings: settingsOf(variables),
+    settings: readSettings(variables),
     variables,
   };
   checkPlaces(deployment);
   checkCompanions(deployment);
   return deployment;
-}
-
-function settingsOf(variables: Record<string, string>): Settings {
-  try {
-    return readSettings(variables);
-  } catch (error) {
-    throw error instanceof InputError ? new InputError(inParameterNames(error.message)) : error;
-  }
 }
 
 /** A place that no role can reach is most often a typing mistake, and would fail only when its first purge is due. */

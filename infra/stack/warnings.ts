@@ -1,6 +1,6 @@
 import { quoted } from "../../functions/core/errors.js";
+import { textOf } from "../../functions/core/reason.js";
 import { checkSettings } from "../../functions/reports/doctor/check-settings.js";
-import { inParameterNames } from "../../functions/runtime/parameter-names.js";
 import type { Deployment } from "./parameters.js";
 
 /** A stack makes its own state location, and a dry run is how a first one should start. */
@@ -22,6 +22,6 @@ function tagWarnings({ tags }: Deployment): string[] {
 /** What `doctor` would say of the settings once they are deployed, which includes the functions' own warnings. */
 function doctorWarnings({ settings }: Deployment): string[] {
   return checkSettings(settings)
-    .filter(({ verdict, code }) => verdict !== "ok" && !USUAL_IN_A_STACK.includes(code))
-    .map(({ detail }) => inParameterNames(detail));
+    .filter(({ grade, reason }) => grade !== "ok" && !USUAL_IN_A_STACK.includes(reason.code))
+    .map(({ reason }) => textOf(reason));
 }

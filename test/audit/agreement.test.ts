@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readTablePattern } from "../../functions/core/name-pattern.js";
-import { planAdoptions } from "../../functions/reports/audit/adopt.js";
+import { planAdoptions } from "../../functions/jobs/adopt/adopt.js";
 import { Sandbox } from "../../infra/sandbox/sandbox.js";
 import { createTable, NOW, openLake } from "../support/lake.js";
 import { auditOf, lookAt, PERIOD, TEMPLATE, TIMESTAMP } from "./lake.js";

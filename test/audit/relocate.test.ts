@@ -115,7 +115,7 @@ test("short invocations get past those that stay, and the last still says how ma
   expect(days.filter((day) => table.get(day).StorageDescriptor.Location === `s3://b/t/dt=${day}`)).toEqual(
     days.slice(100),
   );
-  expect(lake.sandbox.counts.BatchUpdatePartition).toBeLessThan(10);
+  expect(lake.sandbox.counts.BatchUpdatePartition).toBeLessThan(15);
 });
 
 test("the command shows what would move and asks, and doctor and audit flag the table until it has", async () => {

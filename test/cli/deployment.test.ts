@@ -152,7 +152,7 @@ describe("--stage", () => {
     const out = saying("none in trouble.\nThe deployment is a dry run");
     expect(await tk("status --stage prod --failing")).toMatchObject({ code: 0, out });
     expect(JSON.parse((await tk("status --stage prod --json")).out).deploymentIsDryRun).toBe(true);
-    expect((await tk("doctor --stage prod")).out).toContain("dry run. Unset the parameter DRY_RUN");
+    expect((await tk("doctor --stage prod")).out).toContain("dry run. Unset TABLEKEEPER_DRY_RUN");
   });
 
   test("of a deployment that has gone back to a dry run gives that as the cause of late timers", async () => {

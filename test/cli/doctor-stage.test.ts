@@ -59,15 +59,12 @@ test.each(["", "db.t "])("doctor %s--stage runs every function, and nothing is w
   expect(lake.writes()).toEqual([]);
 });
 
-test("a setting is named as the stage's parameter, unless its value is the shell's own", async () => {
+test("a finding about a setting is followed by how to change the setting in a deployment", async () => {
   const lake = await openStage();
   const properties = { "partition.retention.period": "7d", "external.table.purge": "true" };
   lake.table({ name: "far", location: "s3://b/far", properties }).put("dt=2026-12-02/f");
   const { out } = await lake.doctor("--stage prod");
-  expect(out).toMatch(/not inside the parameter PURGE_LOCATIONS[\s\S]*In Terraform it is the variable/);
-  expect(out + (await lake.doctor("--stage prod --json")).out).not.toContain("TABLEKEEPER_");
-  const overridden = await lake.doctor("--stage prod", { PURGE_LOCATIONS: "s3://b/other" });
-  expect(overridden.out).toContain("not inside TABLEKEEPER_PURGE_LOCATIONS");
+  expect(out).toMatch(/not inside TABLEKEEPER_PURGE_LOCATIONS[\s\S]*is the parameter NAME, and in Terraform/);
 });
 
 const KMS = "User: x is not authorized to perform: kms:Decrypt on resource: arn:aws:kms:us-east-1:123456789012:key/1";

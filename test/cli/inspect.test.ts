@@ -99,7 +99,7 @@ describe("status", () => {
     await lake.expire();
     table.drop();
     expect((await lake.json("status")).tables).toMatchObject([
-      { table: "db.t", skipped: saying("no longer has it"), purges: { pending: 1 }, trouble: [] },
+      { table: "db.t", skipped: saying("no longer has the table"), purges: { pending: 1 }, trouble: [] },
     ]);
     const [record] = lake.sandbox.s3.keys("state", "tk/records/");
     for (const key of [record, "tk/leases/db.t.json"]) lake.sandbox.s3.put("state", key, "oops");
@@ -280,15 +280,15 @@ describe("explain", () => {
     ["t/year=01/kind=a", "registered", { year: "01", kind: "a" }, "is in the catalog"],
     ["t/year=01/kind=a/_SUCCESS", "registered", { year: "01", kind: "a" }, "Queries skip"],
     ["t/custom/f", "registered", { year: "3", kind: "c" }, "is in the catalog"],
-    ["t/YEAR=1/kind=a/f", "duplicate", { year: "1", kind: "a" }, "registered at s3://b/t/year=01/kind=a"],
+    ["t/YEAR=1/kind=a/f", "duplicate", { year: "1", kind: "a" }, "is at s3://b/t/year=01/kind=a"],
     ["t/year=2/kind=10%3A00/f", "unregistered", { year: "2", kind: "10:00" }, "The next timer run adds it"],
     ["t/year=9/kind=a/f", "unregistered", { year: "9", kind: "a" }, "is empty"],
     ["t/year=x/kind=a/f", "stray", undefined, '"x" is no value for year (int)'],
     ["t/f", "stray", undefined, "in no partition"],
     ["t/_temporary/f", "hidden", undefined, "s3://b/t/_temporary/ is hidden"],
     ["t/year=01/", "outside", undefined, "above the partitions"],
-    ["ready/dt=1/f", "notReady", { dt: "1" }, "s3://b/ready/dt=1/_SUCCESS"],
-    ["plain/dt=1/f", "unregistered", { dt: "1" }, "It has not opted in"],
+    ["ready/dt=1/f", "notReady", { dt: "1" }, "its ready marker, _SUCCESS"],
+    ["plain/dt=1/f", "unregistered", { dt: "1" }, "has not opted in"],
     ["ice/data/f", "unmanaged", undefined, "Iceberg"],
     ["bare/in/7/f", "unregistered", { dt: "7" }, "The next timer run adds it"],
     ["bare/out/7/f", "outside", undefined, "not under s3://b/bare/in/"],

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Prefix } from "../../functions/core/prefix.js";
-import { pack } from "../../functions/deletion/packed-references.js";
-import { ReferenceSet } from "../../functions/deletion/reference-set.js";
+import { pack } from "../../functions/references/packed.js";
+import { ReferenceSet } from "../../functions/references/reference-set.js";
 import { cleanScratch, deployedCleaner } from "../../functions/runtime/clean-scratch.js";
 import { inOwnCatalog } from "../../functions/runtime/own-catalog.js";
 import { ServiceError } from "../../infra/sandbox/errors.js";

@@ -73,7 +73,7 @@ test.each([
 
 test.each([
   ["PURGE_DELAY=7", /^warning: PURGE_DELAY is "7", which means 7 sec\..*\n$/],
-  ["PURGE_DELAY=0", /^warning: Data is purged as it expires.* the parameter PURGE_DELAY to 1d\.\n$/],
+  ["PURGE_DELAY=0", /^warning: Data is purged as it expires.* TABLEKEEPER_PURGE_DELAY to 1d\.\n$/],
   ["DRY_RUN=true", /^$/],
 ])("stack with %s warns as the doctor would: %s", async (parameter, warning) => {
   const line = `${LAKE} --out a --dry-run --param PURGE_LOCATIONS=s3://lake/t/ --param ${parameter}`;

@@ -35,7 +35,6 @@ describe("hold and pause", () => {
     ["hold db.t", "--reason"],
     ["hold s3://b/t --reason x", "--location s3://b/t"],
     ["hold db --reason x", "--database db"],
-    ["history --since 7", "write 7d"],
     ["hold --reason x", "tablekeeper pause"],
     ["hold --partition dt=1 --reason x", "needs a table"],
     ["hold db.t --partition day=1 --reason x", "no partition key"],
@@ -46,6 +45,13 @@ describe("hold and pause", () => {
     const { lake, inForce } = await open();
     expect(await lake.tk(line)).toEqual({ code: 2, out: "", err: saying(cause) });
     expect(await inForce()).toEqual([]);
+  });
+
+  test("history and restore give the same warning for a duration with no unit", async () => {
+    const { lake } = await open();
+    const warning = saying("--since 7 means 7 seconds. For days, write 7d.");
+    expect(await lake.tk("history --since 7")).toMatchObject({ code: 0, err: warning });
+    expect(await lake.tk("restore db.t --since 7")).toMatchObject({ code: 0, err: warning });
   });
 });
 

@@ -11,7 +11,10 @@ test("a hold on a name that later becomes a link keeps the data behind it, and i
   const [{ CatalogId }] = lake.sandbox.call("GetDatabases", {}).DatabaseList;
   const TargetTable = { CatalogId, DatabaseName: "db", Name: "t" };
   lake.sandbox.call("CreateTable", { DatabaseName: "db", TableInput: { Name: "link", TargetTable } });
-  expect((await deployedExpiry({}, lake.host())).warnings).toEqual([expect.stringContaining("names a resource link")]);
+  expect((await deployedExpiry({}, lake.host())).warnings).toEqual([
+    expect.stringContaining("names a resource link"),
+    expect.stringContaining("In trouble: db.link"),
+  ]);
   expect(table.keys()).toContain(`dt=${OLD}/f`);
   expect((await lake.json("status db.t")).tables[0].heldBy).toHaveLength(1);
   expect((await lake.json("status")).tables.flatMap(({ troubleCodes }) => troubleCodes)).toContain("holdNamesLink");

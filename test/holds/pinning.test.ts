@@ -190,7 +190,10 @@ describe("status calls a hold trouble", () => {
     expect(await trouble()).toEqual([]);
     table.drop();
     expect(await trouble()).toEqual(["heldTableGone"]);
-    expect((await timers()).warnings).toEqual([expect.stringContaining("the catalog no longer shows")]);
+    expect((await timers()).warnings).toEqual([
+      expect.stringContaining("the catalog no longer shows"),
+      expect.stringContaining("In trouble: db."),
+    ]);
     daily();
     expect(await trouble()).toEqual([]);
   });

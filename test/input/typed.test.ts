@@ -100,7 +100,7 @@ describe("payloads", () => {
     [{ since: "20261201" }, "is unclear"],
     [{ since: "01/12/2026" }, "Write a time as"],
     [{ since: "yesterday" }, "Write a time as"],
-    [{ since: "2026-02-30" }, "is no real time"],
+    [{ since: "2026-02-30" }, "no real time"],
     [null, "must be a JSON object"],
     [[], "must be a JSON object"],
     ["", "is not JSON"],

@@ -66,7 +66,7 @@ describe("verify fails", () => {
     for (const day of [100, 101].map(dayAgo)) table.put(`dt=${day}/f`).add(day, `dt=${day}`);
     table.add(dayAgo(0), "s3://b/t");
     await lake.expire();
-    expect(await lake.found()).toEqual({ keptData: 2 });
+    expect(await lake.found()).toEqual({ keptInUse: 2 });
   });
 
   test.each([

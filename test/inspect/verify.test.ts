@@ -259,7 +259,9 @@ describe("the command", () => {
     lake.retained().set({ "partition.retention.period": undefined });
     expect((await lake.tk("verify db.t --older-than 400d")).code).toBe(0);
     const [{ findings }] = (await lake.json("verify --older-than 30d")).tables;
-    expect(findings).toMatchObject([{ code: "overduePartitions", remedy: expect.stringContaining("Set a shorter") }]);
+    expect(findings).toMatchObject([
+      { code: "overduePartitions", remedy: expect.stringContaining("Set partition.retention.period") },
+    ]);
   });
 
   test.each([

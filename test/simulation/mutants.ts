@@ -43,7 +43,7 @@ const OF_PROTOCOLS = [
     "unstored(step, this.run.aws.now())",
   ]),
   mutant("drop record as discovery reads it", PROMISE.staysExpired, [
-    "jobs/discovery/pass.ts",
+    "assess/pass.ts",
     "const stage = this.records.get(id);",
     "const stage = undefined;",
   ]),
@@ -110,10 +110,10 @@ const OF_PROTOCOLS = [
 /** `Object.values` leaves out what is under a symbol. */
 const veto = (name: string): Patch => ["deletion/vetoes.ts", `\n  ${name}: `, "\n  [Symbol()]: "];
 const inVetoes = (from: string, to: string): Patch => ["deletion/vetoes.ts", from, to];
-const inReading = (from: string, to: string): Patch => ["deletion/reference-reading.ts", from, to];
+const inReading = (from: string, to: string): Patch => ["references/walk.ts", from, to];
 const NO_HOLD_GUARD: Patch = ["deletion/hold-guard.ts", "of guarded) {", "of []) {"];
 
-const ANY_READING: Patch = ["deletion/reference-set.ts", "return this.times.began >= at", "return true"];
+const ANY_READING: Patch = ["references/reference-set.ts", "return this.times.began >= at", "return true"];
 
 /** Where a second guard would stop the deletion all the same, that goes too. */
 const OF_VETOES = [
@@ -168,7 +168,7 @@ const OF_VETOES = [
     ["runner/writer.ts", "inParallel(refused, ", "inParallel([], "],
   ),
   mutant("veto wholeReferences, for a reading with a gap", PROMISE.referenced, [
-    "deletion/reference-set.ts",
+    "references/reference-set.ts",
     "return gap && ",
     "return false && ",
   ]),
@@ -187,12 +187,12 @@ const OF_FACTS = [
   ]),
   mutant("pin of a held folder's meaning", PROMISE.held, ["holds/matching.ts", "pins?.definitions ?? []", "[]"]),
   mutant("functions' reading, for a caller with a narrower view", PROMISE.referenced, [
-    "deletion/references.ts",
+    "references/references.ts",
     "await this.loadFunctions()",
     "[]",
   ]),
   mutant("look for data in the newest partitions", PROMISE.allowed, [
-    "jobs/retention/keep-newest.ts",
+    "assess/keep-newest.ts",
     "isCounted(found[position])",
     "true",
   ]),
@@ -209,11 +209,11 @@ const OF_FACTS = [
     "new reading of the references",
     PROMISE.referenced,
     [
-      "deletion/references.ts",
+      "references/references.ts",
       "if (now - ended > USABLE_FOR) return",
       'if (ended) return "use";\n    if (false) return',
     ],
-    ["deletion/reference-set.ts", "> USABLE_FOR)", "> Infinity)"],
+    ["references/reference-set.ts", "> USABLE_FOR)", "> Infinity)"],
     ANY_READING,
   ),
   mutant(

@@ -1,20 +1,20 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { passSchema } from "../../functions/assess/pass.js";
 import { Aws } from "../../functions/aws/aws.js";
 import { systemClock } from "../../functions/core/clock.js";
 import { Prefix } from "../../functions/core/prefix.js";
 import { decodeVersioned } from "../../functions/core/versioned-json.js";
-import { ReferenceSet } from "../../functions/deletion/reference-set.js";
-import { readingSchema } from "../../functions/deletion/references.js";
 import { labelOfLength } from "../../functions/drop-records/labels.js";
 import { latestReceipts } from "../../functions/drop-records/receipt.js";
 import { dropRecordSchema } from "../../functions/drop-records/record.js";
 import { DropRecords } from "../../functions/drop-records/store.js";
 import { heldPlacesSchema } from "../../functions/holds/held-places.js";
-import { passSchema } from "../../functions/jobs/discovery/pass.js";
 import { restoreCheckpointSchema } from "../../functions/jobs/retention/restore-table.js";
 import { checkpointSchema } from "../../functions/jobs/scratch/checkpoint.js";
 import { markerStatusOf } from "../../functions/lease/marker.js";
+import { ReferenceSet } from "../../functions/references/reference-set.js";
+import { readingSchema } from "../../functions/references/references.js";
 import { decodeTask, encodeTask } from "../../functions/runtime/work-message.js";
 import { stateAddress } from "../../functions/state/addresses.js";
 import { bindingSchema } from "../../functions/state/catalog-binding.js";
@@ -52,8 +52,8 @@ describe.each(["state-v1.json"])("what %s holds", (file) => {
   test("opens whole, where it was stored", async () => {
     const { lake } = await reopen();
     const aws = new Aws({ send: lake.sandbox.send, clock: systemClock });
-    const [records, listed] = [new DropRecords(STATE, T), []];
-    await records.scan(aws, (entry) => listed.push(entry));
+    const records = new DropRecords(STATE, T);
+    const listed = [...(await records.list(aws))];
     const read = await records.readAll(
       aws,
       listed.map(({ id }) => id),

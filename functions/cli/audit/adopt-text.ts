@@ -1,4 +1,4 @@
-import { ADOPT_OUTCOMES, type AdoptEntry, type PlannedAdoption } from "../../reports/audit/adopt.js";
+import { ADOPT_OUTCOMES, type AdoptEntry, type PlannedAdoption } from "../../jobs/adopt/adopt.js";
 
 export function adoptionLines(entries: AdoptEntry[]): string[] {
   return entries.flatMap(

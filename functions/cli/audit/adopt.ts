@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import { Aws } from "../../aws/aws.js";
 import { InputError, OutOfTime } from "../../core/errors.js";
-import { applyAdoptions, type PlannedAdoption, planAdoptions } from "../../reports/audit/adopt.js";
-import { why } from "../../reports/audit/reasons.js";
+import { applyAdoptions, type PlannedAdoption, planAdoptions } from "../../jobs/adopt/adopt.js";
+import { why } from "../../jobs/adopt/reasons.js";
 import type { Host } from "../../runtime/host.js";
 import { connected } from "../connection.js";
 import { interruptibly } from "../interrupt.js";

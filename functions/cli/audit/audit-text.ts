@@ -1,6 +1,6 @@
 import { textOf } from "../../core/reason.js";
+import { why } from "../../jobs/adopt/reasons.js";
 import type { Audit } from "../../reports/audit/audit.js";
-import { why } from "../../reports/audit/reasons.js";
 import { COUNTS, type CountName, type TableAudit } from "../../reports/audit/table-audit.js";
 import { csvLines } from "../csv.js";
 import { columns, counted, describeBytes } from "../printable.js";

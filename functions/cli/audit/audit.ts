@@ -24,12 +24,14 @@ export function addAudit(program: Command, terminal: Terminal): void {
       const request = { pattern: readPattern(typed, database), orphans: orphans && Prefix.read(orphans) };
       if (html) demandWritable(html);
       let region: string | undefined;
+      let hasState = false;
       const result = await inspect(
         terminal,
         options,
         (host) => {
           region = host.env.AWS_REGION;
           const run = startLooking(host);
+          hasState = run.settings.state !== undefined;
           const period = retain && readRetain(retain, run.settings);
           return audit(run, { ...request, period, onProgress: tableProgress(terminal) });
         },
@@ -38,7 +40,7 @@ export function addAudit(program: Command, terminal: Terminal): void {
       if (result && result.tables.length > 0) warnOfUnmet(terminal, request.pattern);
       if (result && csv && !result.complete) terminal.tell(["warning: The audit is incomplete. The findings say why."]);
       if (!result || !html) return;
-      writeFileSync(html, auditPage(result));
+      writeFileSync(html, auditPage(result, hasState));
       terminal.tell([`The page is in ${html}.`]);
     });
   withExamples(

@@ -16,7 +16,7 @@ const MOST_ORPHANS = 1000;
 const SIGNS = { high: "▲", medium: "◆", low: "○" };
 
 /** The audit as one file. Every value is escaped, and the page's own policy forbids it to load or send anything. */
-export function auditPage(audit: Audit): string {
+export function auditPage(audit: Audit, hasState = true): string {
   const { tables, totals, orphans, orphanSearch } = audit;
   const detailed = tables.filter(
     ({ findings, suggested, calendar }) => findings.length + Object.keys(suggested).length > 0 || calendar?.length,
@@ -37,7 +37,7 @@ export function auditPage(audit: Audit): string {
     rows: tables.map((table) => rowOf(table, ids.get(table))),
     sections: [...ids].map(([table, id]) => ({
       ...{ id, table: table.table, location: table.location },
-      findings: table.findings.map(findingView),
+      findings: table.findings.map((finding) => findingView(finding, hasState ? "" : " --state s3://BUCKET/PREFIX/")),
       suggested: settingsIn(table.suggested),
       calendar: table.calendar?.length ? calendarView(table.calendar) : false,
     })),
@@ -58,9 +58,14 @@ export function auditPage(audit: Audit): string {
 }
 
 /** A command gets a line of its own, to be copied from. */
-function findingView({ severity, text, remedy = "", invoke }: TableAudit["findings"][number]): object {
-  const command = invoke?.payload ? commandFor(invoke) : "";
-  return { severity, sign: SIGNS[severity], text, remedy: remedy.slice(0, remedy.length - command.length), command };
+function findingView(
+  { severity, text, remedy, invoke, advice }: TableAudit["findings"][number],
+  options: string,
+): object {
+  const shown = invoke?.payload
+    ? { remedy: `${advice ?? ""} run:`, command: commandFor(invoke) + options }
+    : { remedy, command: "" };
+  return { severity, sign: SIGNS[severity], text, ...shown };
 }
 
 function tilesOf({ totals, period }: Audit): object[] {

@@ -1,3 +1,4 @@
+import type { RangePlan } from "../../assess/pass.js";
 import { containsAnything } from "../../aws/listing.js";
 import { chunks, once } from "../../core/concurrency.js";
 import type { Prefix } from "../../core/prefix.js";
@@ -13,7 +14,6 @@ import type { Work } from "../../runner/work.js";
 import { stateAddress } from "../../state/addresses.js";
 import type { PartitionDirectory } from "../../table/layout.js";
 import type { Table } from "../../table/table.js";
-import type { RangePlan } from "./pass.js";
 
 /** Returns how many of those that it added to `registered` Glue refused. */
 export async function addFresh(

@@ -1,14 +1,15 @@
+import { FEW_DROPS, whyDropsRefused } from "../../assess/assess.js";
+import { expiresAt } from "../../assess/expiry.js";
+import { Pass, type PassCheckpoint } from "../../assess/pass.js";
+import { why as whyNot } from "../../assess/reasons.js";
+import type { Rules } from "../../assess/rules.js";
 import { once } from "../../core/concurrency.js";
 import { digest } from "../../core/digest.js";
-import { OutOfTime } from "../../core/errors.js";
+import { DAY } from "../../core/duration.js";
 import type { Reason } from "../../core/reason.js";
-import type { Settings } from "../../core/settings.js";
 import type { Stage } from "../../drop-records/labels.js";
 import { DropRecords } from "../../drop-records/store.js";
 import { DirectoryListing } from "../../listing/directory-listing.js";
-import { whyMassDrop } from "../../partitions/mass-drop-guard.js";
-import { why as whyNot } from "../../partitions/reasons.js";
-import { isOptedIn, layoutOf } from "../../runner/selection.js";
 import type { TableWork } from "../../runner/table-work.js";
 import { withoutHeld } from "../../runner/unheld.js";
 import type { Layout, Wanted } from "../../table/layout.js";
@@ -16,12 +17,11 @@ import { whyAbovePartitions } from "../../table/misfits.js";
 import { isWanted, type PartitionFilter, readFilter } from "../../table/partition-filter.js";
 import type { Mode } from "../../table/properties.js";
 import type { Table } from "../../table/table.js";
-import { payloadFor } from "../../table/table.js";
+import { layoutOf } from "../../table/table.js";
 import { addFresh, reconsiderExpired, withoutPurged } from "./adding.js";
 import { dropPartitions, emptyOnes } from "./dropping.js";
 import { Findings } from "./findings.js";
 import { settleDuplicates } from "./moving.js";
-import { Pass, type PassCheckpoint } from "./pass.js";
 import { why } from "./reasons.js";
 import { followColumns } from "./repair.js";
 import { retireRecords } from "./retiring.js";
@@ -40,8 +40,11 @@ export interface DiscoverRequest {
 /** Each warning holds a command, and a report has room for few. */
 const MOST_NAMED = 5;
 
-export function modeOf(settings: Settings, table: Table, { mode }: DiscoverRequest): Mode {
-  return mode ?? table.properties.mode ?? (isOptedIn(settings, table) ? "SYNC" : "ADD");
+/** Long enough to be seen after a weekend. */
+const VANISHING_LASTS = 3 * DAY;
+
+export function modeOf({ table, isOptedIn }: Rules, { mode }: DiscoverRequest): Mode {
+  return mode ?? table?.properties.mode ?? (isOptedIn ? "SYNC" : "ADD");
 }
 
 /** Makes one table's catalog match its directories. Adds go out range by range; drops wait for the whole pass. */
@@ -63,7 +66,7 @@ export class TableDiscovery {
   ) {
     this.layout = layoutOf(table);
     this.wanted = readFilter(table, request.partition);
-    this.mode = modeOf(work.run.settings, table, request);
+    this.mode = modeOf(work.rules, request);
     this.findings = new Findings(this.layout, this.wanted, !work.checkpoint);
   }
 
@@ -75,7 +78,7 @@ export class TableDiscovery {
       ? undefined
       : new DirectoryListing(work.run.aws, layout, this.wanted, earlier?.after ?? "");
     let pass: Pass | undefined;
-    try {
+    const steps = async (): Promise<void> => {
       pass = await this.beginPass(earlier);
       if (listing) await this.followListing(pass, listing);
       if (this.mode !== "ADD") await this.drop(pass);
@@ -83,14 +86,10 @@ export class TableDiscovery {
       if (this.wanted.length === 0) await retireRecords(work, table, pass.unmetRecords());
       if (table.properties.followsColumns && !this.request.named) await followColumns(work, table, pass.registered);
       if (this.request.named) this.countRegistered(pass);
-    } catch (error) {
-      const checkpoint =
-        error instanceof OutOfTime && pass?.checkpoint(signature, (index) => this.mayDrop(pass as Pass, index));
-      if (checkpoint) await work.saveCheckpoint(checkpoint);
-      throw error;
-    } finally {
-      await listing?.close();
-    }
+    };
+    await work
+      .resumably(steps, () => pass?.checkpoint(signature, (index) => this.mayDrop(pass as Pass, index)))
+      .finally(() => listing?.close());
   }
 
   private async beginPass(earlier: PassCheckpoint | undefined): Promise<Pass> {
@@ -203,13 +202,13 @@ export class TableDiscovery {
     if (candidates.size === 0) return;
     const drops = await withoutHeld(work, table, registered, [...candidates]);
     if (drops.length === 0) return;
-    if (table.properties.deletionBlockedBy) return work.tally.end("refused", table.properties.deletionBlockedBy);
-    const { partition, mode } = request;
-    const forced = { job: "discover" as const, payload: payloadFor(table, { partition, mode, force: true }) };
-    const refusal = pass.sawKeys
-      ? whyMassDrop(table, drops.length, pass.total, forced)
-      : whyNot.emptyTable({ root: this.layout.root.uri, forced });
-    if (refusal && !request.force) return work.tally.end("refused", refusal);
+    const refusal = whyDropsRefused(table, { drops: drops.length, total: pass.total, sawKeys: pass.sawKeys }, request);
+    if (refusal) return work.tally.end("refused", refusal);
     this.absent += await dropPartitions(work, table, registered, drops, above);
+    const { retention } = table.properties;
+    const isYoung = (index: number): boolean =>
+      (retention ? (expiresAt(retention, registered.at(index)) ?? 0) : 0) > work.run.aws.now();
+    const young = request.named ? 0 : Math.min(drops.filter(isYoung).length, work.tally.countOf("dropped"));
+    if (young > FEW_DROPS) work.concern(why.vanishedEarly({ table, count: young }), VANISHING_LASTS);
   }
 }

@@ -1,10 +1,10 @@
 /** What a run has to say of a table as a whole, once its listing is done: the causes behind "nothing was added". */
+import { whyNotReady } from "../../assess/assess.js";
+import { why as whyNot } from "../../assess/reasons.js";
 import type { Reason } from "../../core/reason.js";
 import type { Tally } from "../../core/tally.js";
-import { why as whyNot } from "../../partitions/reasons.js";
 import type { Layout, Placement, Wanted } from "../../table/layout.js";
 import { moreTelling, type Stray, whyMisspelled, whyNothingFits } from "../../table/misfits.js";
-import { READY_MARKER } from "../../table/properties.js";
 import type { Table } from "../../table/table.js";
 import { why } from "./reasons.js";
 
@@ -39,9 +39,9 @@ export class Findings {
   }
 
   /** Why a run that adds left no matching partition in the catalog. */
-  whyNoneAdded({ properties }: Table, tally: Tally): Reason {
-    if (tally.countOf("notReady") > 0)
-      return properties.bad.get(READY_MARKER) ?? why.noReadyMarker(properties.readyMarker ?? "");
+  whyNoneAdded(table: Table, tally: Tally): Reason {
+    const notReady = tally.countOf("notReady") > 0 && whyNotReady(table, false);
+    if (notReady) return notReady;
     if (tally.countOf("stayedExpired") > 0) return whyNot.stayedExpired();
     return this.taken ?? this.misfit() ?? whyMisspelled(this.layout, this.wanted) ?? why.nothingWritten();
   }

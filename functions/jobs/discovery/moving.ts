@@ -1,16 +1,16 @@
+import type { Pass } from "../../assess/pass.js";
 import { getPartitions, valuesKey } from "../../aws/partitions.js";
 import { inParallel } from "../../core/concurrency.js";
 import { Prefix } from "../../core/prefix.js";
 import { readLocationKind } from "../../listing/location-kind.js";
 import type { RegisteredPartition } from "../../partitions/registered.js";
 import { noteDuplicate, prefixOf, readyOnes } from "../../runner/registration.js";
-import { layoutOf } from "../../runner/selection.js";
 import { move } from "../../runner/steps.js";
 import type { Work } from "../../runner/work.js";
 import type { PartitionDirectory } from "../../table/layout.js";
 import { whyAbovePartitions } from "../../table/misfits.js";
 import type { Table } from "../../table/table.js";
-import type { Pass } from "./pass.js";
+import { layoutOf } from "../../table/table.js";
 
 type Move = PartitionDirectory & { from: RegisteredPartition };
 

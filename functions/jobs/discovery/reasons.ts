@@ -1,11 +1,18 @@
 import { messageOf } from "../../core/errors.js";
 import { because, type Reason, reasons } from "../../core/reason.js";
+import type { TableName } from "../../table/table.js";
+import { payloadFor } from "../../table/table.js";
 
 export const why = reasons({
   noMatchingDirectory: (cause: Reason | undefined) => {
     const lead = "No directory matches the partition that was asked for.";
     return cause ? because(lead, cause) : { cause: lead, remedy: "Check its values, and that the data is written." };
   },
+  vanishedEarly: ({ table, count }: { table: TableName; count: number }) => ({
+    cause: `The files of ${count} partitions vanished from S3 within the table's period, and discovery dropped those partitions.`,
+    remedy: "Look for a lifecycle rule or a job that deletes them. This is trouble for three days. To end that sooner,",
+    invoke: { job: "discover", payload: payloadFor(table, { force: true }) },
+  }),
   indexNotStored: (error: unknown) => ({
     cause: `The location index, which routes events, was not stored: ${messageOf(error)}`,
   }),
@@ -15,10 +22,6 @@ export const why = reasons({
   nothingWritten: () => ({
     cause: "No folder holds one.",
     remedy: "Check the values, and that the data is written.",
-  }),
-  noReadyMarker: (marker: string) => ({
-    cause: `Its folder lacks the ready marker, ${marker}.`,
-    remedy: "Run again once that is written.",
   }),
   dropModeAddsNothing: () => ({ cause: "The mode is DROP, which adds nothing.", remedy: "Ask for the mode ADD." }),
   addedOnTrial: () => ({

@@ -1,3 +1,4 @@
+import { Pass } from "../../assess/pass.js";
 import type { Aws } from "../../aws/aws.js";
 import { AwsError, hasCode } from "../../aws/aws-error.js";
 import { listObjects } from "../../aws/listing.js";
@@ -8,11 +9,10 @@ import { DropRecords } from "../../drop-records/store.js";
 import { DirectoryListing } from "../../listing/directory-listing.js";
 import type { Registered, RegisteredPartition } from "../../partitions/registered.js";
 import type { Run } from "../../runner/run.js";
-import { layoutOf } from "../../runner/selection.js";
 import { isDataFile } from "../../table/data-file.js";
 import type { Wanted } from "../../table/layout.js";
 import type { Table } from "../../table/table.js";
-import { Pass } from "./pass.js";
+import { layoutOf } from "../../table/table.js";
 import type { Destination } from "./plan-repair.js";
 
 const FORCE = "If the new folder is right as it is, repeat this with force.";

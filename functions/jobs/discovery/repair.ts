@@ -1,26 +1,27 @@
 import * as z from "zod/mini";
+import type { Rules } from "../../assess/rules.js";
 import { valuesKey } from "../../aws/partitions.js";
-import { getTable } from "../../aws/tables.js";
-import { growingChunks, inParallel } from "../../core/concurrency.js";
+import { inParallel } from "../../core/concurrency.js";
 import { digest } from "../../core/digest.js";
 import { HOUR } from "../../core/duration.js";
 import { OutOfTime } from "../../core/errors.js";
 import type { Count } from "../../core/report.js";
 import type { Tally } from "../../core/tally.js";
 import { eachDefinitions } from "../../partitions/definitions.js";
+import { mayBeLeftBehind } from "../../partitions/moved.js";
 import type { Registered, RegisteredPartition } from "../../partitions/registered.js";
+import { pacedChunks } from "../../runner/paced-chunks.js";
 import type { Run } from "../../runner/run.js";
-import { layoutOf, whyUnmanaged } from "../../runner/selection.js";
 import type { Step } from "../../runner/steps.js";
 import { runTable } from "../../runner/table-runner.js";
 import type { TableWork } from "../../runner/table-work.js";
 import { stateAddress } from "../../state/addresses.js";
 import { Cursor } from "../../state/cursor.js";
-import { formerRoot } from "../../table/former-root.js";
 import type { Wanted } from "../../table/layout.js";
 import { whyTemplateDisagrees } from "../../table/misfits.js";
 import { isWanted, type PartitionFilter, readFilter } from "../../table/partition-filter.js";
 import type { Table, TableName } from "../../table/table.js";
+import { layoutOf } from "../../table/table.js";
 import { planColumns, planMoves } from "./plan-repair.js";
 import { chooseFolder, findNewFolders, why } from "./relocation.js";
 
@@ -47,18 +48,26 @@ const EXAMPLES = 100;
 export function repairTable(run: Run, name: TableName, request: RepairRequest): Promise<Tally> {
   const { relocate = false, columns = false, partition, force = false } = request;
   const work = async (work: TableWork<Checkpoint>): Promise<void> => {
-    const table = work.found.table as Table;
+    const table = work.rules.table as Table;
     const wanted = readFilter(table, partition);
     const repair = new Repair(work, table, await work.readRegistered(layoutOf(table)), wanted, work.checkpoint);
     const steps = async (): Promise<void> => {
       if (relocate) await repair.relocate(force);
       if (columns) await repair.cascade();
     };
-    await repair.savingPlace(steps, (checkpoint) => work.saveCheckpoint(checkpoint));
+    await work.resumably(steps, () => repair.newPlace);
   };
   const asked = digest("repair", relocate, columns, partition, force);
   const counts: Count[] = ["moved", "updated"];
-  const job = { counts, examples: EXAMPLES, request: asked, checkpointSchema, whySkipped: whyUnmanaged, work };
+  const job = {
+    isNarrow: true,
+    counts,
+    examples: EXAMPLES,
+    request: asked,
+    checkpointSchema,
+    whySkipped: ({ skipped }: Rules) => skipped,
+    work,
+  };
   return runTable(run, { name: "discover", ...job }, { table: name });
 }
 
@@ -69,16 +78,13 @@ export async function followColumns(work: TableWork, table: Table, registered: R
     settings.state && !dryRun ? stateAddress.tableCursor(settings.state, "discover", table, "columns") : undefined;
   const cursor = await Cursor.read(aws, address, checkpointSchema, HOUR);
   const repair = new Repair(work, table, registered, [], cursor.checkpoint);
-  await repair.savingPlace(
-    () => repair.cascade(),
-    async (checkpoint) => {
-      if (await cursor.save(aws, checkpoint)) work.tally.progressed = true;
-    },
-  );
+  await repair.cascade().catch(async (error) => {
+    const place = error instanceof OutOfTime && repair.newPlace;
+    if (place && (await cursor.save(aws, place))) work.tally.progressed = true;
+    throw error;
+  });
   await cursor.clear(aws);
 }
-
-const [FIRST_BATCH, LARGEST_BATCH] = [10, 1000];
 
 class Repair {
   private readonly place: Checkpoint;
@@ -97,13 +103,8 @@ class Repair {
       earlier?.table === table.fingerprint ? { ...earlier } : { table: table.fingerprint, relocate: "", columns: "" };
   }
 
-  async savingPlace(steps: () => Promise<void>, save: (checkpoint: Checkpoint) => Promise<void>): Promise<void> {
-    try {
-      await steps();
-    } catch (error) {
-      if (error instanceof OutOfTime && this.hasAdvanced) await save(this.place);
-      throw error;
-    }
+  get newPlace(): Checkpoint | undefined {
+    return this.hasAdvanced ? this.place : undefined;
   }
 
   async relocate(force: boolean): Promise<void> {
@@ -112,14 +113,12 @@ class Repair {
     const layout = layoutOf(table);
     const disagreement = whyTemplateDisagrees(table);
     if (disagreement) work.tally.warn(disagreement);
-    // One with a folder of its own choosing inside the table was not left behind by a move.
-    const isBehind = ({ directory, identity }: RegisteredPartition): boolean =>
-      !directory || !layout.root.contains(directory) || formerRoot(layout, identity, directory.uri) !== undefined;
+    const isBehind = (partition: RegisteredPartition): boolean => mayBeLeftBehind(layout, partition);
     const behind = this.remaining("relocate", isBehind);
     const folders = behind.length > 0 ? await findNewFolders(work.run, table, registered, this.wanted) : undefined;
     // Counted from the start, since the earlier invocations' reports are gone.
     let left = this.remaining("relocate", isBehind, "").length + work.tally.countOf("moved");
-    await this.inBatches("relocate", behind, FIRST_BATCH, async (batch) => {
+    await this.inBatches("relocate", behind, async (batch) => {
       const moves = await inParallel(batch, 32, async (partition) => {
         const destination = await chooseFolder(aws, table, partition, folders?.get(partition.identity) ?? [], force);
         return { ...partition, destination };
@@ -141,11 +140,10 @@ class Repair {
   async cascade(): Promise<void> {
     const { work, table } = this;
     const { aws } = work.run;
-    // Some of the properties that say how files are read are the table's own.
-    const definition = { ...(await getTable(aws, table)), StorageDescriptor: table.descriptor };
-    await this.inBatches("columns", this.remaining("columns"), 10 * FIRST_BATCH, async (batch) => {
+
+    await this.inBatches("columns", this.remaining("columns"), async (batch) => {
       for await (const { found } of eachDefinitions(aws, table, batch))
-        await this.apply(planColumns(definition, found.values()));
+        await this.apply(planColumns(table.definition, found.values()));
     });
   }
 
@@ -168,11 +166,10 @@ class Repair {
   private async inBatches(
     kind: "relocate" | "columns",
     remaining: { key: string; index: number }[],
-    firstSize: number,
+
     repair: (batch: RegisteredPartition[]) => Promise<void>,
   ): Promise<void> {
-    for (const batch of growingChunks(remaining, firstSize, LARGEST_BATCH)) {
-      if (this.hasAdvanced) this.work.run.deadline.stopIfNear();
+    for await (const batch of pacedChunks(this.work.run, remaining)) {
       await repair(batch.map(({ index }) => this.registered.at(index)));
       if (this.hasFailed) continue;
       this.place[kind] = batch.at(-1)?.key ?? "";

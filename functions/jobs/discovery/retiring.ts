@@ -3,10 +3,10 @@ import { isAtRest } from "../../drop-records/lifecycle.js";
 import { directoryOf } from "../../drop-records/record.js";
 import { DropRecords } from "../../drop-records/store.js";
 import { hasData } from "../../listing/location-kind.js";
-import { layoutOf } from "../../runner/selection.js";
 import { retire, type Step } from "../../runner/steps.js";
 import type { Work } from "../../runner/work.js";
 import type { Table } from "../../table/table.js";
+import { layoutOf } from "../../table/table.js";
 
 /** Removes the drop records whose directories a whole pass did not meet and that are indeed gone. */
 export async function retireRecords(work: Work, table: Table, ids: string[]): Promise<void> {

@@ -2,7 +2,6 @@ import { messageOf } from "../../core/errors.js";
 import { reasons } from "../../core/reason.js";
 
 export const why = reasons({
-  addsNothing: () => ({ cause: "Its tablekeeper.discover.mode is DROP, which adds nothing." }),
   foldersUnchecked: (error: unknown) => ({
     cause: `New folders were added without checking that no other partition is registered at them. ${messageOf(error)}`,
   }),

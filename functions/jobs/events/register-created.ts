@@ -1,17 +1,16 @@
+import { whyNothingAdded } from "../../assess/assess.js";
 import { inParallel } from "../../core/concurrency.js";
 import { InputError } from "../../core/errors.js";
 import { uriOf } from "../../core/prefix.js";
 import type { TableEntry } from "../../core/report.js";
 import { Tally } from "../../core/tally.js";
+import { lookUp } from "../../runner/catalog.js";
 import { type LocationIndex, loadLocationIndex } from "../../runner/location-index.js";
-import { rulesOf } from "../../runner/rules.js";
 import type { Run } from "../../runner/run.js";
-import { layoutOf, lookUp } from "../../runner/selection.js";
 import { Work } from "../../runner/work.js";
-import { fullName, type Table, type TableName } from "../../table/table.js";
+import { fullName, layoutOf, type Table, type TableName } from "../../table/table.js";
 import { groupArrivals } from "./arrivals.js";
 import type { Created } from "./event-shapes.js";
-import { why } from "./reasons.js";
 import { type Fate, registerArrivals } from "./register-arrivals.js";
 
 export interface Registration {
@@ -71,11 +70,9 @@ function route(index: LocationIndex, events: Created[]): Route[] {
 
 async function registerInTable(work: Work, name: TableName, events: Created[], noteFate: NoteFate): Promise<void> {
   const { run, tally } = work;
-  const found = await lookUp(run, name);
-  const table = found.table as Table;
-  const skipped = rulesOf(run.settings, name, found).offTimer;
+  const rules = await lookUp(run, name);
+  const [table, skipped] = [rules.table as Table, whyNothingAdded(rules)];
   if (skipped) return tally.end("skipped", skipped);
-  if (table.properties.mode === "DROP") return tally.end("skipped", why.addsNothing());
 
   // A key is taken as it stands first, and as encoded only if that led to no new partition.
   const unsettled = new Set(events);

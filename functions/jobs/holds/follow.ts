@@ -3,10 +3,10 @@
 import * as z from "zod/mini";
 import { KnownError } from "../../core/errors.js";
 import type { Reason } from "../../core/reason.js";
-import { progressSchema } from "../../deletion/reference-progress.js";
 import type { HeldPlaces } from "../../holds/held-places.js";
 import { changeHeldPlaces, readHeldPlaces, widened, withFolders } from "../../holds/held-places.js";
 import type { KnownHold } from "../../holds/holds.js";
+import { progressSchema } from "../../references/progress.js";
 import type { Run } from "../../runner/run.js";
 import type { Matches, PinnedDefinition } from "./held-tables.js";
 import { firstTasks, readHeldTables, whyHoldSlipped } from "./held-tables.js";

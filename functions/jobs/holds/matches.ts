@@ -3,7 +3,7 @@
 import type { Aws } from "../../aws/aws.js";
 import { AwsError } from "../../aws/aws-error.js";
 import { partitionPages } from "../../aws/partition-scan.js";
-import { eachTable, getDatabase, getTable, isInSameCatalog, listDatabases } from "../../aws/tables.js";
+import { getDatabase, getTable, isInSameCatalog, tablePages } from "../../aws/tables.js";
 import { InputError } from "../../core/errors.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
@@ -14,6 +14,7 @@ import type { HoldScope } from "../../holds/store.js";
 import type { Valued } from "../../holds/values.js";
 import { ValueReader } from "../../holds/values.js";
 import { hasData } from "../../listing/location-kind.js";
+import { readReferences } from "../../references/reference-set.js";
 import type { Run } from "../../runner/run.js";
 import { locationsOf } from "../../table/locations.js";
 import { describeTable, fullName, type Table, type TableDefinition } from "../../table/table.js";
@@ -42,7 +43,7 @@ export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true):
     if (!found) return { whyIdle: async () => why.heldDatabaseMissing(database) };
     if (found.isForeign) return { whyIdle: async () => why.heldOnlyNames([database]) };
     const definitions: TableDefinition[] = [];
-    await eachTable(aws, database, (definition) => definitions.push(definition));
+    for await (const { tables } of tablePages(aws, database)) definitions.push(...tables);
     const others = definitions.filter(standsForOthers).map(({ Name = "" }) => fullName({ database, name: Name }));
     const idle = definitions.length === 0 ? why.heldDatabaseEmpty(database) : undefined;
     const locations = outermost(definitions.flatMap(urisOf));
@@ -104,14 +105,8 @@ async function whyLocationIdle(run: Run, location: string): Promise<Reason | und
 
 /** The scratch roots and the tables' places that overlap a location. */
 async function placesAt({ aws, settings }: Run, readings: Prefix[]): Promise<Prefix[]> {
-  const overlapping = (places: Prefix[]): Prefix[] =>
-    places
-      .flatMap(({ uri }) => interpretationsOf(uri))
-      .filter((place) => readings.some((reading) => reading.overlaps(place)));
-  const found = overlapping(settings.scratchRoots);
-  for (const { name, isForeign } of found.length > 0 ? [] : await listDatabases(aws)) {
-    if (found.length > 0 || isForeign) continue;
-    await eachTable(aws, name, (definition) => found.push(...overlapping(locationsOf(definition, readings))));
-  }
-  return found;
+  const roots = settings.scratchRoots.filter((root) => readings.some((reading) => reading.overlaps(root)));
+  if (roots.length > 0) return roots;
+  const references = await readReferences(aws, { ...settings, referencesIgnore: undefined }, readings, true);
+  return readings.flatMap((reading) => references.overlapping(reading)).flatMap(({ uri }) => interpretationsOf(uri));
 }

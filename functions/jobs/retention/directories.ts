@@ -8,10 +8,11 @@ import { type Contents, readContents } from "../../drop-records/contents.js";
 import type { Aged } from "../../drop-records/record.js";
 import { agedOf, directoryOf } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
-import { layoutOf } from "../../runner/selection.js";
+import type { Run } from "../../runner/run.js";
 import { keyNameIn } from "../../table/folder-pattern.js";
 import type { Layout } from "../../table/layout.js";
 import { isHiddenName } from "../../table/layout.js";
+import { layoutOf } from "../../table/table.js";
 import type { Retaining } from "./facts.js";
 
 /** A partition, by the id that its drop record has or would have. */
@@ -30,7 +31,8 @@ export function placed(stored: VersionedRecord): Placed & { stored: VersionedRec
  * not strictly inside the table is not listed: what is written there may be someone else's.
  */
 export async function* withContents<Item extends Placed>(
-  { work: { run }, table, neighbours, contradictions }: Retaining,
+  run: Run,
+  { table, neighbours, contradictions }: Pick<Retaining, "table" | "neighbours" | "contradictions">,
   items: Item[],
   wantsFolderMarker: (item: Item) => boolean,
 ): AsyncGenerator<(Item & { contents?: Contents })[]> {

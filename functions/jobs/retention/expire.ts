@@ -24,10 +24,8 @@ export class Expiry {
     private readonly countBytesFor: ExpiryFacts["countBytesFor"],
     private readonly onScheduled: (scheduled: VersionedRecord[]) => Promise<void>,
   ) {
-    const { work, table } = retaining;
-    this.since = work.run.aws.now();
-    this.mayPurge =
-      table.properties.purges && work.run.settings.purgeLocations.some((at) => table.layout?.root.overlaps(at));
+    this.since = retaining.work.run.aws.now();
+    this.mayPurge = retaining.work.rules.purge.on === true;
   }
 
   async expire(indexes: number[]): Promise<void> {
@@ -98,7 +96,7 @@ export class Expiry {
     const { since, countBytesFor, mayPurge } = this;
     // The catalog can take a while to read, which must not come between a listing and the record made from it.
     const [around] = mayPurge && items.length > 0 ? await together(this.lookAround(), neighbours.prepare(items)) : [];
-    for await (const batch of withContents(this.retaining, items, () => mayPurge)) {
+    for await (const batch of withContents(work.run, this.retaining, items, () => mayPurge)) {
       const facts = { ...(await factsOf(this.retaining)), ...around, since, countBytesFor };
       const withNeighbours = batch.map((item) => ({
         ...item,

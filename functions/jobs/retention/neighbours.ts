@@ -1,5 +1,6 @@
 /** Who else in a table has data in a partition's directory: live partitions, and expired ones that could be restored. */
 
+import type { ExpiryRule } from "../../assess/expiry.js";
 import { valuesKey } from "../../aws/partitions.js";
 import { once } from "../../core/concurrency.js";
 import { PathIndex } from "../../core/path-index.js";
@@ -19,7 +20,6 @@ import type { Applied } from "../../runner/steps.js";
 import type { Layout } from "../../table/layout.js";
 import { identityOf } from "../../table/partition-key.js";
 import { spellingsOf } from "../../table/spellings.js";
-import type { ExpiryRule } from "./expiry.js";
 
 type Standing = Neighbour["standing"] | "gone";
 type Recorded = Omit<Neighbour, "standing"> & { standing: Standing };

@@ -1,5 +1,9 @@
 /** Pure. Which partitions leave the catalog, and whether their data is then kept or scheduled for a purge. */
 
+import { toleratedLateness } from "../../assess/contradictions.js";
+import { ageCountsFrom, describeRule } from "../../assess/expiry.js";
+import type { PartitionFacts } from "../../assess/purge-case.js";
+import { caseOf, type TableFacts } from "../../assess/purge-case.js";
 import { type Partition, valuesKey } from "../../aws/partitions.js";
 import { isoTime, MINUTE } from "../../core/duration.js";
 import { known, valueIfKnown } from "../../core/fact.js";
@@ -16,10 +20,6 @@ import { type Aged, agedOf, type DropRecord, locationOf } from "../../drop-recor
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { changeOf, count, note, type Remark, type Step, warn } from "../../runner/steps.js";
 import { fullName } from "../../table/table.js";
-import { toleratedLateness } from "./contradictions.js";
-import { ageCountsFrom, describeRule } from "./expiry.js";
-import type { PartitionFacts } from "./facts.js";
-import { caseOf, type TableFacts } from "./facts.js";
 import { why } from "./reasons.js";
 
 export interface ExpiryFacts extends TableFacts {

@@ -1,5 +1,6 @@
 /** Pure. What becomes of each record whose purge may be due: it is purged, revived or cancelled, or it waits. */
 
+import { caseOf, ownersOf, type TableFacts } from "../../assess/purge-case.js";
 import { type Partition, valuesKey } from "../../aws/partitions.js";
 import type { Fact } from "../../core/fact.js";
 import { known } from "../../core/fact.js";
@@ -9,7 +10,6 @@ import type { ShownPartition } from "../../deletion/cases.js";
 import { dueOf, type Neighbour, NOT_READ, type PurgeCase } from "../../deletion/cases.js";
 import { unreportedDeletions } from "../../deletion/purge-shares.js";
 import { why } from "../../deletion/reasons.js";
-import type { Due } from "../../deletion/reference-set.js";
 import { decide } from "../../deletion/vetoes.js";
 import type { Contents } from "../../drop-records/contents.js";
 import { Inventory, MOST_OBJECTS } from "../../drop-records/inventory.js";
@@ -24,9 +24,9 @@ import {
   recordId,
 } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
+import type { Due } from "../../references/reference-set.js";
 import { cancel, changeOf, count, note, retire, revive, type Step, type Write } from "../../runner/steps.js";
 import { identityOf } from "../../table/partition-key.js";
-import { caseOf, ownersOf, type TableFacts } from "./facts.js";
 
 export interface PurgeFacts extends TableFacts {
   /** When the reading of the table's own partitions began, and whether that was in this invocation. */

@@ -1,5 +1,6 @@
 /** Pure. Which of the expired partitions that a restore asks for come back, and why the others cannot. */
 
+import { expiryRule } from "../../assess/expiry.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
@@ -14,7 +15,6 @@ import { filterFor } from "../../table/partition-filter.js";
 import { identityOf } from "../../table/partition-key.js";
 import type { Retention } from "../../table/properties.js";
 import { payloadFor, type Table } from "../../table/table.js";
-import { expiryRule } from "./expiry.js";
 import { why } from "./reasons.js";
 
 export interface RestoreFacts {

@@ -74,7 +74,7 @@ export class Purges {
     if (references) plan = planPurges({ ...(await this.facts()), ...proof }, due);
     await this.apply(plan.steps);
 
-    for await (const batch of withContents(this.retaining, plan.unsettled, ({ stored }) =>
+    for await (const batch of withContents(run, this.retaining, plan.unsettled, ({ stored }) =>
       Boolean(stored.record.purge?.twin),
     )) {
       const directories = batch.flatMap(({ directory = [] }) => directory);

@@ -1,8 +1,10 @@
+import { counted } from "../../core/amounts.js";
 import { describeDuration, isoTime } from "../../core/duration.js";
 import { because, type Reason, reasons } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
-import { PERIOD, type Retention, TIMESTAMP } from "../../table/properties.js";
-import { payloadFor, type TableName } from "../../table/table.js";
+import { PERIOD, READY_MARKER, type Retention, TIMESTAMP } from "../../table/properties.js";
+import type { Table } from "../../table/table.js";
+import { fullName, payloadFor, type TableName } from "../../table/table.js";
 
 const ONLY_A_BACKUP = "Only a backup or old versions have its data.";
 
@@ -22,14 +24,15 @@ const describeLoss = ({ gone, recorded }: Loss): string =>
 
 export const why = reasons({
   periodIdle: (notOptedIn: Reason) => because(`Its ${PERIOD} does nothing.`, notOptedIn),
-  newestUnseen: (bucket: string) => ({
-    cause: `Some of the newest partitions lie in the bucket ${bucket}, which cannot be listed, so keep-newest spares older ones too.`,
-    remedy: "Allow s3:ListBucket there, or drop those partitions.",
+  nothingCanExpire: (cause: Reason) =>
+    because("The table has partitions past its period, but nothing can expire.", cause),
+  newestUnproved: ({ properties: { readyMarker } }: Table) => ({
+    cause: `keep-newest spares more timestamps than it names, because the newest partitions have no data${readyMarker ? ` or lack ${readyMarker}` : ""}.`,
+    remedy: `${readyMarker ? `Correct ${READY_MARKER}` : "Drop the empty partitions"}, or remove tablekeeper.retention.keep-newest.`,
   }),
-  noPeriod: () => ({ cause: `It has no ${PERIOD}, so nothing expires.` }),
-  noCreationTime: () => ({
-    cause: "Glue gives it no creation time, so it never expires.",
-    remedy: `Set ${TIMESTAMP}.`,
+  keepsReviving: ({ count, example, lastsMs }: { count: number; example: string; lastsMs: number }) => ({
+    cause: `${counted(count, "expired partition")}, such as ${example}, came back more than once. Each time the purge delay starts again, so the data may never go.`,
+    remedy: `Stop the crawler that registers expired partitions, or the job that writes to them. This is trouble until none has come back for ${describeDuration(lastsMs)}.`,
   }),
   trialIsMassDrop: ({ drops, total }: { drops: number; total: number }) => ({
     cause: `${drops} of ${total} partitions is more than tablekeeper.max-drop-percent allows.`,
@@ -54,7 +57,7 @@ export const why = reasons({
   }),
   purgesCancelled: (expired: { table: TableName; since: number }) => ({
     cause: "Purges were cancelled and their data kept.",
-    remedy: "To bring the partitions back,",
+    remedy: `To schedule the purges again once the cause is gone, expire ${fullName(expired.table)} with --purge-kept (purgeKept in a payload). To bring the partitions back,`,
     invoke: restoreSince(expired),
   }),
   tableGoneForNow: (retireAt: number) => ({

@@ -1,5 +1,6 @@
 /** Brings a table's drop records into line with their own contents and with the catalog, before anything expires. */
 
+import type { TableFacts } from "../../assess/purge-case.js";
 import { getPartitions, type Partition, valuesKey } from "../../aws/partitions.js";
 import { SECOND } from "../../core/duration.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
@@ -12,7 +13,7 @@ import { pacedChunks, readInChunks } from "../../runner/paced-chunks.js";
 import { retire, type Step } from "../../runner/steps.js";
 import type { TableWork } from "../../runner/table-work.js";
 import { formerIdentityOf } from "../../table/former-spelling.js";
-import { factsOf, type Retaining, type TableFacts } from "./facts.js";
+import { factsOf, type Retaining } from "./facts.js";
 import { GLUE_LAG } from "./plan-expiry.js";
 
 /** Fetches the records that the listing may be wrong about, so that damage shows before any deletion. */
@@ -23,7 +24,7 @@ export async function surveyRecords(
 ): Promise<RecordSurvey> {
   const { run, memory } = work;
   // The records of a table that has moved lie outside it, and other tables' purges must be able to see that.
-  const root = work.found.table?.layout?.root;
+  const root = work.rules.table?.layout?.root;
   if (root && memory.recordsRoot !== root.id) {
     // Times are whole seconds, so a record of this very second may be from before the move.
     if (memory.recordsRoot !== undefined) memory.recordsLabelledFrom = listing.beganAt + SECOND;

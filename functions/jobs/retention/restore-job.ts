@@ -1,7 +1,6 @@
 import { digest } from "../../core/digest.js";
 import type { Tally } from "../../core/tally.js";
 import type { Run } from "../../runner/run.js";
-import { whyUnmanaged } from "../../runner/selection.js";
 import { runTable } from "../../runner/table-runner.js";
 import type { Table, TableName } from "../../table/table.js";
 import { type RestoreRequest, restoreCheckpointSchema, TableRestore } from "./restore-table.js";
@@ -14,8 +13,8 @@ export function restoreTable(run: Run, table: TableName, request: RestoreRequest
       counts: ["restored"],
       request: digest(request.partition, request.since, ...(request.force ? [true] : [])),
       checkpointSchema: restoreCheckpointSchema,
-      whySkipped: whyUnmanaged,
-      work: (work) => new TableRestore(work, work.found.table as Table, request).run(),
+      whySkipped: ({ skipped }) => skipped,
+      work: (work) => new TableRestore(work, work.rules.table as Table, request).run(),
     },
     { table },
   );

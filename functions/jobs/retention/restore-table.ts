@@ -15,11 +15,11 @@ import { RecordSurvey } from "../../drop-records/survey.js";
 import { hasData } from "../../listing/location-kind.js";
 import type { Registered } from "../../partitions/registered.js";
 import { readInChunks } from "../../runner/paced-chunks.js";
-import { isOptedIn, layoutOf } from "../../runner/selection.js";
 import type { TableWork } from "../../runner/table-work.js";
 import type { Wanted } from "../../table/layout.js";
 import { isWanted, type PartitionFilter, readFilter } from "../../table/partition-filter.js";
 import type { Table } from "../../table/table.js";
+import { layoutOf } from "../../table/table.js";
 import { type Asked, planRestore, type RestoreFacts } from "./plan-restore.js";
 import { why } from "./reasons.js";
 
@@ -68,7 +68,7 @@ export class TableRestore {
       (!checkpoint || checkpoint.noneSaved === true) && tally.countOf("restored") + tally.countOf("kept") === 0;
     let after = checkpoint?.after;
     let noneLeft = true;
-    try {
+    const steps = async (): Promise<void> => {
       const entries = named?.filter(({ id }) => id > (after ?? "")) ?? records.inOrder(run.aws, after, since);
       for await (const chunk of readInChunks(run, records, entries)) {
         const asked = chunk.filter(({ record }) => this.isAsked(record));
@@ -76,11 +76,10 @@ export class TableRestore {
         noneLeft = (await this.restore(asked, registered, inFlight)) && noneLeft;
         if (noneLeft) after = chunk.at(-1)?.id ?? after;
       }
-    } catch (error) {
-      if (error instanceof OutOfTime && after && after !== checkpoint?.after)
-        await work.saveCheckpoint({ after, since, noneSaved: noneSaved() });
-      throw error;
-    }
+    };
+    await work.resumably(steps, () =>
+      after && after !== checkpoint?.after ? { after, since, noneSaved: noneSaved() } : undefined,
+    );
     if (!named) await this.notePurged();
     if (!noneSaved()) return;
     if (tally.countOf("pastSaving") > 0) tally.end("failed", why.allPastSaving());
@@ -132,7 +131,7 @@ export class TableRestore {
       now: aws.now(),
       purgeDelayMs: settings.purgeDelayMs,
       force: this.request.force,
-      retention: isOptedIn(settings, table) ? table.properties.retention : undefined,
+      retention: work.rules.retention.on,
       inFlight,
       locationsOf: (identity) => registered.indexesOf(identity).map((index) => registered.at(index).location),
     };

@@ -1,6 +1,11 @@
 /** Retention on one table, in its order: finish revivals, reconcile, expire, then purge what is due. */
 
-import { OutOfTime } from "../../core/errors.js";
+import { whyMassDrop, whyNoAge } from "../../assess/assess.js";
+import { Contradictions } from "../../assess/contradictions.js";
+import { readExpiryRule } from "../../assess/keep-newest.js";
+import { why as whyNot } from "../../assess/reasons.js";
+import type { Rules, TableRules } from "../../assess/rules.js";
+import { tableCaseOf } from "../../assess/rules.js";
 import type { Reason } from "../../core/reason.js";
 import type { Objection } from "../../deletion/vetoes.js";
 import { objectionToTable } from "../../deletion/vetoes.js";
@@ -8,21 +13,17 @@ import { stateOf } from "../../drop-records/lifecycle.js";
 import type { RecordListing } from "../../drop-records/record-listing.js";
 import { DropRecords, type ListedRecord, type RecordEntry, type VersionedRecord } from "../../drop-records/store.js";
 import type { RecordSurvey } from "../../drop-records/survey.js";
-import { whyMassDrop } from "../../partitions/mass-drop-guard.js";
 import { warnOfVersions } from "../../runner/account.js";
+import { hasTable } from "../../runner/catalog.js";
 import { readInChunks } from "../../runner/paced-chunks.js";
-import type { Run } from "../../runner/run.js";
-import { layoutOf, whyNotOptedIn, whyUnmanaged } from "../../runner/selection.js";
 import { revive } from "../../runner/steps.js";
 import type { TableWork } from "../../runner/table-work.js";
 import { withoutHeld } from "../../runner/unheld.js";
 import type { NextCheckpoint } from "../../state/cursor.js";
-import { payloadFor, type Table } from "../../table/table.js";
-import { whyUndated } from "../../table/undated.js";
-import { Contradictions } from "./contradictions.js";
+import { layoutOf, payloadFor, type Table } from "../../table/table.js";
+import { noticeIdleRule, noticeRevivals } from "./concerns.js";
 import { Expiry } from "./expire.js";
 import type { Retaining } from "./facts.js";
-import { readExpiryRule } from "./keep-newest.js";
 import { cancelPurges, tendGoneTable } from "./lost-table.js";
 import { Neighbours } from "./neighbours.js";
 import { Purges } from "./purge.js";
@@ -32,8 +33,8 @@ import { reconcile, surveyRecords } from "./reconcile.js";
 export interface RetainRequest {
   force?: boolean;
   purgeKept?: boolean;
-  /** The table as it would be with a period that is being tried. Only its expiry is planned. */
-  trial?: Table;
+  /** The rules as they would be with a period that is being tried. Only its expiry is planned. */
+  trial?: TableRules;
 }
 
 /** Enough for a report's examples. */
@@ -41,9 +42,9 @@ const MOST_FETCHED_WHILE_HELD = 20;
 /** In memory a record takes several times its length, so tables with a longer one take turns. */
 const LARGE_RECORD_BYTES = 2 * 1024 * 1024;
 
-export function whyPeriodIdle({ settings }: Run, table: Table): Reason | undefined {
-  const notOptedIn = whyNotOptedIn(settings, table);
-  return notOptedIn && why.periodIdle(notOptedIn);
+/** Why the timer leaves a table alone, whatever period it has. */
+export function whyPeriodIdle({ skipped, discovery }: Rules): Reason | undefined {
+  return skipped ?? (discovery.off && why.periodIdle(discovery.off));
 }
 
 export class TableRetention {
@@ -72,23 +73,22 @@ export class TableRetention {
 
   private async retain(listing: RecordListing): Promise<void> {
     const { work, records, request } = this;
-    const { run, tally, found } = work;
-    if (found.table) work.memory.goneSince = undefined;
+    const { run, tally } = work;
+    const rules = request.trial ?? work.rules;
+    if (rules.table) work.memory.goneSince = undefined;
     const survey = await surveyRecords(work, records, listing);
-    if (!found.table && survey.size > 0) return tendGoneTable(work, records);
-    const unmanaged = whyUnmanaged(found);
-    const returning = await this.finishRevivals(survey, unmanaged ? undefined : found.table);
-    if (!found.table) return tally.end("skipped", unmanaged as Reason);
+    if (!rules.table && survey.size > 0) return tendGoneTable(work, records);
+    const returning = await this.finishRevivals(survey, rules.skipped ? undefined : rules.table);
+    const idle = whyPeriodIdle(rules);
+    if (!hasTable(rules)) return tally.end("skipped", idle as Reason);
 
-    const table = request.trial ?? found.table;
-    const notOptedIn = request.trial ? undefined : whyPeriodIdle(run, table);
-    const retention = notOptedIn ? undefined : table.properties.retention;
-    if (unmanaged) tally.end("skipped", unmanaged);
-    else if (notOptedIn && table.properties.hasPeriod) tally.end("skipped", notOptedIn);
-    else if (!table.properties.hasPeriod && (survey.size === 0 || request.purgeKept)) tally.warn(why.noPeriod());
-    const objection = objectionToTable({ table, settings: run.settings, offLimits: found.offLimits, retention });
+    const tableCase = tableCaseOf(rules);
+    const { table, retention } = tableCase;
+    if (idle && (rules.skipped || table.properties.hasPeriod)) tally.end("skipped", idle);
+    else if (!table.properties.hasPeriod && (survey.size === 0 || request.purgeKept)) tally.warn(whyNot.noPeriod());
+    const objection = objectionToTable(tableCase);
     if (objection) {
-      tally.end(unmanaged || notOptedIn ? "skipped" : "refused", objection.reason);
+      tally.end(idle ? "skipped" : "refused", objection.reason);
       return this.settleUnder(objection, survey);
     }
     if (!retention && survey.size === 0) return;
@@ -123,6 +123,7 @@ export class TableRetention {
     const { work, request, begun } = this;
     const { run, tally } = work;
     const expired = await this.findExpired(retaining, await reconcile(retaining));
+    if (expired.length === 0) noticeIdleRule(retaining);
     const purges = new Purges(retaining);
     const onScheduled = async (scheduled: VersionedRecord[]): Promise<void> => {
       if (run.settings.purgeDelayMs === 0 && !request.trial) await purges.atOnce(scheduled, begun.length === 0);
@@ -140,6 +141,7 @@ export class TableRetention {
       await purges.settleAll(due.filter(({ recheck }) => recheck));
       const stillPending = pending.filter(({ id }) => !purges.isSettled(id)).length;
       if (stillPending > 0) tally.count("purgesPending", stillPending);
+      await noticeRevivals(retaining, expired);
     } finally {
       purges.close();
     }
@@ -162,23 +164,19 @@ export class TableRetention {
 
   /** The mass-drop guard counts the whole table before the first drop. What is held is no part of the drop. */
   private async findExpired(
-    { table, rule, contradictions, registered }: Retaining,
+    { table, retention, rule, contradictions, registered }: Retaining,
     dropped: Set<number>,
   ): Promise<number[]> {
     const { work, request } = this;
     const { tally } = work;
-    const { timestamp } = table.properties.retention ?? {};
+
     const old: number[] = [];
     for (const partition of rule ? registered : []) {
       const verdict = dropped.has(partition.index) ? undefined : rule?.(partition);
       if (verdict === "expired") old.push(partition.index);
-      if (verdict !== "undated") continue;
+      if (!retention || verdict !== "undated") continue;
       contradictions.noteUndated(partition.values);
-      tally.note(
-        "undated",
-        partition.location,
-        timestamp ? whyUndated(timestamp, partition.values) : why.noCreationTime(),
-      );
+      tally.note("undated", partition.location, whyNoAge(retention, partition));
     }
     if (old.length === 0) return old;
     if (table.stillReadByAthena) tally.warn(table.stillReadByAthena);
@@ -194,29 +192,23 @@ export class TableRetention {
     const { work } = this;
     const start = work.checkpoint?.next ?? "";
     let next = start;
-    try {
-      await expiry.purgeKept(
-        survey.kept().filter(({ id }) => id > start),
-        (id) => {
-          next = id || next;
-        },
-      );
-    } catch (error) {
-      if (error instanceof OutOfTime && next !== start) await work.saveCheckpoint({ next });
-      throw error;
-    }
+    const kept = survey.kept().filter(({ id }) => id > start);
+    await work.resumably(
+      () => expiry.purgeKept(kept, (id) => (next = id || next)),
+      () => next !== start && { next },
+    );
   }
 
   /** A listing shows which may be due. Only fetching one shows the delay that it was scheduled with. */
   private async sortScheduled({ scheduled }: RecordSurvey): Promise<Record<"due" | "pending", ListedRecord[]>> {
-    const { run, tally, found } = this.work;
+    const { run, tally, rules } = this.work;
     const mayBeDue = ({ modified, recheck }: ListedRecord): boolean =>
       recheck || modified + run.settings.purgeDelayMs <= run.aws.now();
     const all = [...scheduled.values()];
     const [due, pending] = [all.filter(mayBeDue), all.filter((entry) => !mayBeDue(entry))];
     // Under a long pause, the records would otherwise all be fetched by every run.
     const held =
-      due.length > MOST_FETCHED_WHILE_HELD && (await run.holds.current(found.table))({ table: found.table }).reason;
+      due.length > MOST_FETCHED_WHILE_HELD && (await run.holds.current(rules.table))({ table: rules.table }).reason;
     if (!held) return { due, pending };
     tally.count("held", due.splice(MOST_FETCHED_WHILE_HELD).length);
     return { due, pending };
@@ -224,15 +216,15 @@ export class TableRetention {
 
   /** One objection stands against all of the table's purges, so those that are due wait or are cancelled together. */
   private async settleUnder({ verdict, reason }: Objection, survey: RecordSurvey): Promise<void> {
-    const { run, tally, found } = this.work;
+    const { run, tally, rules } = this.work;
     const { due, pending } = await this.sortScheduled(survey);
     const waiting = [...due, ...this.begun.flatMap(({ id }) => survey.halfDone.get(id) ?? [])];
     if (pending.length > 0) tally.count("purgesPending", pending.length);
     if (waiting.length === 0) return;
-    if ((await run.holds.current(found.table))({ table: found.table }).reason)
+    if ((await run.holds.current(rules.table))({ table: rules.table }).reason)
       return tally.count("held", waiting.length);
     if (verdict === "keep") return cancelPurges(this.work, this.records, waiting, reason);
-    tally.note("purgesWaiting", found.table?.location?.location ?? "", reason);
+    tally.note("purgesWaiting", rules.table?.location?.location ?? "", reason);
     tally.count("purgesWaiting", waiting.length - 1);
     for (const { modified } of waiting) tally.overdue(run.aws.now() - modified - run.settings.purgeDelayMs);
   }

@@ -1,15 +1,14 @@
-import { getTable } from "../../aws/tables.js";
+import type { Rules, TableRules } from "../../assess/rules.js";
+import { OPT_IN, supposing, whyOutsidePatterns } from "../../assess/rules.js";
 import { digest } from "../../core/digest.js";
 import { InputError } from "../../core/errors.js";
 import { tablesWithRecords } from "../../drop-records/store.js";
+import { hasTable, surveyCatalog } from "../../runner/catalog.js";
 import { type Job, selectionOf, tableTarget } from "../../runner/job.js";
-import { surveyCatalog, whyOutsidePatterns, whyUnmanaged } from "../../runner/selection.js";
 import { runTable } from "../../runner/table-runner.js";
-import type { TableWork } from "../../runner/table-work.js";
 import { nextSchema } from "../../state/cursor.js";
-import { overridden } from "../../table/parameters.js";
 import { PERIOD, TIMESTAMP } from "../../table/properties.js";
-import { describeTable, fullName, type Table } from "../../table/table.js";
+import { fullName } from "../../table/table.js";
 import { TableRetention, whyPeriodIdle } from "./retain-table.js";
 
 export interface ExpireRequest {
@@ -32,17 +31,11 @@ export function retentionJob(request: ExpireRequest): Job {
         (table) => (database ?? table.database) === table.database && !whyOutsidePatterns(run.settings, table),
       );
       const recorded = new Map(inScope.map((table) => [fullName(table), table]));
-      const hasPeriod = (table: Table): boolean => (period ? !table.unmanaged : table.properties.hasPeriod);
-      const survey = await surveyCatalog(
-        run,
-        { database },
-        (table) => hasPeriod(table) || recorded.has(fullName(table)),
-        part,
-      );
-      const selection = selectionOf(run, survey, (found) =>
-        recorded.has(fullName(found.table as Table))
-          ? undefined
-          : (whyUnmanaged(found) ?? (period ? undefined : whyPeriodIdle(run, found.table as Table))),
+      const wanted = ({ table }: TableRules): boolean =>
+        recorded.has(fullName(table)) || (period ? !table.unmanaged : table.properties.hasPeriod);
+      const survey = await surveyCatalog(run, { database, wanted, part });
+      const selection = selectionOf(run, survey, (rules) =>
+        recorded.has(fullName(rules.name)) ? undefined : period ? rules.skipped : whyPeriodIdle(rules),
       );
       for (const { table } of survey.found) recorded.delete(fullName(table));
       if (run.settings.tableTypes.length > 0 && !part?.stoppedBy)
@@ -57,25 +50,23 @@ export function retentionJob(request: ExpireRequest): Job {
           counts: ["expired", "purged", "objects", "bytes"],
           request: named ? digest(force, ...(purgeKept ? [purgeKept] : [])) : undefined,
           checkpointSchema: purgeKept ? nextSchema : undefined,
+          isForced: force,
           waitsForLease: true,
           // Even a table that is no longer managed may have purges that wait.
           whySkipped: () => undefined,
-          work: async (work) =>
-            new TableRetention(work, { force, purgeKept, trial: await trialOf(work, request) }).run(),
+          work: (work) => new TableRetention(work, { force, purgeKept, trial: trialOf(work.rules, request) }).run(),
         },
         tableTarget(target),
       ),
   };
 }
 
-/** The table as it would be with the properties that are being tried, read by the same code as real ones. */
-async function trialOf({ run, name }: TableWork, { period, timestamp }: ExpireRequest): Promise<Table | undefined> {
+/** The rules as they would be if the table had opted in with the properties that are being tried. */
+function trialOf(rules: Rules, { period, timestamp }: ExpireRequest): TableRules | undefined {
   const tried = Object.entries({ [PERIOD]: period, [TIMESTAMP]: timestamp }).filter(([, value]) => value !== undefined);
-  const definition = tried.length > 0 ? await getTable(run.aws, name) : undefined;
-  if (!definition) return undefined;
-  const Parameters = overridden(definition.Parameters, Object.fromEntries(tried));
-  const table = describeTable(name.database, { ...definition, Parameters });
-  const bad = tried.map(([property]) => table.properties.bad.get(property)).find(Boolean);
+  if (tried.length === 0 || !hasTable(rules)) return undefined;
+  const trial = supposing(rules, { ...OPT_IN, ...Object.fromEntries(tried) });
+  const bad = tried.map(([property]) => trial.table.properties.bad.get(property)).find(Boolean);
   if (bad) throw new InputError(bad);
-  return table;
+  return trial;
 }

@@ -9,14 +9,14 @@ import { NOT_READ } from "../../deletion/cases.js";
 import { nextObjects } from "../../listing/root-pages.js";
 import { Registered } from "../../partitions/registered.js";
 import { warnOfVersions } from "../../runner/account.js";
-import { layoutOf } from "../../runner/selection.js";
 import type { TableWork } from "../../runner/table-work.js";
 import type { Layout } from "../../table/layout.js";
+import { firstHiddenFolder, isInLayout, isStagingName, suggestedPattern } from "../../table/staging-names.js";
 import type { Table } from "../../table/table.js";
+import { layoutOf } from "../../table/table.js";
 import { type Checkpoint, checkpointToSave, type Stop } from "./checkpoint.js";
 import { measureIfIdle, type Scan } from "./idleness.js";
 import { why } from "./reasons.js";
-import { firstHiddenFolder, isInLayout, isStagingName, suggestedPattern } from "./staging-names.js";
 import type { SweepCandidate } from "./sweep.js";
 import { noteObjection, sweepIfAbandoned } from "./sweep.js";
 

@@ -1,10 +1,10 @@
+import type { Rules } from "../../assess/rules.js";
 import { DAY } from "../../core/duration.js";
 import { InputError } from "../../core/errors.js";
 import { type Reason, textOf } from "../../core/reason.js";
 import type { Settings } from "../../core/settings.js";
+import { surveyCatalog } from "../../runner/catalog.js";
 import { type Job, type Selection, selectionOf } from "../../runner/job.js";
-import type { Run } from "../../runner/run.js";
-import { type Found, surveyCatalog, whyUnmanaged } from "../../runner/selection.js";
 import { runTable } from "../../runner/table-runner.js";
 import { placesOf, type Table } from "../../table/table.js";
 import { checkpointSchema } from "./checkpoint.js";
@@ -17,8 +17,8 @@ function isUnderStaging({ stagingLocations }: Settings, table: Table): boolean {
   return placesOf(table).some((place) => stagingLocations.some((prefix) => prefix.contains(place)));
 }
 
-function whyStagingSkipped({ settings }: Run, { table, offLimits }: Found): Reason | undefined {
-  if (!table) return whyUnmanaged({});
+function whyStagingSkipped({ settings, table, offLimits, skipped }: Rules): Reason | undefined {
+  if (!table) return skipped;
   return offLimits ?? table.foreign ?? (isUnderStaging(settings, table) ? undefined : why.outsideStagingLocations());
 }
 
@@ -35,8 +35,8 @@ export function scratchJob(request: CleanRequest): Job {
       const roots = request.root ? [request.root] : settings.scratchRoots;
       let selection: Selection = { targets: [], settled: [] };
       if (settings.stagingLocations.length > 0 && !request.root && request.holder === undefined) {
-        const survey = await surveyCatalog(run, {}, (table) => isUnderStaging(settings, table), part);
-        selection = selectionOf(run, survey, (found) => whyStagingSkipped(run, found));
+        const survey = await surveyCatalog(run, { wanted: ({ table }) => isUnderStaging(settings, table), part });
+        selection = selectionOf(run, survey, whyStagingSkipped);
       } else if (roots.length === 0) selection.warnings = [NO_ROOTS];
       return { ...selection, targets: [...roots.map((root) => ({ root })), ...selection.targets] };
     },
@@ -49,9 +49,9 @@ export function scratchJob(request: CleanRequest): Job {
           counts: ["removed", "objects", "bytes"],
           checkpointSchema,
           examples: run.dryRun ? LISTED_EXAMPLES / 10 : undefined,
-          whySkipped: (found) => whyStagingSkipped(run, found),
+          whySkipped: whyStagingSkipped,
           spacingMs: () => DAY,
-          work: (work) => new StagingCleanup(work, work.found.table as Table).run(),
+          work: (work) => new StagingCleanup(work, work.rules.table as Table).run(),
         },
         target,
       );

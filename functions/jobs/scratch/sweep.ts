@@ -6,10 +6,10 @@ import { known } from "../../core/fact.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Size } from "../../core/report.js";
 import { heldAmong, NOT_READ, type SweepCase } from "../../deletion/cases.js";
-import type { ReferenceSet } from "../../deletion/reference-set.js";
 import { decide, type Objection } from "../../deletion/vetoes.js";
 import type { Held } from "../../holds/holds.js";
 import type { HoldSubject } from "../../holds/matching.js";
+import type { ReferenceSet } from "../../references/reference-set.js";
 import type { Write } from "../../runner/steps.js";
 import type { Work } from "../../runner/work.js";
 

@@ -5,15 +5,23 @@
 
 import { inParallel } from "../../core/concurrency.js";
 import { isoTime } from "../../core/duration.js";
+import { graded } from "../../core/finding.js";
 import type { TablePattern } from "../../core/name-pattern.js";
 import type { Prefix } from "../../core/prefix.js";
+import { readOverview, TABLES_AT_ONCE } from "../../jobs/adopt/overview.js";
 import type { Run } from "../../runner/run.js";
-import { fullName } from "../../table/table.js";
-import { readOverview } from "./catalog.js";
-import { graded, SEVERITIES } from "./findings.js";
+import { SEVERITIES } from "./findings.js";
 import { findOrphans, type Orphan, type OrphanSearch } from "./orphans.js";
 import { found } from "./reasons.js";
-import { allCounts, blank, COUNTS, type CountName, type TableAudit, TableAuditor, worded } from "./table-audit.js";
+import {
+  allCounts,
+  auditFindings,
+  blank,
+  COUNTS,
+  type CountName,
+  type TableAudit,
+  TableAuditor,
+} from "./table-audit.js";
 
 export interface Audit {
   at: string;
@@ -36,9 +44,6 @@ export interface AuditRequest {
   onProgress?(done: number, total: number): void;
 }
 
-/** Only so many tables' partitions are in memory at a time. */
-export const TABLES_AT_ONCE = 8;
-
 export async function audit(run: Run, { pattern, period, orphans: under, onProgress }: AuditRequest): Promise<Audit> {
   const overview = await readOverview(run, pattern);
   let done = 0;
@@ -54,9 +59,12 @@ export async function audit(run: Run, { pattern, period, orphans: under, onProgr
     if (table.optedIn) totals.optedIn++;
     if (table.findings.some(({ severity }) => severity !== "low")) totals.inTrouble++;
   }
-  for (const { database, reason, failed } of overview.unread) {
-    const table = fullName({ database, name: "*" });
-    const findings = worded(run, table, failed ? graded("high", found.unreadable(reason)) : graded("low", reason));
+  for (const { table, reason, hasFailed: failed } of overview.unread) {
+    const findings = auditFindings(
+      run,
+      table,
+      failed ? graded("high", found.unreadable(reason)) : graded("low", reason),
+    );
     tables.push({ ...blank(table), complete: !failed, findings });
   }
   const rankOf = ({ findings: [worst] }: TableAudit): number =>

@@ -1,9 +1,10 @@
+import type { ExpiryRule } from "../../assess/expiry.js";
 import { DAY, MINUTE } from "../../core/duration.js";
-import type { Aged, ExpiryRule } from "../../jobs/retention/expiry.js";
+import type { Aged } from "../../drop-records/record.js";
+import type { Reading } from "../../jobs/adopt/reading.js";
 import type { PartitionDirectory } from "../../table/layout.js";
 import type { Root } from "../../table/root.js";
 import { endOfSpan, type Timestamp } from "../../table/value-time.js";
-import type { Reading } from "./reading.js";
 
 /** A day with several partitions takes the last of these that any of them has. */
 const DAY_STATES = [

@@ -1,19 +1,19 @@
 import { listObjects, listPages, type StoredObject } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { isoTime } from "../../core/duration.js";
+import { reasonUnlessStopped } from "../../core/errors.js";
 import { type Finding, findingOf } from "../../core/finding.js";
 import { compareKeys, detached } from "../../core/key-order.js";
 import { PathIndex } from "../../core/path-index.js";
 import { type Prefix, uriOf } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { interpretationsOf } from "../../core/resolved-location.js";
-import { readReferences } from "../../deletion/reference-set.js";
+import { Volume } from "../../jobs/adopt/contents.js";
+import { readReferences } from "../../references/reference-set.js";
 import type { Run } from "../../runner/run.js";
 import { isLive } from "../../session/nested.js";
 import { MARKER_NAME } from "../../session/session.js";
 import { FOLDER_MARKER } from "../../table/layout.js";
-import { reasonUnlessStopped } from "./catalog.js";
-import { Volume } from "./contents.js";
 import { found } from "./reasons.js";
 
 export interface Orphan {

@@ -1,41 +1,34 @@
-import { InputError } from "../../core/errors.js";
-import { type Finding, findingOf } from "../../core/finding.js";
+import type { Rules, TableRules } from "../../assess/rules.js";
+import { supposing } from "../../assess/rules.js";
+import { InputError, reasonUnlessStopped } from "../../core/errors.js";
+import { type Finding, findingOf, type Graded, graded } from "../../core/finding.js";
 import type { PathIndex } from "../../core/path-index.js";
 import type { Invocation } from "../../core/reason.js";
+import { whyCoarse, whyDoubted } from "../../jobs/adopt/clock.js";
+import { TableContents } from "../../jobs/adopt/contents.js";
+import { examine } from "../../jobs/adopt/examination.js";
+import { forecast } from "../../jobs/adopt/forecast.js";
+import { readRegistered } from "../../jobs/adopt/reading.js";
+import { needs, why } from "../../jobs/adopt/reasons.js";
 import { Registered } from "../../partitions/registered.js";
-import { why as whyNot } from "../../runner/reasons.js";
+import { hasTable, unabridged } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
-import { isOptedIn, layoutOf } from "../../runner/selection.js";
+import type { PropertyValues } from "../../table/parameters.js";
 import { PERIOD } from "../../table/properties.js";
+import { propertyFindings } from "../../table/property-problems.js";
+import type { Table } from "../../table/table.js";
+import { fullName, layoutOf } from "../../table/table.js";
 import { calendarOf, type Stretch } from "./calendar.js";
-import {
-  fetchSubject,
-  type Listed,
-  nameOf,
-  type PropertyValues,
-  reasonUnlessStopped,
-  type Subject,
-  withProperties,
-} from "./catalog.js";
-import { whyCoarse, whyDoubted } from "./clock.js";
-import { TableContents } from "./contents.js";
 import { readDrift } from "./drift.js";
-import { examine } from "./examination.js";
 import {
   abandonedStaging,
   driftFindings,
-  type Graded,
   gapFindings,
-  graded,
   partitionFindings,
-  propertyFindings,
   SEVERITIES,
   type Severity,
 } from "./findings.js";
-import { forecast } from "./forecast.js";
-import { readRegistered } from "./reading.js";
-import { found, why } from "./reasons.js";
-import { timestampOf } from "./suggest-timestamp.js";
+import { found } from "./reasons.js";
 
 export const COUNTS = [
   "partitions",
@@ -59,8 +52,8 @@ export interface TableAudit extends Record<CountName, number | null> {
   /** Whether the jobs can manage its partitions. If not, a finding says why. */
   manageable: boolean;
   complete: boolean;
-  /** `invoke` is the call that ends the remedy, if one does. */
-  findings: (Finding & { severity: Severity; invoke?: Invocation })[];
+  /** If a call ends the remedy, `invoke` is that call and `advice` is what the remedy says before it. */
+  findings: (Finding & { severity: Severity; invoke?: Invocation; advice?: string })[];
   suggested: PropertyValues;
   calendar?: Stretch[];
 }
@@ -73,29 +66,32 @@ export function blank(table: string): TableAudit {
   return { table, optedIn: false, manageable: false, complete: true, ...allCounts(null), findings: [], suggested: {} };
 }
 
-export function worded({ voice }: Run, table: string, findings: Graded[]): TableAudit["findings"] {
+export function auditFindings({ voice }: Run, table: string, findings: Graded<Severity>[]): TableAudit["findings"] {
   return findings
-    .toSorted((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity))
-    .map(({ severity, reason }) => ({ ...findingOf(reason, voice, table), severity, invoke: reason.wording().invoke }));
+    .toSorted((a, b) => SEVERITIES.indexOf(a.grade) - SEVERITIES.indexOf(b.grade))
+    .map(({ grade: severity, reason }) => {
+      const { invoke, remedy } = reason.wording();
+      return { ...findingOf(reason, voice, table), severity, invoke, advice: invoke && remedy };
+    });
 }
 
 /** Fills in one table's result step by step, so that a denial leaves standing what was read before it. */
 export class TableAuditor {
   private readonly audit: TableAudit;
-  private readonly findings: Graded[] = [];
+  private readonly findings: Graded<Severity>[] = [];
 
   constructor(
     private readonly run: Run,
-    private readonly listed: Listed,
+    private readonly listed: Rules,
     private readonly tableLocations: PathIndex<string>,
     private readonly period: string | undefined,
   ) {
-    this.audit = blank(nameOf(listed));
+    this.audit = blank(fullName(listed.name));
   }
 
   async result(): Promise<TableAudit> {
     await this.attempt(() => this.read());
-    return { ...this.audit, findings: worded(this.run, this.audit.table, this.findings) };
+    return { ...this.audit, findings: auditFindings(this.run, this.audit.table, this.findings) };
   }
 
   private async attempt(step: () => Promise<void>): Promise<void> {
@@ -109,32 +105,31 @@ export class TableAuditor {
 
   private async read(): Promise<void> {
     const { run, audit, findings } = this;
-    const subject = await fetchSubject(run, this.listed);
-    if (!subject) return void findings.push(...graded("low", whyNot.tableGone()));
-    const { table, skipped } = subject;
+    const rules = await unabridged(run, this.listed);
+    if (!hasTable(rules)) return void findings.push(...graded("low", rules.skipped));
+    const { table, skipped } = rules;
     audit.location = (table.layout?.root ?? table.location)?.uri;
     audit.manageable = !skipped;
-    audit.optedIn = !skipped && isOptedIn(run.settings, table);
-    if (skipped) return this.measure(subject);
+    audit.optedIn = !rules.discovery.off;
+    if (skipped) return this.measure(rules);
     if (table.layoutError) throw new InputError(table.layoutError);
-    findings.push(...graded("medium", ...propertyFindings(subject)));
+    findings.push(...graded("medium", ...propertyFindings(table)));
     const registered = await readRegistered(run, table);
     audit.partitions = registered.size;
-    await this.attempt(() => this.compare(subject, registered));
-    const drift = await readDrift(run, subject, registered);
+    await this.attempt(() => this.compare(rules, registered));
+    const drift = await readDrift(run, table, registered);
     audit.drifted = drift.mendable.length + drift.lasting.length;
     findings.push(...driftFindings(table, drift));
   }
 
   /** A table whose partitions are not ours still has a size, and may have staging data. */
-  private async measure(subject: Subject): Promise<void> {
-    const { table, skipped } = subject;
+  private async measure({ table, skipped }: TableRules): Promise<void> {
     const { run, audit } = this;
     this.findings.push(...graded("low", skipped));
     if (table.foreign || !table.layout) return void Object.assign(audit, allCounts(0));
     const contents = await TableContents.read(
       run,
-      subject,
+      table,
       table.layout,
       new Registered(table.layout),
       this.tableLocations,
@@ -145,7 +140,7 @@ export class TableAuditor {
     if (skipped?.code !== "unpartitioned") audit.unqueryableBytes = audit.stagingBytes;
   }
 
-  private takeSizes(table: Subject["table"], contents: TableContents, outside = { objects: 0, bytes: 0 }): void {
+  private takeSizes(table: Table, contents: TableContents, outside = { objects: 0, bytes: 0 }): void {
     const staging = abandonedStaging(this.run, table, contents);
     this.findings.push(...staging.findings);
     this.audit.objects = contents.size.objects + outside.objects;
@@ -154,34 +149,34 @@ export class TableAuditor {
     this.audit.stagingBytes = staging.bytes;
   }
 
-  private async compare(subject: Subject, registered: Registered): Promise<void> {
+  private async compare(rules: TableRules, registered: Registered): Promise<void> {
     const { run, audit, findings, period } = this;
-    const { table } = subject;
-    const examination = await examine(run, subject, registered, this.tableLocations);
+    const { table } = rules;
+    const examination = await examine(run, table, registered, this.tableLocations);
     const { reading, prospect, suggested, timestamp } = examination;
-    findings.push(...partitionFindings(table, examination, audit.optedIn));
+    findings.push(...(await partitionFindings(rules, examination)));
     this.takeSizes(table, reading.contents, reading.outside.size);
     Object.assign(audit, { unregistered: reading.fresh.length, empty: reading.empty.length, suggested });
     if (reading.outside.failure) audit.complete = false;
 
     // A period that the user supposes comes with the suggestions, as it would from adopt.
-    const advised = withProperties(subject, { ...suggested, ...(period && { [PERIOD]: period }) });
-    const ruled = period ? advised.table : table;
+    const advised = supposing(rules, { ...suggested, ...(period && { [PERIOD]: period }) });
+    const ruled = period ? advised : rules;
     const { expire, refusals, held, rule } = await forecast(run, ruled, period ? prospect : reading);
     audit.expiring = expire;
-    const dates = timestampOf(advised);
+    const dates = advised.table.properties.timestamp;
     audit.calendar = dates && calendarOf(layoutOf(advised.table).root, prospect, dates, rule, run.aws.now());
-    const { retention } = ruled.properties;
-    const doubt = retention && whyDoubted(subject, examination);
+    const { retention } = ruled.table.properties;
+    const doubt = retention && whyDoubted(table, examination);
     findings.push(
       ...graded("medium", doubt, ...(audit.optedIn && !period ? refusals : [])),
       ...graded("low", expire > 0 && found.wouldExpire({ count: expire, purges: table.properties.purges, period })),
-      ...graded("low", held, ruled.stillReadByAthena),
+      ...graded("low", held, ruled.table.stillReadByAthena),
       ...gapFindings(audit.calendar ?? []),
       ...graded(
         "low",
-        timestamp.rivals && found.unclearTimestamp(timestamp.rivals),
-        table.properties.hasPeriod && !doubt && timestamp.properties && found.needsTimestamp(timestamp.properties),
+        timestamp.rivals && needs.unclearTimestamp(timestamp.rivals),
+        table.properties.hasPeriod && !doubt && timestamp.properties && needs.needsTimestamp(timestamp.properties),
         retention && !doubt && whyCoarse(dates, prospect),
         period !== undefined && retention && !dates && why.agesByCreation(),
       ),

@@ -1,5 +1,6 @@
 import type { Aws } from "../../aws/aws.js";
-import { ok, type Seen, warn } from "./finding.js";
+import type { Seen } from "./finding.js";
+import { ok, warn } from "./finding.js";
 import { why } from "./reasons.js";
 
 /** Whether a bucket announces new objects. Whether a rule or a subscription hears them is not visible from here. */

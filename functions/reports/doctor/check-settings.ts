@@ -1,6 +1,7 @@
 import type { Prefix } from "../../core/prefix.js";
 import { deletablePrefixes, type Settings } from "../../core/settings.js";
-import { fail, ok, type Seen, warn } from "./finding.js";
+import type { Seen } from "./finding.js";
+import { fail, ok, warn } from "./finding.js";
 import { why } from "./reasons.js";
 
 /** Each setting has been read by now. These are the ways in which valid ones can be wrong together. */

@@ -5,7 +5,8 @@ import { reasonOf } from "../../core/errors.js";
 import { type Address, type Prefix, uriOf } from "../../core/prefix.js";
 import { encodeVersioned } from "../../core/versioned-json.js";
 import { stateAddress } from "../../state/addresses.js";
-import { fail, ok, type Seen, warn } from "./finding.js";
+import type { Seen } from "./finding.js";
+import { fail, ok, warn } from "./finding.js";
 import { why } from "./reasons.js";
 
 /** Writes one marker under the state location, tries each condition on it, and deletes it. */

@@ -1,17 +1,19 @@
+import type { TableRules } from "../../assess/rules.js";
 import type { Aws } from "../../aws/aws.js";
+import { containsAnything } from "../../aws/listing.js";
 import { type PartitionEntry, partitionPages } from "../../aws/partition-scan.js";
 import { getPartitions } from "../../aws/partitions.js";
-import { getTable } from "../../aws/tables.js";
 import { inParallel } from "../../core/concurrency.js";
+import { graded } from "../../core/finding.js";
 import type { Reason } from "../../core/reason.js";
+import { framed } from "../../core/reason.js";
 import { why as whyKept } from "../../deletion/reasons.js";
 import { readFormatSigns } from "../../deletion/table-formats.js";
 import { pageUnder } from "../../listing/root-pages.js";
+import { findLeftBehind } from "../../partitions/moved.js";
 import { Registered } from "../../partitions/registered.js";
-import type { Rules } from "../../runner/rules.js";
-import { rulesOf } from "../../runner/rules.js";
+import { why as whyUnread } from "../../references/reasons.js";
 import type { Run } from "../../runner/run.js";
-import type { Found } from "../../runner/selection.js";
 import type { Layout, Placement } from "../../table/layout.js";
 import {
   moreTelling,
@@ -22,69 +24,56 @@ import {
   whyTemplateDisagrees,
 } from "../../table/misfits.js";
 import { DISCOVER } from "../../table/properties.js";
-import { fullName, type Table } from "../../table/table.js";
+import { misspelledProperties, propertyProblems } from "../../table/property-problems.js";
+import { fullName, payloadFor, type Table } from "../../table/table.js";
 import { whyUndated } from "../../table/undated.js";
 import { endOfSpan } from "../../table/value-time.js";
-import { describeSettings, misspelledProperties, propertyProblems, settingsOf } from "../table-settings.js";
-import { checkMoved } from "./check-moved.js";
-import { type DoctorFinding, examine, fail, framed, ok, type Seen, warn } from "./finding.js";
+import { describeSettings, settingsOf } from "../table-settings.js";
+import { type DoctorFinding, examine, fail, ok, type Seen, warn } from "./finding.js";
 import { PERIOD_IS_IDLE, PURGE_IS_IDLE, why } from "./reasons.js";
 
 const SAMPLE = 100;
 const MOST_NAMED = 20;
 
 /** A table's properties, the right to read it, and whether its first keys and partitions fit what it says. */
-export async function checkTable(run: Run, found: Found & { table: Table }): Promise<DoctorFinding[]> {
-  const { table } = found;
-  const subject = fullName(table);
-  const rules = rulesOf(run.settings, table, found);
-  const { skipped } = rules;
-  if (skipped) return examine("table", subject, () => [warn(framed("It is skipped.", skipped), run.voice)]);
+export async function checkTable(run: Run, rules: TableRules): Promise<DoctorFinding[]> {
+  const { table, skipped } = rules;
+  const check = (look: () => Seen[] | Promise<Seen[]>): Promise<DoctorFinding[]> =>
+    examine("table", fullName(table), look, { voice: run.voice });
+  if (skipped) return check(() => [warn(framed("It is skipped.", skipped))]);
   const { layout } = table;
   const findings = [
-    ...(await examine("table", subject, () => checkProperties(table, rules))),
-    ...(await examine("table", subject, () => checkPlace(run, table))),
-    ...(await examine("table", subject, () => checkSpelling(run, table))),
-    ...(await examine("table", subject, () => checkPurge(run, table))),
-    ...(await examine("table", subject, () => samplePartitions(run, table))),
-    ...(layout ? await examine("table", subject, () => sampleKeys(run, layout)) : []),
-    ...(layout ? await examine("table", subject, () => findLeftAbove(run, table, layout)) : []),
+    ...(await check(() => checkRules(rules))),
+    ...(await check(() => checkPurge(run, rules))),
+    ...(await check(() => samplePartitions(run, table))),
+    ...(layout ? await check(() => sampleKeys(run, layout)) : []),
+    ...(layout ? await check(() => findLeftAbove(run, table, layout)) : []),
   ];
-  if (findings.length > 0) return findings;
-  return examine("table", subject, () => [ok(why.tableReadable(describeSettings(settingsOf(run.settings, table))))]);
+  return findings.length > 0 ? findings : check(() => [ok(why.tableReadable(describeSettings(settingsOf(rules))))]);
 }
 
-function checkProperties(table: Table, { offTimer, offExpiry }: Rules): Seen[] {
+function checkRules({ table, discovery, retention, settings: { state } }: TableRules): Seen[] {
   const { layoutError, properties } = table;
   const isError = (problem: Reason): boolean =>
     problem === layoutError ||
     problem === properties.deletionBlockedBy ||
     [...properties.bad.values()].includes(problem);
-  const seen = propertyProblems(table).map((problem) => (isError(problem) ? fail : warn)(problem));
-  if (table.stillReadByAthena) seen.push(warn(table.stillReadByAthena));
-  if (offExpiry && !offTimer && !properties.deletionBlockedBy) seen.push(fail(offExpiry));
-  const notOptedIn = properties.bad.has(DISCOVER) ? undefined : offTimer;
-  const idle = properties.hasPeriod ? PERIOD_IS_IDLE : "Only a run that names it takes it.";
-  return notOptedIn ? [...seen, warn(framed(idle, notOptedIn))] : seen;
+  const idle = properties.hasPeriod ? PERIOD_IS_IDLE : "The timers skip this table.";
+  return [
+    ...propertyProblems(table).map((problem) => (isError(problem) ? fail : warn)(problem)),
+    ...graded("warn", table.stillReadByAthena),
+    ...graded("fail", discovery.on && properties.retention && retention.off),
+    ...graded("warn", discovery.off && !properties.bad.has(DISCOVER) && framed(idle, discovery.off)),
+    ...graded("fail", state && table.layout?.root.reachesInto(state) && why.tableInsideState(state.uri)),
+    ...graded("warn", whyTemplateDisagrees(table), ...misspelledProperties(table)),
+  ];
 }
 
-function checkPlace({ settings: { state }, voice }: Run, table: Table): Seen[] {
-  if (state && table.layout?.root.reachesInto(state)) return [fail(why.tableInsideState(state.uri))];
-  const disagreement = whyTemplateDisagrees(table);
-  return disagreement ? [warn(disagreement, voice)] : [];
-}
-
-async function checkSpelling({ aws }: Run, table: Table): Promise<Seen[]> {
-  return misspelledProperties(table, (await getTable(aws, table))?.Parameters).map((reason) => warn(reason));
-}
-
-async function checkPurge({ aws, settings, references }: Run, table: Table): Promise<Seen[]> {
+async function checkPurge({ aws, settings, references }: Run, { table, purge }: TableRules): Promise<Seen[]> {
   const { layout, properties } = table;
   if (!layout || !properties.retention || !properties.purges) return [];
+  if (purge.off) return [warn(why.purgeNotAllowed(purge.off))];
   const idle = (reason: Reason): Seen => warn(framed(PURGE_IS_IDLE, reason));
-  if (!settings.purgeLocations.some((prefix) => layout.root.overlaps(prefix)))
-    return [warn(why.purgeNotAllowed(whyKept.notAllowedHere("TABLEKEEPER_PURGE_LOCATIONS")))];
-  if (layout.root.reachesInto(settings.state)) return [warn(why.purgeNotAllowed(whyKept.overlapsState()))];
   const signs = await readFormatSigns(aws, settings, table);
   const seen = signs.map((sign) =>
     sign.onlyWarns ? warn(whyKept.streamingSink(sign)) : idle(whyKept.ownedByFormat(sign)),
@@ -95,7 +84,7 @@ async function checkPurge({ aws, settings, references }: Run, table: Table): Pro
     .flatMap((place) => found.overlapping(place).filter(({ uri }) => place.uri.startsWith(uri)))
     .find((at) => fullName(at) !== fullName(table));
   if (other) seen.push(warn(why.purgeInsideOtherTable({ table: fullName(other), uri: other.uri })));
-  if (gaps[0]) seen.push(warn(framed("Its purges will wait.", whyKept.referencesIncomplete(gaps[0]))));
+  if (gaps[0]) seen.push(warn(framed("Its purges will wait.", whyUnread.referencesIncomplete(gaps[0]))));
   return seen;
 }
 
@@ -117,6 +106,19 @@ async function samplePartitions(run: Run, table: Table): Promise<Seen[]> {
   const timestamp = table.properties.retention?.timestamp;
   if (!timestamp || sample.some(({ values }) => endOfSpan(timestamp, values) !== undefined)) return moved;
   return [...moved, warn(framed("Its partitions read as no date.", whyUndated(timestamp, first)))];
+}
+
+async function checkMoved({ aws }: Run, table: Table, sample: PartitionEntry[]): Promise<Seen[]> {
+  const { layout } = table;
+  if (!layout) return [];
+  const registered = new Registered(layout);
+  for (const entry of sample) registered.add(entry);
+  const [first] = await findLeftBehind(layout, registered, async ({ values }, path) => {
+    const copies = path ? [path] : layout.usualPathsOf(values);
+    return (await inParallel(copies, 1, (copy) => containsAnything(aws, layout.root.child(copy)))).includes(true);
+  });
+  const payload = payloadFor(table, { relocate: true });
+  return graded("warn", first && why.moved({ from: first.from, to: layout.root.uri, payload }));
 }
 
 async function firstKeys(aws: Aws, { root }: Layout, folder: string): Promise<string[]> {
@@ -141,7 +143,7 @@ async function sampleKeys({ aws }: Run, layout: Layout): Promise<Seen[]> {
 }
 
 /** Only a layout with more folders than `key=value` can have been corrected so. They may be anywhere, so all are read. */
-async function findLeftAbove({ aws, voice }: Run, table: Table, layout: Layout): Promise<Seen[]> {
+async function findLeftAbove({ aws }: Run, table: Table, layout: Layout): Promise<Seen[]> {
   if (layout.depth === table.keys.length && !layout.isTemplate) return [];
   const registered = await Registered.read(aws, table, layout, undefined);
   const seen: Seen[] = [];
@@ -153,7 +155,7 @@ async function findLeftAbove({ aws, voice }: Run, table: Table, layout: Layout):
       (await firstKeys(aws, layout, path)).some((key) => isPartition(layout.classify(key)));
     if (!registered.containsOthers(index) && !(await hasFolders())) continue;
     const { values, location } = registered.at(index);
-    seen.push(warn(whyAbovePartitions(table, values, location), voice));
+    seen.push(warn(whyAbovePartitions(table, values, location)));
   }
   return seen;
 }

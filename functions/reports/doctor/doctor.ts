@@ -1,3 +1,4 @@
+import { expectsManagement } from "../../assess/rules.js";
 import type { Aws } from "../../aws/aws.js";
 import { listPage } from "../../aws/listing.js";
 import { keepsVersions } from "../../aws/objects.js";
@@ -5,12 +6,11 @@ import { listUploads } from "../../aws/uploads.js";
 import { inParallel } from "../../core/concurrency.js";
 import type { Prefix } from "../../core/prefix.js";
 import { deletablePrefixes } from "../../core/settings.js";
+import { hasTable, lookUp, type Survey, surveyCatalog, unabridged } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
-import type { Scope } from "../../runner/scope.js";
-import { isGiven } from "../../runner/scope.js";
-import { isOptedIn, lookUp, type Survey, surveyCatalog, whyUnmanaged } from "../../runner/selection.js";
+import type { Scope } from "../../table/scope.js";
+import { isGiven } from "../../table/scope.js";
 import { fullName } from "../../table/table.js";
-import { expectsManagement } from "../table-settings.js";
 import { checkEvents } from "./check-events.js";
 import { checkSettings } from "./check-settings.js";
 import { checkStore } from "./check-store.js";
@@ -66,7 +66,7 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
   if (!state) await each(["the state location"], (it) => examine("store", it, () => [untried(why.noStoreToTry())]));
   if (state && context.probe === "full") findings.push(...(await probeStore(own, state, run.deadline)));
 
-  const roots = found.flatMap((entry) => (whyUnmanaged(entry) ? [] : (entry.table.layout?.root.places ?? [])));
+  const roots = found.flatMap((entry) => (entry.skipped ? [] : (entry.table.layout?.root.places ?? [])));
   const inScope = (prefixes: Prefix[]): Prefix[] =>
     prefixes.filter((prefix) => !isGiven(scope) || roots.some((root) => root.overlaps(prefix)));
   const trials = [
@@ -78,10 +78,15 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
 
   const buckets = [...new Set(roots.map(({ bucket }) => bucket))].sort();
   // No function needs the right to read a bucket's notifications, so a user who lacks it has no fault to mend.
-  await each(buckets, (bucket) => examine("events", `s3://${bucket}/`, () => checkEvents(own, bucket), untried));
+  await each(buckets, (bucket) =>
+    examine("events", `s3://${bucket}/`, () => checkEvents(own, bucket), { onError: untried }),
+  );
   await each(
     found.toSorted((a, b) => (fullName(a.table) < fullName(b.table) ? -1 : 1)),
-    (entry) => checkTable(run, entry),
+    async (entry) => {
+      const rules = await unabridged(run, entry);
+      return hasTable(rules) ? checkTable(run, rules) : [];
+    },
   );
   return findings;
 }
@@ -91,18 +96,18 @@ async function readCatalog(run: Run, scope: Scope, found: Survey["found"]): Prom
   const name = scope.table;
   const writes = untried(why.catalogWritesUntried());
   if (name) {
-    const { table, offLimits } = await lookUp(run, name);
-    if (!table) return [fail(why.noSuchTable(fullName(name)))];
-    found.push({ table, offLimits });
+    const rules = await lookUp(run, name);
+    if (!hasTable(rules)) return [fail(why.noSuchTable(fullName(name)))];
+    found.push(rules);
     return [ok(why.definitionReadable()), writes];
   }
-  const survey = await surveyCatalog(run, scope, (table) => expectsManagement(run.settings, table));
+  const survey = await surveyCatalog(run, { ...scope, wanted: expectsManagement });
   for (const entry of survey.found) found.push(entry);
   const unread = survey.unread
-    .filter(({ outcome }) => outcome === "failed")
-    .map(({ reason = "" }) => fail(why.databaseUnread(reason)));
+    .filter(({ hasFailed }) => hasFailed)
+    .map(({ reason }) => fail(why.databaseUnread(reason)));
   if (unread.length > 0) return unread;
-  const optedIn = found.filter(({ table }) => isOptedIn(run.settings, table)).length;
+  const optedIn = found.filter(({ isOptedIn }) => isOptedIn).length;
   if (optedIn > 0) return [ok(why.catalogReadable(optedIn)), writes];
   return [warn(why.noTableOptedIn())];
 }

@@ -1,6 +1,7 @@
-import { OutOfTime, reasonOf } from "../../core/errors.js";
+import { reasonUnlessStopped } from "../../core/errors.js";
+import type { Graded } from "../../core/finding.js";
 import { type Finding, findingOf } from "../../core/finding.js";
-import { because, type Reason, textOf, type Voice } from "../../core/reason.js";
+import { type Reason, textOf, type Voice } from "../../core/reason.js";
 
 /** `fail` stops a job or makes it unsafe; `warn` is probably not what was meant; `untried` was not checked. */
 export type Verdict = "ok" | "untried" | "warn" | "fail";
@@ -13,31 +14,27 @@ export interface DoctorFinding extends Finding {
   detail: string;
 }
 
-export type Seen = Omit<DoctorFinding, "check" | "subject">;
+export type Seen = Graded<Verdict>;
 
-export const judged =
-  (verdict: Verdict) =>
-  (reason: Reason, voice?: Voice): Seen => ({ verdict, detail: textOf(reason, voice), ...findingOf(reason, voice) });
+const judged =
+  (grade: Verdict) =>
+  (reason: Reason): Seen => ({ grade, reason });
+
 export const [ok, untried, warn, fail] = [judged("ok"), judged("untried"), judged("warn"), judged("fail")];
-
-/** A job's own reason under its own code, with words before its cause. */
-export function framed(lead: string, reason: Reason): Reason {
-  return { ...reason, wording: () => because(lead, reason) };
-}
 
 /** Runs one check. If it throws, that is its finding, and the other checks go on. */
 export async function examine(
   check: DoctorFinding["check"],
   subject: string,
   look: () => Seen[] | Promise<Seen[]>,
-  onError: (reason: Reason) => Seen = fail,
+  { onError = fail, voice }: { onError?: (reason: Reason) => Seen; voice?: Voice } = {},
 ): Promise<DoctorFinding[]> {
-  let seen: Seen[];
-  try {
-    seen = await look();
-  } catch (error) {
-    if (error instanceof OutOfTime) throw error;
-    seen = [onError(reasonOf(error))];
-  }
-  return seen.map((each) => ({ check, subject, ...each }));
+  const seen = await (async () => look())().catch((error) => [onError(reasonUnlessStopped(error))]);
+  return seen.map(({ grade, reason }) => ({
+    check,
+    subject,
+    verdict: grade,
+    detail: textOf(reason, voice),
+    ...findingOf(reason, voice),
+  }));
 }

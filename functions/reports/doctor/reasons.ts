@@ -1,5 +1,5 @@
-import { messageOf, quoted } from "../../core/errors.js";
-import { because, type Reason, reasons } from "../../core/reason.js";
+import { messageOf } from "../../core/errors.js";
+import { alias, because, type Reason, reasons } from "../../core/reason.js";
 import { DISCOVER, PERIOD } from "../../table/properties.js";
 
 const TURN_ON_EVENTS =
@@ -46,7 +46,7 @@ export const why = reasons({
 
   catalogReadable: (optedIn: number) => ({ cause: `It can be read. Tables that have opted in: ${optedIn}.` }),
   definitionReadable: () => ({ cause: "The table's definition can be read." }),
-  databaseUnread: (words: string) => ({ cause: words }),
+  databaseUnread: alias,
   catalogWritesUntried: () => ({ cause: "Changing partitions is not tried, since that would write." }),
   noSuchTable: (table: string) => ({
     cause: `It has no table ${table}.`,
@@ -91,10 +91,6 @@ export const why = reasons({
     cause: `The table is at ${to}, but queries still read partitions from ${from}.`,
     remedy: "Once the files have been copied,",
     invoke: { job: "discover", payload },
-  }),
-  misspelledProperty: ({ name, meant }: { name: string; meant: string }) => ({
-    cause: `The property ${quoted(name)} does nothing.`,
-    remedy: `Did you mean ${meant}?`,
   }),
   purgeNotAllowed: (reason: Reason) => because(PURGE_IS_IDLE, reason),
   purgeInsideOtherTable: ({ table, uri }: { table: string; uri: string }) => ({

@@ -1,16 +1,16 @@
+import type { TableRules } from "../../assess/rules.js";
 import { containsAnything, findObject } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { isoTime } from "../../core/duration.js";
 import { messageOf, OutOfTime } from "../../core/errors.js";
 import { type Address, Prefix, uriOf } from "../../core/prefix.js";
-import { fieldsOf, type Reason } from "../../core/reason.js";
+import { fieldsOf, type Reason, textOf } from "../../core/reason.js";
 import { SESSION_PATH } from "../../jobs/scratch/session-listing.js";
 import { readMarker } from "../../lease/marker.js";
+import { hasTable, lookUp, noSuchTable, surveyCatalog } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
-import { lookUp, noSuchTable, surveyCatalog } from "../../runner/selection.js";
-import { unconfined } from "../../runner/survey.js";
 import { MARKER_NAME } from "../../session/session.js";
-import { fullName, type Table, type TableName } from "../../table/table.js";
+import { fullName, type TableName } from "../../table/table.js";
 import { explainInTable, type Membership } from "./explain-table.js";
 import { why } from "./reasons.js";
 
@@ -47,8 +47,8 @@ export async function explain(
   const { address, ...seen } = await lookAt(run, typed, warnings);
   const names = only ? [only] : await tablesHolding(run, address, warnings);
   const tables = await inParallel(names, 4, async (name) => {
-    const { table, offLimits } = await lookUp(run, name);
-    if (table) return explainInTable(run, { table, offLimits }, address);
+    const rules = await lookUp(run, name);
+    if (hasTable(rules)) return explainInTable(run, rules, address);
     throw noSuchTable(name);
   });
   if (!run.settings.state && tables.some(({ standing }) => standing === "unregistered")) warnings.push(NO_STATE);
@@ -77,11 +77,12 @@ async function lookAt(
 
 /** Whatever the patterns and types, since a table outside them is one answer to "why is it not registered?". */
 async function tablesHolding(run: Run, address: Address, warnings: string[]): Promise<TableName[]> {
-  const holds = ({ layout, location }: Table): boolean => [layout?.root, location].some((at) => at?.contains(address));
-  const { found, unread } = await surveyCatalog(unconfined(run), {}, holds);
+  const wanted = ({ table }: TableRules): boolean =>
+    [table.layout?.root, table.location].some((at) => at?.contains(address));
+  const { found, unread } = await surveyCatalog(run, { wanted, beyond: "databases" });
   run.deadline.stopIfNear();
-  for (const { table, reason } of unread) warnings.push(`${table} was not looked at. ${reason}`);
-  return found.map(({ table }) => table).sort((a, b) => (fullName(a) < fullName(b) ? -1 : 1));
+  for (const { table, reason } of unread) warnings.push(`${table} was not looked at. ${textOf(reason)}`);
+  return found.map(({ name }) => name).sort((a, b) => (fullName(a) < fullName(b) ? -1 : 1));
 }
 
 async function whyNoTable({ aws, settings }: Run, address: Address): Promise<Reason> {

@@ -1,28 +1,42 @@
+import type { Assessment } from "../../assess/assess.js";
+import { holdAmong } from "../../assess/assess.js";
 import { isoTime } from "../../core/duration.js";
-import { because, type Reason, reasons } from "../../core/reason.js";
+import type { Wording } from "../../core/reason.js";
+import { alias, because, type Reason, reasons } from "../../core/reason.js";
+import type { DropRecord } from "../../drop-records/record.js";
 import { FOLDER_MARKER } from "../../table/layout.js";
 
-interface Drop {
-  droppedAt: number;
-  rule: string;
-}
 type Payload = Record<string, unknown>;
 
-const dropped = ({ droppedAt, rule }: Drop): string => `Retention dropped it at ${isoTime(droppedAt)} (${rule}).`;
+interface Recorded {
+  record: DropRecord;
+  assessment: Assessment;
+  /** Names the partition. */
+  payload: Payload;
+}
+
+const dropped = ({ droppedAt, rule }: DropRecord): string => `Retention dropped it at ${isoTime(droppedAt)} (${rule}).`;
+
+/** A hold comes first, since nothing else matters while it lasts. */
+const blockerOf = ({ blockers }: Assessment): Reason | undefined => holdAmong(blockers) ?? blockers[0]?.reason;
+
+/** The assessment is absent if the table has no period. */
+function inCatalog(lead: string, assessment: Assessment | undefined): Wording {
+  const [blocker, at] = [assessment && blockerOf(assessment), assessment?.next?.at];
+  if (blocker) return because(`${lead} It does not expire as things stand.`, blocker);
+  return { cause: at === undefined ? lead : `${lead} It expires at the first run after ${isoTime(at)}.` };
+}
+
 const restoring = (payload: Payload) => ({ remedy: "To bring it back,", invoke: { job: "restore" as const, payload } });
 const adding = (payload: Payload) => ({ remedy: "To add it now,", invoke: { job: "discover" as const, payload } });
 const inSession = (session: string): string => `It is in the scratch session ${session}`;
 
 export const why = reasons({
   notInS3: () => ({ cause: "It has no location in S3." }),
-  registered: () => ({ cause: "The partition is in the catalog." }),
-  registeredButHidden: () => ({
-    cause: "The partition is in the catalog. Queries skip names that start with _ or a dot.",
-  }),
-  registeredElsewhere: (location: string) => ({
-    cause: `Its partition is registered at ${location}, so queries miss it.`,
-    remedy: "Merge the two.",
-  }),
+  registered: (assessment?: Assessment) => inCatalog("The partition is in the catalog.", assessment),
+  registeredButHidden: (assessment?: Assessment) =>
+    inCatalog("Queries skip names that start with _ or a dot. The partition is in the catalog.", assessment),
+  registeredElsewhere: alias,
   outsideRoot: ({ root, isTemplate }: { root: string; isTemplate: boolean }) => ({
     cause: `It is not under ${root}, ${isTemplate ? "where storage.location.template starts, " : ""}nor in a partition registered elsewhere.`,
     remedy: isTemplate ? "If it is the table's data, correct the template." : undefined,
@@ -32,8 +46,8 @@ export const why = reasons({
     cause: `${at} is hidden: its name starts with _ or a dot, or ends in ${FOLDER_MARKER}.`,
   }),
   emptyDirectory: (directory: string) => ({ cause: `${directory} is empty, so it is no partition.` }),
-  awaitsReadyMarker: (marker: string) => ({ cause: `It is added once ${marker} exists.` }),
-  modeAddsNothing: () => ({ cause: "The table's tablekeeper.discover.mode is DROP, which adds nothing." }),
+  awaitsReadyMarker: alias,
+  modeAddsNothing: alias,
   awaitsTimer: (payload: Payload) => ({ cause: "The next timer run adds it.", ...adding(payload) }),
   noTimer: ({ notOptedIn, payload }: { notOptedIn: Reason; payload: Payload }) => {
     const { cause, remedy } = because("No timer takes this table.", notOptedIn);
@@ -41,16 +55,21 @@ export const why = reasons({
     return { cause, ...now, remedy: [remedy, now.remedy].filter(Boolean).join(" ") };
   },
 
-  expiredAndKept: ({ payload, kept, ...drop }: Drop & { payload: Payload; kept?: string }) => ({
-    cause: `${dropped(drop)} Its data is kept.${kept ? ` ${kept}` : ""}`,
+  expiredAndKept: ({ record, assessment, payload }: Recorded) => ({
+    cause: `${dropped(record)} Its data is kept. ${blockerOf(assessment)?.wording().cause ?? "Nothing stands in the way of a purge now, but nobody has asked for one."}`,
     ...restoring(payload),
   }),
-  awaitsPurge: ({ payload, dueAt, hold, ...drop }: Drop & { payload: Payload; dueAt: number; hold?: Reason }) => ({
-    cause: `${dropped(drop)} ${hold?.wording().cause ?? `Its data may be deleted from ${isoTime(dueAt)}.`}`,
-    ...restoring(payload),
+  awaitsPurge: ({ record, assessment, payload }: Recorded) => {
+    const blocker = blockerOf(assessment)?.wording().cause;
+    const fate = blocker
+      ? `Its data stays as things stand. ${blocker}`
+      : `Its data may be deleted from ${isoTime(assessment.next?.earliest ?? 0)}.`;
+    return { cause: `${dropped(record)} ${fate}`, ...restoring(payload) };
+  },
+  beingPurged: ({ record }: Recorded) => ({ cause: `${dropped(record)} Its data is being deleted.` }),
+  beingRevived: ({ record }: Recorded) => ({
+    cause: `${dropped(record)} It is on its way back, and the next run registers it.`,
   }),
-  beingPurged: (drop: Drop) => ({ cause: `${dropped(drop)} Its data is being deleted.` }),
-  beingRevived: (drop: Drop) => ({ cause: `${dropped(drop)} It is on its way back, and the next run registers it.` }),
   purged: ({ purgedAt, rule }: { purgedAt: number; rule: string }) => ({
     cause: `Retention deleted its data at ${isoTime(purgedAt)} (${rule}).`,
   }),

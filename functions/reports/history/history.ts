@@ -7,12 +7,11 @@ import { InputError } from "../../core/errors.js";
 import type { Prefix } from "../../core/prefix.js";
 import { HoldIndex } from "../../holds/matching.js";
 import type { Hold } from "../../holds/store.js";
+import { lookUp, surveyCatalog } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
-import type { Scope } from "../../runner/scope.js";
-import { isGiven, isInScope } from "../../runner/scope.js";
-import { lookUp } from "../../runner/selection.js";
-import { surveyCatalog, unconfined } from "../../runner/survey.js";
 import { stateAddress, tableOfFolder } from "../../state/addresses.js";
+import type { Scope } from "../../table/scope.js";
+import { isGiven, isInScope } from "../../table/scope.js";
 import { fullName, placesOf, type TableName } from "../../table/table.js";
 import { addHolds } from "./hold-history.js";
 import { addJournal, addTable } from "./table-history.js";
@@ -44,7 +43,7 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
   const survey =
     !table &&
     isGiven(request) &&
-    (await timeline.tryTo(() => surveyCatalog(unconfined(run), request, () => true, "abridged")));
+    (await timeline.tryTo(() => surveyCatalog(run, { ...request, wanted: () => true, beyond: "databases" })));
   const inCatalog = [found ?? [], survey ? survey.found : []].flat().flatMap((it) => it.table ?? []);
   const isOnTables = (hold: Hold): boolean => {
     const index = new HoldIndex([hold]);

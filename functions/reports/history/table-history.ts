@@ -8,17 +8,15 @@ import { listObjects } from "../../aws/listing.js";
 import { getPartitions, valuesKey } from "../../aws/partitions.js";
 import { NOT_FOUND } from "../../aws/tables.js";
 import { inParallel } from "../../core/concurrency.js";
-import { DAY, HOUR } from "../../core/duration.js";
-import { InputError } from "../../core/errors.js";
-import { Prefix } from "../../core/prefix.js";
+import { HOUR } from "../../core/duration.js";
+import type { Prefix } from "../../core/prefix.js";
 import { countdown, receiptSchema } from "../../drop-records/receipt.js";
 import { recordId } from "../../drop-records/record.js";
 import { DropRecords, type ListedRecord } from "../../drop-records/store.js";
-import type { Run } from "../../runner/run.js";
 import { stateAddress } from "../../state/addresses.js";
-import { type Batch, batchSchema, stampOf } from "../../state/history.js";
+import { type Batch, batchSchema, listJournal } from "../../state/history.js";
 import { fullName, type TableName } from "../../table/table.js";
-import { Timeline } from "./timeline.js";
+import type { Timeline } from "./timeline.js";
 
 /** An entry is written a little after its change, so near the edge of a span the two can lie on either side. */
 const ENTRY_LAG = HOUR;
@@ -70,28 +68,20 @@ export async function addJournal(
   told = new Told(),
   [from, to] = [timeline.since - ENTRY_LAG, timeline.until + ENTRY_LAG],
 ): Promise<void> {
-  const folder = stateAddress.history(timeline.state, table);
   const add = ({ entries, ...by }: Batch): void => {
     for (const entry of entries) {
       told.add(entry.action, entry, by.at);
       timeline.add({ ...entry, ...by, table: table && fullName(table), source: "journal" });
     }
   };
-  const end = folder.key + stampOf(to);
-  for await (const page of listObjects(timeline.aws, folder, folder.key + stampOf(from))) {
-    const within = page.filter(({ key }) => key < end);
-    await inParallel(within, AT_ONCE, ({ key }) => timeline.open("journal entry", key, batchSchema, add));
-    if (within.length < page.length) return;
-  }
+  for await (const keys of listJournal(timeline.aws, stateAddress.history(timeline.state, table), from, to))
+    await inParallel(keys, AT_ONCE, (key) => timeline.open("journal entry", key, batchSchema, add));
 }
 
 async function addRecords(timeline: Timeline, table: TableName, told: Told): Promise<void> {
   const { aws, state, since, until } = timeline;
   const records = new DropRecords(state, table);
-  const untold: ListedRecord[] = [];
-  await records.scan(aws, (listed) => {
-    if (listed.modified >= since && !told.covers(listed)) untold.push(listed);
-  });
+  const untold = [...(await records.list(aws))].filter((listed) => listed.modified >= since && !told.covers(listed));
   // A record that was written after the span may have been rewritten, and so still be of a drop within it.
   if (untold.filter(({ modified }) => modified >= until).length > FEW_RECORDS) {
     await addJournal(timeline, table, told, [until + ENTRY_LAG, Math.max(until, aws.now()) + ENTRY_LAG]);
@@ -138,24 +128,4 @@ async function addReceipts(timeline: Timeline, table: TableName, told: Told): Pr
       }),
     );
   }
-}
-
-/** When each directory first expired, of those that have since been neither purged nor restored by a person. */
-export async function readFirstExpiries(
-  { aws, settings }: Run,
-  table: TableName,
-  since: number,
-): Promise<Map<string, number>> {
-  const firsts = new Map<string, number>();
-  if (!settings.state) return firsts;
-  const timeline = new Timeline(aws, settings.state, Math.max(0, since), aws.now() + DAY);
-  await addJournal(timeline, table);
-  const [gap] = timeline.gaps;
-  if (gap) throw new InputError(gap);
-  for (const { action, location, at } of timeline.entries()) {
-    const uri = Prefix.parse(location)?.uri ?? "";
-    if (action === "purged" || action === "restored") firsts.delete(uri);
-    if (action === "expired" && !firsts.has(uri)) firsts.set(uri, Date.parse(at));
-  }
-  return firsts;
 }

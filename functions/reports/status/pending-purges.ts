@@ -1,15 +1,16 @@
-import { isoTime } from "../../core/duration.js";
-import { dueAt } from "../../drop-records/record.js";
-import { DropRecords, type ListedRecord } from "../../drop-records/store.js";
-import type { HoldSubject } from "../../holds/matching.js";
-import type { Run } from "../../runner/run.js";
-
+import { assess, holdAmong } from "../../assess/assess.js";
+import { readCircumstances } from "../../assess/circumstances.js";
 /** A table's expired partitions, by what becomes of their data. */
-export interface Purges {
+import type { Rules } from "../../assess/rules.js";
+import { isoTime } from "../../core/duration.js";
+import { endOfDelay } from "../../drop-records/record.js";
+import { DropRecords, type ListedRecord } from "../../drop-records/store.js";
+import type { Run } from "../../runner/run.js";
+export interface PurgeCounts {
   pending: number;
   /** When the purge of the longest-waiting one that is not held may begin. */
   nextAt?: string;
-  /** Purges and revivals that have begun and not ended. */
+  /** PurgeCounts and revivals that have begun and not ended. */
   halfDone: number;
   kept: number;
   /** Set if holds keep the whole table, or every pending purge. */
@@ -18,10 +19,10 @@ export interface Purges {
   waiting?: { reason: string; code: string };
 }
 
-export const NO_PURGES: Purges = { pending: 0, halfDone: 0, kept: 0 };
+export const NO_PURGES: PurgeCounts = { pending: 0, halfDone: 0, kept: 0 };
 
 export interface PendingPurges {
-  purges: Purges;
+  purges: PurgeCounts;
   /** The earliest time by which a purge that no hold stops must have fallen due, which may still be to come. */
   dueSince?: number;
   /** Since when the oldest half-done one that no hold stops has been so. */
@@ -32,9 +33,9 @@ export interface PendingPurges {
 const MOST_FETCHED = 200;
 
 /** Counts from a listing. Without holds it fetches only the oldest record of each stage. A damaged record throws. */
-export async function readPurges(run: Run, table: NonNullable<HoldSubject["table"]>): Promise<PendingPurges> {
+export async function readPurges(run: Run, rules: Rules): Promise<PendingPurges> {
   const { aws, settings } = run;
-  const records = new DropRecords(settings.state, table);
+  const records = new DropRecords(settings.state, rules.name);
   const purges = { ...NO_PURGES };
   const oldest: Partial<Record<ListedRecord["stage"], ListedRecord[]>> = {};
   // A record that was written again may be due for longer than any that looks older.
@@ -42,43 +43,35 @@ export async function readPurges(run: Run, table: NonNullable<HoldSubject["table
     entries
       .sort((a, b) => Number(b.recheck ?? 0) - Number(a.recheck ?? 0) || a.modified - b.modified)
       .slice(0, MOST_FETCHED);
-  await records.scan(aws, (entry) => {
+  for (const entry of await records.list(aws)) {
     purges[entry.stage === "awaitingPurge" ? "pending" : entry.stage === "halfDone" ? "halfDone" : "kept"]++;
     const entries = oldest[entry.stage] ?? [];
     entries.push(entry);
     oldest[entry.stage] = entries.length > 2 * MOST_FETCHED ? trimmed(entries) : entries;
-  });
+  }
   const [unknown] = trimmed(oldest.unknown);
   if (unknown) await records.read(aws, unknown.id);
-  const holds = await run.holds.current(table);
-  if (holds({ table }).reason) return { purges: { ...purges, held: true } };
+  const around = await readCircumstances(run, rules);
+  const table = rules.table ?? { ...rules.name, keys: [] };
+  if (around.holds({ table }).reason) return { purges: { ...purges, held: true } };
 
   let isAnyHeld = false;
-  /** The records of a stage that no hold stops, up to the first whose time no hold has put off. */
-  async function* unheld(stage: ListedRecord["stage"]) {
-    for (const entry of trimmed(oldest[stage])) {
-      const record = (await records.read(aws, entry.id))?.record;
-      if (!record) continue;
-      const { values, descriptor } = record.partition;
-      const { reason, endedAt } = holds({ table, values, location: descriptor.Location });
-      isAnyHeld ||= reason !== undefined;
-      if (reason) continue;
-      yield { entry, record, endedAt };
-      if (!entry.recheck && (endedAt ?? 0) <= record.droppedAt) return;
-    }
-  }
   const [nextAt, dueSince, halfDoneSince]: [number[], number[], number[]] = [[], [], []];
-  for await (const { record, endedAt } of unheld("awaitingPurge")) {
-    if (!record.purge) continue;
-    // This shell's delay may not be the deployment's, so the time shown is the earliest and the one judged the latest.
-    nextAt.push(dueAt(record, 0, table, endedAt));
-    dueSince.push(dueAt(record, settings.purgeDelayMs, table, endedAt));
-  }
-  for await (const { entry, record, endedAt } of unheld("halfDone")) {
-    // Each attempt at a purge writes its record again, so one that keeps failing never looks old.
-    const due = record.purge ? [dueAt(record, settings.purgeDelayMs, table, endedAt)] : [];
-    dueSince.push(...due);
-    halfDoneSince.push(Math.max(entry.modified, ...due));
+  for (const stage of ["awaitingPurge", "halfDone"] as const) {
+    for (const entry of trimmed(oldest[stage])) {
+      const stored = await records.read(aws, entry.id);
+      if (!stored) continue;
+      const { next, blockers } = assess(rules, { is: "recorded", stored }, around);
+      isAnyHeld ||= holdAmong(blockers) !== undefined;
+      if (holdAmong(blockers)) continue;
+      const due = next?.action === "purge" ? [next.at] : [];
+      dueSince.push(...due);
+      // Each attempt at a purge writes its record again, so one that keeps failing never looks old.
+      if (stage === "halfDone") halfDoneSince.push(Math.max(entry.modified, ...due));
+      else if (next?.earliest !== undefined) nextAt.push(next.earliest);
+      // Younger records fall due later, unless something has put this one off.
+      if (!entry.recheck && (due[0] ?? 0) <= endOfDelay(stored.record, settings.purgeDelayMs)) break;
+    }
   }
   const first = (times: number[]): number | undefined => (times.length > 0 ? Math.min(...times) : undefined);
   if (nextAt.length > 0) purges.nextAt = isoTime(Math.min(...nextAt));

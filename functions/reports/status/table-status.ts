@@ -1,18 +1,19 @@
+import type { Rules } from "../../assess/rules.js";
 import { once, together } from "../../core/concurrency.js";
 import { DAY, isoTime } from "../../core/duration.js";
-import { OutOfTime, reasonOf } from "../../core/errors.js";
+import { reasonUnlessStopped } from "../../core/errors.js";
 import type { Prefix } from "../../core/prefix.js";
-import { type Reason, textOf } from "../../core/reason.js";
+import { type Reason, textOf, worded } from "../../core/reason.js";
 import type { Outcome } from "../../core/report.js";
-import { rulesOf } from "../../runner/rules.js";
+import { hasTable } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
-import type { Found } from "../../runner/selection.js";
 import { readTableLease } from "../../runner/table-lock.js";
 import { type JobName, stateAddress } from "../../state/addresses.js";
-import { readLastRun, textOfStored } from "../../state/last-run.js";
-import { fullName, type TableName } from "../../table/table.js";
-import { propertyProblems, settingsOf, type TableSettings } from "../table-settings.js";
-import { NO_PURGES, type PendingPurges, type Purges, readPurges } from "./pending-purges.js";
+import { concernsAt, readLastRun, textOfStored } from "../../state/last-run.js";
+import { propertyProblems } from "../../table/property-problems.js";
+import { fullName } from "../../table/table.js";
+import { settingsOf, type TableSettings } from "../table-settings.js";
+import { NO_PURGES, type PendingPurges, type PurgeCounts, readPurges } from "./pending-purges.js";
 import { why } from "./reasons.js";
 
 export const JOBS: JobName[] = ["discover", "expire", "restore", "scratch"];
@@ -31,7 +32,7 @@ export interface TableStatus {
   /** Absent while it is free. */
   lease?: { holder: string };
   /** Absent if its drop records could not be read. */
-  purges?: Purges;
+  purges?: PurgeCounts;
   /** Whatever needs a person, each with its remedy. */
   trouble: string[];
   /** The code of each line of `trouble`, in the same order. */
@@ -39,13 +40,10 @@ export interface TableStatus {
 }
 
 /** A table, and what the listings of the state show to be worth fetching for it. */
-export interface Subject {
-  name: TableName;
-  found: Found;
+interface Subject {
+  rules: Rules;
   jobs: JobName[];
   hasRecords: boolean;
-  /** It was managed long ago, and is shown only if it is in trouble. */
-  isFormer?: boolean;
 }
 
 export interface Expectations {
@@ -53,6 +51,8 @@ export interface Expectations {
   staleAfterMs: number;
   /** The deployment is a dry run, so a table that no run has been recorded for is as it should be. */
   isDryRunDeployment?: boolean;
+  /** A table that was changed within `staleAfterMs` may not have had its first run yet. */
+  excusesNewTables?: boolean;
 }
 
 /** A part that cannot be read is trouble, and does not hide the others. */
@@ -60,22 +60,23 @@ export async function readTableStatus(
   run: Run,
   state: Prefix,
   subject: Subject,
-  { staleAfterMs, isDryRunDeployment }: Expectations,
+  { staleAfterMs, isDryRunDeployment, excusesNewTables }: Expectations,
 ): Promise<TableStatus> {
-  const { name, found } = subject;
-  const { table } = found;
-  const { skipped, offTimer } = rulesOf(run.settings, name, found);
+  const { rules } = subject;
+  const { name, table, skipped, discovery } = rules;
   const status: TableStatus = {
     table: fullName(name),
     skipped: skipped && textOf(skipped),
     skippedCode: skipped?.code,
-    settings: table && settingsOf(run.settings, table),
+    settings: hasTable(rules) ? settingsOf(rules) : undefined,
     lastRuns: {},
     trouble: [],
     troubleCodes: [],
   };
   const isManaged = table !== undefined && !status.skipped;
-  const isOnTimer = isManaged && !offTimer;
+  const isOnTimer = isManaged && !discovery.off;
+  const changedAt = table?.definition.UpdateTime?.getTime() ?? table?.createdAt ?? 0;
+  const needsNoRunYet = isDryRunDeployment || (excusesNewTables && run.aws.now() - changedAt < staleAfterMs);
   /** The jobs whose timers take this table, with how long each may leave it. */
   const timers: { [Job in JobName]?: number } = {
     discover: isOnTimer ? staleAfterMs + (table.properties.frequencyMs ?? 0) : undefined,
@@ -88,15 +89,18 @@ export async function readTableStatus(
   const readRun = async (job: JobName): Promise<Reason[]> => {
     const last = await lastRunOf[job]?.();
     const allowedMs = timers[job];
-    if (!last) return allowedMs === undefined || isDryRunDeployment ? [] : [why.neverRun(job)];
+    if (!last) return allowedMs === undefined || needsNoRunYet ? [] : [why.neverRun(job)];
     const { runId, outcome, code } = last;
     const reason = textOfStored(last, run.voice);
     const [at, ageMs] = [isoTime(last.at), run.aws.now() - last.at];
     status.lastRuns[job] = { at, runId, outcome, reason, code };
     const wentWrong = (outcome === "failed" || outcome === "refused") && (allowedMs !== undefined || ageMs < RECENT);
-    const hasLostOptIn = last.asked && isManaged && offTimer && table.properties.discover === undefined;
+    const hasLostOptIn = last.asked && isManaged && discovery.off && table.properties.discover === undefined;
     return [
       ...(hasLostOptIn ? [why.optInVanished(last.asked === "retention")] : []),
+      ...(allowedMs === undefined ? [] : concernsAt(last, run.aws.now())).map(({ code, wording }) =>
+        worded(code, wording),
+      ),
       ...(wentWrong ? [why.lastRunWentWrong({ job, outcome, at, runId, reason })] : []),
       ...(allowedMs !== undefined && ageMs > allowedMs ? [why.timerLate({ job, at, isDryRunDeployment })] : []),
     ];
@@ -107,9 +111,7 @@ export async function readTableStatus(
     return [];
   };
   const readRecords = async (): Promise<Reason[]> => {
-    const read: PendingPurges = subject.hasRecords
-      ? await readPurges(run, table ?? { ...name, keys: [] })
-      : { purges: NO_PURGES };
+    const read: PendingPurges = subject.hasRecords ? await readPurges(run, rules) : { purges: NO_PURGES };
     const { dueSince, halfDoneSince } = read;
     const waiting = (await lastRunOf.expire?.().catch(() => undefined))?.waiting;
     status.purges = { ...read.purges, waiting };
@@ -125,10 +127,7 @@ export async function readTableStatus(
       ...(halfDone ? [why.halfDone(halfDone)] : []),
     ];
   };
-  const asTrouble = (error: unknown): Reason[] => {
-    if (error instanceof OutOfTime) throw error;
-    return [reasonOf(error)];
-  };
+  const asTrouble = (error: unknown): Reason[] => [reasonUnlessStopped(error)];
   const parts = await together(...[...JOBS.map(readRun), readLease(), readRecords()].map((it) => it.catch(asTrouble)));
   const trouble = [...(isManaged ? propertyProblems(table) : []), ...parts.flat()];
   status.trouble = trouble.map((reason) => textOf(reason, run.voice, status.table));

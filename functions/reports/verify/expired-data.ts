@@ -1,119 +1,104 @@
+import { assess } from "../../assess/assess.js";
+import { comebackTime } from "../../assess/expiry.js";
 import { inParallel, once } from "../../core/concurrency.js";
 import { DAY } from "../../core/duration.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
-import { readReferences } from "../../deletion/reference-set.js";
-import { whyInUse } from "../../deletion/vetoes.js";
+import { Inventory } from "../../drop-records/inventory.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
-import { delayOf, directoryOf, dueAt } from "../../drop-records/record.js";
+import { agedOf, delayOf, directoryOf } from "../../drop-records/record.js";
+import type { VersionedRecord } from "../../drop-records/store.js";
 import { DropRecords } from "../../drop-records/store.js";
-import type { Aged } from "../../jobs/retention/expiry.js";
-import { readFirstExpiries } from "../history/table-history.js";
+import type { Comebacks } from "../../state/history.js";
+import { readComebacks } from "../../state/history.js";
 import type { Inspection, Standard } from "./inspection.js";
 import { otherPlacesOf } from "./owners.js";
 import { why } from "./reasons.js";
 import type { OldData, Owner } from "./walk.js";
-
-const AT_ONCE = 16;
-
-/** All that is needed of a drop record, which may list very many objects. */
-interface Expired extends Aged {
-  directory: Prefix;
-  droppedAt: number;
-  /** Absent if its data is kept. */
-  purgeAt?: number;
-  /** Where the delay that ends at `purgeAt` counts from the drop: how long it is. */
-  delayMs?: number;
-}
 
 /**
  * The expired partitions, by the URI of each of their places. A record only says where to look and why data may still
  * be there: without it, the same data shows as an unregistered folder.
  */
 export async function readExpired(inspection: Inspection): Promise<Map<string, Owner>> {
-  const { run, name, ledger, standard } = inspection;
-  const records = new DropRecords(run.settings.state, name);
-  const ids: string[] = [];
-  await records.scan(run.aws, ({ id }) => ids.push(id));
-  const read = await inParallel(ids, AT_ONCE, async (id): Promise<Expired[]> => {
+  const { run, rules, ledger, around, standard } = inspection;
+  const records = new DropRecords(run.settings.state, rules.name);
+  const read = await inParallel(await records.list(run.aws), 16, async ({ id }): Promise<Expired[]> => {
     run.deadline.stopIfNear();
-    const record = (await ledger.tryTo(() => records.read(run.aws, id)))?.record;
-    const directory = record && directoryOf(record);
-    if (!record || !directory || stateOf(record) === "reviving") return [];
-    const { partition, purge, droppedAt } = record;
-    const { values, createdAt } = partition;
-    if (standard && !["expired", "spared"].includes(standard.rule({ values, createdAt }))) return [];
-    const { endedAt } = inspection.heldOn(directory.location, values);
-    const purgeAt = purge && dueAt(record, run.settings.purgeDelayMs, standard?.table, endedAt);
-    const delayMs = delayOf(record, run.settings.purgeDelayMs);
-    const aged = { values, createdAt, droppedAt };
-    return [
-      { ...aged, directory, purgeAt, delayMs: purgeAt === droppedAt + delayMs ? delayMs : undefined },
-      ...otherPlacesOf(partition.descriptor).map((other) => ({ ...aged, directory: other })),
-    ];
+    const whole = await ledger.tryTo(() => records.read(run.aws, id));
+    const directory = whole && directoryOf(whole.record);
+    if (!whole || !directory || stateOf(whole.record) === "reviving") return [];
+    if (standard && !["expired", "spared"].includes(standard.rule(agedOf(whole.record)))) return [];
+    const purgeAt = assess(rules, { is: "recorded", stored: whole }, around).next?.at;
+    // A record may list very many objects.
+    const objects = Inventory.of(whole.record) && [];
+    const stored = { ...whole, record: { ...whole.record, objects, fingerprints: undefined } };
+    const others = otherPlacesOf(stored.record.partition.descriptor);
+    return [{ stored, directory, purgeAt }, ...others.map((other) => ({ stored, directory: other, isFurther: true }))];
   });
   // Of partitions that share a directory, one whose data is kept speaks for all, or else the last to fall due.
   const never = Number.MAX_SAFE_INTEGER;
-  const expired = read.flat().sort((a, b) => (a.purgeAt ?? never) - (b.purgeAt ?? never));
-  const explanations = new Explanations(inspection, expired);
-  return new Map(
-    expired.map((each) => [
-      each.directory.uri,
-      { folder: each.directory, enter: (data) => explanations.enter(each, data) },
-    ]),
-  );
+  const all = read.flat().sort((a, b) => (a.purgeAt ?? never) - (b.purgeAt ?? never));
+  const comebacks = once(() => readRecentComebacks(inspection, all));
+  const ownerOf = (expired: Expired): Owner => ({
+    folder: expired.directory,
+    enter: (data) => enter(inspection, expired, data, comebacks),
+  });
+  return new Map(all.map((expired) => [expired.directory.uri, ownerOf(expired)]));
 }
 
-/** Why expired data is still there. The history and the catalog's references are read only if some is. */
-class Explanations {
-  constructor(
-    private readonly inspection: Inspection,
-    private readonly all: Expired[],
-  ) {}
+interface Expired {
+  stored: VersionedRecord;
+  directory: Prefix;
+  /** Set for a further place that the partition read, which no purge takes. */
+  isFurther?: boolean;
+  /** Absent if its data is kept. */
+  purgeAt?: number;
+}
 
-  private readonly firstExpiries = once(() => {
-    const { run, name, standard } = this.inspection;
-    const waiting = this.all.filter(({ purgeAt = 0 }) => purgeAt > run.aws.now());
-    // A partition that ages from its creation takes a whole period to expire again.
-    const periodMs = standard?.retention.timestamp ? 0 : (standard?.retention.periodMs ?? 0);
-    const since = waiting.reduce(
-      (first, { droppedAt, delayMs = 0 }) => Math.min(first, droppedAt - 2 * delayMs),
-      Number.MAX_SAFE_INTEGER,
-    );
-    return readFirstExpiries(run, name, since - periodMs - DAY);
-  });
+/** Far enough back to see the first expiry of each partition whose purge is still within its delay. */
+async function readRecentComebacks(
+  { run, rules, standard }: Inspection,
+  all: Expired[],
+): Promise<Map<string, Comebacks>> {
+  const { aws, settings } = run;
+  let since = aws.now();
+  for (const { stored, purgeAt = 0 } of all)
+    if (purgeAt > aws.now())
+      since = Math.min(since, stored.record.droppedAt - 2 * delayOf(stored.record, settings.purgeDelayMs));
+  return readComebacks(aws, settings.state as Prefix, rules.name, since - comebackTime(standard?.retention) - DAY);
+}
 
-  private readonly references = once(() => {
-    const { aws, settings } = this.inspection.run;
-    return readReferences(aws, settings, this.inspection.standard?.layout.root.places ?? []);
-  });
+async function enter(
+  inspection: Inspection,
+  expired: Expired,
+  data: OldData,
+  comebacks: () => Promise<Map<string, Comebacks>>,
+): Promise<void> {
+  const { run, ledger, standard } = inspection;
+  const { stored, directory, purgeAt = 0 } = expired;
+  const where = { location: data.location, values: stored.record.partition.values };
+  if (!standard) return inspection.enter(why.keptOfDroppedTable(), where, data);
+  if (expired.isFurther || !standard.layout.root.strictlyContains(directory))
+    return inspection.enter(why.keptOutsideTable(), where, data);
+  if (purgeAt <= run.aws.now() || inspection.heldOn(where.location, where.values).reason)
+    return inspection.enter(await whyStillThere(standard, expired), where, data);
+  // Only a delay that counts from the drop can have been renewed by a comeback.
+  const delayMs = delayOf(stored.record, run.settings.purgeDelayMs);
+  const first =
+    purgeAt === stored.record.droppedAt + delayMs ? (await comebacks()).get(directory.uri)?.firstExpiry : undefined;
+  if (first !== undefined && first + delayMs <= run.aws.now())
+    ledger.add("overdue", why.expiredAgain(), data.location, data);
+  else ledger.add("excused", why.purgeWithinDelay(purgeAt), data.location, data);
+}
 
-  async enter(expired: Expired, data: OldData): Promise<void> {
-    const { inspection } = this;
-    const { run, ledger, standard } = inspection;
-    const { values, directory, purgeAt = 0, delayMs } = expired;
-    const where = { location: data.location, values };
-    if (!standard) return inspection.enter(why.keptOfDroppedTable(), where, data);
-    if (purgeAt <= run.aws.now() || inspection.heldOn(data.location, values).reason)
-      return inspection.enter(await this.whyStillThere(standard, expired), where, data);
-    const first = delayMs === undefined ? undefined : (await this.firstExpiries()).get(directory.uri);
-    const firstDue = Math.min(purgeAt, (first ?? purgeAt) + (delayMs ?? 0));
-    if (firstDue > run.aws.now()) ledger.add("excused", why.purgeWithinDelay(purgeAt), data.location, data);
-    else ledger.add("overdue", why.expiredAgain(), data.location, data);
-  }
-
-  private async whyStillThere({ table, layout, obstacleTo }: Standard, expired: Expired): Promise<Reason> {
-    const { directory, purgeAt } = expired;
-    const place = layout.root.places.find((each) => each.strictlyContains(directory));
-    if (!place) return why.keptOutsideTable();
-    const isAllowed = this.inspection.run.settings.purgeLocations.some((prefix) => prefix.contains(directory));
-    const obstacle =
-      obstacleTo(expired) ??
-      table.properties.purgeWaitsFor ??
-      (table.properties.purges ? undefined : why.purgeNotAsked()) ??
-      (isAllowed ? undefined : why.purgeNotAllowedThere(place.uri));
-    if (purgeAt !== undefined) return why.overduePurges({ table, obstacle });
-    const inUse = whyInUse((await this.references()).overlapping(directory), "purge", table);
-    return inUse?.verdict === "keep" ? why.keptInUse(inUse.reason) : why.keptData({ table, obstacle });
-  }
+async function whyStillThere({ table, view }: Standard, { stored }: Expired): Promise<Reason> {
+  const { state, blockers } = await view.assessRecord(stored);
+  const lasting = blockers.find(
+    ({ verdict, isUnasked }) => !isUnasked && (verdict === "keep" || verdict === "rewritten"),
+  );
+  if (state === "kept" && lasting) return why.keptInUse(lasting.reason);
+  const blocker = blockers[0]?.reason;
+  const obstacle = view.rules.retention.off ?? (blocker?.code === "noLongerExpired" ? why.periodLonger() : blocker);
+  return (state === "kept" ? why.keptData : why.overduePurges)({ table, obstacle });
 }

@@ -1,20 +1,25 @@
+import type { Circumstances } from "../../assess/assess.js";
+import { assess } from "../../assess/assess.js";
+import type { ExpiryRule } from "../../assess/expiry.js";
+/** What the catalog says of a table, and what counts as old in it. */
+import type { Rules } from "../../assess/rules.js";
 import type { Address } from "../../core/prefix.js";
 import { uriOf } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
+import type { Aged } from "../../drop-records/record.js";
 import type { Held } from "../../holds/holds.js";
-import type { HoldSubject } from "../../holds/matching.js";
-import type { Aged, ExpiryRule } from "../../jobs/retention/expiry.js";
 import type { Registered } from "../../partitions/registered.js";
 import type { Run } from "../../runner/run.js";
 import type { Layout } from "../../table/layout.js";
 import type { Retention } from "../../table/properties.js";
-import type { Table, TableName } from "../../table/table.js";
+import type { Table } from "../../table/table.js";
+import type { TableView } from "../table-view.js";
 import type { Ledger } from "./ledger.js";
+import { why } from "./reasons.js";
 import type { Owner } from "./walk.js";
-
-/** What the catalog says of a table, and what counts as old in it. */
 export interface Standard {
+  view: TableView;
   table: Table;
   layout: Layout;
   registered: Registered;
@@ -22,8 +27,6 @@ export interface Standard {
   rule: ExpiryRule;
   /** Where no values tell an object's age, the object is old if it was written before this. */
   cutoff: number;
-  /** Why no run would expire this partition, old as it is. */
-  obstacleTo(partition: Aged): Reason | undefined;
 }
 
 /** The codes of "everything is held, since the holds cannot be read", which excuses nothing. */
@@ -33,15 +36,22 @@ const DOUBTS = ["holdsUnknown", "holdUnreadable"];
 export class Inspection {
   constructor(
     readonly run: Run,
-    readonly name: TableName,
+    readonly rules: Rules,
     readonly ledger: Ledger,
-    private readonly holds: (subject: HoldSubject) => Held,
+    readonly around: Circumstances,
     /** Absent if the catalog no longer has the table. */
     readonly standard?: Standard,
   ) {}
 
   heldOn(location: string, values?: string[]): Held {
-    return this.holds({ table: this.standard?.table ?? { ...this.name, keys: [] }, values, location });
+    return this.around.holds({ table: this.rules.table ?? { ...this.rules.name, keys: [] }, values, location });
+  }
+
+  /** Why no run would expire this partition once it is registered, old as it is. The mass-drop guard is left out. */
+  obstacleTo(partition: Aged): Reason | undefined {
+    const { next, blockers } = assess(this.rules, { is: "registered", ...partition }, this.around);
+    const blocker = blockers.find(({ verdict }) => verdict === "keep")?.reason;
+    return blocker ?? (next && next.at < this.around.now ? undefined : why.periodLonger());
   }
 
   /** The owner of an object, or else the hold that covers this very object. */

@@ -5,10 +5,10 @@ import { type Reason, textOf, type Voice } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
 
 /** `excused` is past the period and still there for a good reason, such as a hold. */
-type Standing = "overdue" | "unchecked" | "excused";
+type Grade = "overdue" | "unchecked" | "excused";
 
 export interface CountedFinding extends Finding, Partial<Size> {
-  standing: Standing;
+  standing: Grade;
   /** How many partitions, folders or versions. */
   count: number;
   /** The first few of their locations. */
@@ -26,7 +26,7 @@ export interface TableVerdict {
 }
 
 interface Line extends Partial<Size> {
-  standing: Standing;
+  standing: Grade;
   reason: Reason;
   count: number;
   examples: string[];
@@ -46,7 +46,7 @@ export class Ledger {
     private readonly voice: Voice,
   ) {}
 
-  add(standing: Standing, reason: Reason, location?: string, size?: Size): void {
+  add(standing: Grade, reason: Reason, location?: string, size?: Size): void {
     // Reasons whose evidence is a time share a line, which names the last.
     const time = typeof reason.evidence === "number" ? reason.evidence : undefined;
     const words = time === undefined ? textOf(reason) : "";
@@ -75,8 +75,8 @@ export class Ledger {
     const { table, rule, voice } = this;
     const lines = [...this.lines].sort(([a], [b]) => compareKeys(a, b));
     const all = lines.map(([, { reason, ...line }]) => ({ ...findingOf(reason, voice, table), ...line }));
-    const those = (standing: Standing): CountedFinding[] => all.filter((finding) => finding.standing === standing);
-    const total = (standing: Standing): number => those(standing).reduce((sum, { count }) => sum + count, 0);
+    const those = (standing: Grade): CountedFinding[] => all.filter((finding) => finding.standing === standing);
+    const total = (standing: Grade): number => those(standing).reduce((sum, { count }) => sum + count, 0);
     const findings = [...those("overdue"), ...those("unchecked")];
     return {
       table,

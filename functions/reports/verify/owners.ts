@@ -1,8 +1,8 @@
 /** What answers for an object: the nearest registered partition, drop record or partition's folder, or else nothing. */
 
-import { findObject } from "../../aws/listing.js";
+import { ageCountsFrom } from "../../assess/expiry.js";
+import { why as whyNot } from "../../assess/reasons.js";
 import { type Address, Prefix } from "../../core/prefix.js";
-import { ageCountsFrom } from "../../jobs/retention/expiry.js";
 import type { RegisteredPartition } from "../../partitions/registered.js";
 import type { PartitionDirectory } from "../../table/layout.js";
 import { otherDataOf } from "../../table/locations.js";
@@ -61,7 +61,7 @@ export class Owners {
       const data = this.spared.get(partition.index);
       if (data && (ageCountsFrom(retention, partition) ?? 0) < oldest)
         this.inspection.enter(why.sparedBeyondNewest(table.properties.readyMarker), partition, data);
-      else this.inspection.ledger.add("excused", why.keptNewest(), partition.location);
+      else this.inspection.ledger.add("excused", whyNot.keptNewest(), partition.location);
     }
   }
 
@@ -100,9 +100,10 @@ export class Owners {
     };
   }
 
-  private ofUnregistered({ values, path, identity }: PartitionDirectory): Owner | undefined {
+  private ofUnregistered(placed: PartitionDirectory): Owner | undefined {
+    const { values, path } = placed;
     const { inspection, standard } = this;
-    const { table, layout, registered, rule, retention, cutoff } = standard;
+    const { table, layout, view, rule, retention, cutoff } = standard;
     const isDated = retention.timestamp !== undefined;
     const verdict = isDated ? rule({ values }) : "expired";
     if (verdict === "fresh") return undefined;
@@ -111,14 +112,9 @@ export class Owners {
       if (verdict === "undated")
         return inspection.ledger.add("unchecked", why.undatedPartitions(), data.location, data);
       // Where age counts from creation, registering a folder would start its period afresh.
-      const { mode, readyMarker } = table.properties;
       const isDiscoverable =
-        isDated &&
-        mode !== "DROP" &&
-        readyMarker !== null &&
-        registered.indexesOf(identity).length === 0 &&
-        (!readyMarker || (await findObject(inspection.run.aws, folder.object(readyMarker))) !== undefined);
-      const obstacle = isDiscoverable ? standard.obstacleTo({ values }) : undefined;
+        isDated && table.properties.mode !== "DROP" && (await view.assessFolder(placed)).state === "unregistered";
+      const obstacle = isDiscoverable ? inspection.obstacleTo({ values }) : undefined;
       inspection.enter(why.unregisteredFolders({ table, obstacle, isDiscoverable }), { ...data, values }, data);
     };
     return { folder, cutoff: isDated ? undefined : cutoff, enter };

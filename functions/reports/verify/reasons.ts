@@ -1,6 +1,6 @@
 import { isoTime } from "../../core/duration.js";
 import { quoted } from "../../core/errors.js";
-import { type Reason, reasons, type Wording } from "../../core/reason.js";
+import { because, type Reason, reasons, type Wording } from "../../core/reason.js";
 import { PERIOD, READY_MARKER, TIMESTAMP } from "../../table/properties.js";
 import { payloadFor, type TableName } from "../../table/table.js";
 import type { Miss } from "./lifecycle.js";
@@ -38,10 +38,7 @@ export const why = reasons({
     running("Purges are due, and their data is still there.", about, "purge it or see what it waits for"),
   keptData: (about: Obstructed) =>
     running("Partitions expired, and their data was kept.", about, "schedule its purge", { purgeKept: true }),
-  keptInUse: (use: Reason) => ({
-    cause: `Partitions expired, and their data was kept because it is in use. ${use.wording().cause}`,
-    remedy: use.wording().remedy,
-  }),
+  keptInUse: (veto: Reason) => because("Partitions expired, and no purge may take their data.", veto),
   expiredAgain: () => ({
     cause: "Partitions came back after they expired, and expired again, so their data has outlasted its purge delay.",
     remedy:
@@ -98,10 +95,6 @@ export const why = reasons({
   purgeWithinDelay: (last: number) => ({
     cause: `Partitions expired, and their purges are within their delay. The last is due at ${isoTime(last)}.`,
   }),
-  keptNewest: () => ({
-    cause: "Partitions past the period are among the newest, which the table keeps.",
-    remedy: "To let them expire, lower tablekeeper.retention.keep-newest.",
-  }),
   versionsAwaitLifecycle: (last: number) => ({
     cause: `Old versions wait for a lifecycle rule. The last is due at ${isoTime(last)}.`,
   }),
@@ -124,9 +117,4 @@ export const why = reasons({
   }),
 
   periodLonger: () => ({ cause: "The table's own period does not expire them.", remedy: `Set a shorter ${PERIOD}.` }),
-  purgeNotAsked: () => ({ cause: "The table does not ask for purges.", remedy: "Set external.table.purge=true." }),
-  purgeNotAllowedThere: (root: string) => ({
-    cause: "The settings allow no purge there.",
-    remedy: `Add ${root} to TABLEKEEPER_PURGE_LOCATIONS.`,
-  }),
 });

@@ -3,43 +3,30 @@
  * and judged by retention's own rule. Nothing is written, and nothing that tablekeeper stored is taken as proof.
  */
 
-import { containsAnything } from "../../aws/listing.js";
+import { readCircumstances } from "../../assess/circumstances.js";
+import type { ExpiryRule } from "../../assess/expiry.js";
+import { describeRule } from "../../assess/expiry.js";
+import type { Rules, TableRules } from "../../assess/rules.js";
+import { expectsManagement, supposing } from "../../assess/rules.js";
 import { keepsVersions } from "../../aws/objects.js";
-import { getTable } from "../../aws/tables.js";
 import { listOldVersions } from "../../aws/versions.js";
 import { inParallel } from "../../core/concurrency.js";
-import { describeDuration, isoTime } from "../../core/duration.js";
+import { isoTime, SECOND } from "../../core/duration.js";
 import { InputError } from "../../core/errors.js";
 import { type Finding, findingOf } from "../../core/finding.js";
 import type { Address } from "../../core/prefix.js";
 import { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
-import type { TableEntry } from "../../core/report.js";
-import { TABLE_TYPES } from "../../core/settings.js";
-import { DropRecords, tablesWithRecords } from "../../drop-records/store.js";
-import { type Aged, describeRule, expiryRule } from "../../jobs/retention/expiry.js";
-import { readExpiryRule } from "../../jobs/retention/keep-newest.js";
 import { hasData } from "../../listing/location-kind.js";
-import { whyMassDrop } from "../../partitions/mass-drop-guard.js";
-import { Registered } from "../../partitions/registered.js";
-import { rulesOf } from "../../runner/rules.js";
+import { hasTable, lookUp } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
-import type { Scope } from "../../runner/scope.js";
-import { isGiven, isInScope } from "../../runner/scope.js";
-import {
-  type Found,
-  layoutOf,
-  lookUp,
-  lookUpKnown,
-  surveyCatalog,
-  whyOutsidePatterns,
-} from "../../runner/selection.js";
-import { unconfined } from "../../runner/survey.js";
-import { overridden } from "../../table/parameters.js";
-import { PERIOD, type Retention } from "../../table/properties.js";
+import { PERIOD } from "../../table/properties.js";
 import { Root } from "../../table/root.js";
-import { describeTable, fullName, type Table, type TableName } from "../../table/table.js";
-import { expectsManagement } from "../table-settings.js";
+import type { Scope } from "../../table/scope.js";
+import { isGiven } from "../../table/scope.js";
+import { fullName, type Table } from "../../table/table.js";
+import { selectTables } from "../select-tables.js";
+import { TableView } from "../table-view.js";
 import { readExpired } from "./expired-data.js";
 import { Inspection, type Standard } from "./inspection.js";
 import { Ledger, type TableVerdict } from "./ledger.js";
@@ -67,13 +54,27 @@ const TABLES_AT_ONCE = 2;
 const PLACES_AT_ONCE = 16;
 
 export async function verify(run: Run, request: VerifyRequest): Promise<Verification> {
-  const { names, unread } = await select(run, request);
+  const { olderThanMs } = request;
+  // By default, a period on a table of a type that no job takes is a promise too.
+  const selected = await selectTables(
+    run,
+    { ...request, beyond: isGiven(request) ? "databases" : "types" },
+    (rules) =>
+      isGiven(request) || rules.table.properties.hasPeriod || (olderThanMs !== undefined && expectsManagement(rules)),
+  );
   const at = isoTime(run.aws.now());
-  const checked = await inParallel(names, TABLES_AT_ONCE, async (name) => {
+  const checked = await inParallel(selected.tables, TABLES_AT_ONCE, async ({ name }) => {
     run.deadline.stopIfNear();
     const ledger = new Ledger(fullName(name), run.voice);
-    await ledger.tryTo(() => verifyTable(run, name, ledger, request));
+    // An earlier table of this name may have left expired data.
+    const mayBeEmpty = isGiven(request) && !request.table && !selected.recorded.has(fullName(name));
+    await ledger.tryTo(async () => verifyTable(run, await lookUp(run, name), ledger, { olderThanMs, mayBeEmpty }));
     return ledger.verdict();
+  });
+  const unread = selected.unread.flatMap(({ table, reason, hasFailed }) => {
+    const ledger = new Ledger(table, run.voice);
+    ledger.add(hasFailed ? "unchecked" : "excused", reason);
+    return hasFailed || isGiven(request) ? ledger.verdict() : [];
   });
   const tables = [...checked, ...unread].sort((a, b) => (a.table < b.table ? -1 : 1));
   const isAnyChecked =
@@ -87,51 +88,18 @@ export async function verify(run: Run, request: VerifyRequest): Promise<Verifica
   };
 }
 
-/** Every table in the scope, or by default every table with a period, opted in or not. Also those that left the catalog with expired data on record. */
-async function select(run: Run, request: VerifyRequest): Promise<{ names: TableName[]; unread: TableVerdict[] }> {
-  const { aws, settings } = run;
-  const { table: named, olderThanMs } = request;
-  if (named) {
-    await lookUpKnown(run, named);
-    return { names: [named], unread: [] };
-  }
-  const seen = new Set<string>();
-  // A period on a table of a type that no job takes is a promise too.
-  const anyType = { ...run, settings: { ...settings, tableTypes: TABLE_TYPES } };
-  const survey = await surveyCatalog(isGiven(request) ? unconfined(run) : anyType, request, (table) => {
-    seen.add(fullName(table));
-    return (
-      isGiven(request) ||
-      table.properties.hasPeriod ||
-      (olderThanMs !== undefined && expectsManagement(settings, table))
-    );
-  });
-  const unread = survey.unread.filter(({ outcome }) => outcome === "failed");
-  const names: TableName[] = survey.found.map(({ table: { database, name } }) => ({ database, name }));
-  for (const name of await tablesWithRecords(aws, settings.state)) {
-    const isUnread = unread.some(({ table }) => table === fullName({ ...name, name: "*" }));
-    const isWanted = isGiven(request) ? isInScope(request, name) : !whyOutsidePatterns(settings, name);
-    if (isWanted && !isUnread && !seen.has(fullName(name))) names.push(name);
-  }
-  const verdictOn = ({ table, outcome, code = "", reason = "" }: TableEntry): TableVerdict => {
-    const ledger = new Ledger(table, run.voice);
-    ledger.add(outcome === "failed" ? "unchecked" : "excused", {
-      code,
-      evidence: reason,
-      wording: () => ({ cause: reason }),
-    });
-    return ledger.verdict();
-  };
-  return { names, unread: (isGiven(request) ? survey.unread : unread).map(verdictOn) };
-}
-
-async function verifyTable(run: Run, name: TableName, ledger: Ledger, request: VerifyRequest): Promise<void> {
-  const { table, offLimits } = await lookUp(run, name);
-  const whyEmpty = table && isGiven(request) && !request.table && (await whyNoData(run, table));
+async function verifyTable(
+  run: Run,
+  rules: Rules,
+  ledger: Ledger,
+  { olderThanMs, mayBeEmpty }: { olderThanMs?: number; mayBeEmpty: boolean },
+): Promise<void> {
+  const whyEmpty = rules.table && mayBeEmpty && (await whyNoData(run, rules.table));
   if (whyEmpty) return ledger.add("excused", why.holdsNoData(whyEmpty));
-  const standard = table && (await readStandard(run, { table, offLimits }, ledger, request.olderThanMs));
-  const holds = await run.holds.current(name);
-  const inspection = new Inspection(run, name, ledger, holds, standard);
+  const standard = hasTable(rules) ? await readStandard(run, rules, ledger, olderThanMs) : undefined;
+  const around = standard?.view.around ?? (await readCircumstances(run, rules));
+  const { holds } = around;
+  const inspection = new Inspection(run, rules, ledger, around, standard);
   // With no subject, only a pause or a doubt about all holds answers.
   const everything = holds({}).reason;
   if (everything && everything.code !== "paused") ledger.add("unchecked", everything);
@@ -147,19 +115,17 @@ async function verifyTable(run: Run, name: TableName, ledger: Ledger, request: V
   await inParallel(places, PLACES_AT_ONCE, (place) => ledger.tryTo(() => walk(run.aws, place, ownerOf)));
   owners?.enterSpared();
 
-  const rules = new Map<string, Awaited<ReturnType<typeof readBucketRules>>>();
+  const bucketRules = new Map<string, Awaited<ReturnType<typeof readBucketRules>>>();
   for (const place of places) {
-    if (!rules.has(place.bucket)) rules.set(place.bucket, await ledger.tryTo(() => readBucketRules(run.aws, place)));
-    const ofBucket = rules.get(place.bucket);
+    if (!bucketRules.has(place.bucket))
+      bucketRules.set(place.bucket, await ledger.tryTo(() => readBucketRules(run.aws, place)));
+    const ofBucket = bucketRules.get(place.bucket);
     if (ofBucket) await ledger.tryTo(() => checkVersions(inspection, place, ofBucket, { expired, owners }));
   }
 }
 
 /** A table that cannot be judged is only named if it is a view or a link, or is unpartitioned and empty. */
-async function whyNoData({ aws, settings }: Run, table: Table): Promise<Reason | undefined> {
-  // An earlier table of this name may have left expired data.
-  if (settings.state && (await containsAnything(aws, new DropRecords(settings.state, table).folder as Prefix)))
-    return undefined;
+async function whyNoData({ aws }: Run, table: Table): Promise<Reason | undefined> {
   const { foreign, unmanaged, location } = table;
   if (foreign) return ["view", "resourceLink"].includes(foreign.code) ? foreign : undefined;
   // Partitions, and the files of a table format, may lie anywhere.
@@ -171,58 +137,27 @@ async function whyNoData({ aws, settings }: Run, table: Table): Promise<Reason |
 }
 
 /** Throws the reason if the table cannot be judged. */
-async function readStandard(
-  run: Run,
-  found: Found & { table: Table },
-  ledger: Ledger,
-  olderThanMs: number | undefined,
-): Promise<Standard> {
-  const { table } = found;
-  const { retention: own, deletionBlockedBy, bad } = table.properties;
-  const retention = olderThanMs === undefined ? own : await retentionFor(run, table, olderThanMs);
+async function readStandard(run: Run, rules: TableRules, ledger: Ledger, olderThanMs?: number): Promise<Standard> {
+  const { table } = rules;
+  const judged = olderThanMs === undefined ? rules : supposing(rules, { [PERIOD]: `${olderThanMs / SECOND}sec` });
+  const { retention, deletionBlockedBy, bad } = judged.table.properties;
   const unclear = table.unmanaged ?? deletionBlockedBy;
   if (unclear || !retention) throw new InputError(unclear ?? bad.get(PERIOD) ?? why.noPeriod());
-  ledger.rule = olderThanMs === undefined ? describeRule(retention) : `as if ${describeRule(retention)}`;
-
-  const layout = layoutOf(table);
-  if (layout.gap) ledger.add("unchecked", layout.gap);
-  const registered = await Registered.read(run.aws, table, layout, undefined);
-  const now = run.aws.now();
-  const ownRule = own && expiryRule(own, now);
-  const { offExpiry } = rulesOf(run.settings, table, found);
-  return {
-    table,
-    layout,
-    registered,
-    rule: await readExpiryRule(run.aws, { ...table.properties, retention }, registered, (reason) =>
-      ledger.add("unchecked", reason),
-    ),
-    retention,
-    cutoff: now - retention.periodMs,
-    obstacleTo: (partition: Aged) => offExpiry ?? (ownRule?.(partition) === "expired" ? undefined : why.periodLonger()),
-  };
+  ledger.rule = `${judged === rules ? "" : "as if "}${describeRule(retention)}`;
+  const warn = (reason: Reason): void => ledger.add("unchecked", reason);
+  const view = await TableView.open(run, rules, judged === rules ? warn : undefined);
+  const { layout, registered } = view;
+  if (layout.gap) warn(layout.gap);
+  const { rule, now } = judged === rules ? view.around : await readCircumstances(run, judged, registered, warn);
+  return { view, table, layout, registered, retention, rule: rule as ExpiryRule, cutoff: now - retention.periodMs };
 }
 
-/** What the table's other properties would make of this period. */
-async function retentionFor({ aws }: Run, table: Table, periodMs: number): Promise<Retention | undefined> {
-  const { retention } = table.properties;
-  if (retention) return { ...retention, periodMs };
-  const definition = await getTable(aws, table);
-  const Parameters = overridden(definition?.Parameters, { [PERIOD]: describeDuration(periodMs) });
-  return describeTable(table.database, { ...definition, Parameters }).properties.retention;
-}
-
-function checkCatalog(inspection: Inspection, { table, registered, rule, obstacleTo }: Standard): void {
-  const { ledger } = inspection;
-  let expired = 0;
-  for (const partition of registered) if (rule(partition) === "expired") expired++;
-  const force = whyMassDrop(table, expired, registered.size, { job: "expire" }) !== undefined;
+function checkCatalog(inspection: Inspection, { table, registered, rule, view }: Standard): void {
   for (const partition of registered) {
-    const { location } = partition;
     const verdict = rule(partition);
-    if (verdict === "undated") ledger.add("unchecked", why.undatedPartitions(), location);
-
+    if (verdict === "undated") inspection.ledger.add("unchecked", why.undatedPartitions(), partition.location);
     if (verdict !== "expired") continue;
-    inspection.enter(why.overduePartitions({ table, obstacle: obstacleTo(partition), force }), partition);
+    const force = view.around.refusal !== undefined;
+    inspection.enter(why.overduePartitions({ table, obstacle: inspection.obstacleTo(partition), force }), partition);
   }
 }

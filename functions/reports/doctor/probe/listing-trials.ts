@@ -1,8 +1,7 @@
 import { deleteListed } from "../../../aws/deletion.js";
 import { listFolders, listPage } from "../../../aws/listing.js";
 import { deleteObject, getObject, keepsVersions } from "../../../aws/objects.js";
-import { ok, untried, warn } from "./outcome.js";
-import { difference, rule, type Trial } from "./trial.js";
+import { difference, ok, rule, type Trial, untried, warn } from "./trial.js";
 
 /** In the order of their UTF-8 bytes. JavaScript would put the last before the one before it. */
 const IN_ORDER = ["B", "a-b", "a0", "\uff5e", "\u{1f600}"];

@@ -1,7 +1,9 @@
+import { fail, ok, untried } from "./trial.js";
 /**
  * `doctor --probe` tries each behaviour of S3 that safety or speed rests on. It writes only in one new folder under
  * the state location, and clears that folder whatever the trials did.
  */
+
 import type { Aws } from "../../../aws/aws.js";
 import { AwsError, isRetryable } from "../../../aws/aws-error.js";
 import { deleteObject, keepsVersions } from "../../../aws/objects.js";
@@ -10,9 +12,9 @@ import type { Deadline } from "../../../core/deadline.js";
 import { messageOf } from "../../../core/errors.js";
 import type { Prefix } from "../../../core/prefix.js";
 import { stateAddress } from "../../../state/addresses.js";
-import type { DoctorFinding } from "../finding.js";
+import type { DoctorFinding, Seen } from "../finding.js";
+import { examine as examineCheck } from "../finding.js";
 import { LISTING_TRIALS } from "./listing-trials.js";
-import { examine, fail, type Outcome, ok, untried } from "./outcome.js";
 import { Folder, type Trial } from "./trial.js";
 import { WRITING_TRIALS } from "./writing-trials.js";
 
@@ -37,8 +39,16 @@ export async function probeStore(aws: Aws, state: Prefix, deadline: Deadline): P
   return findings;
 }
 
+/** A trial's name is its code, so that `missing-key` gives `probeMissingKey` whatever its verdict. */
+function examine(name: string, look: () => Seen[] | Promise<Seen[]>): Promise<DoctorFinding[]> {
+  const code = `probe-${name}`.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
+  return examineCheck("probe", name, async () =>
+    (await look()).map(({ grade, reason }) => ({ grade, reason: { ...reason, code } })),
+  );
+}
+
 /** A missing right or a passing fault says nothing of how the store behaves. */
-async function attempt(trial: Trial, folder: Folder): Promise<Outcome> {
+async function attempt(trial: Trial, folder: Folder): Promise<Seen> {
   try {
     return await trial.run(folder);
   } catch (error) {
@@ -48,7 +58,7 @@ async function attempt(trial: Trial, folder: Folder): Promise<Outcome> {
 }
 
 /** By the keys as written and then as listed, since the trials are there to find a store in which the two differ. */
-async function clear(folder: Folder): Promise<Outcome[]> {
+async function clear(folder: Folder): Promise<Seen[]> {
   const { aws, prefix, written } = folder;
   const faults: string[] = [];
   const noting = (work: Promise<unknown>): Promise<unknown> => work.catch((error) => faults.push(messageOf(error)));

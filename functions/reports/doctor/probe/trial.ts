@@ -2,15 +2,23 @@ import type { Aws } from "../../../aws/aws.js";
 import { listObjects, type StoredObject } from "../../../aws/listing.js";
 import { putObject } from "../../../aws/objects.js";
 import type { Prefix } from "../../../core/prefix.js";
-import { fail, type Outcome, ok, warn } from "./outcome.js";
+import { worded } from "../../../core/reason.js";
+import type { Seen, Verdict } from "../finding.js";
+
+/** A trial's words stand beside the trial. `probe.ts` gives them the trial's code. */
+const saying =
+  (grade: Verdict) =>
+  (words: string): Seen => ({ grade, reason: worded("probe", words) });
+
+export const [ok, untried, warn, fail] = [saying("ok"), saying("untried"), saying("warn"), saying("fail")];
 
 /** One behaviour of S3, tried in an empty folder of its own. */
 export interface Trial {
   /** The finding's subject, and the folder's name. */
   name: string;
-  run(folder: Folder): Promise<Outcome>;
+  run(folder: Folder): Promise<Seen>;
   /** The finding if the store refuses one of its requests outright. */
-  refused(message: string): Outcome;
+  refused(message: string): Seen;
 }
 
 export class Folder {
@@ -60,8 +68,8 @@ interface Rule {
 
 /** The trial of something that AWS documents. */
 export function rule({ name, holds, otherwise, guardsData, differs }: Rule): Trial {
-  const refused = (how: string): Outcome => (guardsData ? fail : warn)(`Differs from S3: ${how} ${otherwise}`);
-  const run = async (folder: Folder): Promise<Outcome> => {
+  const refused = (how: string): Seen => (guardsData ? fail : warn)(`Differs from S3: ${how} ${otherwise}`);
+  const run = async (folder: Folder): Promise<Seen> => {
     const how = await differs(folder);
     return how ? refused(how) : ok(holds);
   };

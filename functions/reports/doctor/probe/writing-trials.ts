@@ -6,8 +6,7 @@ import { listUploads } from "../../../aws/uploads.js";
 import { sleep } from "../../../core/clock.js";
 import { together } from "../../../core/concurrency.js";
 import { SECOND } from "../../../core/duration.js";
-import { ok, untried, warn } from "./outcome.js";
-import { difference, type Folder, rule, type Trial } from "./trial.js";
+import { difference, type Folder, ok, rule, type Trial, untried, warn } from "./trial.js";
 
 const CONTENDERS = 8;
 /** S3's times are whole seconds, and come from more than one machine. */

@@ -1,0 +1,48 @@
+/** Reads the facts that `assess` needs, for whoever asks what the jobs would do. */
+
+import type { Aws } from "../aws/aws.js";
+import { findObject } from "../aws/listing.js";
+import type { Prefix } from "../core/prefix.js";
+import type { Reason } from "../core/reason.js";
+import { NOT_READ } from "../deletion/cases.js";
+import type { Aged } from "../drop-records/record.js";
+import type { Holds } from "../holds/holds.js";
+import type { Table } from "../table/table.js";
+import { payloadFor } from "../table/table.js";
+import type { Circumstances } from "./assess.js";
+import { whyMassDrop } from "./assess.js";
+import { expiryRule } from "./expiry.js";
+import { readExpiryRule } from "./keep-newest.js";
+import type { Rules } from "./rules.js";
+
+interface Reader {
+  aws: Aws;
+  holds: Holds;
+}
+
+/** Without the table's partitions, nothing is known of `keep-newest` or of the mass-drop guard. */
+export async function readCircumstances(
+  { aws, holds: all }: Reader,
+  { name, table }: Rules,
+  partitions?: Iterable<Aged>,
+  warn: (reason: Reason) => void = () => {},
+): Promise<Circumstances> {
+  const [holds, now] = [await all.current(name), aws.now()];
+  const known = { now, holds, references: NOT_READ, formats: NOT_READ };
+  const retention = table?.properties.retention;
+  if (!table || !retention) return known;
+  if (!partitions) return { ...known, rule: expiryRule(retention, now) };
+  const rule = await readExpiryRule(aws, { ...table.properties, retention }, partitions, warn);
+  let [drops, total] = [0, 0];
+  for (const partition of partitions) {
+    total++;
+    if (rule(partition) === "expired" && !holds({ table, ...partition }).reason) drops++;
+  }
+  const forced = { job: "expire" as const, payload: payloadFor(table, { force: true }) };
+  return { ...known, rule, refusal: whyMassDrop(table, drops, total, forced) };
+}
+
+/** False, with no request, for a table that has no ready marker. */
+export async function hasReadyMarker(aws: Aws, { properties }: Table, directory: Prefix): Promise<boolean> {
+  return Boolean(properties.readyMarker && (await findObject(aws, directory.object(properties.readyMarker))));
+}

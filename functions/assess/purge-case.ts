@@ -1,0 +1,77 @@
+/** How what is known of a table and of an expired partition becomes a case for the vetoes. */
+
+import { known, valueIfKnown } from "../core/fact.js";
+import { Prefix } from "../core/prefix.js";
+import type { Reason } from "../core/reason.js";
+import type { Drop, Neighbour, PurgeCase, TableCase } from "../deletion/cases.js";
+import { heldAmong, NOT_READ, otherValuesNamed } from "../deletion/cases.js";
+import { why as whyNot } from "../deletion/reasons.js";
+import { mayBeInFlight, stateOf } from "../drop-records/lifecycle.js";
+import type { Aged } from "../drop-records/record.js";
+import type { VersionedRecord } from "../drop-records/store.js";
+import type { Held } from "../holds/holds.js";
+import type { HoldSubject } from "../holds/matching.js";
+import type { Contradictions } from "./contradictions.js";
+import type { ExpiryRule } from "./expiry.js";
+
+export interface TableFacts extends TableCase, Pick<PurgeCase, "now" | "references" | "formats"> {
+  rule?: ExpiryRule;
+  contradictions?: Contradictions;
+  holds(subject: HoldSubject): Held;
+}
+
+/** What is known of one expired partition. It has no `stored` record while it is only about to be dropped. */
+export interface PartitionFacts extends Pick<PurgeCase, "neighbours" | "recorded" | "contents" | "shown" | "schedule"> {
+  partition: Aged & { location: string };
+  stored: VersionedRecord | undefined;
+}
+
+export function caseOf(facts: TableFacts, { partition, stored, ...read }: PartitionFacts): PurgeCase {
+  const { rule, holds, contradictions: _, ...ofTable } = facts;
+  const { table, now } = facts;
+  const { neighbours, recorded, contents } = read;
+  const purge = stored?.record.purge;
+  const owners = ownersOf(partition, neighbours, purge?.sharers);
+  const folder = otherValuesNamed(table, partition);
+  const named = [partition, ...neighbours, ...(folder ? [{ ...partition, values: folder }] : [])];
+  const subjects = named.map(({ values, location }) => ({ table, values, location }));
+  const lastWrite = purge?.lastWrite ?? recorded?.lastWrite ?? valueIfKnown(contents)?.lastWrite;
+  return {
+    ...ofTable,
+    ...read,
+    kind: "purge",
+    location: partition.location,
+    drop: stored && dropOf(stored, now),
+    owners,
+    subjects,
+    held: heldAmong(subjects, holds),
+    isExpired: (owner) => rule?.(owner) === "expired",
+    doubt: whyInDoubt(facts, owners) ?? (purge?.lastWrite === undefined ? undefined : whyNot.doubtedEarlier()),
+    lastWrite: lastWrite === undefined ? NOT_READ : known(lastWrite),
+  };
+}
+
+/** `sharers` are the partitions that the record names as having expired with this one. */
+export function ownersOf(partition: Aged, neighbours: Neighbour[], sharers: Aged[] = []): PurgeCase["owners"] {
+  const expired = neighbours.filter(({ standing }) => standing === "waiting" || standing === "going");
+  const others = new Map(
+    [...sharers, ...expired].map((other) => [JSON.stringify([other.values, other.createdAt]), other]),
+  );
+  return [partition, ...others.values()];
+}
+
+function dropOf(stored: VersionedRecord, now: number): Drop {
+  const { droppedAt: at, keys } = stored.record;
+  if (stateOf(stored.record) !== "purging") return { at, keys, purge: "notBegun" };
+  return { at, keys, purge: mayBeInFlight(stored, now) ? "inFlight" : "interrupted" };
+}
+
+/** Of partitions that share a directory, at most one is at its own folder, so a shared directory is always in doubt. */
+function whyInDoubt(
+  { table, contradictions }: TableFacts,
+  [partition, other]: PurgeCase["owners"],
+): Reason | undefined {
+  if (other || !table.layout?.isOwnFolder(Prefix.parse(partition.location), partition.values))
+    return whyNot.notOwnFolder();
+  return contradictions?.against(partition);
+}

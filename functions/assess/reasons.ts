@@ -1,0 +1,75 @@
+import type { Invocation } from "../core/reason.js";
+import { reasons } from "../core/reason.js";
+import { DISCOVER, PERIOD, TIMESTAMP } from "../table/properties.js";
+
+export const why = reasons({
+  // Why a rule is off.
+  outsideDatabasePattern: (pattern: string) => ({
+    cause: `Its database is outside TABLEKEEPER_DATABASE_PATTERN (${pattern}).`,
+    remedy: "Widen that.",
+  }),
+  outsideTablePattern: (pattern: string) => ({
+    cause: `It is outside TABLEKEEPER_TABLE_PATTERN (${pattern}).`,
+    remedy: "Widen that.",
+  }),
+  outsideTableTypes: (type: string) => ({
+    cause: `Its type, ${type}, is not in TABLEKEEPER_TABLE_TYPES.`,
+    remedy: "Add it there.",
+  }),
+  foreignDatabase: (name: string) => ({
+    cause: `The database ${name} is a resource link or federated.`,
+    remedy: "Manage it in the catalog that owns it.",
+  }),
+  databaseFailingOver: ({ name, endpoint }: { name: string; endpoint: string }) => ({
+    cause: `The database ${name} is failing over (repl.failover.endpoint=${endpoint}).`,
+    remedy: "Run again when that has ended.",
+  }),
+  replicationTarget: (name: string) => ({
+    cause: `The database ${name} is a replication target (repl.target.for).`,
+    remedy: "Set repl.background.enable to manage it.",
+  }),
+  notOptedIn: () => ({ cause: "The table has not opted in.", remedy: `Set ${DISCOVER}=true.` }),
+  tableGone: () => ({ cause: "The catalog no longer has the table." }),
+  tableHidden: () => ({
+    cause: "Lake Formation does not show it: it was dropped, or is not granted. Any drop records and data are kept.",
+    remedy: "If it exists, grant DESCRIBE on it to the identity that runs tablekeeper.",
+  }),
+  noPeriod: () => ({ cause: `The table has no ${PERIOD}, so nothing expires.`, remedy: `Set ${PERIOD}.` }),
+  addsNothing: () => ({ cause: "The table's tablekeeper.discover.mode is DROP, which adds nothing." }),
+  dropsNothing: () => ({ cause: "The table's tablekeeper.discover.mode is ADD, which drops nothing." }),
+
+  // What blocks one partition.
+  notReady: (marker: string) => ({ cause: `The folder is added once it contains its ready marker, ${marker}.` }),
+  customLocation: () => ({ cause: "The timer does not drop a partition that has a location of its own." }),
+  keptNewest: () => ({
+    cause: "Partitions past the period are among the newest, which the table keeps.",
+    remedy: "To let them expire, lower tablekeeper.retention.keep-newest.",
+  }),
+  newestUnseen: (bucket: string) => ({
+    cause: `Some of the newest partitions lie in the bucket ${bucket}, which cannot be listed, so keep-newest spares older ones too.`,
+    remedy: "Allow s3:ListBucket there, or drop those partitions.",
+  }),
+  noCreationTime: () => ({
+    cause: "Glue gives the partition no creation time, so it never expires.",
+    remedy: `Set ${TIMESTAMP}.`,
+  }),
+  duplicateDirectory: (registeredAt: string) => ({
+    cause: `Its partition ${registeredAt ? `is at ${registeredAt}` : "has no location"}, so queries miss these files.`,
+    remedy: registeredAt ? "Merge the two." : "Drop that partition, and discovery adds this folder.",
+  }),
+  folderTaken: ({ named, by }: { named: string[]; by: string[] }) => ({
+    cause: `The folder is named for ${JSON.stringify(named)}, but the partition ${JSON.stringify(by)} is registered at it. It is not added a second time, since queries would then read its rows twice.`,
+    remedy: "If that partition is a mistake, drop it, and discovery adds the right one.",
+  }),
+  stayedExpired: () => ({ cause: "Retention dropped it.", remedy: "To bring it back,", invoke: { job: "restore" } }),
+  massDrop: ({ drops, total, limit, forced }: { drops: number; total: number; limit: number; forced: Invocation }) => ({
+    cause: `It would drop ${drops} of ${total} partitions, more than tablekeeper.max-drop-percent (${limit}). Nothing was dropped.`,
+    remedy: "If that is intended,",
+    invoke: forced,
+  }),
+  emptyTable: ({ root, forced }: { root: string; forced: Invocation }) => ({
+    cause: `Its whole location, ${root}, is empty. Nothing was dropped.`,
+    remedy: "If that is intended,",
+    invoke: forced,
+  }),
+});

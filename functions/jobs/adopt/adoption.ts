@@ -1,0 +1,97 @@
+import type { TableRules } from "../../assess/rules.js";
+import type { Reason } from "../../core/reason.js";
+import type { PropertyValues } from "../../table/parameters.js";
+import { DISCOVER, PERIOD, PURGE, parameter, TIMESTAMP, valuesOf } from "../../table/properties.js";
+import { fullName, withProperties } from "../../table/table.js";
+import { dateAmong, whyDoubted, whyUnfitToPurgeBy } from "./clock.js";
+import type { Examination } from "./examination.js";
+import { needs, why } from "./reasons.js";
+
+export interface Wishes {
+  /** A period, as it is to be stored. */
+  retain?: string;
+  purge?: boolean;
+  /** Whether the command names one table, and no pattern that happens to match it. */
+  isNamedAlone?: boolean;
+}
+
+/** The properties to set, which are only those that change, or why the table is left alone. */
+export type Adoption = { changes: PropertyValues; warnings: Reason[] } | { skipped: Reason };
+
+/** Why a table is left alone whatever its folders hold. */
+export function whyNotAdopted({ table, skipped }: TableRules): Reason | undefined {
+  const hasOptedOut =
+    parameter(table.definition.Parameters ?? {}, DISCOVER) !== undefined && !table.properties.discover;
+  return skipped ?? table.layoutError ?? (hasOptedOut ? why.optedOut(DISCOVER) : undefined);
+}
+
+/** Decides one table's new properties, and withholds whatever would expire or delete data on a guess. */
+export function planAdoption(rules: TableRules, examination: Examination, wishes: Wishes): Adoption {
+  const { suggested, timestamp: guess } = examination;
+  const doubt = whyDoubted(rules.table, examination);
+  if (doubt) return planInDoubt(rules, examination, wishes, doubt);
+  const adoption = planChanges(rules, suggested, wishes);
+  if (!wishes.purge || "skipped" in adoption || Object.keys(adoption.changes).length === 0) return adoption;
+
+  const { timestamp, retention } = withProperties(rules.table, adoption.changes).properties;
+  const unproved = timestamp
+    ? whyUnfitToPurgeBy(timestamp, retention?.periodMs ?? 0, examination)
+    : guess.rivals && needs.unclearTimestamp(guess.rivals);
+  if (unproved) return planInDoubt(rules, examination, wishes, unproved);
+  const date = timestamp ? undefined : dateAmong(examination.prospect);
+  if (timestamp || (wishes.isNamedAlone && !date)) return adoption;
+  const undated = date ? why.tooFewDatesToPurgeBy(date) : why.noDatesToPurgeBy(fullName(rules.table));
+  return withWarning(planChanges(rules, suggested, { ...wishes, purge: false }), undated, undated);
+}
+
+/** Leaves out a guessed timestamp that is in doubt, and with it the period and the purge that would rest on it. */
+function planInDoubt(
+  rules: TableRules,
+  { template, timestamp }: Examination,
+  { retain, purge }: Wishes,
+  doubt: Reason,
+): Adoption {
+  const withheld = [
+    (timestamp.properties ?? timestamp.rivals) && TIMESTAMP,
+    retain && PERIOD,
+    purge && `${PURGE}=true`,
+  ];
+  const warning = why.guessWithheld({ withheld: withheld.filter((name) => typeof name === "string"), doubt });
+  return withWarning(planChanges(rules, template?.properties ?? {}, {}), warning, purge ? doubt : undefined);
+}
+
+/** `ifSkipped` replaces the advice to pass --purge, for someone who has passed it. */
+function withWarning(adoption: Adoption, warning: Reason, ifSkipped: Reason | undefined): Adoption {
+  if ("skipped" in adoption) return { skipped: ifSkipped ?? adoption.skipped };
+  return { ...adoption, warnings: [warning, ...adoption.warnings] };
+}
+
+/** Suggestions only fill what is unset, and nothing starts to delete without `purge`. */
+function planChanges(rules: TableRules, suggested: PropertyValues, { retain, purge }: Wishes): Adoption {
+  const parameters = rules.table.definition.Parameters ?? {};
+  const { properties } = rules.table;
+  const wanted: PropertyValues = { [DISCOVER]: "true", ...suggested, ...(retain && { [PERIOD]: retain }) };
+  const hasOwnWish = parameter(parameters, PURGE) !== undefined;
+  if (purge) wanted[PURGE] = "true";
+  else if (!hasOwnWish && properties.purges) wanted[PURGE] = "false";
+  const isSet = ([name, value]: [string, string]): boolean =>
+    valuesOf(parameters, name).join().toLowerCase() === value.toLowerCase();
+  const changes = Object.fromEntries(Object.entries(wanted).filter((entry) => !isSet(entry)));
+
+  const warnings: Reason[] = [];
+  if (!purge && hasOwnWish && properties.purges) {
+    if (properties.hasPeriod && !rules.isOptedIn) return { skipped: why.wouldStartPurging() };
+    // With a period in force, any suggestion may bring more partitions under it.
+    const risky = properties.hasPeriod ? [PERIOD, ...Object.keys(suggested)] : [PERIOD];
+    const withheld = risky.filter((name) => name in changes);
+    for (const name of withheld) delete changes[name];
+    if (withheld.length > 0) warnings.push(why.alreadyPurges(withheld));
+  }
+
+  const { layout, properties: after } = withProperties(rules.table, changes);
+  if (PERIOD in changes && after.retention && !after.retention.timestamp) warnings.push(why.agesByCreation());
+  if (purge && layout && !rules.settings.purgeLocations.some((prefix) => layout.root.overlaps(prefix))) {
+    warnings.push(why.outsidePurgeLocations(layout.root.places.map(({ uri }) => uri).join(",")));
+  }
+  return { changes, warnings };
+}

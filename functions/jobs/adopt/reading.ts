@@ -1,0 +1,135 @@
+import type { RangePlan } from "../../assess/pass.js";
+import { Pass } from "../../assess/pass.js";
+import { listObjects } from "../../aws/listing.js";
+import { inParallel } from "../../core/concurrency.js";
+import { reasonUnlessStopped } from "../../core/errors.js";
+import { PathIndex } from "../../core/path-index.js";
+import type { Prefix } from "../../core/prefix.js";
+import type { Reason } from "../../core/reason.js";
+import { DropRecords } from "../../drop-records/store.js";
+import { findFileAt, hasData, isPattern } from "../../listing/location-kind.js";
+import { Registered } from "../../partitions/registered.js";
+import type { Run } from "../../runner/run.js";
+import type { PartitionDirectory } from "../../table/layout.js";
+import type { Root } from "../../table/root.js";
+import type { Table } from "../../table/table.js";
+import { layoutOf } from "../../table/table.js";
+import { TableContents, Volume } from "./contents.js";
+
+/** A managed table's files beside its partitions, as discovery's own planner compares them. */
+export interface Reading {
+  registered: Registered;
+  contents: TableContents;
+  /** What discovery would add. */
+  fresh: PartitionDirectory[];
+  /** The same, but for the table's ready marker. */
+  notReady: PartitionDirectory[];
+  /** Folders that retention has dropped, and that stay out. */
+  expired: PartitionDirectory[];
+  /** Folders whose partition is registered at another. */
+  duplicates: PartitionDirectory[];
+  taken: RangePlan["taken"];
+  /** Partitions whose location holds nothing, and that have no other folder to move to. */
+  empty: number[];
+  /** What the partitions outside the root hold, and why one of them could not be listed. */
+  outside: { size: Volume; failure?: Reason };
+}
+
+export async function readRegistered({ aws }: Run, table: Table): Promise<Registered> {
+  // One segment: most tables are small, and many are read side by side.
+  return Registered.read(aws, table, layoutOf(table), 0);
+}
+
+export async function readTable(
+  run: Run,
+  table: Table,
+  registered: Registered,
+  tableLocations: PathIndex<string>,
+): Promise<Reading> {
+  const layout = layoutOf(table);
+  const stages = await new DropRecords(run.settings.state, table).stages(run.aws);
+  const contents = await TableContents.read(run, table, layout, registered, tableLocations);
+
+  const pass = new Pass(layout, registered, stages, undefined);
+  const plan = pass.plan([...contents.directories.values()].map(({ directory }) => directory));
+  pass.listed = true;
+  const fresh = new Map<string, PartitionDirectory>();
+  const isRegisteredAsFile = ({ identity, path }: PartitionDirectory): boolean =>
+    registered
+      .indexesOf(identity)
+      .map((index) => registered.pathOf(index) ?? "")
+      .some((at) => at.startsWith(path) && contents.files.has(at));
+  const duplicates = plan.duplicateDirectories.filter((directory) => !isRegisteredAsFile(directory));
+  const notReady: PartitionDirectory[] = [];
+  for (const directory of plan.fresh) {
+    if (!contents.directories.get(directory.path)?.isReady) notReady.push(directory);
+    else if (fresh.has(directory.identity)) duplicates.push(directory);
+    else fresh.set(directory.identity, directory);
+  }
+
+  const outside: Reading["outside"] = { size: new Volume() };
+  const empty = new Set([...pass.missing(), ...(await emptyCustom(run, layout.root, pass, contents, outside))]);
+  for (const { identity } of plan.duplicateDirectories) {
+    const same = registered.indexesOf(identity);
+    if (same.every((index) => pass.mayBeGone(index))) empty.delete(same[0] ?? -1);
+  }
+  const expired = plan.expired.map(({ directory }) => directory);
+  return {
+    registered,
+    contents,
+    fresh: [...fresh.values()],
+    notReady,
+    expired,
+    duplicates,
+    taken: plan.taken,
+    empty: [...empty],
+    outside,
+  };
+}
+
+/** The partitions with locations of their own that hold nothing. Those outside the root are measured on the way. */
+async function emptyCustom(
+  { aws, deadline }: Run,
+  root: Root,
+  pass: Pass,
+  contents: TableContents,
+  outside: Reading["outside"],
+): Promise<number[]> {
+  const empty: number[] = [];
+  const elsewhere = new Map<string, { directory: Prefix; indexes: number[] }>();
+  for (const index of pass.custom()) {
+    const { directory } = pass.registered.at(index);
+    if (!directory || directory.isInDirectoryBucket) continue;
+    if (root.strictlyContains(directory) && !isPattern(directory)) {
+      if (!contents.occupied.has(root.relative(directory))) empty.push(index);
+    } else if (elsewhere.has(directory.uri)) elsewhere.get(directory.uri)?.indexes.push(index);
+    else elsewhere.set(directory.uri, { directory, indexes: [index] });
+  }
+  const counted = new PathIndex(elsewhere.keys(), (uri) => uri);
+  const measure = async (directory: Prefix): Promise<boolean> => {
+    const isCountedElsewhere =
+      root.reachesInto(directory) || isPattern(directory) || [...counted.containing(directory.uri)].length > 1;
+    if (isCountedElsewhere) return hasData(aws, directory);
+    let found = false;
+    for await (const page of listObjects(aws, directory)) {
+      for (const object of page) outside.size.add(object);
+      found = true;
+    }
+    if (found) return true;
+    const file = await findFileAt(aws, directory);
+    if (file) outside.size.add(file);
+    return file !== undefined;
+  };
+  const failedBuckets = new Set<string>();
+  await inParallel(elsewhere.values(), 16, async ({ directory, indexes }) => {
+    deadline.stopIfNear();
+    if (failedBuckets.has(directory.bucket)) return;
+    try {
+      if (!(await measure(directory))) for (const index of indexes) empty.push(index);
+    } catch (error) {
+      outside.failure ??= reasonUnlessStopped(error);
+      failedBuckets.add(directory.bucket);
+    }
+  });
+  return empty;
+}

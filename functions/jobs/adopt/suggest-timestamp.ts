@@ -1,0 +1,142 @@
+import { DAY } from "../../core/duration.js";
+import { fittingFormats } from "../../table/format-hints.js";
+import { DEFAULT_PARTITION } from "../../table/hive-escape.js";
+import { PLACE, placeNamed, soundsDated, unitNamed } from "../../table/key-names.js";
+import type { PropertyValues } from "../../table/parameters.js";
+import type { PartitionKey } from "../../table/partition-key.js";
+import { FORMAT, parameter, TIMESTAMP } from "../../table/properties.js";
+import type { Table } from "../../table/table.js";
+import { withProperties } from "../../table/table.js";
+import { endOfSpan, type Timestamp } from "../../table/value-time.js";
+import { EARLIEST, LEAST_FIT, type Suggestion, soleOf } from "./suggestion.js";
+
+const MOST_AHEAD = 400 * DAY;
+
+/** How retention would read a table's values as times, whether or not it has a period. */
+export function timestampOf(table: Table, more: PropertyValues = {}): Timestamp | undefined {
+  return withProperties(table, more).properties.timestamp;
+}
+
+/** The timestamp, and format if one is needed, under which retention reads these partitions' values as dates. */
+export function suggestTimestamp(table: Table, partitions: string[][], now: number): Suggestion {
+  const parameters = table.definition.Parameters ?? {};
+  if ([TIMESTAMP, FORMAT].some((name) => parameter(parameters, name) !== undefined)) return {};
+  const all = partitions.filter((values) => !values.includes(DEFAULT_PARTITION));
+  const sample = all.filter((_, at) => at % Math.ceil(all.length / 16) === 0);
+  if (all.length === 0) return {};
+
+  /** For each partition the end of its span, or NaN. Undefined unless enough of them are likely dates. */
+  const readAll = (properties: PropertyValues): Float64Array | undefined => {
+    const timestamp = timestampOf(table, properties);
+    const read = (values: string[]): number => {
+      const end = (timestamp && endOfSpan(timestamp, values)) ?? Number.NaN;
+      return end > EARLIEST && end < now + MOST_AHEAD ? end : Number.NaN;
+    };
+    if (sample.every((values) => Number.isNaN(read(values)))) return undefined;
+    const ends = Float64Array.from(all, read);
+    return ends.filter(Number.isFinite).length >= all.length * LEAST_FIT ? ends : undefined;
+  };
+
+  const crawled = crawledDate(table.keys, all);
+  if (crawled && readAll(crawled)) return { properties: crawled };
+
+  const candidates = sourcesOf(table.keys).flatMap(({ key, templates }) => {
+    const texts = sample.map((values) => values[table.keys.indexOf(key)] ?? "");
+    // Bare numbers such as 2019 or 20190101 may as well be a shop's or an account's.
+    const areNumbers = texts.every((text) => /^\d+$/.test(text));
+    if (areNumbers && !soundsDated(key) && (/id$|no$|num|code/.test(key.name) || texts[0]?.length !== 8)) return [];
+    // The finest reading that fits: a `day` that holds whole dates does not go with `year` and `month`.
+    for (const [template, spellings] of templates) {
+      const declared = parameter(parameters, `projection.${key.name}.format`);
+      const choices = template === `\${${key.name}}` ? formatsFor(key, texts, declared) : [[undefined], spellings];
+      for (const formats of choices) {
+        const readings = formats.flatMap((format) => {
+          const properties = { [TIMESTAMP]: template, ...(format && { [FORMAT]: format }) };
+          const ends = readAll(properties);
+          return ends ? [{ properties, ends }] : [];
+        });
+        if (readings.length > 0) return undominated(readings).map((reading) => ({ ...reading, key }));
+      }
+    }
+    return [];
+  });
+  return soleOf(withoutCoarser(candidates).map(({ properties }) => properties));
+}
+
+/** A crawler names no key, so only values such as 2026/08/13 can show a date: a day over 12 is no month. */
+function crawledDate(keys: PartitionKey[], partitions: string[][]): PropertyValues | undefined {
+  const isDateAt = (first: number): boolean =>
+    [0, 1, 2].every((unit) => keys[first + unit]?.name === `partition_${first + unit}`) &&
+    partitions.every((values) => /^\d{4}\/\d\d\/\d\d$/.test(values.slice(first, first + 3).join("/"))) &&
+    partitions.some((values) => Number(values[first + 2]) > 12);
+  const [first, second] = [...keys.keys()].filter(isDateAt);
+  if (first === undefined || second !== undefined) return undefined;
+  return { [TIMESTAMP]: [0, 1, 2].map((unit) => `\${partition_${first + unit}}`).join("-") };
+}
+
+/** A timestamp, and the formats to try if retention cannot read it without one. */
+type Source = [template: string, formats: string[]];
+
+const NAMED_MONTHS = ["yyyy-MMM", "yyyy-MMMM"];
+const QUARTERS = ["yyyy-'Q'Q", "yyyy-'q'Q", "yyyy-Q"];
+
+/** Each key that could start a time, with the ways to go on from it, finest first. */
+function sourcesOf(keys: PartitionKey[]): { key: PartitionKey; templates: Source[] }[] {
+  const only = (unit: number): string | undefined => {
+    const [first, second] = keys.filter((key) => placeNamed(key) === unit);
+    return first && !second ? `\${${first.name}}` : undefined;
+  };
+  const [month, day, hour] = [only(1), only(2), only(PLACE.hour)];
+  // Weeks are left out: nothing shows whether the last days of December lie in week 1 of that year or of the next.
+  const quarter = keys.find(({ name }) => /(?:^|_)(?:quarter|qtr|q)$/.test(name));
+  return keys.map((key) => {
+    const own = `\${${key.name}}`;
+    const templates: (Source | "" | false | undefined)[] =
+      placeNamed(key) === PLACE.year
+        ? [
+            month && day && hour && [`${own}-${month}-${day} ${hour}`, []],
+            month && day && [`${own}-${month}-${day}`, NAMED_MONTHS.map((format) => `${format}-d`)],
+            month && [`${own}-${month}`, NAMED_MONTHS],
+            quarter && [`${own}-\${${quarter.name}}`, QUARTERS],
+          ]
+        : [hour !== own && hour && [`${own} ${hour}`, []]];
+    return { key, templates: [...templates.filter((source) => typeof source === "object"), [own, []]] };
+  });
+}
+
+/** Groups of formats to try in turn. Undefined is retention's own reading, which takes the year first. */
+function formatsFor(key: PartitionKey, texts: string[], declared: string | undefined): (string | undefined)[][] {
+  const usual = [...new Set(texts.flatMap((text) => fittingFormats(text, [key.name])))];
+  const isOtherUnit = (format: string): boolean => /[wQD]$/.test(format);
+  const isMonthly = /month|(?:^|_)ym$/.test(key.name);
+  const plain = [undefined, ...usual.filter((format) => !isOtherUnit(format) && !(isMonthly && format.includes("dd")))];
+  const other = usual.filter(isOtherUnit);
+  // 2026-03 is March unless the key's name says otherwise, or other values are no months. March expires after week 3.
+  const groups = unitNamed(key.name) && other.length > 0 ? [other] : [plain, other];
+  return declared ? [[declared], ...groups] : groups;
+}
+
+interface Reading {
+  ends: Float64Array;
+}
+
+/** A reading loses to one that reads every value that it does, and more: one 13-01-2026 settles which is the day. */
+function undominated<Each extends Reading>(readings: Each[]): Each[] {
+  const covers = (a: Reading, b: Reading): boolean =>
+    b.ends.every((end, at) => Number.isNaN(end) || !Number.isNaN(a.ends[at]));
+  const isSame = (a: Reading, b: Reading): boolean => a.ends.every((end, at) => Object.is(end, b.ends[at]));
+  const beats = (other: Each, one: Each): boolean =>
+    isSame(other, one) ? readings.indexOf(other) < readings.indexOf(one) : covers(other, one) && !covers(one, other);
+  return readings.filter((one) => !readings.some((other) => beats(other, one)));
+}
+
+/** In `year=2026/day=2026-12-01` the year only repeats part of the date, so it is no rival. */
+function withoutCoarser<Each extends Reading & { key: PartitionKey }>(readings: Each[]): Each[] {
+  const repeats = (coarse: Each, fine: Each): boolean => {
+    const span = [366 * DAY, 31 * DAY][placeNamed(coarse.key)] ?? 0;
+    const isWithin = (end: number, at: number): boolean =>
+      !(end > Number(coarse.ends[at]) || end <= Number(coarse.ends[at]) - span);
+    return placeNamed(fine.key) !== PLACE.year && fine.key !== coarse.key && span > 0 && fine.ends.every(isWithin);
+  };
+  return readings.filter((one) => !readings.some((other) => repeats(one, other)));
+}

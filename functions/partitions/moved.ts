@@ -1,0 +1,49 @@
+/** Which partitions a table left behind when its location changed. */
+import { inParallel } from "../core/concurrency.js";
+import type { Layout } from "../table/layout.js";
+import type { RegisteredPartition } from "./registered.js";
+
+/**
+ * For a partition that is not where its table's layout puts it: the root under which it would be, and its path there.
+ * Changing a table's location leaves each of its partitions like this.
+ */
+function formerRoot(layout: Layout, identity: string, uri: string): { root: string; path: string } | undefined {
+  const names = uri.split("/");
+  // The first three are `s3:`, an empty one and the bucket's, and the last is empty.
+  for (let at = names.length - layout.depth - 1; at >= 3; at--) {
+    const path = names.slice(at).join("/");
+    if (!layout.isHome(path, identity)) continue;
+    return layout.root.uriOf(path) === uri ? undefined : { root: uri.slice(0, -path.length), path };
+  }
+  return undefined;
+}
+
+type Placed = Pick<RegisteredPartition, "identity" | "directory" | "location">;
+
+/** A partition with a folder of its own choosing inside the table was not left behind by a move. */
+export function mayBeLeftBehind(layout: Layout, { directory, identity }: Placed): boolean {
+  return !directory || !layout.root.contains(directory) || formerRoot(layout, identity, directory.uri) !== undefined;
+}
+
+/**
+ * A table has moved if partitions that lie elsewhere have a copy under its root, or if all its partitions are laid out
+ * under another root. A few that lie elsewhere with no copy were put there on purpose. `hasCopy` is told the path that
+ * the partition has under its former root, if it has one.
+ */
+export async function findLeftBehind<Partition extends Placed>(
+  layout: Layout,
+  partitions: Iterable<Partition>,
+  hasCopy: (partition: Partition, path?: string) => boolean | Promise<boolean>,
+): Promise<{ partition: Partition; from: string }[]> {
+  const elsewhere: { partition: Partition; from: string; path?: string }[] = [];
+  let total = 0;
+  for (const partition of partitions) {
+    total++;
+    if (!mayBeLeftBehind(layout, partition)) continue;
+    const former = partition.directory && formerRoot(layout, partition.identity, partition.directory.uri);
+    elsewhere.push({ partition, from: former?.root ?? partition.location, path: former?.path });
+  }
+  if (elsewhere.filter(({ path }) => path !== undefined).length === total) return elsewhere;
+  const copied = await inParallel(elsewhere, 16, async ({ partition, path }) => hasCopy(partition, path));
+  return elsewhere.filter((_, at) => copied[at]);
+}

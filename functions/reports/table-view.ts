@@ -1,0 +1,107 @@
+import type { Assessment, Circumstances, Partition } from "../assess/assess.js";
+import { assess } from "../assess/assess.js";
+import { hasReadyMarker, readCircumstances } from "../assess/circumstances.js";
+import { Contradictions } from "../assess/contradictions.js";
+import type { TableRules } from "../assess/rules.js";
+import { once } from "../core/concurrency.js";
+import { known } from "../core/fact.js";
+import type { Prefix } from "../core/prefix.js";
+import type { Reason } from "../core/reason.js";
+import type { FormatSign } from "../deletion/table-formats.js";
+import { readFormatSigns } from "../deletion/table-formats.js";
+import type { VersionedRecord } from "../drop-records/store.js";
+import { DropRecords } from "../drop-records/store.js";
+import { RecordSurvey } from "../drop-records/survey.js";
+import { placed, withContents } from "../jobs/retention/directories.js";
+import { Neighbours } from "../jobs/retention/neighbours.js";
+import { Registered } from "../partitions/registered.js";
+import { readReferences } from "../references/reference-set.js";
+import type { Run } from "../runner/run.js";
+import type { Layout, PartitionDirectory } from "../table/layout.js";
+import type { Table } from "../table/table.js";
+import { layoutOf } from "../table/table.js";
+
+/** One table as the jobs would find it now. It reads what `assess` needs, and the costly facts only when they matter. */
+export class TableView {
+  readonly table: Table;
+  readonly layout: Layout;
+  readonly records: DropRecords;
+
+  private constructor(
+    private readonly run: Run,
+    readonly rules: TableRules,
+    readonly registered: Registered,
+    readonly around: Circumstances,
+  ) {
+    this.table = rules.table;
+    this.layout = layoutOf(rules.table);
+    this.records = new DropRecords(run.settings.state, rules.name);
+  }
+
+  static async open(run: Run, rules: TableRules, warn?: (reason: Reason) => void): Promise<TableView> {
+    const registered = await Registered.read(run.aws, rules.name, layoutOf(rules.table), undefined);
+    return new TableView(run, rules, registered, await readCircumstances(run, rules, registered, warn));
+  }
+
+  readonly survey = once(async () => new RecordSurvey(await this.records.list(this.run.aws)));
+
+  assess(partition: Partition): Assessment {
+    return assess(this.rules, partition, this.around);
+  }
+
+  async assessFolder({ identity, path }: PartitionDirectory): Promise<Assessment> {
+    const [same] = this.registered.indexesOf(identity);
+    const registeredAt = same === undefined ? undefined : this.registered.at(same).location;
+    const hasMarker = await hasReadyMarker(this.run.aws, this.table, this.layout.root.child(path));
+    return this.assess({ is: "folder", hasMarker, registeredAt });
+  }
+
+  /** `stored` need not list its objects. The whole record is read if only its directory's contents can still block a purge. */
+  async assessRecord(stored: VersionedRecord): Promise<Assessment> {
+    const { run, rules, table } = this;
+    const [item, others] = [placed(stored), await this.neighbours()];
+    await others.prepare([item]);
+    const around = { ...this.around, references: known(await this.references()) };
+    const partition = { is: "recorded" as const, stored, neighbours: others.of(item.id, item.directory) };
+    const first = assess(rules, partition, around);
+    const whole = first.blockers.length === 0 && (await this.records.read(run.aws, stored.id));
+    if (!whole || !item.directory) return first;
+    const formats = known(await this.formats(item.directory));
+    const contradictions = this.contradictions();
+    const { value } = await withContents(
+      run,
+      { table, neighbours: others, contradictions },
+      [item],
+      () => false,
+    ).next();
+    const contents = value?.[0]?.contents;
+    return assess(
+      rules,
+      { ...partition, stored: whole, contents: contents && known(contents) },
+      { ...around, formats, contradictions },
+    );
+  }
+
+  private readonly neighbours = once(async () => {
+    const stored = { records: this.records, survey: await this.survey() };
+    return new Neighbours(this.run, this.layout, this.registered, this.around.rule, stored);
+  });
+
+  private readonly references = once(() => readReferences(this.run.aws, this.run.settings, this.layout.root.places));
+
+  private readonly contradictions = once(() => {
+    const contradictions = new Contradictions(this.table);
+    for (const it of this.registered) if (this.around.rule?.(it) === "undated") contradictions.noteUndated(it.values);
+    return contradictions;
+  });
+
+  /** A sign can lie in any folder above the directory, so directories with one parent share a reading. */
+  private formats(directory: Prefix): Promise<FormatSign[]> {
+    const parent = directory.uri.replace(/[^/]*\/$/, "");
+    const signs = this.signs.get(parent) ?? readFormatSigns(this.run.aws, this.run.settings, this.table, [directory]);
+    this.signs.set(parent, signs);
+    return signs;
+  }
+
+  private readonly signs = new Map<string, Promise<FormatSign[]>>();
+}

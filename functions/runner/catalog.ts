@@ -1,0 +1,189 @@
+/** Finds tables in the catalog, by name or in one walk, and gives each with the rules that apply to it. */
+
+import { why as whyNot } from "../assess/reasons.js";
+import type { Rules, TableRules } from "../assess/rules.js";
+import { rulesOf } from "../assess/rules.js";
+import { AwsError, isRetryable } from "../aws/aws-error.js";
+import { isTokenRefused } from "../aws/glue-pages.js";
+import type { Database } from "../aws/tables.js";
+import { databasePages, getDatabase, getTable, tablePages } from "../aws/tables.js";
+import { inParallel } from "../core/concurrency.js";
+import { InputError, OutOfTime, quoted, reasonOf, stackOf, Throttled } from "../core/errors.js";
+import type { Reason } from "../core/reason.js";
+import { fieldsOf } from "../core/reason.js";
+import type { Scope } from "../table/scope.js";
+import { isInScope, reachesDatabase } from "../table/scope.js";
+import type { TableDefinition, TableName } from "../table/table.js";
+import { describeTable, fullName } from "../table/table.js";
+import { why } from "./reasons.js";
+import type { Run } from "./run.js";
+import type { SurveyPart } from "./survey-part.js";
+
+export async function lookUp({ aws, settings }: Run, name: TableName): Promise<Rules> {
+  const reads = [getDatabase(aws, name.database), getTable(aws, name)] as const;
+  const [, asked] = await Promise.allSettled(reads);
+  if (asked.status === "rejected" && asked.reason instanceof AwsError && asked.reason.isHidden)
+    return rulesOf(settings, { name, isHidden: true });
+  const [database, definition] = await Promise.all(reads);
+  const table = database && definition && describeTable(name.database, { ...definition, Name: name.name });
+  return rulesOf(settings, { name, database, table });
+}
+
+/** A surveyed table with its whole definition. */
+export async function unabridged(run: Run, rules: Rules): Promise<Rules> {
+  return rules.isAbridged ? lookUp(run, rules.name) : rules;
+}
+
+export function hasTable(rules: Rules): rules is TableRules {
+  return rules.table !== undefined;
+}
+
+export function noSuchTable(name: TableName): InputError {
+  return new InputError(`There is no table ${fullName(name)}. Check its name, the region and the catalog.`);
+}
+
+export interface Survey {
+  found: TableRules[];
+  /** The databases that were not read, each as `database.*`. Those that have not failed belong to another catalog. */
+  unread: { table: string; reason: Reason; hasFailed: boolean }[];
+  /** The first failure that may pass, if one left a database unread. */
+  interrupted?: unknown;
+  part?: SurveyPart;
+}
+
+export interface SurveyTerms extends Scope {
+  wanted(rules: TableRules): boolean;
+  /** The settings confine a survey to some databases, table names and types. It can look beyond one, and those after it. */
+  beyond?: "databases" | "names" | "types";
+  /** For a job's timer, which reads only so much of the catalog in one invocation. */
+  part?: SurveyPart;
+}
+
+const DATABASES_AT_ONCE = 8;
+/** Kept definitions save each table's run two calls, but thousands of wide ones would fill the memory. */
+const MOST_KEPT_BYTES = 4 * 1024 * 1024;
+
+/** The tables within a scope that `wanted` picks. A database that fails does not stop the rest. */
+export async function surveyCatalog(run: Run, terms: SurveyTerms): Promise<Survey> {
+  const { part, database, beyond } = terms;
+  const surveyor = new Surveyor(run, terms);
+  if (run.settings.tableTypes.length === 0 && !beyond) return surveyor.survey;
+  await part?.begin();
+  try {
+    // Tables that an earlier part found come first.
+    if (part?.pending.length && part.isResumed) throw new OutOfTime();
+    if (!part?.pending.length) await (database === undefined ? surveyor.readCatalog() : surveyor.readOnly(database));
+  } catch (error) {
+    if (!(part && error instanceof OutOfTime)) throw error;
+    part.stoppedBy = error;
+  }
+  return surveyor.survey;
+}
+
+class Surveyor {
+  readonly survey: Survey;
+  private keptBytes = 0;
+
+  private readonly part?: SurveyPart;
+
+  constructor(
+    private readonly run: Run,
+    private readonly terms: SurveyTerms,
+  ) {
+    this.part = terms.part;
+    this.survey = { found: [], unread: [], part: terms.part };
+  }
+
+  async readCatalog(): Promise<void> {
+    const { run, part } = this;
+    const from = part?.page;
+    try {
+      for await (const { databases, next } of databasePages(run.aws, from)) {
+        await this.readDatabases(databases.filter(({ name }) => this.takesDatabase(name)));
+        if (!part || !next) continue;
+        Object.assign(part, { page: next, databases: new Map(), progressed: true });
+        this.stopIfDue();
+      }
+    } catch (error) {
+      if (!(part && from && part.page === from && isTokenRefused(error))) throw error;
+      part.page = undefined;
+      await this.readCatalog();
+    }
+  }
+
+  async readOnly(name: string): Promise<void> {
+    if (!this.takesDatabase(name)) {
+      throw new InputError(`The database ${quoted(name)} is outside TABLEKEEPER_DATABASE_PATTERN. Widen that.`);
+    }
+    const database = await getDatabase(this.run.aws, name);
+    if (!database)
+      throw new InputError(`There is no database ${quoted(name)}. Check its name, the region and the catalog.`);
+    await this.readDatabases([database]);
+  }
+
+  private async readDatabases(databases: Database[]): Promise<void> {
+    const { run, part, survey } = this;
+    const left = databases.filter(
+      ({ name }) => part?.databases.get(name) !== null && reachesDatabase(this.terms, name),
+    );
+    await inParallel(left, DATABASES_AT_ONCE, async (database) => {
+      const table = fullName({ database: database.name, name: "*" });
+      try {
+        this.stopIfDue();
+        if (!database.isForeign) await this.readTables(database, part?.databases.get(database.name) ?? undefined);
+        else survey.unread.push({ table, reason: whyNot.foreignDatabase(database.name), hasFailed: false });
+      } catch (error) {
+        if (error instanceof Throttled || (part && error instanceof OutOfTime)) throw error;
+        if (error instanceof OutOfTime || (error instanceof AwsError && isRetryable(error.fault)))
+          survey.interrupted ??= error;
+        const reason = error instanceof OutOfTime ? why.databaseTooSlow() : reasonOf(error);
+        run.log("error", "failed", { table, ...fieldsOf(reason), ...stackOf(error) });
+        survey.unread.push({ table, reason, hasFailed: true });
+      }
+      this.noteProgress(database, null);
+    });
+  }
+
+  private async readTables(database: Database, from: string | undefined): Promise<void> {
+    try {
+      for await (const { tables, next } of tablePages(this.run.aws, database.name, from)) {
+        for (const definition of tables) this.consider(database, definition);
+        if (!next) return;
+        this.noteProgress(database, next);
+        this.stopIfDue();
+      }
+    } catch (error) {
+      if (!(from && this.part?.databases.get(database.name) === from && isTokenRefused(error))) throw error;
+      await this.readTables(database, undefined);
+    }
+  }
+
+  private takesDatabase(name: string): boolean {
+    return this.terms.beyond === "databases" || this.run.settings.databases.matches(name);
+  }
+
+  private consider(database: Database, definition: TableDefinition): void {
+    const [{ settings }, { beyond, wanted }] = [this.run, this.terms];
+    const name = { database: database.name, name: definition.Name ?? "" };
+    if (!isInScope(this.terms, name) || ((beyond ?? "types") === "types" && !settings.tables.matches(name.name)))
+      return;
+    const table = describeTable(database.name, definition);
+    // Views and governed tables are of no selectable type, yet one that asks to be managed is told why it is not.
+    if (!(beyond || settings.tableTypes.includes(table.type) || table.foreign)) return;
+    const rules = rulesOf(settings, { name, database, table });
+    if (!wanted(rules)) return;
+    if (this.keptBytes <= MOST_KEPT_BYTES) this.keptBytes += JSON.stringify(definition).length;
+    const abridged = { table: { ...rules.table, descriptor: {}, definition: {} }, isAbridged: true };
+    this.survey.found.push(this.keptBytes <= MOST_KEPT_BYTES ? rules : { ...rules, ...abridged });
+  }
+
+  private noteProgress({ name }: Database, next: string | null): void {
+    if (!this.part) return;
+    this.part.databases.set(name, next);
+    this.part.progressed = true;
+  }
+
+  private stopIfDue(): void {
+    if (this.part?.hasHadItsTime) throw new OutOfTime();
+  }
+}
