@@ -77,6 +77,13 @@ export async function openLake(settings = {}) {
     clean: wire(cleanScratch),
     hold: wire(holdDeletions),
     table: (options = {}) => createTable(sandbox, options),
+    /** Until the test ends, commands and functions reach this sandbox without the SDK and HTTP, which take most time. */
+    skipHttp() {
+      const shared = Object.getPrototypeOf(transport);
+      const { sendAs } = shared;
+      shared.sendAs = () => sandbox.send;
+      onTestFinished(() => void Object.assign(shared, { sendAs }));
+    },
     /** The requests since the last `sandbox.resetRequests()` that change something. */
     writes: () => sandbox.requests.filter(({ operation }) => WRITES.test(operation)),
   };
