@@ -115,6 +115,17 @@ function addPurgingTable(world, name: string, root: string, shape, slot) {
   return { table, rules };
 }
 
+/** Glue goes on refusing to drop an expired partition, whose purge would be due at once. */
+export function refuseDrop(world) {
+  const { outages } = world;
+  const slot = { values: "1", directory: "lake/stuck/dt=1/" };
+  world.settings = { ...world.settings, purgeDelayMs: 0 };
+  write(world, `${slot.directory}a`);
+  addPurgingTable(world, "stuck", "lake/stuck/", { keys: ["dt"] }, slot);
+  outages.refusesDropsOf = "stuck";
+  return [...expireTwice(world.network), [SECOND, () => Object.assign(outages, { refusesDropsOf: undefined })]];
+}
+
 /** The oracle is told what the hold is meant to keep: the data under `prefix`, whatever it comes to be called. */
 function holdData(world, payload, prefix: string): void {
   invoke(world, "hold", { reason: "a court says so", ...payload }).hold = { prefix };

@@ -17,6 +17,7 @@ import {
   mistypeMeanwhile,
   overtakeDeletion,
   playScene,
+  refuseDrop,
   rekeyUnderHold,
   renameUnderHold,
   staggerNeighbours,
@@ -30,7 +31,13 @@ const STORM = 4 * MINUTE;
 const BETWEEN_ROUNDS = 8 * DAY;
 const MOST_ROUNDS = 8;
 /** Each is played by one seed in fifty. */
-const RARE_SCENES = { 0: holdBackDeletion, 10: mistypeMeanwhile, 25: overtakeDeletion, 40: holdDuringRepeats };
+const RARE_SCENES = {
+  0: holdBackDeletion,
+  10: mistypeMeanwhile,
+  15: refuseDrop,
+  25: overtakeDeletion,
+  40: holdDuringRepeats,
+};
 
 /** These leave a hold in force, so they come after the calm. */
 const LAST_SCENES = { 5: renameUnderHold, 30: rekeyUnderHold };

@@ -1,4 +1,4 @@
-const glueError = ({ Values }, isLasting) => ({
+export const glueError = ({ Values }, isLasting) => ({
   PartitionValues: Values,
   ErrorDetail: { ErrorCode: isLasting ? "AccessDeniedException" : "InternalServiceException" },
 });

@@ -1,4 +1,5 @@
 import { ServiceError } from "../../../infra/sandbox/errors.js";
+import { glueError } from "./item-failures.js";
 import { MINUTE, SECOND } from "./timeline.js";
 
 export const OUTAGES = [
@@ -15,6 +16,8 @@ export class Outages {
   lagMs = 0;
   /** The same, and it stays once the lag has ended. */
   longestLagMs = 0;
+  /** Set by a scene: the table whose partitions Glue refuses to drop. */
+  refusesDropsOf?: string;
   private readonly spans = new Map<string, { from: number; until: number }>();
   private readonly deniesWholeCall: boolean;
   private readonly unreadable: string;
@@ -57,6 +60,8 @@ export class Outages {
       if (this.deniesWholeCall || !input.Delete) return { error: new ServiceError("AccessDenied", 403) };
       return { output: { Errors: input.Delete.Objects.map(({ Key }) => ({ Key, Code: "AccessDenied" })) } };
     }
+    if (operation === "BatchDeletePartition" && input.TableName === this.refusesDropsOf)
+      return { output: { Errors: input.PartitionsToDelete.map((item) => glueError(item, true)) } };
     if (input.DatabaseName !== "hr" || operation !== this.unreadable) return undefined;
     if (this.strikes("catalog denied")) return { error: new ServiceError("AccessDeniedException", 400) };
     // `GetDatabase` and `GetTable` go on finding what this says is not there.
