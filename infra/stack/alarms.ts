@@ -25,13 +25,18 @@ interface AlarmRule {
   metric: MetricName | "ApproximateAgeOfOldestMessage" | "ApproximateNumberOfMessagesVisible";
   /** For a metric of SQS: of which queue. */
   of?: "queue" | "deadLetters";
-  /** What shows the cause: `tablekeeper status`, or the lines of the log that match a filter. */
-  shownBy: "status" | typeof ERRORS | "?REPORT ?ERROR";
+  /**
+   * What shows the cause: `tablekeeper status` on the stack's state, the same with all of the stage's settings, or the
+   * lines of the log that match a filter.
+   */
+  shownBy: "status" | "stage" | typeof ERRORS | "?REPORT ?ERROR";
   /**
    * It fires above the largest of these: a number of seconds, of gaps between two runs, and of times that a message stays
    * hidden. With none it fires above zero. Without `above` it fires when there is no value at all.
    */
   above?: { seconds?: number; gaps?: number; deliveries?: number };
+  /** The metric is a state and not an event, so the alarm stays as it is until the next value, however late that is. */
+  isState?: true;
 }
 
 const ERRORS = "?ERROR ?Error ?timeout";
@@ -52,6 +57,14 @@ export const ALARM_RULES: AlarmRule[] = [
     metric: "PausedSeconds",
     shownBy: "status",
     above: { seconds: DAY / SECOND },
+  },
+  {
+    kind: "tables-in-trouble",
+    meaning: "A table needs attention, or the holds cannot be read. Its partitions or its retention may be behind.",
+    metric: "TablesInTrouble",
+    shownBy: "stage",
+    above: {},
+    isState: true,
   },
   {
     kind: "timer",
@@ -86,25 +99,28 @@ interface Alarm {
   windowMs: number;
   /** It fires when any value in the window is above this, or if this is absent, when there is no value. */
   above?: number;
+  isState?: true;
 }
 
 /** infra/terraform/alarms.tf works out the same. */
 export function alarmsOf(deployment: Deployment, { name, deployedName, schedule, source }: FunctionPlan): Alarm[] {
-  const { region, settings } = deployment;
+  const { region, stage, settings } = deployment;
   const published: string[] = METRICS_OF[name];
   const gapMs = schedule?.gapMs ?? 5 * MINUTE;
   // Longer than the time between runs, so that lasting trouble is one alarm and not one for each run.
   const ofRunsMs = Math.max(2 * gapMs, name === "clean-scratch" && settings.stagingLocations.length > 0 ? DAY : 0);
   // Events and scratch roots leave no last run for `status` to show.
   const hasStatus = name !== "register-objects" && name !== "clean-scratch";
-  const commandOf = (shownBy: string): string =>
-    shownBy === "status" && hasStatus
+  const commandOf = (shownBy: string): string => {
+    if (shownBy === "stage") return `tablekeeper status --failing --stage ${stage} --region ${region}`;
+    return shownBy === "status" && hasStatus
       ? statusCommand(deployment)
       : `aws logs tail /aws/lambda/${deployedName} --region ${region} --since 1d --filter-pattern '${shownBy === "status" ? ERRORS : shownBy}'`;
+  };
 
   const applies = ({ of, metric, above }: AlarmRule): boolean =>
     of ? source !== undefined : published.includes(metric) && (above !== undefined || schedule !== undefined);
-  return ALARM_RULES.filter(applies).map(({ kind, meaning, metric: MetricName, of, shownBy, above }) => {
+  return ALARM_RULES.filter(applies).map(({ kind, meaning, metric: MetricName, of, shownBy, above, isState }) => {
     const queue = of && source?.[of];
     const { seconds = 0, gaps = 0, deliveries = 0 } = above ?? {};
     const cause = `For the cause, run: ${commandOf(shownBy)} (docs/reference/runbook.md#${kind})`;
@@ -116,6 +132,7 @@ export function alarmsOf(deployment: Deployment, { name, deployedName, schedule,
         : { Namespace: METRIC_NAMESPACE, MetricName, Dimensions: [{ Name: METRIC_DIMENSION, Value: deployedName }] },
       windowMs: queue ? 5 * MINUTE : above ? ofRunsMs : Math.max(3 * gapMs, 30 * MINUTE),
       above: above && Math.max(seconds, (gaps * gapMs) / SECOND, deliveries * (source?.visibilitySeconds ?? 0)),
+      isState,
     };
   });
 }
@@ -185,7 +202,7 @@ export function alarms(deployment: Deployment, plans: FunctionPlan[]): Resources
 }
 
 /** CloudWatch looks back a day at most in periods under an hour, and a week at most in any. */
-function conditionOf({ windowMs, above }: Alarm): object {
+function conditionOf({ windowMs, above, isState }: Alarm): object {
   const periodMs = windowMs > 6 * HOUR ? HOUR : 5 * MINUTE;
   const periods = Math.ceil(Math.min(windowMs, 7 * DAY) / periodMs);
   const isSilence = above === undefined;
@@ -196,6 +213,6 @@ function conditionOf({ windowMs, above }: Alarm): object {
     DatapointsToAlarm: isSilence ? periods : 1,
     ComparisonOperator: isSilence ? "LessThanThreshold" : "GreaterThanThreshold",
     Threshold: above ?? 1,
-    TreatMissingData: isSilence ? "breaching" : "notBreaching",
+    TreatMissingData: isSilence ? "breaching" : isState ? "ignore" : "notBreaching",
   };
 }

@@ -109,7 +109,12 @@ export const RIGHTS: Right[] = [
     "stateBucket",
     "To list the state. With a condition on the prefix, S3 would report a missing object as a denial.",
   ),
-  inState(JOBS, [GET], ["*"], "To read the state: holds, every table's drop records, receipts and its own progress."),
+  inState(
+    JOBS,
+    [GET],
+    ["*"],
+    "To read the state: holds, every table's drop records, last runs, leases and history, receipts and its own progress.",
+  ),
   inState([...TIMERS, RESTORE], [PUT], ["leases/*", "runs/*"], "To take a table's lease, and to record a run."),
   inState([...TIMERS, RESTORE], [PUT, DELETE], ["cursors/*"], "To go on in the next invocation where this one ends."),
   inState(REGISTRARS, [PUT, DELETE], ["records/*"], "To record an expiry, and to end one when its partition is back."),

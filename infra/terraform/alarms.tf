@@ -33,6 +33,7 @@ locals {
         )
         # Events and scratch roots leave no last run for `status` to show.
         command = (
+          rule.shownBy == "stage" ? "tablekeeper status --failing --stage ${var.stage} --region ${local.region}" :
           rule.shownBy == "status" && !contains(["register-objects", "clean-scratch"], name) ? local.status_command :
           "aws logs tail /aws/lambda/${local.name}-${name} --region ${local.region} --since 1d --filter-pattern '${rule.shownBy == "status" ? local.errors_filter : rule.shownBy}'"
         )
@@ -142,7 +143,7 @@ resource "aws_cloudwatch_metric_alarm" "alarm" {
   datapoints_to_alarm = each.value.is_silence ? each.value.periods : 1
   comparison_operator = each.value.is_silence ? "LessThanThreshold" : "GreaterThanThreshold"
   threshold           = each.value.is_silence ? 1 : each.value.above
-  treat_missing_data  = each.value.is_silence ? "breaching" : "notBreaching"
+  treat_missing_data  = each.value.is_silence ? "breaching" : can(each.value.rule.isState) ? "ignore" : "notBreaching"
   alarm_actions       = [local.alarm_topic]
   tags                = local.tags
 

@@ -358,7 +358,7 @@ describe("alarms", () => {
     const topic = "arn:aws:sns:us-east-1:123456789012:pager";
     const { all } = stackOf({ ALARM_TOPIC: topic });
     expect(all("SNS::Topic")).toEqual([]);
-    expect(all("CloudWatch::Alarm")).toHaveLength(20);
+    expect(all("CloudWatch::Alarm")).toHaveLength(21);
     for (const { AlarmActions, AlarmDescription } of all("CloudWatch::Alarm")) {
       expect(AlarmActions).toEqual([topic]);
       const [, entry] = /run: (?:tablekeeper status|aws logs tail) .*runbook\.md#([\w-]+)/.exec(AlarmDescription);
@@ -374,9 +374,10 @@ describe("alarms", () => {
           .flatMap(({ AlarmDescription }) => /run: (.*tablekeeper status.*) \(/.exec(AlarmDescription)?.[1] ?? []),
       );
     const status = "tablekeeper status --failing --region us-east-1 --state";
-    expect(commandsOf({})).toEqual(new Set([`${status} s3://${STATE}/`]));
+    const ofStage = "tablekeeper status --failing --stage prod --region us-east-1";
+    expect(commandsOf({})).toEqual(new Set([`${status} s3://${STATE}/`, ofStage]));
     expect(commandsOf({ CATALOG_ID: "111122223333", STATE_LOCATION: "s3://kept/my state/" })).toEqual(
-      new Set([`TABLEKEEPER_CATALOG_ID=111122223333 ${status} 's3://kept/my state/'`]),
+      new Set([`TABLEKEEPER_CATALOG_ID=111122223333 ${status} 's3://kept/my state/'`, ofStage]),
     );
   });
 
@@ -387,6 +388,19 @@ describe("alarms", () => {
     }
     const timer = alarms.find(({ AlarmName }) => AlarmName.endsWith("expire-partitions-timer"));
     expect(timer.Period * timer.DatapointsToAlarm * 1000).toBeGreaterThan(readSchedule(gap).gapMs);
+  });
+
+  it.each(["1m", "1h", "6d", "cron(0 3 ? * MON-FRI *)", "off"])("keep tables in trouble between runs at %s", (gap) => {
+    const alarms = stackOf({ EXPIRE_SCHEDULE: gap }).all("CloudWatch::Alarm");
+    expect(alarms.filter(({ MetricName }) => MetricName === "TablesInTrouble")).toMatchObject([
+      {
+        AlarmName: "tablekeeper-prod-expire-partitions-tables-in-trouble",
+        ComparisonOperator: "GreaterThanThreshold",
+        Threshold: 0,
+        DatapointsToAlarm: 1,
+        TreatMissingData: "ignore",
+      },
+    ]);
   });
 
   it("are all on the dashboard", () => {

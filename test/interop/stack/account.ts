@@ -162,7 +162,7 @@ export async function deploy({ template, unzipped }, { sandbox = new Sandbox({ n
     }
   }
 
-  function valuesOf({ Namespace, MetricName, Dimensions, Period, EvaluationPeriods }) {
+  function valuesOf({ Namespace, MetricName, Dimensions, Period, EvaluationPeriods, TreatMissingData }) {
     if (Namespace === "AWS/SQS") {
       const sent = [...sandbox.sqs.queue(Dimensions[0].Value).messages.values()].map((message) => message.sent);
       return {
@@ -172,7 +172,10 @@ export async function deploy({ template, unzipped }, { sandbox = new Sandbox({ n
     }
     const name = [Namespace, MetricName, ...Dimensions.flatMap(({ Name, Value }) => [Name, Value])].join();
     const since = sandbox.now() - Period * EvaluationPeriods * SECOND;
-    return datapoints.filter(({ metric, at }) => metric === name && at > since).map(({ value }) => value);
+    const all = datapoints.filter(({ metric }) => metric === name);
+    const recent = all.filter(({ at }) => at > since);
+    // An alarm that ignores missing data stays as the last value left it.
+    return (recent.length === 0 && TreatMissingData === "ignore" ? all.slice(-1) : recent).map(({ value }) => value);
   }
 
   /** The alarms that are on, named without the stack's prefix. */

@@ -9,7 +9,9 @@ const packages = usePackages({ defaults: { LAKE_BUCKETS: "acme-lake" }, full: FU
 
 describe("alarms", () => {
   const TIMERS = ["discover-partitions-timer", "expire-partitions-timer", "clean-scratch-timer"];
-  const trouble = (account) => account.firing().filter((name) => !TIMERS.includes(name));
+  const TABLES = "expire-partitions-tables-in-trouble";
+  /** The alarm on tables in trouble goes with most others, and has a test of its own. */
+  const trouble = (account) => account.firing().filter((name) => ![...TIMERS, TABLES].includes(name));
 
   it("are silent while all is well, and tell of timers that have stopped", async () => {
     const account = await deploy(packages.full);
@@ -78,6 +80,18 @@ describe("alarms", () => {
     expect([await tickAfter(HOUR), await tickAfter(DAY)]).toEqual([[], ["expire-partitions-paused"]]);
     await account.invoke("hold-deletions", { release: report.holds[0].id });
     expect(await tickAfter(3 * HOUR)).toEqual([]);
+  });
+
+  it("tell of tables in trouble until a run counts none, however late that run is", async () => {
+    const account = await deploy(packages.defaults);
+    const metric = "Tablekeeper,TablesInTrouble,service,tablekeeper-prod-expire-partitions";
+    const isOnAfter = (wait, value?) => {
+      account.sandbox.advance(wait);
+      if (value !== undefined) account.datapoints.push({ metric, value, at: account.sandbox.now() });
+      return account.firing().includes(TABLES);
+    };
+    const seen = [isOnAfter(HOUR), isOnAfter(HOUR, 0), isOnAfter(HOUR, 2), isOnAfter(DAY), isOnAfter(HOUR, 0)];
+    expect(seen).toEqual([false, false, true, true, false]);
   });
 
   it("tell of a message that is stuck, and then of its dead letter", async () => {
