@@ -229,7 +229,18 @@ const OF_FACTS = [
   ]),
 ];
 
-export const MUTANTS = [...OF_PROTOCOLS, ...OF_VETOES, ...OF_FACTS];
+const inWalk = (from: string, to: string): Patch => ["reports/verify/walk.ts", from, to];
+
+const OF_VERIFY = [
+  mutant(
+    "count of objects that verify ages by their own time",
+    PROMISE.verified,
+    inWalk("found?.cutoff ?? Number.POSITIVE_INFINITY", "found?.cutoff ? 0 : Number.POSITIVE_INFINITY"),
+  ),
+  mutant("report of the last folder that verify lists", PROMISE.verified, inWalk("await closeAllBut();", "")),
+];
+
+export const MUTANTS = [...OF_PROTOCOLS, ...OF_VETOES, ...OF_FACTS, ...OF_VERIFY];
 
 export const MOST_SEEDS = 5000;
 

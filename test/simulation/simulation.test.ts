@@ -12,6 +12,7 @@ test(`${SEEDS} seeds, with every kind of fault and of change, break no promise`,
   expect([seeds, Object.keys(counts.faults).sort()]).toEqual([SEEDS, FAULTS.toSorted()]);
   for (const change of ["added", "dropped", "expired", "purged", "revived", "restored", "removed", "holds lifted"])
     expect(counts.changes[change], change).toBeGreaterThan(20);
+  for (const verdict of ["passed", "failed"]) expect(counts.verify[verdict], verdict).toBeGreaterThan(20);
 });
 
 test("a seed tells the same story alone as it does after others", async () => {

@@ -1,3 +1,4 @@
+import { audit, auditAndRemedy } from "./actors/auditors.js";
 import { deliverEvents } from "./actors/events.js";
 import { invoke } from "./actors/functions.js";
 import { HOLDERS, liftHolds, placeHold } from "./actors/holders.js";
@@ -56,6 +57,7 @@ export async function tell(world): Promise<void> {
   world.network.slowestMs = 20;
   world.meddle = () => {};
   world.outages.end({ denyDeletions: true });
+  await audit(world, "after the storm");
   putRight(world);
   liftHolds(world);
   await world.play();
@@ -65,7 +67,9 @@ export async function tell(world): Promise<void> {
   if (draw > 0.8 && world.tables.length > 0) await playScene(world, draw > 0.87 ? holdUpPurges : staggerNeighbours);
   const rare = RARE_SCENES[world.seed % 50];
   if (rare && world.tables.length > 0) await playScene(world, rare);
+  await audit(world, "before the calm");
   if (!world.violation) await calm(world);
+  await auditAndRemedy(world, "after the calm");
   const last = LAST_SCENES[world.seed % 50];
   if (last && !world.violation && world.tables.length > 0) await playScene(world, last);
   if (!world.violation) await revokeGrants(world);
@@ -199,6 +203,7 @@ async function calm(world): Promise<void> {
     if (trouble) return world.fail(PROMISE.quiet, trouble);
     [left] = whatIsLeft(world);
     if (!left && oracle.changes === before) return world.count("totals", "rounds of calm", round);
+    await audit(world, "between two rounds");
   }
   world.fail(...(left ?? [PROMISE.quiet, `round ${MOST_ROUNDS} still changed something`]));
 }

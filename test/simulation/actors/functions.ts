@@ -22,7 +22,7 @@ const FUNCTIONS = {
 const CRASH =
   /Cannot read prop|is not (a function|iterable|defined)|has not yet said|Refused to delete|A dry run tried/;
 
-function environment(settings, queueUrl) {
+export function environment(settings, queueUrl?: string) {
   const { purgeUnder, purgeDelayMs, leaseTtlMs, attempts, idleMs, hasScratch, innerRoot, hasStaging } = settings;
   return {
     AWS_MAX_ATTEMPTS: String(attempts),

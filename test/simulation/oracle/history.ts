@@ -13,7 +13,7 @@ export class History {
   private readonly times = [0];
   /** `{ key, etag, modified, size }`, and perhaps who it was `deletedBy`. */
   readonly objects = [];
-  /** `{ table, values, directory, createdAt }`, with the values joined by commas. */
+  /** `{ table, values, directory, createdAt }`, with the values joined by commas, and perhaps `expiredAt`. */
   readonly partitions = [];
   /** `{ table, root }` and what its properties were meant to say. */
   readonly definitions = [];

@@ -21,6 +21,10 @@ export class HoldWatch {
     return this.holds.filter(({ endedAt }) => endedAt > this.world.timeline.now);
   }
 
+  ended() {
+    return this.holds.filter(({ endedAt }) => endedAt <= this.world.timeline.now);
+  }
+
   changed({ kind, key }, { process }): void {
     const { world } = this;
     const { now } = world.timeline;

@@ -65,8 +65,10 @@ export class Oracle {
     if (/^Batch(Create|Update|Delete)/.test(operation)) {
       this.changes++;
       const ended = world.history.notePartitions(input.TableName);
-      if (operation === "BatchDeletePartition")
-        for (const partition of ended) this.catalog.checkDrop(request, partition);
+      for (const partition of operation === "BatchDeletePartition" ? ended : []) {
+        this.catalog.checkDrop(request, partition);
+        if (request.process.kind === "expire") partition.expiredAt = world.timeline.now;
+      }
     }
     return reply;
   }

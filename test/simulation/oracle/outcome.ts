@@ -57,7 +57,7 @@ function* leftInCatalog(world, { name, slots }) {
 }
 
 /** A purge is not due while it, or one that shared its data, is at another's folder and has files within the period. */
-function waitsForFiles(world, drop): boolean {
+export function waitsForFiles(world, drop): boolean {
   const { periodMs } = world.history.definitionOf(drop.table) ?? {};
   const sharing = world.history.partitions.filter(
     ({ table, directory }) => table === drop.table && overlap(directory, drop.directory),

@@ -24,5 +24,6 @@ export const PROMISE = {
   catalog: "the catalog comes to match the store, less what has expired",
   purged: "every due purge is finished",
   cleaned: "every dead session and abandoned staging directory goes",
+  verified: "when verify passes, no data is past its period and its excuses",
   quiet: "another run changes nothing",
 };

@@ -21,7 +21,7 @@ export class RecordWatch {
   /**
    * `{ table, keys, values, directory, createdAt, droppedAt, state, toPurge }`; the process that it was written
    * `firstBy`, the one `by` which its delay last began, and the one that its purge was `begunBy`; the number of objects
-   * `deleted` in its name; and the steps `written`, `keptSince` and `until`.
+   * `deleted` in its name; when a purge of its kept data was `askedAt`; and the steps `written`, `keptSince` and `until`.
    */
   readonly drops = [];
   /** By key, those whose record exists. */
@@ -75,6 +75,7 @@ export class RecordWatch {
     } else if (drop.toPurge && (isNew || !before.toPurge)) {
       const why = isNew || process.payload.purgeKept ? whyNoPurge(world, request, drop) : "its data was kept";
       drop.by = process;
+      drop.askedAt = isNew ? undefined : world.timeline.now;
       if (why) fail(PROMISE.allowed, `with a purge, though ${why}`);
     } else if ((isNew || before.toPurge) && !drop.toPurge && process.kind === "expire") {
       const fits = record.keys.join() === world.history.definitionOf(drop.table)?.keys.join();

@@ -48,6 +48,7 @@ export class Outages {
   end({ denyDeletions = false } = {}): void {
     this.spans.clear();
     if (denyDeletions) this.spans.set("deletions denied", { from: 0, until: Number.POSITIVE_INFINITY });
+    this.world.sandbox.glue.callsPerSecond = Number.POSITIVE_INFINITY;
     this.stopLag();
     this.lagMs = 0;
   }

@@ -26,7 +26,7 @@ export class World {
   readonly removable = [];
   /** By message id: when the round began that queued it. */
   readonly rounds = new Map<string, number>();
-  readonly counts = { faults: {}, acts: {}, changes: {}, totals: {} };
+  readonly counts = { faults: {}, acts: {}, changes: {}, totals: {}, verify: {} };
   /** Replaced, never changed, so that each process keeps the settings that it started with. */
   settings;
   running;
