@@ -2,8 +2,9 @@
  * What a partition is, what happens to it next, and what blocks that. To learn why a partition is still there, start at
  * `assess`. Everything here is pure, and gives no permit: only `decide` does that, on fresh facts.
  */
+
 import type { Invocation, Reason } from "../core/reason.js";
-import type { Neighbour, PurgeCase, TableCase } from "../deletion/cases.js";
+import type { Neighbour, TableCase } from "../deletion/cases.js";
 import { filesDueAt, NOT_READ } from "../deletion/cases.js";
 import type { Objection } from "../deletion/vetoes.js";
 import { objectionsTo } from "../deletion/vetoes.js";
@@ -19,7 +20,7 @@ import type { Table } from "../table/table.js";
 import { layoutOf, payloadFor } from "../table/table.js";
 import { whyUndated } from "../table/undated.js";
 import { expiresAt } from "./expiry.js";
-import type { TableFacts } from "./purge-case.js";
+import type { PartitionFacts, TableFacts } from "./purge-case.js";
 import { caseOf } from "./purge-case.js";
 import { why } from "./reasons.js";
 import type { Rules } from "./rules.js";
@@ -32,7 +33,9 @@ export type Partition =
   /** A registered partition whose location holds nothing. */
   | ({ is: "missing"; isAtHome: boolean } & Aged)
   /** An expired partition. A veto that needs a fact which is left out here does not object. */
-  | ({ is: "recorded"; stored: VersionedRecord } & Partial<Pick<PurgeCase, "neighbours" | "contents">>);
+  | ({ is: "recorded"; stored: VersionedRecord } & Partial<
+      Pick<PartitionFacts, "neighbours" | "contents" | "catalog">
+    >);
 
 export interface Assessment {
   state: "unregistered" | "notReady" | "duplicate" | "registered" | "missing" | State;
@@ -86,16 +89,19 @@ function assessFolder(rules: Rules, folder: Partition & { is: "folder" }, now: n
 
 /** The vetoes are asked as if the purge were requested now, so that they say what would stop it once it is due. */
 function assessRecord(rules: Rules, partition: Partition & { is: "recorded" }, around: Circumstances): Assessment {
-  const { stored, neighbours = [], contents = NOT_READ } = partition;
+  const { stored, contents = NOT_READ, catalog = NOT_READ } = partition;
   const [{ record }, { table, name }] = [stored, rules];
   const [state, aged] = [stateOf(record), agedOf(record)];
   if (state === "reviving") return { state, next: { action: "revive", at: around.now }, blockers: [] };
+  const sharers = record.purge?.sharers.map((it): Neighbour => ({ ...it, location: aged.location, standing: "going" }));
+  const neighbours = partition.neighbours ?? sharers ?? [];
   // Partitions that share data go together, and a request to purge kept data takes all that is kept.
   const isCompanion = ({ standing }: Neighbour): boolean => standing === "waiting" || standing === state;
   const together = neighbours.map((it): Neighbour => (isCompanion(it) ? { ...it, standing: "going" } : it));
-  const read = { neighbours: together, recorded: Inventory.of(record), contents, shown: NOT_READ, schedule: undefined };
-  const purge =
-    table && caseOf({ ...around, ...tableCaseOf({ ...rules, table }) }, { partition: aged, stored, ...read });
+  const read = { neighbours: together, recorded: Inventory.of(record), contents, catalog, schedule: undefined };
+  const ofTable = table && tableCaseOf({ ...rules, table });
+  const rule = ofTable?.retention && around.rule;
+  const purge = ofTable && caseOf({ ...around, ...ofTable, rule }, { partition: aged, stored, ...read });
   const held = purge?.held ?? around.holds({ table: { ...name, keys: [] }, ...aged });
   const objections = purge ? objectionsTo(purge) : [...as("held", held.reason), ...as("wait", rules.skipped)];
   const blockers = objections.filter(({ verdict }) => verdict !== "unproved" && verdict !== "early");

@@ -1,16 +1,22 @@
 /** How what is known of a table and of an expired partition becomes a case for the vetoes. */
 
+import { valuesKey } from "../aws/partitions.js";
+import type { Fact } from "../core/fact.js";
 import { known, valueIfKnown } from "../core/fact.js";
 import { Prefix } from "../core/prefix.js";
 import type { Reason } from "../core/reason.js";
-import type { Drop, Neighbour, PurgeCase, TableCase } from "../deletion/cases.js";
+import { interpretationsOf } from "../core/resolved-location.js";
+import type { Drop, Neighbour, PurgeCase, ShownPartition, TableCase } from "../deletion/cases.js";
 import { heldAmong, NOT_READ, otherValuesNamed } from "../deletion/cases.js";
 import { why as whyNot } from "../deletion/reasons.js";
 import { mayBeInFlight, stateOf } from "../drop-records/lifecycle.js";
 import type { Aged } from "../drop-records/record.js";
+import { directoryOf, recordId } from "../drop-records/record.js";
 import type { VersionedRecord } from "../drop-records/store.js";
 import type { Held } from "../holds/holds.js";
 import type { HoldSubject } from "../holds/matching.js";
+import { identityOf } from "../table/partition-key.js";
+import type { Table } from "../table/table.js";
 import type { Contradictions } from "./contradictions.js";
 import type { ExpiryRule } from "./expiry.js";
 
@@ -21,12 +27,16 @@ export interface TableFacts extends TableCase, Pick<PurgeCase, "now" | "referenc
 }
 
 /** What is known of one expired partition. It has no `stored` record while it is only about to be dropped. */
-export interface PartitionFacts extends Pick<PurgeCase, "neighbours" | "recorded" | "contents" | "shown" | "schedule"> {
+export interface PartitionFacts extends Pick<PurgeCase, "neighbours" | "recorded" | "contents" | "schedule"> {
   partition: Aged & { location: string };
   stored: VersionedRecord | undefined;
+  catalog: Fact<CatalogLook>;
 }
 
-export function caseOf(facts: TableFacts, { partition, stored, ...read }: PartitionFacts): PurgeCase {
+/** The partitions that the catalog has with an identity. */
+export type CatalogLook = (identity: string) => Aged[];
+
+export function caseOf(facts: TableFacts, { partition, stored, catalog, ...read }: PartitionFacts): PurgeCase {
   const { rule, holds, contradictions: _, ...ofTable } = facts;
   const { table, now } = facts;
   const { neighbours, recorded, contents } = read;
@@ -43,6 +53,7 @@ export function caseOf(facts: TableFacts, { partition, stored, ...read }: Partit
     location: partition.location,
     drop: stored && dropOf(stored, now),
     owners,
+    shown: stored && "known" in catalog ? known(shownOf(table, stored, owners, catalog.known)) : NOT_READ,
     subjects,
     held: heldAmong(subjects, holds),
     isExpired: (owner) => rule?.(owner) === "expired",
@@ -52,12 +63,31 @@ export function caseOf(facts: TableFacts, { partition, stored, ...read }: Partit
 }
 
 /** `sharers` are the partitions that the record names as having expired with this one. */
-export function ownersOf(partition: Aged, neighbours: Neighbour[], sharers: Aged[] = []): PurgeCase["owners"] {
+function ownersOf(partition: Aged, neighbours: Neighbour[], sharers: Aged[] = []): PurgeCase["owners"] {
   const expired = neighbours.filter(({ standing }) => standing === "waiting" || standing === "going");
   const others = new Map(
     [...sharers, ...expired].map((other) => [JSON.stringify([other.values, other.createdAt]), other]),
   );
   return [partition, ...others.values()];
+}
+
+function shownOf(
+  { keys }: Table,
+  { id, record }: VersionedRecord,
+  owners: Aged[],
+  look: CatalogLook,
+): ShownPartition[] {
+  return owners.flatMap((owner, position) =>
+    look(identityOf(keys, owner.values)).flatMap(({ values, createdAt, location }) => {
+      const isSpelledAlike = valuesKey(values) === valuesKey(owner.values);
+      const isHere = interpretationsOf(location).some((place) => directoryOf(record)?.overlaps(place));
+      // Another spelling of its values at another place is another partition.
+      if (!isSpelledAlike && !isHere) return [];
+      const isSame = position === 0 && recordId(record.identity, location) === id;
+      // Glue's lag shows a dropped partition just as it was, so any difference means that it was registered since.
+      return { values, isSame, isNew: createdAt !== owner.createdAt || !isSpelledAlike || !(isHere || isSame) };
+    }),
+  );
 }
 
 function dropOf(stored: VersionedRecord, now: number): Drop {

@@ -84,6 +84,7 @@ function describePurges({ purges }: TableStatus): string {
     pending && `${pending}${nextAt ? `, from ${nextAt}` : ""}`,
     halfDone && `${halfDone} half-done`,
     purges.held && "held",
+    purges.waiting && "waiting",
   ];
   return parts.filter(Boolean).join("; ") || "-";
 }

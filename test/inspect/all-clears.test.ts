@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { deployedExpiry } from "../../functions/runtime/expire-partitions.js";
+import { ServiceError } from "../../infra/sandbox/errors.js";
 import { OLD, openCommand } from "../cli/command.js";
 import { NO_GUARD, PERIOD, PURGE, TIMESTAMP } from "../retention/old-table.js";
 import { DAY, HOUR, NOW, times } from "../support/lake.js";
@@ -50,6 +52,26 @@ describe("verify fails", () => {
       lake.sandbox.advance(13 * HOUR);
     }
     expect(seen).toEqual([{}, {}, { expiredAgain: 1 }]);
+  });
+
+  test("for a day that expired again, however long ago it first expired", async () => {
+    const lake = await open();
+    const table = lake.table({ properties: { ...DATED, [PURGE]: "true" } }).put(`dt=${OLD}/f`);
+    table.add(OLD, `dt=${OLD}`);
+    await lake.expire();
+    lake.sandbox.advance(20 * DAY);
+    table.add(OLD, `dt=${OLD}`);
+    await lake.expire();
+    expect(await lake.found()).toEqual({ expiredAgain: 1 });
+  });
+
+  test("for what keep-newest spares beyond its number, counting a young partition outside the table", async () => {
+    const lake = await open();
+    const more = { "tablekeeper.retention.keep-newest": "1", "tablekeeper.discover.ready-marker": "_SUCCESS" };
+    const table = lake.table({ properties: { ...DATED, ...more } }).put(`dt=${OLD}/f`, `dt=${OLD}/_SUCCESS`);
+    table.add(OLD, `dt=${OLD}`).add(dayAgo(2), "s3://b/elsewhere");
+    lake.sandbox.s3.put("b", "elsewhere/f", "x");
+    expect(await lake.found()).toEqual({ sparedBeyondNewest: 1 });
   });
 
   test("if keep-newest spares everything because the ready marker is only at the root", async () => {
@@ -207,6 +229,64 @@ describe("status is in trouble", () => {
     expect(await troubleIn(lake)).toEqual([]);
   });
 
+  test("from a partition's second comeback, until none has come back for a delay and a day", async () => {
+    const lake = await open();
+    const table = lake.table({ properties: { ...DATED, [PURGE]: "true" } }).put(`dt=${OLD}/f`);
+    const hoursLater = async (hours) => {
+      lake.sandbox.advance(hours * HOUR);
+      await lake.discover();
+      const { warnings = [] } = (await lake.expire()).tables[0];
+      return [warnings.some((text) => text.includes("came back more than once")), await troubleIn(lake)];
+    };
+    const seen = [];
+    for (const _ of times(3, String)) {
+      table.add(OLD, `dt=${OLD}`);
+      seen.push(await hoursLater(6));
+    }
+    seen.push(await hoursLater(40), await hoursLater(10));
+    const [quiet, trouble] = [[], ["keepsReviving"]];
+    expect(seen).toEqual([
+      [false, quiet],
+      [false, quiet],
+      [true, trouble],
+      [false, trouble],
+      [false, quiet],
+    ]);
+  });
+
+  test("while a ready marker that only the root has lets nothing expire", async () => {
+    const lake = await open();
+    const more = { "tablekeeper.retention.keep-newest": "2", "tablekeeper.discover.ready-marker": "_SUCCESS" };
+    const table = lake.table({ properties: { ...DATED, ...more } }).put("_SUCCESS");
+    for (const day of [100, 101, 102].map(dayAgo)) table.put(`dt=${day}/f`).add(day, `dt=${day}`);
+    await lake.discover();
+    expect((await lake.expire()).tables[0].warnings).toEqual([expect.stringContaining("nothing can expire")]);
+    expect(await troubleIn(lake)).toEqual(["nothingCanExpire"]);
+    table.set({ "tablekeeper.discover.ready-marker": undefined });
+    await lake.expire();
+    expect(await troubleIn(lake)).toEqual([]);
+  });
+
+  test.each([
+    ["three days pass", (lake) => lake.sandbox.advance(3 * DAY + HOUR)],
+    ["its remedy is run", (lake) => lake.tk("discover db.t --force")],
+  ])("after many young partitions vanish from S3, until %s", async (_, end) => {
+    const lake = await open();
+    const table = lake.table({ properties: DATED });
+    const days = times(25, dayAgo);
+    table.put(days.map((day) => `dt=${day}/f`));
+    await lake.discover();
+    for (const day of days.slice(-12)) table.remove(`dt=${day}/f`);
+    const timers = async () => {
+      await lake.discover();
+      await lake.expire();
+      return troubleIn(lake);
+    };
+    expect([await timers(), await timers()]).toEqual([["vanishedEarly"], ["vanishedEarly"]]);
+    await end(lake);
+    expect(await timers()).toEqual([]);
+  });
+
   test("while the list of held places is damaged", async () => {
     const lake = await open();
     lake.table();
@@ -214,6 +294,47 @@ describe("status is in trouble", () => {
     await lake.hold({ table: "db.t", reason: "Audit" });
     lake.sandbox.s3.put("state", "tk/references/held.json", "{");
     expect(await lake.tk("status --failing")).toMatchObject({ code: 1, out: expect.stringContaining("held.json") });
+  });
+});
+
+test("purges that are cancelled when a table's properties vanish are named, and --purge-kept schedules them again", async () => {
+  const lake = await open();
+  const table = lake.retained();
+  await lake.expire();
+  table.set({ [PURGE]: undefined });
+  lake.sandbox.advance(2 * DAY);
+  expect((await lake.expire()).tables[0]).toMatchObject({
+    notes: [{ kind: "kept", location: `s3://b/t/dt=${OLD}` }],
+    warnings: [expect.stringContaining("--purge-kept")],
+  });
+  table.set({ [PURGE]: "true" });
+  expect(await lake.expire({ table: "db.t", purgeKept: true })).toMatchObject({ purgesScheduled: 1 });
+});
+
+describe("the expire timer counts the tables in trouble", () => {
+  const count = async (lake) => (await deployedExpiry({}, lake.host())).tablesInTrouble;
+
+  test("as status does, and a table that is too new to have had a run is no trouble", async () => {
+    const lake = await open();
+    const table = lake.table({ properties: DATED }).put("dt=1/f");
+    expect(await count(lake)).toBe(0);
+    await lake.discover();
+    table.set({ ...NOT_OPTED_IN, [PERIOD]: undefined, [TIMESTAMP]: undefined });
+    expect([await count(lake), (await lake.json("status")).totals.inTrouble]).toEqual([1, 1]);
+  });
+
+  test("and holds that cannot be listed count, with a warning that names them", async () => {
+    const lake = await open();
+    lake.table();
+    lake.sandbox.intercept(({ operation, input }, next) => {
+      if (operation === "ListObjectsV2" && input.Prefix?.includes("holds/"))
+        throw new ServiceError("AccessDenied", 403);
+      return next();
+    });
+    expect(await deployedExpiry({}, lake.host())).toMatchObject({
+      tablesInTrouble: 1,
+      warnings: expect.arrayContaining([expect.stringContaining("holds")]),
+    });
   });
 });
 

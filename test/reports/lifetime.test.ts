@@ -30,7 +30,7 @@ const stories = fc
     hold: fc.option(holds, { nil: undefined, freq: 2 }),
   })
   .filter(
-    // Dates go wrong when a hold meets old partitions that share a folder, as disagreements.test.ts shows.
+    // A hold can make partitions that share a folder expire apart. The first date is then only the earliest possible.
     ({ days, hold }) => !hold || days.slice(1, 3).every(({ at }) => at !== 0),
   );
 

@@ -420,10 +420,6 @@ const REMEDIES = [
     runs: "resume",
     check: async ({ lake }) => expect((await lake.json("hold --state s3://state/other/")).holds).toEqual([]),
   },
-];
-
-/** The command that is printed for these does not end the finding. It is refused, or it keeps the data again. */
-const FAILING = [
   { report: "audit", code: "empty", when: "the whole table is empty", setUp: allEmpty, runs: "discover db.t --mode" },
   {
     report: "audit",
@@ -431,34 +427,6 @@ const FAILING = [
     when: "most partitions are empty",
     setUp: someEmpty(MANY),
     runs: "discover db.t --mode",
-  },
-  {
-    report: "verify",
-    code: "keptData",
-    when: "a live partition has data in the folder",
-    properties: PURGES,
-    setUp: followedBy(({ table }) => table.add("2026-11-30", `dt=${OLD}/sub`), expired),
-    runs: "expire",
-  },
-  {
-    report: "verify",
-    code: "keptData",
-    when: "the table has a Delta log",
-    properties: PURGES,
-    setUp: followedBy(({ put }) => put("t/_delta_log/0.json"), expired),
-    runs: "expire",
-  },
-  {
-    report: EXPLAIN,
-    code: "awaitsPurge",
-    when: "a part of the data is gone",
-    properties: PURGES,
-    setUp: followedBy(
-      ({ put }) => put(`t/dt=${OLD}/g`),
-      expired,
-      ({ table }) => table.remove(`dt=${OLD}/g`),
-    ),
-    runs: "restore",
   },
 ];
 
@@ -493,9 +461,20 @@ async function checkRemedy({ report, code, setUp, first, runs, adding, check, ..
   if (code) expect(await codes(), `${commands[0]}\n${ended.out}`).not.toContain(code);
 }
 
-for (const remedy of [...REMEDIES, ...FAILING]) {
+for (const remedy of REMEDIES) {
   const { report, code, when } = remedy;
   const [name] = Array.isArray(report) ? report : report.split(" ");
   const title = `the command that ${name} prints${code ? ` for ${code}` : ""} works${when ? ` when ${when}` : ""}`;
-  (FAILING.includes(remedy) ? test.fails : test)(title, () => checkRemedy(remedy));
+  test(title, () => checkRemedy(remedy));
 }
+
+test.each([
+  ["a live partition has data in its folder", ({ table }) => table.add("2026-11-30", `dt=${OLD}/sub`)],
+  ["the table has a Delta log", ({ put }) => put("t/_delta_log/0.json")],
+])("verify advises no command that would keep the data again when %s", async (_, setUp) => {
+  const scene = await openScene({ properties: PURGES });
+  await followedBy(setUp, expired)(scene);
+  const { out } = await scene.lake.tk("verify db.t");
+  expect(out).toContain("no purge may take their data");
+  expect(out).not.toContain("--purge-kept");
+});

@@ -129,10 +129,7 @@ export async function checkFirstRun(story, see = () => {}) {
 /** The table's status, which must be the same whether the table is named or found in the catalog. */
 async function checkStatus({ lake, ofTable }, see = () => {}) {
   const [named, surveyed] = [await lake.tk("status db.t --failing --json"), await lake.tk("status --failing --json")];
-  // With no drop records the two differ in `held`, which disagreements.test.ts shows.
-  const comparable = (key, value) =>
-    key === "purges" && value.pending + value.halfDone + value.kept === 0 ? { ...value, held: undefined } : value;
-  const outcomeOf = ({ code, out }) => ({ code, tables: JSON.parse(out, comparable).tables });
+  const outcomeOf = ({ code, out }) => ({ code, tables: JSON.parse(out).tables });
   expect(outcomeOf(surveyed), "status --failing").toEqual(outcomeOf(named));
   const [status = await ofTable("status")] = outcomeOf(named).tables;
   expect(named.code).toBe(status.trouble.length > 0 ? 1 : 0);
@@ -163,7 +160,7 @@ export async function checkPurges(story, see = () => {}) {
     const { purges } = await checkStatus(story, see);
     if (purges.nextAt === undefined) {
       expect([...dates], "the dates of explain when status has none").toEqual([]);
-      expect(purges.pending === 0 || purges.held, "pending purges with no date are held").toBe(true);
+      expect(purges.pending === 0 || purges.held || purges.waiting, "why pending purges have no date").toBeTruthy();
       see("status has only held purges", purges.pending > 0);
       see("a hold matches through the format", purges.pending > 0 && story.isDotted && story.hold.on === "partition");
       return;
@@ -234,11 +231,10 @@ export async function checkStory(differences, see = () => {}) {
   }
 
   // The doctor speaks of the whole table, so it is judged by the folders that nothing else uses.
-  // Its silence about the others is in disagreements.test.ts.
-  const isShared = (day) =>
-    story.days.some(({ at }, index) => DAYS[at] === day && DAYS[index] !== day) ||
-    (story.otherTable === "inside" && day === DAYS[0]);
+  // The others are in rare-stories.test.ts.
+  const isShared = (day) => story.days.some(({ at }, index) => DAYS[at] === day && DAYS[index] !== day);
   for (const day of expiredAt.filter((each) => hadData.includes(each) && !isShared(each))) {
+    if (story.otherTable === "inside") continue;
     expect(warns, "the doctor's warning").toBe(story.asksForPurge && story.hasData(day));
     see(warns ? "doctor warns" : "doctor is silent");
   }

@@ -113,8 +113,8 @@ describe("the plan for an expired partition", () => {
 });
 
 describe("the plan for a scheduled purge", () => {
-  const READ = { ...FACTS, readAt: NOW, references: reading(), formats: known([]), shown: known(new Map()) };
-  const shown = (more) => known(new Map([['["1"]', [{ ...partitionAt(), ...more }]]]));
+  const READ = { ...FACTS, readAt: NOW, references: reading(), formats: known([]), catalog: known(() => []) };
+  const shown = (more) => known(() => [{ ...partitionAt(), location: partitionAt().descriptor.Location, ...more }]);
   const begun = (more) => storedWith({ state: "purging", ...more });
 
   test.each([
@@ -123,14 +123,14 @@ describe("the plan for a scheduled purge", () => {
     ["that is held", { holds: HELD }, {}, "held held"],
     ["whose hold ended an hour ago", { holds: () => ({ endedAt: NOW - HOUR }) }, {}, "purgesPending"],
     ["that has been written to", {}, { contents: holding(F, ["new", "etag", NOW, 1]) }, "revive"],
-    ["that is registered again", { shown: shown({ createdAt: NOW }) }, {}, "retire"],
+    ["that is registered again", { catalog: shown({ createdAt: NOW }) }, {}, "retire"],
     [
       "that is registered again elsewhere",
-      { shown: shown({ createdAt: NOW, descriptor: {} }) },
+      { catalog: shown({ createdAt: NOW, location: undefined }) },
       {},
       "cancel registeredAgain",
     ],
-    ["that Glue still shows", { shown: shown() }, {}, "purgesWaiting stillRegistered"],
+    ["that Glue still shows", { catalog: shown() }, {}, "purgesWaiting stillRegistered"],
     ["that the rule no longer expires", { rule: () => "fresh" }, {}, "cancel noLongerExpired"],
     ["whose table has other keys", {}, { stored: storedWith({ keys: ["day"] }) }, "cancel keysChanged"],
     [

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { readFirstExpiries } from "../../functions/reports/history/table-history.js";
 import { readStatus } from "../../functions/reports/status/status.js";
 import { startRun } from "../../functions/runtime/host.js";
+import { readComebacks } from "../../functions/state/history.js";
 import { openDirectLake } from "../support/direct-lake.js";
 import { DAY } from "../support/lake.js";
 import { enforce } from "./iam.js";
@@ -25,7 +25,7 @@ test("the role of expire-partitions may read all that status reads, and a table'
   const refused = enforce(lake.sandbox, () => statements["expire-partitions"]);
   const run = startRun("expire-partitions", lake.host({ sendAs: () => lake.sandbox.send }));
   const status = await readStatus(run, run.settings.state, { staleAfterMs: DAY });
-  const expiries = await readFirstExpiries(run, { database: "db", name: "t" }, 0);
+  const expiries = await readComebacks(run.aws, run.settings.state, { database: "db", name: "t" }, 0);
 
   expect(refused).toEqual([]);
   expect([status.holds.length, status.totals.inTrouble, [...expiries.keys()]]).toEqual([2, 0, ["s3://lake/t/dt=1/"]]);

@@ -136,10 +136,10 @@ interface FateOfData {
 /** Only what is certain keeps data for good. For any doubt the purge is scheduled, and is judged again when due. */
 function fateOfData(
   facts: TableFacts,
-  partition: Omit<PartitionFacts, "contents" | "shown" | "schedule">,
+  partition: Omit<PartitionFacts, "contents" | "catalog" | "schedule">,
   contents: Contents | undefined,
 ): FateOfData {
-  const read = { contents: contents ? known(contents) : NOT_READ, shown: NOT_READ, schedule: undefined };
+  const read = { contents: contents ? known(contents) : NOT_READ, catalog: NOT_READ, schedule: undefined };
   const purgeCase = caseOf(facts, { ...partition, ...read });
   const kept = objectionsTo(purgeCase).find(({ verdict }) => verdict === "keep" || verdict === "rewritten");
   if (kept) return { kept: kept.reason };

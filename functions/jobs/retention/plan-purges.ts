@@ -1,12 +1,10 @@
 /** Pure. What becomes of each record whose purge may be due: it is purged, revived or cancelled, or it waits. */
 
-import { caseOf, ownersOf, type TableFacts } from "../../assess/purge-case.js";
-import { type Partition, valuesKey } from "../../aws/partitions.js";
+import type { CatalogLook } from "../../assess/purge-case.js";
+import { caseOf, type TableFacts } from "../../assess/purge-case.js";
 import type { Fact } from "../../core/fact.js";
 import { known } from "../../core/fact.js";
 import type { Reason } from "../../core/reason.js";
-import { interpretationsOf } from "../../core/resolved-location.js";
-import type { ShownPartition } from "../../deletion/cases.js";
 import { dueOf, type Neighbour, NOT_READ, type PurgeCase } from "../../deletion/cases.js";
 import { unreportedDeletions } from "../../deletion/purge-shares.js";
 import { why } from "../../deletion/reasons.js";
@@ -14,26 +12,17 @@ import { decide } from "../../deletion/vetoes.js";
 import type { Contents } from "../../drop-records/contents.js";
 import { Inventory, MOST_OBJECTS } from "../../drop-records/inventory.js";
 import { isAtRest, mayBeInFlight } from "../../drop-records/lifecycle.js";
-import {
-  type Aged,
-  agedOf,
-  type DropRecord,
-  delayOf,
-  directoryOf,
-  endOfDelay,
-  recordId,
-} from "../../drop-records/record.js";
+import { agedOf, delayOf, endOfDelay } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import type { Due } from "../../references/reference-set.js";
 import { cancel, changeOf, count, note, retire, revive, type Step, type Write } from "../../runner/steps.js";
-import { identityOf } from "../../table/partition-key.js";
 
 export interface PurgeFacts extends TableFacts {
   /** When the reading of the table's own partitions began, and whether that was in this invocation. */
   readAt: number;
   wasResumed?: boolean;
-  /** The last look at the catalog, by identity. It is made only once the directories have been listed. */
-  shown: Fact<Map<string, Partition[]>>;
+  /** The last look at the catalog. It is made only once the directories have been listed. */
+  catalog: Fact<CatalogLook>;
 }
 
 export interface DueRecord {
@@ -109,7 +98,7 @@ function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Fa
   });
   if (decision.verdict === "wait") return waits(decision.reason);
   // Before data is kept for good, it is looked at too: a new write brings the partition back instead.
-  if ("unknown" in facts.shown)
+  if ("unknown" in facts.catalog)
     return decision.verdict === "unproved" ? { standing: "going", due } : { standing: "kept" };
 
   const present = contents?.inventory;
@@ -136,20 +125,10 @@ function whileEarly(stored: VersionedRecord, { location, lastWrite, retention }:
 }
 
 function caseFor(facts: PurgeFacts, { stored, neighbours, contents }: DueRecord): PurgeCase {
-  const { readAt, wasResumed, shown, ...ofTable } = facts;
-  const [{ table, settings, now }, { record }] = [facts, stored];
+  const { readAt, wasResumed, catalog, ...ofTable } = facts;
+  const [{ settings, now }, { record }] = [facts, stored];
   const partition = agedOf(record);
   const delayMs = delayOf(record, settings.purgeDelayMs);
-  const shownOf = (owner: Aged, catalog: Map<string, Partition[]>): ShownPartition[] =>
-    (catalog.get(identityOf(table.keys, owner.values)) ?? [])
-      // Another spelling of its values at another place is another partition.
-      .filter((found) => valuesKey(found.values) === valuesKey(owner.values) || overlaps(found, record))
-      .map((found) => ({
-        values: found.values,
-        isNew: isNew(found, owner),
-        isSame: owner === partition && recordId(record.identity, found.descriptor.Location) === stored.id,
-      }));
-  const owners = ownersOf(partition, neighbours, record.purge?.sharers);
   return caseOf(ofTable, {
     partition,
     stored,
@@ -162,14 +141,6 @@ function caseFor(facts: PurgeFacts, { stored, neighbours, contents }: DueRecord)
     },
     recorded: Inventory.of(record),
     contents: contents ? known(contents) : NOT_READ,
-    shown: "known" in shown ? known(owners.flatMap((owner) => shownOf(owner, shown.known))) : shown,
+    catalog,
   });
-}
-
-function isNew(found: Partition, expired: Aged): boolean {
-  return found.createdAt !== expired.createdAt || valuesKey(found.values) !== valuesKey(expired.values);
-}
-
-function overlaps({ descriptor }: Partition, record: DropRecord): boolean {
-  return interpretationsOf(descriptor.Location).some((place) => directoryOf(record)?.overlaps(place));
 }

@@ -3,12 +3,14 @@
  * which can take minutes; then each directory; and last, just before the deletion, the table and its partitions.
  */
 
-import { getPartitions, type Partition } from "../../aws/partitions.js";
+import type { CatalogLook } from "../../assess/purge-case.js";
+import { getPartitions } from "../../aws/partitions.js";
 import { together } from "../../core/concurrency.js";
 import { known } from "../../core/fact.js";
 import { NOT_READ } from "../../deletion/cases.js";
 import { why as whyNot } from "../../deletion/reasons.js";
 import { readFormatSigns } from "../../deletion/table-formats.js";
+import type { Aged } from "../../drop-records/record.js";
 import { agedOf } from "../../drop-records/record.js";
 import type { RecordEntry, VersionedRecord } from "../../drop-records/store.js";
 import { pacedChunks } from "../../runner/paced-chunks.js";
@@ -78,21 +80,21 @@ export class Purges {
       Boolean(stored.record.purge?.twin),
     )) {
       const directories = batch.flatMap(({ directory = [] }) => directory);
-      const [, shown, formats] = await together(
+      const [, catalog, formats] = await together(
         work.confirmUnchanged(),
         this.lastLook(batch),
         references && readFormatSigns(run.aws, run.settings, table, directories),
       );
       for (const sign of formats ?? []) if (sign.onlyWarns) tally.warn(whyNot.streamingSink(sign));
       const current = batch.map((item) => ({ ...item, neighbours: neighbours.of(item.id, item.directory) }));
-      const lastLook = { formats: formats ? known(formats) : NOT_READ, shown: known(shown) };
+      const lastLook = { formats: formats ? known(formats) : NOT_READ, catalog: known(catalog) };
       await this.apply(planPurges({ ...(await this.facts()), ...proof, ...lastLook }, current).steps);
       if (this.hasFailed) return;
     }
   }
 
   /** What Glue shows, at this moment, of the partitions that have data in these directories. */
-  private async lastLook(batch: Item[]): Promise<Map<string, Partition[]>> {
+  private async lastLook(batch: Item[]): Promise<CatalogLook> {
     const { work, table, neighbours } = this.retaining;
     const owners = batch.flatMap(({ stored: { record }, neighbours }) => [
       agedOf(record),
@@ -104,14 +106,17 @@ export class Purges {
       table,
       owners.flatMap((owner) => neighbours.spellingsOf(owner)),
     );
-    const shown = new Map<string, Partition[]>();
+    const shown = new Map<string, Aged[]>();
     for (const partition of found.values()) {
       const identity = identityOf(table.keys, partition.values);
       // A dry run's own drops are still in the catalog.
       if (!(work.run.dryRun && neighbours.wasDropped(partition)))
-        shown.set(identity, [...(shown.get(identity) ?? []), partition]);
+        shown.set(identity, [
+          ...(shown.get(identity) ?? []),
+          { ...partition, location: partition.descriptor.Location },
+        ]);
     }
-    return shown;
+    return (identity) => shown.get(identity) ?? [];
   }
 
   private async apply(steps: Step[]): Promise<void> {
@@ -124,7 +129,7 @@ export class Purges {
 
   private async facts(): Promise<PurgeFacts> {
     const { beganAt, wasResumed } = this.retaining.registered;
-    return { ...(await factsOf(this.retaining)), readAt: beganAt, wasResumed, shown: NOT_READ };
+    return { ...(await factsOf(this.retaining)), readAt: beganAt, wasResumed, catalog: NOT_READ };
   }
 
   /** Adds the scheduled records that share data with these, and those that share data with them in turn. */

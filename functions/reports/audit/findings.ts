@@ -1,3 +1,4 @@
+import { whyDropsRefused } from "../../assess/assess.js";
 import { why as whyNot } from "../../assess/reasons.js";
 import type { TableRules } from "../../assess/rules.js";
 import type { Graded } from "../../core/finding.js";
@@ -44,6 +45,11 @@ export async function partitionFindings(
   const duplicates = folders(reading.duplicates.filter(({ identity }) => !behind.has(identity)));
   const [expired, notReady] = [folders(reading.expired), folders(reading.notReady)];
   const empty = some(reading.empty.map((index) => registered.at(index).location));
+  const isRefused = whyDropsRefused(table, {
+    drops: reading.empty.length,
+    total: registered.size,
+    sawKeys: contents.sawKeys,
+  });
   const hollow = some([...contents.occupied].flatMap(([path, hasData]) => (hasData ? [] : [root.uriOf(path)])));
   const [firstTaken] = reading.taken.toSorted((a, b) => compareKeys(a.directory.path, b.directory.path));
   const taken = firstTaken && folders(reading.taken.map(({ directory }) => directory));
@@ -63,7 +69,7 @@ export async function partitionFindings(
     ...graded(size.objects > 0 ? "high" : "medium", templateFinding(table, examination)),
     ...graded(
       "medium",
-      empty && found.empty({ ...empty, mend: callOn(table, { mode: "DROP" }) }),
+      empty && found.empty({ ...empty, mend: callOn(table, { mode: "DROP", ...(isRefused && { force: true }) }) }),
       first &&
         !template?.properties &&
         !template?.rivals &&

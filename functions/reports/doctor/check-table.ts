@@ -5,6 +5,7 @@ import { type PartitionEntry, partitionPages } from "../../aws/partition-scan.js
 import { getPartitions } from "../../aws/partitions.js";
 import { inParallel } from "../../core/concurrency.js";
 import { graded } from "../../core/finding.js";
+import { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { framed } from "../../core/reason.js";
 import { why as whyKept } from "../../deletion/reasons.js";
@@ -78,12 +79,17 @@ async function checkPurge({ aws, settings, references }: Run, { table, purge }: 
   const seen = signs.map((sign) =>
     sign.onlyWarns ? warn(whyKept.streamingSink(sign)) : idle(whyKept.ownedByFormat(sign)),
   );
+  const { places } = layout.root;
+  const place = places.find((it) => !settings.purgeLocations.some((prefix) => prefix.contains(it)))?.uri;
+  if (place)
+    seen.push(warn(why.purgePartlyKept(whyKept.notAllowedHere({ setting: "TABLEKEEPER_PURGE_LOCATIONS", place }))));
   const found = await references.glance({ tablesOnly: true });
   const { gaps } = found;
-  const other = layout.root.places
-    .flatMap((place) => found.overlapping(place).filter(({ uri }) => place.uri.startsWith(uri)))
-    .find((at) => fullName(at) !== fullName(table));
-  if (other) seen.push(warn(why.purgeInsideOtherTable({ table: fullName(other), uri: other.uri })));
+  const others = places.flatMap((it) => found.overlapping(it)).filter((at) => fullName(at) !== fullName(table));
+  const around = others.find(({ uri }) => places.some((it) => it.uri.startsWith(uri)));
+  const reference = others.find(({ uri }) => layout.partitionAt(Prefix.parse(uri)));
+  if (around) seen.push(warn(why.purgeInsideOtherTable({ table: fullName(around), uri: around.uri })));
+  else if (reference) seen.push(warn(why.purgePartlyKept(whyKept.referenced({ reference, kind: "purge" }))));
   if (gaps[0]) seen.push(warn(framed("Its purges will wait.", whyUnread.referencesIncomplete(gaps[0]))));
   return seen;
 }

@@ -93,6 +93,7 @@ export const why = reasons({
     invoke: { job: "discover", payload },
   }),
   purgeNotAllowed: (reason: Reason) => because(PURGE_IS_IDLE, reason),
+  purgePartlyKept: (reason: Reason) => because("It asks for a purge, but part of its expired data is kept.", reason),
   purgeInsideOtherTable: ({ table, uri }: { table: string; uri: string }) => ({
     cause: `${PURGE_IS_IDLE} The table ${table} at ${uri} holds it.`,
     remedy: "Move or drop that table.",

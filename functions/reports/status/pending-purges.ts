@@ -3,19 +3,21 @@ import { readCircumstances } from "../../assess/circumstances.js";
 /** A table's expired partitions, by what becomes of their data. */
 import type { Rules } from "../../assess/rules.js";
 import { isoTime } from "../../core/duration.js";
+import { fieldsOf } from "../../core/reason.js";
 import { endOfDelay } from "../../drop-records/record.js";
 import { DropRecords, type ListedRecord } from "../../drop-records/store.js";
 import type { Run } from "../../runner/run.js";
+import { fullName } from "../../table/table.js";
 export interface PurgeCounts {
   pending: number;
-  /** When the purge of the longest-waiting one that is not held may begin. */
+  /** The earliest time at which a purge may begin that no hold and no rule stands against. */
   nextAt?: string;
-  /** PurgeCounts and revivals that have begun and not ended. */
+  /** Purges and revivals that have begun and not ended. */
   halfDone: number;
   kept: number;
   /** Set if holds keep the whole table, or every pending purge. */
   held?: true;
-  /** Why the last run of expire let a due purge wait. */
+  /** Why the last run of expire let a due purge wait, or else why a pending purge cannot happen as things stand. */
   waiting?: { reason: string; code: string };
 }
 
@@ -68,6 +70,7 @@ export async function readPurges(run: Run, rules: Rules): Promise<PendingPurges>
       dueSince.push(...due);
       // Each attempt at a purge writes its record again, so one that keeps failing never looks old.
       if (stage === "halfDone") halfDoneSince.push(Math.max(entry.modified, ...due));
+      else if (blockers[0]) purges.waiting ??= fieldsOf(blockers[0].reason, run.voice, fullName(rules.name));
       else if (next?.earliest !== undefined) nextAt.push(next.earliest);
       // Younger records fall due later, unless something has put this one off.
       if (!entry.recheck && (due[0] ?? 0) <= endOfDelay(stored.record, settings.purgeDelayMs)) break;

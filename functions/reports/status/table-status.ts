@@ -114,7 +114,7 @@ export async function readTableStatus(
     const read: PendingPurges = subject.hasRecords ? await readPurges(run, rules) : { purges: NO_PURGES };
     const { dueSince, halfDoneSince } = read;
     const waiting = (await lastRunOf.expire?.().catch(() => undefined))?.waiting;
-    status.purges = { ...read.purges, waiting };
+    status.purges = { ...read.purges, ...(waiting && { waiting }) };
     const lateSince = (since?: number): string | undefined =>
       since !== undefined && run.aws.now() > since + staleAfterMs ? isoTime(since) : undefined;
     const [due, halfDone] = [lateSince(dueSince), lateSince(halfDoneSince)];

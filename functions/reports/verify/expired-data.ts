@@ -1,5 +1,5 @@
-import { assess } from "../../assess/assess.js";
-import { comebackTime } from "../../assess/expiry.js";
+import { assess, holdAmong } from "../../assess/assess.js";
+import { expiresAt } from "../../assess/expiry.js";
 import { inParallel, once } from "../../core/concurrency.js";
 import { DAY } from "../../core/duration.js";
 import type { Prefix } from "../../core/prefix.js";
@@ -29,17 +29,18 @@ export async function readExpired(inspection: Inspection): Promise<Map<string, O
     const directory = whole && directoryOf(whole.record);
     if (!whole || !directory || stateOf(whole.record) === "reviving") return [];
     if (standard && !["expired", "spared"].includes(standard.rule(agedOf(whole.record)))) return [];
-    const purgeAt = assess(rules, { is: "recorded", stored: whole }, around).next?.at;
+    const { next, blockers } = assess(rules, { is: "recorded", stored: whole }, around);
     // A record may list very many objects.
     const objects = Inventory.of(whole.record) && [];
     const stored = { ...whole, record: { ...whole.record, objects, fingerprints: undefined } };
     const others = otherPlacesOf(stored.record.partition.descriptor);
-    return [{ stored, directory, purgeAt }, ...others.map((other) => ({ stored, directory: other, isFurther: true }))];
+    const own = { stored, directory, purgeAt: next?.at, hold: holdAmong(blockers) };
+    return [own, ...others.map((other) => ({ stored, directory: other, isFurther: true }))];
   });
   // Of partitions that share a directory, one whose data is kept speaks for all, or else the last to fall due.
   const never = Number.MAX_SAFE_INTEGER;
   const all = read.flat().sort((a, b) => (a.purgeAt ?? never) - (b.purgeAt ?? never));
-  const comebacks = once(() => readRecentComebacks(inspection, all));
+  const comebacks = once(() => readPendingComebacks(inspection, all));
   const ownerOf = (expired: Expired): Owner => ({
     folder: expired.directory,
     enter: (data) => enter(inspection, expired, data, comebacks),
@@ -54,19 +55,22 @@ interface Expired {
   isFurther?: boolean;
   /** Absent if its data is kept. */
   purgeAt?: number;
+  /** The hold on the partition, or on another partition that shares its data. */
+  hold?: Reason;
 }
 
-/** Far enough back to see the first expiry of each partition whose purge is still within its delay. */
-async function readRecentComebacks(
-  { run, rules, standard }: Inspection,
-  all: Expired[],
-): Promise<Map<string, Comebacks>> {
+/**
+ * Reads the journal back to when the oldest of the purges that are within their delay can first have been scheduled.
+ * A partition that ages from its creation shows no such time, since each comeback creates it anew.
+ */
+function readPendingComebacks({ run, rules, standard }: Inspection, all: Expired[]): Promise<Map<string, Comebacks>> {
   const { aws, settings } = run;
   let since = aws.now();
-  for (const { stored, purgeAt = 0 } of all)
-    if (purgeAt > aws.now())
-      since = Math.min(since, stored.record.droppedAt - 2 * delayOf(stored.record, settings.purgeDelayMs));
-  return readComebacks(aws, settings.state as Prefix, rules.name, since - comebackTime(standard?.retention) - DAY);
+  for (const { stored, purgeAt = 0 } of all) {
+    const due = standard?.retention.timestamp && expiresAt(standard.retention, agedOf(stored.record));
+    if (purgeAt > aws.now()) since = Math.min(since, stored.record.droppedAt, due ?? 0);
+  }
+  return readComebacks(aws, settings.state as Prefix, rules.name, since - DAY);
 }
 
 async function enter(
@@ -76,13 +80,13 @@ async function enter(
   comebacks: () => Promise<Map<string, Comebacks>>,
 ): Promise<void> {
   const { run, ledger, standard } = inspection;
-  const { stored, directory, purgeAt = 0 } = expired;
+  const { stored, directory, purgeAt = 0, hold } = expired;
   const where = { location: data.location, values: stored.record.partition.values };
   if (!standard) return inspection.enter(why.keptOfDroppedTable(), where, data);
   if (expired.isFurther || !standard.layout.root.strictlyContains(directory))
     return inspection.enter(why.keptOutsideTable(), where, data);
-  if (purgeAt <= run.aws.now() || inspection.heldOn(where.location, where.values).reason)
-    return inspection.enter(await whyStillThere(standard, expired), where, data);
+  if (purgeAt <= run.aws.now() || hold)
+    return inspection.enter(await whyStillThere(standard, expired), { ...where, hold }, data);
   // Only a delay that counts from the drop can have been renewed by a comeback.
   const delayMs = delayOf(stored.record, run.settings.purgeDelayMs);
   const first =

@@ -43,7 +43,7 @@ export class Inspection {
     readonly standard?: Standard,
   ) {}
 
-  heldOn(location: string, values?: string[]): Held {
+  private heldOn(location: string, values?: string[]): Held {
     return this.around.holds({ table: this.rules.table ?? { ...this.rules.name, keys: [] }, values, location });
   }
 
@@ -62,8 +62,8 @@ export class Inspection {
   }
 
   /** Enters something that is past the period and still there: as held if it is, else as overdue. */
-  enter(reason: Reason, { location, values }: { location: string; values?: string[] }, size?: Size): void {
-    const hold = this.heldOn(location, values).reason;
+  enter(reason: Reason, where: { location: string; values?: string[]; hold?: Reason }, size?: Size): void {
+    const { location, values, hold = this.heldOn(location, values).reason } = where;
     if (hold && !DOUBTS.includes(hold.code)) this.ledger.add("excused", hold, location, size);
     else this.ledger.add("overdue", reason, location, size);
   }

@@ -23,14 +23,14 @@ export class Owners {
     private readonly inspection: Inspection,
     private readonly standard: Standard,
   ) {
-    const { table, layout, registered, rule, retention } = standard;
+    const { table, layout, registered, retention } = standard;
     this.places = [...layout.root.places, ...[table.location ?? [], otherPlacesOf(table.descriptor)].flat()];
     for (const partition of registered) {
       const { directory } = partition;
       if (!directory || layout.root.contains(directory)) continue;
       this.outside.set(directory.uri, partition);
-      // The catalog alone shows that any other partition is young, or overdue.
-      if (rule(partition) === "spared" || !retention.timestamp) this.places.push(directory);
+      // Otherwise the catalog alone shows that the partition is young, or overdue.
+      if (retention.keepNewest > 0 || !retention.timestamp) this.places.push(directory);
     }
   }
 
