@@ -26,7 +26,7 @@ import { why } from "./reasons.js";
 import type { Rules } from "./rules.js";
 import { tableCaseOf } from "./rules.js";
 
-export type Partition =
+export type PartitionCase =
   /** A folder that the catalog does not have. `registeredAt` is set if a partition with its values lies elsewhere. */
   | { is: "folder"; hasMarker: boolean; registeredAt?: string }
   | ({ is: "registered" } & Aged)
@@ -55,7 +55,7 @@ export interface Circumstances extends Omit<TableFacts, keyof TableCase> {
   refusal?: Reason;
 }
 
-export function assess(rules: Rules, partition: Partition, around: Circumstances): Assessment {
+export function assess(rules: Rules, partition: PartitionCase, around: Circumstances): Assessment {
   if (partition.is === "folder") return assessFolder(rules, partition, around.now);
   if (partition.is === "recorded") return assessRecord(rules, partition, around);
   const { table } = rules;
@@ -78,7 +78,7 @@ export function assess(rules: Rules, partition: Partition, around: Circumstances
   return { state: "registered", next: { action: "expire", at }, blockers };
 }
 
-function assessFolder(rules: Rules, folder: Partition & { is: "folder" }, now: number): Assessment {
+function assessFolder(rules: Rules, folder: PartitionCase & { is: "folder" }, now: number): Assessment {
   const { hasMarker, registeredAt } = folder;
   if (registeredAt !== undefined)
     return { state: "duplicate", blockers: as("keep", why.duplicateDirectory(registeredAt)) };
@@ -88,7 +88,7 @@ function assessFolder(rules: Rules, folder: Partition & { is: "folder" }, now: n
 }
 
 /** The vetoes are asked as if the purge were requested now, so that they say what would stop it once it is due. */
-function assessRecord(rules: Rules, partition: Partition & { is: "recorded" }, around: Circumstances): Assessment {
+function assessRecord(rules: Rules, partition: PartitionCase & { is: "recorded" }, around: Circumstances): Assessment {
   const { stored, contents = NOT_READ, catalog = NOT_READ } = partition;
   const [{ record }, { table, name }] = [stored, rules];
   const [state, aged] = [stateOf(record), agedOf(record)];

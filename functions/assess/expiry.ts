@@ -4,8 +4,8 @@ import { PERIOD, type Retention } from "../table/properties.js";
 import { endOfSpan } from "../table/value-time.js";
 
 /** `spared` is old enough, but among the newest that the table keeps. `undated` has no age, so it never expires. */
-export type Verdict = "expired" | "fresh" | "spared" | "undated";
-export type ExpiryRule = (partition: Aged) => Verdict;
+export type AgeVerdict = "expired" | "fresh" | "spared" | "undated";
+export type ExpiryRule = (partition: Aged) => AgeVerdict;
 
 export function ageCountsFrom({ timestamp }: Retention, partition: Aged): number | undefined {
   return timestamp ? endOfSpan(timestamp, partition.values, partition.location) : partition.createdAt;

@@ -11,7 +11,7 @@ export async function assumeRole({ arn, sessionName, policy }: Role, clientConfi
     return { accessKeyId, secretAccessKey, sessionToken };
   } catch (error) {
     const fault = faultOf(error);
-    // With no credentials of its own, the caller has another thing to mend than the role.
+    // With no credentials of its own, the caller has another thing to fix than the role.
     if (isRetryable(fault) || fault.status === undefined) throw error;
     const remedy = fault.code.startsWith("PackedPolicyTooLarge")
       ? "Its session policy is too large: in TABLEKEEPER_ROLES, map each location to the role by itself"

@@ -3,10 +3,9 @@ import { Deadline } from "../core/deadline.js";
 import { SECOND } from "../core/duration.js";
 import { OutOfTime } from "../core/errors.js";
 import { AwsError, type Fault, faultError, faultOf, isRetryable, isThrottling, throttled } from "./aws-error.js";
-import { CallRate } from "./call-rate.js";
+import { CallRate, Throttle } from "./call-rate.js";
 import { OPERATIONS, type Service, serviceOf } from "./operations.js";
 import type { Input, Operation, Output, Reply, Send } from "./send.js";
-import { Throttle } from "./throttle.js";
 
 export interface AwsOptions {
   send: Send;

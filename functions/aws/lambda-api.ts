@@ -52,7 +52,7 @@ async function configurationOf(env: Environment, FunctionName: string): Promise<
 
 function unreadable(name: string, cause: string): LambdaError {
   return new LambdaError(
-    `lambda:GetFunctionConfiguration on ${name} failed (${cause}). Mend that, or pass --state in place of --stage.`,
+    `lambda:GetFunctionConfiguration on ${name} failed (${cause}). Fix that, or pass --state in place of --stage.`,
   );
 }
 
@@ -83,7 +83,7 @@ export async function invokeFunction(
   ).catch((error) => {
     if (interrupt?.aborted) throw new OutOfTime();
     const { code, detail } = faultOf(error);
-    const remedy = INVOKE_REMEDIES[code] ?? "Mend that, and try again.";
+    const remedy = INVOKE_REMEDIES[code] ?? "Fix that, and try again.";
     throw new LambdaError(`lambda:InvokeFunction on ${FunctionName} failed (${code}: ${detail}). ${remedy}`);
   });
   const text = Payload?.transformToString() ?? "";

@@ -1,3 +1,4 @@
+import { hostname, userInfo } from "node:os";
 import { Aws } from "../aws/aws.js";
 import { AwsError } from "../aws/aws-error.js";
 import { OPERATIONS } from "../aws/operations.js";
@@ -13,7 +14,6 @@ import type { FunctionName } from "../runtime/grants.js";
 import type { Host } from "../runtime/host.js";
 import { readSettings, SETTING_PREFIX } from "../runtime/settings.js";
 import { checkCatalog, WrongCatalog } from "../state/catalog-binding.js";
-import { personAt } from "./actor.js";
 import { COMMAND_VOICE } from "./advice.js";
 import { findDeployment, unlessBad } from "./deployment.js";
 import type { AccountOptions, LakeOptions } from "./options.js";
@@ -143,4 +143,19 @@ function warnIfMisaimed(terminal: Terminal, error: unknown): void {
 export function demandState(state: Prefix | undefined): Prefix {
   if (!state) throw new InputError(NEEDS_STATE);
   return state;
+}
+
+/** Who is at this terminal, for the history. It is the machine's own word, which AWS has not checked. */
+export function personAt(env: Environment): string {
+  const profile = env.AWS_PROFILE ? `, profile ${env.AWS_PROFILE}` : "";
+  return `${env.SUDO_USER || userName()}@${hostname()} (command line${profile})`;
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under a number that has no name.
+    return `uid ${process.getuid?.()}`;
+  }
 }

@@ -6,8 +6,8 @@ import type { Environment } from "../aws/transport.js";
 import { together } from "../core/concurrency.js";
 import { InputError, KnownError, messageOf, quoted } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
-import { deployedName } from "../runtime/deployed-name.js";
 import type { FunctionName } from "../runtime/grants.js";
+import { deployedName } from "../runtime/grants.js";
 import type { Host } from "../runtime/host.js";
 import { givenSettings, readSettings, SETTING_NAMES, SETTING_PREFIX, sharedSettings } from "../runtime/settings.js";
 import { stateAddress } from "../state/addresses.js";
@@ -26,7 +26,7 @@ export interface Deployment {
   notices: { level: "info" | "warn"; message: string }[];
 }
 
-interface Found {
+interface FoundDeployment {
   settings?: SettingTexts;
   /** In words, where they are from. */
   source?: string;
@@ -50,7 +50,7 @@ export async function findDeployment(
   if (!shell?.state) return { env, notices };
 
   const aws = new Aws({ send: host.sendAs([]), clock: host.clock, attempts: shell.attempts ?? 3, readOnly: true });
-  const found: Found = deployed
+  const found: FoundDeployment = deployed
     ? { settings: sharedSettings(deployed), source: `the function ${functionName}` }
     : await readKept(aws, shell.state, name);
   if (found.warning) notices.push({ level: "warn", message: found.warning });
@@ -112,7 +112,7 @@ export function unlessBad<Value>(read: () => Value): Value | undefined {
 }
 
 /** A timer's job takes only its own function's settings, and does not run if they are there and cannot be read. */
-async function readKept(aws: Aws, state: Prefix, name: FunctionName | undefined): Promise<Found> {
+async function readKept(aws: Aws, state: Prefix, name: FunctionName | undefined): Promise<FoundDeployment> {
   const isTimer = name !== undefined && TIMERS.includes(name);
   try {
     const keys = (await listPage(aws, stateAddress.settings(state))).objects.map(({ key }) => key);

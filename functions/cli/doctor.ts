@@ -20,7 +20,7 @@ interface Diagnosis {
   findings: DoctorFinding[];
 }
 
-interface Asked {
+interface DoctorRequest {
   dryRun?: boolean;
   probe?: boolean;
   stage?: string;
@@ -59,7 +59,7 @@ export function addDoctor(program: Command, terminal: Terminal): void {
   );
 }
 
-export async function consult(host: Host, scope: Scope, asked: Asked): Promise<Diagnosis> {
+export async function consult(host: Host, scope: Scope, asked: DoctorRequest): Promise<Diagnosis> {
   let findings: DoctorFinding[];
   try {
     const env = { ...host.env, AWS_MAX_ATTEMPTS: host.env.AWS_MAX_ATTEMPTS || ATTEMPTS };
@@ -76,7 +76,7 @@ export async function consult(host: Host, scope: Scope, asked: Asked): Promise<D
   return { totals, findings };
 }
 
-function contextOf(host: Host, scope: Scope, { dryRun, probe }: Asked): DoctorContext {
+function contextOf(host: Host, scope: Scope, { dryRun, probe }: DoctorRequest): DoctorContext {
   const identity = (name: FunctionName): FunctionIdentity => {
     const run = startRun(name, host, true);
     return { run, actionsUnder: (prefix) => lakeStatements(name, run.settings, [prefix]).flatMap((it) => it.Action) };
@@ -103,7 +103,7 @@ function diagnosisLines({ totals, findings }: Diagnosis, stage: string | undefin
   );
   return [
     ...rows,
-    ...(isBrief ? [`Not shown: ${counted(healthy.size, "table")} with nothing to mend.`] : []),
+    ...(isBrief ? [`Not shown: ${counted(healthy.size, "table")} with nothing to fix.`] : []),
     ...(stage && totals.fail + totals.warn > 0 ? [HOW_TO_CHANGE] : []),
     `${counted(totals.fail, "failure")}, ${counted(totals.warn, "warning")}.`,
   ];

@@ -1,21 +1,26 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import type { Command } from "commander";
 import { Aws } from "../aws/aws.js";
 import { variablesOf } from "../aws/lambda-api.js";
 import { type Environment, Transport } from "../aws/transport.js";
 import { systemClock } from "../core/clock.js";
 import { readDuration, SECOND } from "../core/duration.js";
-import { InputError, messageOf } from "../core/errors.js";
+import { InputError, messageOf, quoted } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
+import { MarkerDeleted } from "../lease/lease.js";
 import { marginMs } from "../lease/marker.js";
-import { deployedName } from "../runtime/deployed-name.js";
+import { deployedName } from "../runtime/grants.js";
 import { readSettings } from "../runtime/settings.js";
+import type { ScratchSession } from "../session/scratch-session.js";
 import { openSession } from "../session/session.js";
 import { sessionTerms } from "../session/terms.js";
 import { accountEnvironment } from "./connection.js";
 import { ENDING, interruptibly } from "./interrupt.js";
 import { type AccountOptions, single, withAccountOptions, withExamples } from "./options.js";
-import { supervise } from "./supervision.js";
+import { ProcessTree } from "./process-tree.js";
 import type { Terminal } from "./terminal.js";
+import { exitCodeOf } from "./terminal.js";
 
 interface RunOptions extends AccountOptions {
   root?: string;
@@ -89,4 +94,72 @@ async function chooseRoot(env: Environment, { root, stage }: RunOptions): Promis
   if (roots.length === 0)
     throw new InputError("That stage has no scratch root. Deploy it with TABLEKEEPER_SCRATCH_ROOTS.");
   throw new InputError(`Pass --root with one of that stage's scratch roots: ${roots.join(", ")}.`);
+}
+
+export interface Child {
+  words: string[];
+  env: Environment;
+  /** Between SIGTERM and SIGKILL. */
+  graceMs: number;
+}
+
+/** The first is `EX_TEMPFAIL` of sysexits.h, and the others are a shell's. */
+const EXIT = { leaseLost: 75, cannotRun: 126, notFound: 127 };
+const PASSED_ON: NodeJS.Signals[] = [...ENDING, "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGTSTP", "SIGCONT"];
+
+/** Runs a command for no longer than the session's lease holds, and returns the code to exit with. */
+export async function supervise(terminal: Terminal, child: Child, session: ScratchSession): Promise<number> {
+  const [program = "", ...args] = child.words;
+  let tree: ProcessTree | undefined;
+  let wasToldToEnd = false;
+  const stop = (): void => void tree?.stop();
+  // Before the command starts, since it can be seen running, and be signalled, before `spawn` has returned.
+  const unlisten = terminal.onSignals(PASSED_ON, (signal) => {
+    wasToldToEnd ||= ENDING.includes(signal);
+    if (tree) passOn(signal, tree, session);
+  });
+  session.signal.addEventListener("abort", stop);
+  try {
+    // Detached, it leads a process group, so that a signal reaches its descendants and reaches each of them once.
+    const started = spawn(program, args, { env: child.env, stdio: "inherit", detached: true });
+    if (started.pid !== undefined) tree = new ProcessTree(started.pid, child.graceMs);
+    const [code, signal] = (await once(started, "exit")) as [number | null, NodeJS.Signals];
+    const lost = whyLost(session);
+    // A shell dies at once, while the job that it started may still be writing.
+    if (lost || wasToldToEnd) await tree?.stop();
+    tree?.disown();
+    if (!lost) return code ?? exitCodeOf(signal);
+    const remedy =
+      session.signal.reason instanceof MarkerDeleted
+        ? "If it overwrites or syncs its output, have it write to $TABLEKEEPER_SCRATCH_DATA, and run it again"
+        : "Run it again";
+    terminal.tell([`error: ${lost} The command was stopped, since its scratch files may be deleted. ${remedy}.`]);
+    return EXIT.leaseLost;
+  } catch (error) {
+    if (tree) throw error;
+    const remedy = /\s/.test(program) ? "For a shell's command line, put sh -c before it" : "Check its path and mode";
+    terminal.tell([`error: ${quoted(program)} cannot be started (${messageOf(error)}). ${remedy}.`]);
+    return (error as NodeJS.ErrnoException).code === "ENOENT" ? EXIT.notFound : EXIT.cannotRun;
+  } finally {
+    session.signal.removeEventListener("abort", stop);
+    unlisten();
+  }
+}
+
+function passOn(signal: NodeJS.Signals, tree: ProcessTree, session: ScratchSession): void {
+  if (signal === "SIGTSTP") {
+    // Nothing renews the lease while this process is suspended, so the command must not go on either.
+    tree.signalAll("SIGSTOP");
+    process.kill(process.pid, "SIGSTOP");
+  } else if (signal === "SIGCONT") tree.signalAll(whyLost(session) ? "SIGKILL" : signal);
+  else tree.signalLeader(signal);
+}
+
+function whyLost(session: ScratchSession): string | undefined {
+  try {
+    session.check();
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
 }

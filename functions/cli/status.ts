@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { DAY, HOUR, MINUTE, readDuration, SECOND } from "../core/duration.js";
-import { ON_TRIAL } from "../reports/status/reasons.js";
+import { DRY_RUN_DEPLOYMENT } from "../reports/status/reasons.js";
 import { readStatus, type Status } from "../reports/status/status.js";
 import { JOBS, type TableStatus } from "../reports/status/table-status.js";
 import { describeSettings } from "../reports/table-settings.js";
@@ -30,7 +30,7 @@ export function addStatus(program: Command, terminal: Terminal): void {
           const isDryRunDeployment = run.settings.dryRun && host.parameters?.includes("DRY_RUN");
           return readStatus(run, demandState(run.settings.state), { ...request, isDryRunDeployment });
         },
-        (read) => [...statusLines(read), ...(read.deploymentIsDryRun ? [ON_TRIAL] : []), ...heldLines(read)],
+        (read) => [...statusLines(read), ...(read.deploymentIsDryRun ? [DRY_RUN_DEPLOYMENT] : []), ...heldLines(read)],
       );
       if (status) warnOfUnmet(terminal, request.pattern);
       if (failing && (status?.totals.inTrouble || status?.holdsError)) terminal.exitCode = EXIT.failed;

@@ -49,7 +49,7 @@ export function messageOf(error: unknown): string {
 
 export function reasonOf(error: unknown): Reason {
   if (error instanceof KnownError) return error.reason;
-  return { ...worded("unexpected", messageOf(error)), evidence: error };
+  return { code: "unexpected", evidence: error, wording: () => ({ cause: messageOf(error) }) };
 }
 
 /** For a log line: the stack of an error that nobody foresaw, which is a fault in tablekeeper. */

@@ -5,7 +5,7 @@ export interface Finding {
   /** Stable across releases, for programs to match on. */
   code: string;
   text: string;
-  /** Absent if there is nothing to mend, or if `text` is an error's message, which ends in its own remedy. */
+  /** Absent if there is nothing to fix, or if `text` is an error's message, which ends in its own remedy. */
   remedy?: string;
 }
 

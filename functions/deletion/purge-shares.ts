@@ -16,7 +16,7 @@ export interface Purge {
   present: Contents & { inventory: Inventory };
 }
 
-export interface Target {
+export interface PurgeTarget {
   key: string;
   etag: string;
   size: number;
@@ -31,7 +31,7 @@ export interface Attempt<Step extends Purge = Purge> {
   /** What S3 has confirmed to this attempt, and what an earlier one took without a word. */
   size: Size;
   /** What must go. Absent for a large directory, which is listed again as it is deleted. */
-  targets?: Target[];
+  targets?: PurgeTarget[];
   isEmptied?: boolean;
   /** One of its requests got no clear answer, and may yet delete something. */
   isInDoubt?: boolean;
@@ -53,7 +53,7 @@ export function unreportedDeletions(record: DropRecord, difference: Difference):
 
 /** Shares out the objects, so that one which lies in the directories of two partitions is counted for the first alone. */
 export function shareOut<Step extends Purge>(purges: Step[]): Attempt<Step>[] {
-  const [targets, counted] = [new Map<string, Target>(), new Set<string>()];
+  const [targets, counted] = [new Map<string, PurgeTarget>(), new Set<string>()];
   return purges
     .toSorted((a, b) => (a.stored.id < b.stored.id ? -1 : 1))
     .map((purge): Attempt<Step> => {

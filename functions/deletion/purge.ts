@@ -18,7 +18,7 @@ import type { VersionedRecord } from "../drop-records/store.js";
 import type { Holds } from "../holds/holds.js";
 import { groupByZone } from "../listing/shared-listing.js";
 import { HeldMeanwhile, obeyingHolds } from "./hold-guard.js";
-import { type Attempt, type Purge, shareOut, type Target } from "./purge-shares.js";
+import { type Attempt, type Purge, type PurgeTarget, shareOut } from "./purge-shares.js";
 import { why } from "./reasons.js";
 
 export interface Purging<Step> {
@@ -99,10 +99,10 @@ async function deleteObjects<Step extends Purge>(context: Purging<Step>, attempt
   const listed = new Map(small.flatMap(({ targets = [] }) => targets).map((target) => [target.key, target]));
   const deleted = new Set<string>();
   const isUnmarked = ({ purge }: Attempt): boolean => markerOf(purge).every(({ key }) => deleted.has(key));
-  const send = async (some: Attempt<Step>[], objects: Target[]): Promise<number> => {
+  const send = async (some: Attempt<Step>[], objects: PurgeTarget[]): Promise<number> => {
     const permits = some.map(({ purge }) => purge.permit);
     let confirmed = 0;
-    const count = ({ key, size, owner }: Target): void => {
+    const count = ({ key, size, owner }: PurgeTarget): void => {
       confirmed++;
       if (listed.has(key) || markers.has(key)) deleted.add(key);
       if (!owner) return;
@@ -150,7 +150,7 @@ async function deleteObjects<Step extends Purge>(context: Purging<Step>, attempt
   }
 }
 
-function markerOf({ permit, present: { folderMarker }, stored }: Purge): Target[] {
+function markerOf({ permit, present: { folderMarker }, stored }: Purge): PurgeTarget[] {
   if (!folderMarker || !isSameObject(folderMarker, stored.record.purge?.twin)) return [];
   return [{ key: folderMarkerOf(permit.directory).key, etag: folderMarker[1], size: 0 }];
 }

@@ -8,7 +8,7 @@ import type { Size } from "../core/report.js";
 import { isDataFile } from "../table/data-file.js";
 import type { DropRecord, RecordedObject } from "./record.js";
 
-type Stored = Pick<DropRecord, "objects" | "fingerprints">;
+type StoredInventory = Pick<DropRecord, "objects" | "fingerprints">;
 
 /** In bytes of drop record: about 8,000 objects. A larger directory is recorded by fingerprints, at 11 bytes each. */
 const MOST_NAMED_BYTES = 1024 * 1024;
@@ -58,14 +58,14 @@ export class Inventory {
   ) {}
 
   /** Undefined for a directory that is not strictly inside its table, which is never listed. */
-  static of({ objects, fingerprints }: Stored): Inventory | undefined {
+  static of({ objects, fingerprints }: StoredInventory): Inventory | undefined {
     if (objects) return new Inventory(sizeOf(objects), objects);
     if (!fingerprints) return undefined;
     const set = Fingerprints.fromBase64(fingerprints.sorted);
     return new Inventory({ objects: set.sorted.length, bytes: fingerprints.bytes }, undefined, set);
   }
 
-  toStored(): Stored {
+  toStored(): StoredInventory {
     if (this.named) return { objects: this.named, fingerprints: undefined };
     return { objects: undefined, fingerprints: { bytes: this.size.bytes, sorted: this.fingerprints.toBase64() } };
   }

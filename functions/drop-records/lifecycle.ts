@@ -25,7 +25,7 @@ import { type DropRecord, locationOf, recordId } from "./record.js";
 import type { DropRecords, VersionedRecord } from "./store.js";
 
 export type NewRecord = Omit<DropRecord, "writeId">;
-type Purge = NonNullable<DropRecord["purge"]>;
+type ScheduledPurge = NonNullable<DropRecord["purge"]>;
 
 const TRANSITIONS = {
   /** A partition expires. It replaces a record only if that one's drop never reached the catalog. */
@@ -108,7 +108,7 @@ export class Lifecycle {
     return this.move("cancel", stored, { state: "dropped", ...change });
   }
 
-  schedule(stored: VersionedRecord, purge: Purge, inventory: Inventory): Moved {
+  schedule(stored: VersionedRecord, purge: ScheduledPurge, inventory: Inventory): Moved {
     return this.move("schedule", stored, { purge, kept: undefined, ...inventory.toStored() });
   }
 

@@ -37,7 +37,7 @@ export interface Held {
 
 export type KnownHold = PinnedHold & { id: string };
 
-interface Entry extends KnownHold {
+interface IndexedHold extends KnownHold {
   listed: ListedHold;
   endedAt?: number;
 }
@@ -45,8 +45,8 @@ interface Entry extends KnownHold {
 interface View {
   /** When the reading began, by this machine's clock and by AWS's. */
   began: { monotonic: number; date?: number };
-  entries: Entry[];
-  index: HoldIndex<Entry>;
+  entries: IndexedHold[];
+  index: HoldIndex<IndexedHold>;
   /** Why everything is held. */
   doubt?: Reason;
 }
@@ -162,7 +162,7 @@ export class Holds {
       const mayHavePlaces = bare.some(({ scope }) => !isPause(scope));
       const further = mayHavePlaces ? (await readHeldPlaces(this.aws, state)).value : undefined;
       const entries = bare.map(
-        (it): Entry => ({
+        (it): IndexedHold => ({
           ...it,
           locations: (it.locations ?? []).concat(further?.places[it.id] ?? []),
           pins: further?.pins?.[it.id],
@@ -177,7 +177,7 @@ export class Holds {
       return { began, entries, index, doubt: this.doubtAbout(state, listed) };
     } catch (error) {
       if (error instanceof OutOfTime || !(error instanceof KnownError)) throw error;
-      return { began, entries: [], index: new HoldIndex<Entry>([]), doubt: why.holdsUnknown(error) };
+      return { began, entries: [], index: new HoldIndex<IndexedHold>([]), doubt: why.holdsUnknown(error) };
     }
   }
 
@@ -199,7 +199,7 @@ export class Holds {
   }
 
   /** One that cannot be read has everything for its scope. */
-  private entryOf(listed: ListedHold): Entry {
+  private entryOf(listed: ListedHold): IndexedHold {
     const body = this.bodyOf(listed);
     const { scope = {}, locations, until } = listed.terms ?? (body?.kind === "value" ? body.value : {});
     const now = this.aws.now();
@@ -217,7 +217,7 @@ export class Holds {
     return undefined;
   }
 
-  private reasonOf({ listed, scope, until }: Entry): Reason {
+  private reasonOf({ listed, scope, until }: IndexedHold): Reason {
     const body = this.bodyOf(listed);
     const hold = { id: listed.id, scope, until, reason: body?.kind === "value" ? body.value.reason : undefined };
     return isPause(scope) ? why.paused(hold) : why.held(hold);

@@ -6,7 +6,7 @@ const BLIND_GUESSES = 4;
 const SIBLING_GUESSES = 6;
 
 /** A range that has gone from `first` to `after` in so many pages. `parent` is the directory of partitions that it is in. */
-interface Progress {
+interface SplitProgress {
   scope: string;
   until: string | undefined;
   first: string;
@@ -75,7 +75,7 @@ export class Splitter {
   }
 
   /** Where to cut the rest of a range after a page. `cheap` is true for a page that matched both walking and flat listing. */
-  split(progress: Progress, cheap: boolean): string[] {
+  split(progress: SplitProgress, cheap: boolean): string[] {
     const { scope, until, first, after, pages } = progress;
     this.pages++;
     if (this.isHurried) this.credit += 0.75;
@@ -94,7 +94,7 @@ export class Splitter {
    * Pages from inside one parent say nothing of where it ends. So guesses stop where earlier parents did, and the next
    * parents are guessed in their place.
    */
-  private acrossParents(guesses: string[], { parent, first, until }: Progress, most: number): string[] {
+  private acrossParents(guesses: string[], { parent, first, until }: SplitProgress, most: number): string[] {
     if (!parent || !first.startsWith(parent)) return guesses;
     const inside = this.lastLeaf
       ? guesses.filter((guess) => compareKeys(guess, parent + this.lastLeaf) < 0)

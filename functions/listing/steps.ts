@@ -23,14 +23,14 @@ export interface KeyRange {
 export type Piece = Placement[] | KeyRange;
 
 /** A key, or with `rolled` a common prefix. */
-interface Entry {
+interface ListedEntry {
   key: string;
   rolled: boolean;
 }
 
 interface Siblings {
   scope: string;
-  entries: Entry[];
+  entries: ListedEntry[];
   more: boolean;
 }
 
@@ -101,7 +101,7 @@ export class ListingSteps {
   }
 
   /** A walk's entries: folders above the partitions are still to be listed, and the rest is found. */
-  private piecesOf(entries: Entry[], { after, until }: KeyRange): Piece[] {
+  private piecesOf(entries: ListedEntry[], { after, until }: KeyRange): Piece[] {
     const pieces: Piece[] = [];
     for (const { key, rolled } of entries) {
       const [placed, previous] = [this.classify(key), pieces.at(-1)];
@@ -175,7 +175,7 @@ export class ListingSteps {
   }
 
   /** The rest of a range, cut in several if it looks long enough to list side by side. */
-  private remainder(range: KeyRange, entries: Entry[], after: string, cheap: boolean): KeyRange[] {
+  private remainder(range: KeyRange, entries: ListedEntry[], after: string, cheap: boolean): KeyRange[] {
     const [first, pages] = [range.first ?? entries[0]?.key ?? after, (range.pages ?? 0) + 1];
     const parent = this.parentOf(this.classify(after));
     const splits = this.splitter.split({ scope: range.scope, until: range.until, first, after, pages, parent }, cheap);
@@ -241,6 +241,6 @@ export class ListingSteps {
   }
 }
 
-function endOf({ key, rolled }: Entry): string {
+function endOf({ key, rolled }: ListedEntry): string {
   return rolled ? past(key) : key;
 }

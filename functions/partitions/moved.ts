@@ -18,10 +18,10 @@ function formerRoot(layout: Layout, identity: string, uri: string): { root: stri
   return undefined;
 }
 
-type Placed = Pick<RegisteredPartition, "identity" | "directory" | "location">;
+type Located = Pick<RegisteredPartition, "identity" | "directory" | "location">;
 
 /** A partition with a folder of its own choosing inside the table was not left behind by a move. */
-export function mayBeLeftBehind(layout: Layout, { directory, identity }: Placed): boolean {
+export function mayBeLeftBehind(layout: Layout, { directory, identity }: Located): boolean {
   return !directory || !layout.root.contains(directory) || formerRoot(layout, identity, directory.uri) !== undefined;
 }
 
@@ -30,7 +30,7 @@ export function mayBeLeftBehind(layout: Layout, { directory, identity }: Placed)
  * under another root. A few that lie elsewhere with no copy were put there on purpose. `hasCopy` is told the path that
  * the partition has under its former root, if it has one.
  */
-export async function findLeftBehind<Partition extends Placed>(
+export async function findLeftBehind<Partition extends Located>(
   layout: Layout,
   partitions: Iterable<Partition>,
   hasCopy: (partition: Partition, path?: string) => boolean | Promise<boolean>,

@@ -54,7 +54,7 @@ export const progressSchema = z.object({
 
 export type Reference = z.infer<typeof referenceSchema>;
 export type Progress = z.infer<typeof progressSchema>;
-export type Task = z.infer<typeof taskSchema>;
+export type WalkTask = z.infer<typeof taskSchema>;
 
 export function newProgress(began: number, earlier: Reference[] = []): Progress {
   const phases = ["databases", "records", "newRecords"] as const;

@@ -8,7 +8,7 @@ export const why = reasons({
   }),
   referencesIncomplete: ({ part, problem }: { part: string; problem: string }) => ({
     cause: `The references of ${part} could not be read, so it may be in use. ${problem}`,
-    remedy: `Mend that or, to delete without knowing, add ${part} to TABLEKEEPER_REFERENCES_IGNORE.`,
+    remedy: `Fix that or, to delete without knowing, add ${part} to TABLEKEEPER_REFERENCES_IGNORE.`,
   }),
   referencesNotYetRead: (nextAt: number | undefined) => ({
     cause: "The catalog's references have not been read since it fell due.",

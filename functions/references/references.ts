@@ -94,7 +94,7 @@ export class References {
   }
 
   /** As much as can be read in a short time, without waiting or failing. For a drop, which needs no proof. */
-  glance(how: Pick<Walk, "tablesOnly"> = {}): Promise<ReferenceSet> {
+  bestEffortScan(how: Pick<Walk, "tablesOnly"> = {}): Promise<ReferenceSet> {
     const { clock, deadline } = this.aws;
     return this.inTurn(async () => {
       const until = clock.monotonic() + Math.min(LONGEST_GLANCE, deadline.leftForWork() / 4);
@@ -112,7 +112,7 @@ export class References {
     if (!stored) await containsAnything(this.aws, this.settings.state);
     await this.settleScope();
     const isWhole = stored?.tables && stored.scope === this.scope && hasReadTables(stored);
-    if (!isWhole || this.aws.now() - stored.began > DAY) await this.glance({ tablesOnly: true });
+    if (!isWhole || this.aws.now() - stored.began > DAY) await this.bestEffortScan({ tablesOnly: true });
   }
 
   /** The best reading that there can be now, for deletions of which the first fell due at `due`. */
@@ -147,7 +147,7 @@ export class References {
   private async reach(goal: Goal): Promise<void> {
     await this.settleScope();
     if (this.reading && this.whatNext(this.reading, goal) === "use") return;
-    // A run spends only one glance's time on a catalog that is too large for it.
+    // A run spends only the time of one best-effort scan on a catalog that is too large for it.
     if (this.reading && !this.reading.ended && !goal.due && this.reading.isCostly) return;
     const { aws, address } = this;
     const leaseAddress = address && this.round.at !== undefined && this.reader.mayStore ? leaseOf(address) : undefined;
@@ -236,7 +236,7 @@ export class References {
       if (hasReadTables(reading)) reading.formerView = withinGaps(reading);
       if (reading.todo.length === 0) [reading.ended, reading.endedIn] = [aws.now(), this.round.id];
       try {
-        // Even a glance is kept, since the next reading must notice if one of its tables is hidden by then.
+        // Even a best-effort scan is kept, since the next reading must notice if one of its tables is hidden by then.
         if (
           (await this.save(lease?.aws ?? aws, reading)) &&
           reading.calls > callsBefore &&

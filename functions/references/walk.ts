@@ -22,7 +22,7 @@ import { DropRecords, listAllRecords } from "../drop-records/store.js";
 import { extraLocationsOf, locationsOf, readsHiddenFolders } from "../table/locations.js";
 import { type Descriptor, fullName, type TableDefinition, type TableName } from "../table/table.js";
 import { PACKED_FROM, pack } from "./packed.js";
-import { PHASES, type Progress, type Reference, type Task } from "./progress.js";
+import { PHASES, type Progress, type Reference, type WalkTask } from "./progress.js";
 
 export interface Walk {
   /** If given, only references that overlap these are kept. */
@@ -35,7 +35,7 @@ export interface Walk {
   expected?: TableName[];
   /** Hears of each table, and of each page of a table's partitions. */
   onTable?(table: TableName, definition: TableDefinition): void;
-  onPartitions?(task: Task, page: Output<"GetPartitions">): Promise<void>;
+  onPartitions?(task: WalkTask, page: Output<"GetPartitions">): Promise<void>;
   /** Stop after this time by the monotonic clock. A passing fault then stops the walk too, and leaves no gap. */
   until?: number;
 }
@@ -60,7 +60,7 @@ export class ReferenceWalk {
     const { progress, walk } = this;
     for (const phase of walk.tablesOnly ? PHASES.slice(0, 2) : PHASES) {
       if (phase === "vanished") this.addVanished();
-      const finished = new Set<Task>();
+      const finished = new Set<WalkTask>();
       const tasks = progress.todo.filter((task) => task.phase === phase);
       try {
         await inParallel(tasks, TASKS_AT_ONCE, async (task) => {
@@ -105,7 +105,7 @@ export class ReferenceWalk {
   }
 
   /** False if it is not finished. */
-  private async attempt(task: Task): Promise<boolean> {
+  private async attempt(task: WalkTask): Promise<boolean> {
     try {
       for await (const token of this.pagesOf(task)) {
         this.progress.calls++;
@@ -135,7 +135,7 @@ export class ReferenceWalk {
   }
 
   /** A "not found" counts only if a second call agrees. */
-  private async isGone(task: Task): Promise<boolean> {
+  private async isGone(task: WalkTask): Promise<boolean> {
     try {
       if (task.phase === "tables") return !(await getDatabase(this.aws, task.database));
       return task.phase === "partitions" && !(await getTable(this.aws, task));
@@ -146,7 +146,7 @@ export class ReferenceWalk {
   }
 
   /** Reads a task's pages, and after each yields where to go on from. */
-  private async *pagesOf(task: Task): AsyncGenerator<string | undefined> {
+  private async *pagesOf(task: WalkTask): AsyncGenerator<string | undefined> {
     const { aws } = this;
     const { phase, database, token: NextToken } = task;
     if (phase === "databases") {
@@ -207,7 +207,7 @@ export class ReferenceWalk {
   }
 
   /** Its table's own reference covers it, unless it is in a hidden folder, which could pass for a staging directory. */
-  private addPartition(task: Task, descriptor: Descriptor, parameters?: Record<string, string>): void {
+  private addPartition(task: WalkTask, descriptor: Descriptor, parameters?: Record<string, string>): void {
     const { Location: location = "" } = descriptor;
     // Partitions often repeat their table's schema file or former path.
     const extra = extraLocationsOf(descriptor, parameters);
@@ -223,7 +223,7 @@ export class ReferenceWalk {
     this.add(task, "partition", outside, { readsHidden });
   }
 
-  private async lookForVanished(table: Task): Promise<void> {
+  private async lookForVanished(table: WalkTask): Promise<void> {
     const { progress } = this;
     try {
       const definition = this.isIgnored(table) ? undefined : await getTable(this.aws, table);
@@ -237,7 +237,7 @@ export class ReferenceWalk {
   }
 
   /** Data that a restore would need is a reference. Only records that are known to lie inside their table are not read. */
-  private async *readRecords({ phase, token }: Task): AsyncGenerator<string> {
+  private async *readRecords({ phase, token }: WalkTask): AsyncGenerator<string> {
     const { aws, progress } = this;
     const { state } = this.settings;
     if (!state) return;

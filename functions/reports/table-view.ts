@@ -1,4 +1,4 @@
-import type { Assessment, Circumstances, Partition } from "../assess/assess.js";
+import type { Assessment, Circumstances, PartitionCase } from "../assess/assess.js";
 import { assess } from "../assess/assess.js";
 import { hasReadyMarker, readCircumstances } from "../assess/circumstances.js";
 import { Contradictions } from "../assess/contradictions.js";
@@ -45,7 +45,7 @@ export class TableView {
 
   readonly survey = once(async () => new RecordSurvey(await this.records.list(this.run.aws)));
 
-  assess(partition: Partition): Assessment {
+  assess(partition: PartitionCase): Assessment {
     return assess(this.rules, partition, this.around);
   }
 

@@ -6,7 +6,7 @@ import type { Prefix } from "../core/prefix.js";
 import { loadPieces, removeAllPieces, removePieces, type SavedReading, savePieces } from "../state/saved-reading.js";
 
 /** Something that is read page by page, and whose pages so far can be stored as rows. */
-export interface Reader<Row> {
+export interface RowReader<Row> {
   /** Where each of its lanes has got to. */
   readonly position: SavedReading["position"];
   /** How many pages it has fetched, as opposed to loaded. */
@@ -28,7 +28,7 @@ export interface ReadingTerms<Row> {
 }
 
 interface Current<Row> {
-  reader: Reader<Row>;
+  reader: RowReader<Row>;
   beganAt: number;
   /** What of it is stored already. */
   stored?: Pick<SavedReading, "pieces" | "writers"> & { rows: number };
@@ -54,7 +54,7 @@ export class ResumableReading<Row> {
   ) {}
 
   /** `open` gives a reader that goes on from a saved reading, or without one starts afresh. */
-  async read<Some extends Reader<Row>>(open: (from?: SavedReading) => Some): Promise<Some> {
+  async read<Some extends RowReader<Row>>(open: (from?: SavedReading) => Some): Promise<Some> {
     const { aws } = this;
     const { folder, scope, lifeMs, rowSchema } = this.terms;
     const isOwn = this.saved?.scope === scope();

@@ -1,4 +1,5 @@
 import type { Aws } from "../aws/aws.js";
+import { CallRate } from "../aws/call-rate.js";
 import type { Turns } from "../core/concurrency.js";
 import type { Deadline } from "../core/deadline.js";
 import type { Log } from "../core/log.js";
@@ -6,7 +7,7 @@ import type { Voice } from "../core/reason.js";
 import type { Settings } from "../core/settings.js";
 import type { Holds } from "../holds/holds.js";
 import type { References } from "../references/references.js";
-import type { Warm } from "./warm.js";
+import type { StoredIndex } from "../state/location-index.js";
 
 /** One invocation. Everything that a job uses comes from here, and ends with it. */
 export interface Run {
@@ -28,4 +29,14 @@ export interface Run {
   references: References;
   /** For work that takes so much memory that no two tables may do it at once. */
   heavyWork: Turns;
+}
+
+/** What a warm instance of a function keeps from one invocation to the next. Losing it costs only requests. */
+export class Warm {
+  /** A worker's invocations are short, so each would otherwise find Glue's limit anew by being refused. */
+  readonly glueRate = new CallRate();
+  /** Whether the state location has been seen to belong to this function's catalog. */
+  isCatalogChecked = false;
+  /** An index that could not be stored, as in a dry run, and when it was built, by the monotonic clock. */
+  unstoredIndex?: { index: StoredIndex; builtAt: number };
 }

@@ -9,6 +9,7 @@ import type { RecordListing } from "../drop-records/record-listing.js";
 import type { Registered } from "../partitions/registered.js";
 import type { Cursor } from "../state/cursor.js";
 import type { Layout } from "../table/layout.js";
+import type { Table } from "../table/table.js";
 import { describeTable, type TableName } from "../table/table.js";
 import type { Run } from "./run.js";
 import type { TableLock } from "./table-lock.js";
@@ -104,4 +105,20 @@ async function confirmUnchanged({ aws }: Run, { name, table }: Rules): Promise<v
   const definition = await getTable(aws.with({ urgent: true }), name);
   if ((definition && describeTable(name.database, definition).fingerprint) === table?.fingerprint) return;
   throw new TableChanged("Its definition kept changing while this run worked on it. A later run will take it.");
+}
+
+/** Notes each of these partitions that is held, and returns the others. Only those count towards the mass-drop guard. */
+export async function withoutHeld(
+  { run, tally }: Work,
+  table: Table,
+  registered: Registered,
+  indexes: number[],
+): Promise<number[]> {
+  const holds = await run.holds.current(table);
+  return indexes.filter((index) => {
+    const { values, location } = registered.at(index);
+    const { reason } = holds({ table, values, location });
+    if (reason) tally.note("held", location, reason);
+    return !reason;
+  });
 }

@@ -17,10 +17,10 @@ import { carryOutPurges } from "../deletion/purge.js";
 import { measurePurges } from "../deletion/purge-shares.js";
 import { carryOutSweep } from "../deletion/sweep.js";
 import { Lifecycle, stateOf } from "../drop-records/lifecycle.js";
+import { recordId } from "../drop-records/record.js";
 import { DropRecords, type VersionedRecord } from "../drop-records/store.js";
 import type { TableName } from "../table/table.js";
 import { Account } from "./account.js";
-import { transition, unstored } from "./record-steps.js";
 import type { Run } from "./run.js";
 import { type Applied, only, type Step, type Write } from "./steps.js";
 
@@ -251,4 +251,26 @@ export class Writer {
   private lifecycle(aws: Aws): Lifecycle {
     return new Lifecycle(aws, this.records);
   }
+}
+
+/** What the steps that touch only a drop record make of it. */
+
+/** Gives the record as it now is or, if it is retired, as it last was. Undefined if another job moved it first. */
+export function transition(
+  lifecycle: Lifecycle,
+  step: Write<"retire" | "cancel" | "schedule" | "postpone" | "relabel">,
+): Promise<VersionedRecord | undefined> {
+  if (step.do === "retire") return lifecycle.retire(step.stored).then(() => step.stored);
+  if (step.do === "cancel") return lifecycle.cancel(step.stored, step.kept, step.lost);
+  if (step.do === "schedule") return lifecycle.schedule(step.stored, step.purge, step.inventory);
+  if (step.do === "postpone") return lifecycle.postpone(step.stored, step.lastWrite, step.periodMs);
+  return lifecycle.relabel(step.stored, step.listed);
+}
+
+/** The record that a step would have left, for the rest of a dry run to plan from. */
+export function unstored(step: Write<"expire" | "schedule">, now: number): VersionedRecord {
+  const record =
+    step.do === "expire" ? step.record : { ...step.stored.record, purge: step.purge, ...step.inventory.toStored() };
+  const id = recordId(record.identity, record.partition.descriptor.Location);
+  return { id, etag: "", modified: now, record: { ...record, writeId: "" } };
 }

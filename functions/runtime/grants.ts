@@ -1,7 +1,8 @@
 import { type Identity, identityFor } from "../aws/identity.js";
-import { InputError } from "../core/errors.js";
+import { InputError, quoted } from "../core/errors.js";
 import type { Prefix } from "../core/prefix.js";
 import type { Settings } from "../core/settings.js";
+import { tidy } from "../core/typed-text.js";
 import { MARKER_NAME } from "../session/session.js";
 import { STAGING_NAMES } from "../table/staging-names.js";
 
@@ -172,4 +173,10 @@ export function identitiesOf(name: FunctionName, settings: Settings): Identity[]
   const assumed = roles.flatMap((mapping) => sessionsOf(name, settings, mapping));
   const { state } = settings;
   return state ? [{ prefix: state }, ...assumed.filter(({ prefix }) => !state.contains(prefix))] : assumed;
+}
+
+/** What a stage calls one of its functions in Lambda. */
+export function deployedName(stage: string, name: FunctionName): string {
+  if (/^[a-z0-9-]{1,40}$/i.test(tidy(stage))) return `tablekeeper-${tidy(stage)}-${name}`;
+  throw new InputError(`${quoted(stage)} is not a stage's name. Give the one that was deployed, such as prod.`);
 }

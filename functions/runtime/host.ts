@@ -12,7 +12,7 @@ import { Holds } from "../holds/holds.js";
 import { sqsMessages } from "../jobs/events/event-shapes.js";
 import { References } from "../references/references.js";
 import type { Run } from "../runner/run.js";
-import { Warm } from "../runner/warm.js";
+import { Warm } from "../runner/run.js";
 import { type FunctionName, identitiesOf } from "./grants.js";
 import { isTimerEvent } from "./payload.js";
 import { readSettings, requireState } from "./settings.js";

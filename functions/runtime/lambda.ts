@@ -3,15 +3,17 @@ import middy from "@middy/core";
 import type { Context } from "aws-lambda";
 import { Transport } from "../aws/transport.js";
 import { systemClock } from "../core/clock.js";
-import { messageOf, stackOf } from "../core/errors.js";
+import { KnownError, messageOf, stackOf } from "../core/errors.js";
 import type { Log } from "../core/log.js";
 import { type Report, RunFailed } from "../core/report.js";
-import { Warm } from "../runner/warm.js";
+import { Warm } from "../runner/run.js";
+import { checkCatalog } from "../state/catalog-binding.js";
 import type { FunctionName } from "./grants.js";
 import type { Host, Invoke } from "./host.js";
+import { startRun } from "./host.js";
 import { publishMetrics } from "./metrics.js";
-import { inOwnCatalog } from "./own-catalog.js";
 import { isTimerEvent } from "./payload.js";
+import { requireState } from "./settings.js";
 
 type Handler = (event: unknown, context?: Partial<Context>) => Promise<Report>;
 
@@ -58,4 +60,29 @@ export function lambdaHandler(name: FunctionName, invoke: Invoke): Handler {
     })
     .handler((event, context) => checked(event, hostOf(context)));
   return (event, context = {}) => handler(event, context as Context);
+}
+
+/** Refuses to run a deployed function on the state of another catalog, and binds a state that has no catalog yet. */
+export function inOwnCatalog(name: FunctionName, invoke: Invoke): Invoke {
+  return async (event, host) => {
+    if (host.warm?.isCatalogChecked) return invoke(event, host);
+    const began = host.clock.monotonic();
+    const run = startRun(name, host);
+    const { bind, isBound } = await checkCatalog(run.aws, requireState(run.settings), {
+      isFunction: true,
+      account: host.account,
+    });
+    const remainingMs = host.remainingMs && host.remainingMs - (host.clock.monotonic() - began);
+    const report = await invoke(event, { ...host, remainingMs });
+    // register-objects has no right to write the binding, and waits for a timer to do that.
+    const mayBind = name !== "register-objects";
+    if (!mayBind && host.warm) host.warm.isCatalogChecked = isBound === true;
+    if (report.dryRun || !mayBind) return report;
+    // The work stands either way, and the next run binds what this one could not.
+    await bind(run.aws.with({ closing: true, attempts: 2 })).then(
+      () => Object.assign(host.warm ?? {}, { isCatalogChecked: true }),
+      (error) => error instanceof KnownError || Promise.reject(error),
+    );
+    return report;
+  };
 }

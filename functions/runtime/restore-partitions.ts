@@ -1,5 +1,5 @@
 import { InputError } from "../core/errors.js";
-import { restoreTable } from "../jobs/retention/restore-job.js";
+import { restoreTable } from "../jobs/retention/restore-table.js";
 import { reportNamed } from "./dispatch.js";
 import { type Invoke, startRun } from "./host.js";
 import { namedTable, readPayload } from "./payload.js";

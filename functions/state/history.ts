@@ -39,7 +39,7 @@ export const batchSchema = z.object({
   entries: z.array(entrySchema),
 });
 
-export type Batch = z.infer<typeof batchSchema>;
+export type JournalBatch = z.infer<typeof batchSchema>;
 export type HistoryEntry = z.infer<typeof entrySchema> & { action: Action | "held" | "released" | "partlyPurged" };
 
 /** How the keys of one second start: `20261201T120000Z`. */
@@ -91,7 +91,7 @@ export async function readComebacks(
   since: number,
 ): Promise<Map<string, Comebacks>> {
   const found = new Map<string, Comebacks>();
-  const read = async (key: string): Promise<Batch[]> => {
+  const read = async (key: string): Promise<JournalBatch[]> => {
     const address = { bucket: state.bucket, key };
     const stored = await readStored(aws, "journal entry", address, batchSchema);
     if (!stored || stored.kind === "value") return stored ? [stored.value] : [];

@@ -8,11 +8,10 @@ import { formerIdentityOf } from "./former-spelling.js";
 import { DEFAULT_PARTITION } from "./hive-escape.js";
 import { identityOf, isTime, type PartitionKey } from "./partition-key.js";
 import type { Projection } from "./projection.js";
-import { extentOf } from "./ragged-enum.js";
 import { afterInjected, why } from "./reasons.js";
 import { Root } from "./root.js";
-import { SlotValues } from "./slot-values.js";
-import { layOutTemplate } from "./template-layout.js";
+import { extentOf, SlotValues } from "./slot-values.js";
+import { layOutTemplate } from "./template-roots.js";
 import { readTime } from "./typed-values.js";
 
 /** A partition's directory. `path` is relative to the layout's root and ends in a slash. */

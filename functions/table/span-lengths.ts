@@ -1,8 +1,7 @@
 /** How long a partition lasts, by what its keys hold. Each sign of that gives a length, and the longest counts. */
 
 import { type DateFormat, isField, type Length, scanDate } from "./date-format.js";
-import { lengthNamed } from "./key-names.js";
-import { type Filled, placeAfter, type Share } from "./key-places.js";
+import { lengthNamed, PLACE, placesNamed } from "./key-names.js";
 import type { PartitionKey } from "./partition-key.js";
 import type { Projection } from "./projection.js";
 import type { TemplatePiece } from "./template.js";
@@ -78,4 +77,47 @@ function shareAt(text: string, from: number, to: number, format: DateFormat | un
   }
   if (units.length === 0) return undefined;
   return { firstUnit: Math.min(...units), length: length ?? { unit: Math.max(...units), count: 1 } };
+}
+
+/** A timestamp such as `${year}-${hour}` reads as a real date, and a wrong one. Its keys' names give the slip away. */
+
+/** What a key gives of a date: the units from `firstUnit` down to that of `length`. */
+export interface Share {
+  firstUnit: number;
+  length: Length;
+}
+
+/** A piece of a timestamp as a partition's values fill it in. Fixed text has no key. */
+export interface Filled {
+  text: string;
+  key?: string;
+  projection?: Projection;
+  /** Set if its projection's format shows it. */
+  share?: Share;
+}
+
+export interface Misplaced {
+  key: string;
+  place: number;
+  /** The unit that a date has at that place. */
+  readAs: string;
+}
+
+/** The first key that holds one unit, and that reading year first would take for another. */
+export function findMisplaced(pieces: Filled[]): Misplaced | undefined {
+  let before = "";
+  for (const { text, key, projection: { format } = {} } of pieces) {
+    // A longer value, such as a whole date under the key `day`, says for itself what it is.
+    if (key !== undefined && /^\d\d?$/.test(text)) {
+      const [place, fitting] = [placeAfter(before), format?.length ? [format.firstUnit] : placesNamed(key)];
+      if (fitting && !fitting.includes(place)) return { key, place, readAs: Object.keys(PLACE)[place] ?? "fraction" };
+    }
+    before += key === undefined ? text : text.padStart(2, "0");
+  }
+  return undefined;
+}
+
+/** How many units the start of a date spells out: four digits for the year, and up to two for each other. */
+export function placeAfter(start: string): number {
+  return start.length < 4 ? 0 : 1 + (start.slice(4).match(/\d\d?/g)?.length ?? 0);
 }

@@ -5,8 +5,8 @@ import type { Reason } from "../core/reason.js";
 import { fittingFormats } from "./format-hints.js";
 import { DEFAULT_PARTITION } from "./hive-escape.js";
 import { PLACE, placesNamed, unitNamed } from "./key-names.js";
-import type { Misplaced } from "./key-places.js";
 import { why } from "./reasons.js";
+import type { Misplaced } from "./span-lengths.js";
 import { keysIn, misplacedIn, readYearFirst, type Timestamp, textOf, whyUndatable } from "./value-time.js";
 
 /** Why `endOfSpan` gives nothing for these values, with the formats under which it would. */

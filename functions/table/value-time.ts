@@ -15,11 +15,10 @@ import {
 import { readEpoch } from "./format-hints.js";
 import { unescapeValue } from "./hive-escape.js";
 import { unitNamed } from "./key-names.js";
-import { type Filled, findMisplaced, type Misplaced } from "./key-places.js";
 import { isInteger, isTime, type PartitionKey } from "./partition-key.js";
 import type { Projection } from "./projection.js";
 import { why } from "./reasons.js";
-import { lengthsOf, mayLastLonger } from "./span-lengths.js";
+import { type Filled, findMisplaced, lengthsOf, type Misplaced, mayLastLonger } from "./span-lengths.js";
 import type { TemplatePiece } from "./template.js";
 import { latestInstant, type TimeZone } from "./time-zone.js";
 import { readTime } from "./typed-values.js";

@@ -33,7 +33,7 @@ test("it counts what is wrong in a table that has not opted in, with no state lo
   expect([complete, lake.writes()]).toEqual([true, []]);
 });
 
-test("the commands in its remedies mend what it found", async () => {
+test("the commands in its remedies fix what it found", async () => {
   const lake = await openAudit();
   lake.table({ properties: NOT_OPTED_IN }).put("dt=a/f").add("b", "dt=b");
   for (const { remedy } of (await lake.json("audit")).tables[0].findings)
@@ -183,7 +183,7 @@ test("it shows at a terminal how many tables are done", async () => {
   for (const name of times(9, (n) => `t${n}`)) lake.table({ name });
   // The line is drawn ten times a second at most.
   lake.sandbox.intercept(async ({ input }, next) => {
-    if (input.Name === "t8") await new Promise((resolve) => setTimeout(resolve, 150));
+    if (input.TableName === "t8") await new Promise((resolve) => setTimeout(resolve, 150));
     return next();
   });
   expect((await lake.tk("audit", { tty: true })).err).toMatch(/\d of 9 tables/);

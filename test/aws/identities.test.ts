@@ -118,11 +118,11 @@ describe("credentials", () => {
 });
 
 describe("a role that cannot be assumed", () => {
-  it("fails its own tables, with no fall-back, and works again once it is mended", async () => {
+  it("fails its own tables, with no fall-back, and works again once it is fixed", async () => {
     const lake = await openLake({ ROLES: roles({ "b/shut/": "shut", "b/open/": "open" }) });
     const shut = lake.table({ name: "shut" }).add("0", "dt=0").put("dt=1/f");
     for (const name of ["open", "plain"]) lake.table({ name }).put("dt=1/f");
-    const mend = lake.sandbox.fail("AssumeRole", new ServiceError("AccessDenied", 403), {
+    const fix = lake.sandbox.fail("AssumeRole", new ServiceError("AccessDenied", 403), {
       times: Number.POSITIVE_INFINITY,
       when: ({ RoleArn }) => RoleArn === arn("shut"),
     });
@@ -135,7 +135,7 @@ describe("a role that cannot be assumed", () => {
     expect(callers(lake, "b/shut/")).toEqual([]);
     expect(shut.values()).toEqual(["0"]);
 
-    mend();
+    fix();
     expect(await lake.discover()).toMatchObject({ totals: { done: 3 }, added: 1 });
   });
 

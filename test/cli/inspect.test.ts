@@ -123,7 +123,7 @@ describe("doctor", () => {
     return Object.assign(lake, { t: table });
   }
 
-  test("a healthy lake has nothing to mend, and the only key written is the probe, which is gone afterwards", async () => {
+  test("a healthy lake has nothing to fix, and the only key written is the probe, which is gone afterwards", async () => {
     const lake = await healthy();
     const before = lake.sandbox.s3.keys("state", "");
     expect(await lake.tk("doctor")).toMatchObject({ code: 0, out: saying("0 failures, 0 warnings.") });

@@ -10,8 +10,8 @@ describe("a catalog that cannot be read whole", () => {
     const world = await oldTable(["1"], { settings: { DATABASE_PATTERN: "db", PURGE_DELAY: "0" } });
     other(world.lake, { database: "hr" });
     const when = ({ DatabaseName }) => DatabaseName === "hr";
-    const mend = world.sandbox.fail(operation, new ServiceError(code, 400), { when, times: Infinity });
-    return { ...world, mend };
+    const fix = world.sandbox.fail(operation, new ServiceError(code, 400), { when, times: Infinity });
+    return { ...world, fix };
   }
 
   test.each([

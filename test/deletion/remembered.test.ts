@@ -3,7 +3,7 @@ import { Prefix } from "../../functions/core/prefix.js";
 import { pack } from "../../functions/references/packed.js";
 import { ReferenceSet } from "../../functions/references/reference-set.js";
 import { cleanScratch, deployedCleaner } from "../../functions/runtime/clean-scratch.js";
-import { inOwnCatalog } from "../../functions/runtime/own-catalog.js";
+import { inOwnCatalog } from "../../functions/runtime/lambda.js";
 import { ServiceError } from "../../infra/sandbox/errors.js";
 import { marker, openCommand } from "../cli/command.js";
 import { oldTable, PERIOD, PURGE } from "../retention/old-table.js";

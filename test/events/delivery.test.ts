@@ -252,7 +252,7 @@ describe("failures", () => {
   test("of a batch, only the unreadable message and the one that Glue keeps failing come back", async () => {
     const lake = await openDirectLake();
     const table = lake.table().put("dt=good/f", "dt=bad/f");
-    const mend = refuseValue(lake, "bad", "InternalServiceException");
+    const fix = refuseValue(lake, "bad", "InternalServiceException");
     const batch = viaSqs(notification("t/dt=good/f"), TEST_EVENT, "not JSON", notification("t/dt=bad/f"));
     const report = await lake.register(batch);
     expect([table.values(), failedIn(report)]).toEqual([["good"], ["m2", "m3"]]);
@@ -260,7 +260,7 @@ describe("failures", () => {
     expect(lake.log).toContainEqual(
       expect.objectContaining({ messageId: "m2", reason: expect.stringMatching("JSON") }),
     );
-    mend();
+    fix();
     expect([failedIn(await lake.register(batch)), table.values()]).toEqual([["m2"], ["bad", "good"]]);
   });
 

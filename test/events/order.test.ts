@@ -139,9 +139,9 @@ describe("late, repeated and out of order", () => {
   test("a write during a purge waits for its end, and is then registered without the old data", async () => {
     const { lake, table } = await withExpired({ properties: PURGE });
     lake.sandbox.advance(DAY);
-    const mend = lake.sandbox.fail("DeleteObjects", new ServiceError("InternalError", 500), { times: Infinity });
+    const fix = lake.sandbox.fail("DeleteObjects", new ServiceError("InternalError", 500), { times: Infinity });
     expect((await lake.expire()).totals).toEqual({ failed: 1 });
-    mend();
+    fix();
     table.put("dt=1/new");
     const event = notification("t/dt=1/new");
     expect(await lake.register(viaSqs(event))).toMatchObject({ complete: false, batchItemFailures: [{}] });

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { csvLines } from "../../functions/cli/csv.js";
+import { csvLines } from "../../functions/cli/printable.js";
 import { readHistory } from "../../functions/reports/history/history.js";
 import { startRun } from "../../functions/runtime/host.js";
 import { OLD, openCommand } from "../cli/command.js";

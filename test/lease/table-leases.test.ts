@@ -68,11 +68,11 @@ test("a change, or a change of outcome, is saved at once, and each job keeps its
   expect(await minuteLater()).toEqual([1, "done"]);
   table.put("dt=1/f");
   expect(await minuteLater()).toEqual([2, "done"]);
-  const mend = lake.sandbox.fail("GetPartitions", new ServiceError("AccessDeniedException", 400), { times: 99 });
+  const fix = lake.sandbox.fail("GetPartitions", new ServiceError("AccessDeniedException", 400), { times: 99 });
   expect(await minuteLater()).toEqual([3, "failed"]);
   expect(await minuteLater()).toEqual([3, "failed"]);
   expect(lastRun(lake).reason).toMatch(/glue:GetPartitions/);
-  mend();
+  fix();
   expect(await minuteLater()).toEqual([5, "done"]);
   expect([lastRun(lake).reason, lastRun(lake, "expire").at]).toEqual([undefined, NOW]);
 });

@@ -44,7 +44,7 @@ describe.each([1200, 360])("at %i pixels", (width) => {
     const { page, events, names, shoot } = await openPage(width);
     await shoot(`page-${width}`);
     if (width === 1200) await shoot("audit", { clip: { x: 0, y: 0, width, height: 670 } });
-    expect(await page.locator("h1").textContent()).toBe("5 of 6 tables have something to mend");
+    expect(await page.locator("h1").textContent()).toBe("5 of 6 tables have something to fix");
     expect(await page.locator(".tiles").innerText()).toMatch(/14\s+folders not registered/);
     expect((await names())[0]).toBe("logs.clicks");
     expect(await page.locator("#t0 kbd").first().textContent()).toBe("tablekeeper discover logs.clicks --mode ADD");

@@ -96,7 +96,7 @@ export async function checkFirstRun(story, see = () => {}) {
   const obstacles = [!story.isOptedIn && "discover.partitions=true", story.floor === "60d" && "MIN_RETENTION"];
   const obstacle = obstacles.find(Boolean);
   if (obstacle) {
-    // No run expires anything, and verify says why. Once that is mended, its count must come true.
+    // No run expires anything, and verify says why. Once that is fixed, its count must come true.
     expect(expired).toBe(0);
     if (overdue) expect(`${overdue.text} ${overdue.remedy}`).toContain(obstacle);
     see(`verify names ${obstacle}`, overdue !== undefined);

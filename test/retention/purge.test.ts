@@ -28,7 +28,7 @@ describe("the conditions", () => {
     expect([table.values(), table.keys()]).toEqual([[], asks ? [] : ["dt=1/f"]]);
   });
 
-  /** Each breaks one condition and returns what mends it. */
+  /** Each breaks one condition and returns what fixes it. */
   const property = (name, broken, right) => (world) => {
     world.table.set({ [name]: broken });
     return () => world.table.set({ [name]: right });
@@ -62,11 +62,11 @@ describe("the conditions", () => {
   test.each(notAllowed)("if at the purge %s, it waits", async (_, obstruct, reason) => {
     const world = await oldTable();
     await world.expire();
-    const mend = obstruct(world);
+    const fix = obstruct(world);
     const notes = [{ kind: "purgesWaiting", reason: expect.stringMatching(reason) }];
     expect(await world.expireNextDay()).toMatchObject({ purgesWaiting: 1, notes });
     expect(world.table.keys()).toEqual(["dt=1/f"]);
-    mend();
+    fix();
     expect(await world.expire()).toMatchObject({ purged: 1 });
   });
 
@@ -74,9 +74,9 @@ describe("the conditions", () => {
     "if at the drop %s, the data is kept for good",
     async (_, obstruct, reason) => {
       const world = await oldTable(["1"], { settings: { DATABASE_PATTERN: "db" } });
-      const mend = obstruct(world);
+      const fix = obstruct(world);
       expect(await world.expire()).toMatchObject({ outcome: "done", expired: 1, notes: keptFor(reason) });
-      mend();
+      fix();
       await world.expireNextDay();
       expect(world.table.keys()).toEqual(["dt=1/f"]);
     },
@@ -90,9 +90,9 @@ describe("the conditions", () => {
   ])("if at the purge %s, the data is kept for good", async (_, obstruct, reason) => {
     const world = await oldTable(["1"], { settings: { DATABASE_PATTERN: "db" } });
     await world.expire();
-    const mend = obstruct(world);
+    const fix = obstruct(world);
     expect(await world.expireNextDay()).toMatchObject({ purgesCancelled: 1, notes: keptFor(reason) });
-    mend();
+    fix();
     await world.expireNextDay();
     expect(world.table.keys()).toEqual(["dt=1/f"]);
   });

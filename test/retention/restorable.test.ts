@@ -151,9 +151,9 @@ test("a drop that Glue refuses leaves no record, so no purge delay runs while th
 
 test("files that their own writer replaced during an unanswered purge are not counted as deleted", async () => {
   const { sandbox, table, expire, receipts } = await oldTable(["1"], { settings: AT_ONCE });
-  const mend = sandbox.fail("DeleteObjects", new ServiceError("InternalError", 500), { times: Infinity });
+  const fix = sandbox.fail("DeleteObjects", new ServiceError("InternalError", 500), { times: Infinity });
   await expire();
-  mend();
+  fix();
   table.remove("dt=1/f").put("dt=1/compacted");
   await expire();
   expect([table.keys(), receipts()]).toMatchObject([["dt=1/compacted"], [{ objects: 0 }]]);
@@ -164,9 +164,9 @@ test.each([
   [
     "after a purge that got no answer",
     async ({ sandbox, expire }, register) => {
-      const mend = sandbox.fail("DeleteObjects", new ServiceError("InternalError", 500), { times: Infinity });
+      const fix = sandbox.fail("DeleteObjects", new ServiceError("InternalError", 500), { times: Infinity });
       await expire();
-      mend();
+      fix();
       register();
       sandbox.advance(HOUR);
     },

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { Warm } from "../../functions/runner/warm.js";
+import { Warm } from "../../functions/runner/run.js";
 import { ServiceError } from "../../infra/sandbox/errors.js";
 import { notification } from "../events/senders.js";
 import { DAY, HOUR, pad, times } from "../support/lake.js";
@@ -118,8 +118,8 @@ describe("the catalog", () => {
     const invoke = (event, options) => {
       const isSaved = refuse();
       const when = (input) => refused === 0 && isSaved(input) && ++refused;
-      const mend = lake.sandbox.fail(operation, new ServiceError("InvalidInputException", 400), { when });
-      return lake.discover(event, options).finally(mend);
+      const fix = lake.sandbox.fail(operation, new ServiceError("InvalidInputException", 400), { when });
+      return lake.discover(event, options).finally(fix);
     };
     const reports = await lake.play(() => lake.discover({}, SHORT).then(() => lake.drain(invoke, SHORT)));
     expect([refused, failures(reports), unsynced()]).toEqual([1, [], []]);

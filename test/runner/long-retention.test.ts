@@ -91,9 +91,9 @@ test.each([
   const table = lake.table({ properties: PURGED }).put("dt=1/f", "dt=1/g").add("1", "dt=1");
   await lake.play(() => lake.sleep(2 * DAY));
   table.put("dt=2/f").add("2", "dt=2");
-  const mend = lake.sandbox.fail(operation, error, { times: Infinity, when: ({ Bucket }) => Bucket !== "state" });
+  const fix = lake.sandbox.fail(operation, error, { times: Infinity, when: ({ Bucket }) => Bucket !== "state" });
   const reports = await lake.play(async () => {
-    lake.sleep(HOUR).then(mend);
+    lake.sleep(HOUR).then(fix);
     return [await lake.expire({}, { remainingMs: 5 * MINUTE }), ...(await lake.drain(lake.expire))];
   });
   expect(failures(reports)).toEqual([]);

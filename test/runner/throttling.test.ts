@@ -41,9 +41,9 @@ test.each(["GetDatabases", "GetTables", "GetTable", "GetPartitions", "BatchCreat
     const lake = await openVirtualLake();
     lake.useQueue();
     const table = lake.table().put("dt=1/f").add("2", "dt=2");
-    const mend = lake.sandbox.fail(operation, THROTTLED, ALWAYS);
+    const fix = lake.sandbox.fail(operation, THROTTLED, ALWAYS);
     const reports = await lake.play(async () => {
-      lake.sleep(HOUR).then(mend);
+      lake.sleep(HOUR).then(fix);
       return [await lake.discover({}, { remainingMs: 5 * MINUTE }), ...(await lake.drain(lake.discover))];
     });
     const entries = reports.flatMap((report) => report.tables);
@@ -61,10 +61,10 @@ test("a throttled pass goes on from its checkpoint", async () => {
   const lake = await openVirtualLake();
   const table = lake.table().put(days(2500));
   let creates = 0;
-  const mend = lake.sandbox.fail("BatchCreatePartition", THROTTLED, { ...ALWAYS, when: () => ++creates > 20 });
+  const fix = lake.sandbox.fail("BatchCreatePartition", THROTTLED, { ...ALWAYS, when: () => ++creates > 20 });
   const first = await lake.play(() => lake.discover());
   expect(first).toMatchObject({ complete: false, added: 2000, delayed: 1, totals: { queued: 1 } });
-  mend();
+  fix();
   lake.sandbox.resetRequests();
   expect(await lake.play(() => lake.discover())).toMatchObject({ complete: true, added: 500 });
   const starts = lake.sandbox.requests.filter(({ input }) => input.Bucket === "b").map(({ input }) => input.StartAfter);
@@ -118,10 +118,10 @@ test.each([
 ])("a run that ends %s does not use up the turn of a table with a slow frequency", async (outcome, error) => {
   const lake = await openVirtualLake();
   const table = lake.table({ properties: { "metastore.partition.management.task.frequency": "1d" } }).put("dt=1/f");
-  const mend = lake.sandbox.fail("GetPartitions", error, ALWAYS);
+  const fix = lake.sandbox.fail("GetPartitions", error, ALWAYS);
   const look = async () => (await lake.play(() => lake.discover())).tables[0];
   expect((await look()).outcome).toBe(outcome);
-  mend();
+  fix();
   expect([(await look()).outcome, table.values()]).toEqual(["done", ["1"]]);
   expect((await look()).code).toBe("notDueYet");
   await lake.play(() => lake.sleep(DAY));

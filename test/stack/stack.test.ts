@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { InputError } from "../../functions/core/errors.js";
-import { deployedName } from "../../functions/runtime/deployed-name.js";
+import { deployedName } from "../../functions/runtime/grants.js";
 import { readSettings, SETTING_NAMES } from "../../functions/runtime/settings.js";
 import { gatherParameters } from "../../infra/stack/given.js";
 import { PARAMETER_NAMES } from "../../infra/stack/parameters.js";

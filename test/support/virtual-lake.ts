@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Warm } from "../../functions/runner/warm.js";
+import { Warm } from "../../functions/runner/run.js";
 import { Timeline } from "../simulation/world/timeline.js";
 import { NOW, openLake } from "./lake.js";
 import { seededRandom } from "./random.js";

@@ -42,7 +42,7 @@ describe("advice, when followed,", () => {
       [{ "projection.dt.format": "yyyy-MM-dd" }],
     ],
     [["dt"], { "projection.dt.type": "integer" }, "dt=a", /correct the type/, [{ "projection.dt.type": "injected" }]],
-  ])("mends the keys %j with %j over %s", async (keys, properties, folder, words, correction) => {
+  ])("fixes the keys %j with %j over %s", async (keys, properties, folder, words, correction) => {
     const lake = await openCommand();
     const table = lake.table({ keys, properties }).put(`${folder}/f`);
     const advice = async () => [

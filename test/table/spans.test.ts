@@ -183,7 +183,7 @@ describe("an undated value", () => {
     ["${year}-${month}-${day} ${minute}", "${minute} where a date has its hour"],
     ["${year}-${x}", "${x} where a date has its month"],
     ["${ym}-${hour}", "${hour} where a date has its day"],
-  ])("under the slip %s is told of %s, and is dated once that is mended", (text, words) => {
+  ])("under the slip %s is told of %s, and is dated once that is fixed", (text, words) => {
     const keys = "year month day hour minute week x ym";
     const values = ["2026", "11", "20", "03", "05", "4", "03", "11.2026"];
     const under = (template) => timestampOf(keys, template, { "x.format": "HH", "ym.format": "MM.yyyy" });

@@ -2,8 +2,7 @@ import { textOf } from "../../core/reason.js";
 import { why } from "../../jobs/adopt/reasons.js";
 import type { Audit } from "../../reports/audit/audit.js";
 import { COUNTS, type CountName, type TableAudit } from "../../reports/audit/table-audit.js";
-import { csvLines } from "../csv.js";
-import { columns, counted, describeBytes } from "../printable.js";
+import { columns, counted, csvLines, describeBytes } from "../printable.js";
 
 /** The counts that people are shown, with their headings. */
 export const SHOWN: [CountName, string][] = [
@@ -38,7 +37,7 @@ export function auditLines(audit: Audit, region?: string): string[] {
     ...tables.map((table) => [table.table, describeStanding(table), ...cellsOf(table)]),
     ...(tables.length > 1 ? [["In all", String(totals.optedIn), ...cellsOf(totals)]] : []),
   ]);
-  const summary = `${counted(totals.tables, "table")}, ${totals.inTrouble || "none"} with something to mend. Nothing was changed.`;
+  const summary = `${counted(totals.tables, "table")}, ${totals.inTrouble || "none"} with something to fix. Nothing was changed.`;
   return [
     ...(tables.length > 0 ? rows : [textOf(why.noMatch({ pattern, region }))]),
     ...tables.flatMap(detailLines),

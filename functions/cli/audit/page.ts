@@ -31,7 +31,7 @@ export function auditPage(audit: Audit, hasState = true): string {
     scope: audit.pattern === "*" ? "Every table" : `Tables that match ${audit.pattern}`,
     period: audit.period,
     complete: audit.complete,
-    headline: `${totals.inTrouble ? totals.inTrouble.toLocaleString("en-US") : "None"} of ${counted(totals.tables, "table")} ${totals.inTrouble === 1 ? "has" : "have"} something to mend`,
+    headline: `${totals.inTrouble ? totals.inTrouble.toLocaleString("en-US") : "None"} of ${counted(totals.tables, "table")} ${totals.inTrouble === 1 ? "has" : "have"} something to fix`,
     tiles: tilesOf(audit),
     headings: SHOWN.map(([, heading]) => heading),
     rows: tables.map((table) => rowOf(table, ids.get(table))),

@@ -16,7 +16,7 @@ export function startLooking(host: Host): Run {
   return startRun("discover-partitions", { ...host, voice }, true);
 }
 
-/** Looking needs no state location, but every command that mends does. */
+/** Looking needs no state location, but every command that fixes does. */
 const STATELESS_VOICE: Voice = (invocation, table) =>
   `give a state location with --state s3://BUCKET/PREFIX/ and ${COMMAND_VOICE(invocation, table)}`;
 

@@ -2,7 +2,7 @@ import type { Rules, TableRules } from "../../assess/rules.js";
 import { supposing } from "../../assess/rules.js";
 import type { Aws } from "../../aws/aws.js";
 import { AwsError, isRetryable } from "../../aws/aws-error.js";
-import { replaceTable } from "../../aws/table-update.js";
+import { replaceTable } from "../../aws/tables.js";
 import { inParallel } from "../../core/concurrency.js";
 import { digest } from "../../core/digest.js";
 import { reasonUnlessStopped } from "../../core/errors.js";
@@ -17,10 +17,9 @@ import { propertyFindings } from "../../table/property-problems.js";
 import { describeTable, fullName, type TableName, TEMPLATE, withProperties } from "../../table/table.js";
 import { planAdoption, type Wishes, whyNotAdopted } from "./adoption.js";
 import { whyCoarse } from "./clock.js";
-import { examine, templateFinding } from "./examination.js";
+import { readRegistered } from "./comparison.js";
+import { examine, readOverview, TABLES_AT_ONCE, templateFinding } from "./examination.js";
 import { forecast } from "./forecast.js";
-import { readOverview, TABLES_AT_ONCE } from "./overview.js";
-import { readRegistered } from "./reading.js";
 import { needs, why } from "./reasons.js";
 
 export const ADOPT_OUTCOMES = ["failed", "skipped", "planned", "adopted", "unchanged"] as const;
@@ -88,7 +87,7 @@ async function planTable(
   if (left || !hasTable(rules)) return { entry: ended(run, table, "skipped", left as Reason) };
 
   const examination = await examine(run, rules.table, await readRegistered(run, rules.table), locations);
-  const { template, timestamp, prospect, reading } = examination;
+  const { template, timestamp, prospect, comparison } = examination;
   const adoption = planAdoption(rules, examination, wishes);
   if ("skipped" in adoption) return { entry: ended(run, table, "skipped", adoption.skipped) };
 
@@ -98,7 +97,7 @@ async function planTable(
   const { add, drop, expire, partitions, refusals, held } = await forecast(
     run,
     adopted,
-    TEMPLATE in changes ? prospect : reading,
+    TEMPLATE in changes ? prospect : comparison,
   );
   const warnings = [
     ...adoption.warnings,

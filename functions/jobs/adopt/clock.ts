@@ -8,8 +8,8 @@ import type { PropertyValues } from "../../table/parameters.js";
 import type { PartitionKey } from "../../table/partition-key.js";
 import type { Table } from "../../table/table.js";
 import { endOfSpan, keysIn, startOfSpan, type Timestamp } from "../../table/value-time.js";
+import type { Comparison } from "./comparison.js";
 import type { Examination } from "./examination.js";
-import type { Reading } from "./reading.js";
 import { needs } from "./reasons.js";
 import { partitionsIn, spansOf, stepBetween, stepsInEverySeries, unitBetween } from "./spans.js";
 import { timestampOf } from "./suggest-timestamp.js";
@@ -30,14 +30,18 @@ export function whyDoubted(
 }
 
 /** `properties` are the suggested ones, if the timestamp is not the table's own yet. */
-function whySpanDoubted(timestamp: Timestamp, reading: Reading, properties: PropertyValues = {}): Reason | undefined {
+function whySpanDoubted(
+  timestamp: Timestamp,
+  comparison: Comparison,
+  properties: PropertyValues = {},
+): Reason | undefined {
   const used = keysIn(timestamp);
   if (used.some((at) => timestamp.projections[at]?.interval)) return undefined;
-  const spans = spansOf(timestamp, partitionsIn(reading));
+  const spans = spansOf(timestamp, partitionsIn(comparison));
   const unit = unitBetween(spans);
   // Regular steps are left without an interval only where adopt may not set one, as on a projected table.
   if (!unit)
-    return stepsInEverySeries(timestamp, reading) || stepBetween(spans)
+    return stepsInEverySeries(timestamp, comparison) || stepBetween(spans)
       ? needs.datesMayMislead({ properties, sign: "steps" })
       : undefined;
   if (unit === "QUARTERS" || used.length > 1) return needs.datesMayMislead({ properties, sign: unit });
@@ -51,14 +55,14 @@ const FEWEST_OF_A_FEED = 3;
 export function whyUnfitToPurgeBy(
   timestamp: Timestamp,
   periodMs: number,
-  { prospect: reading, now }: Examination,
+  { prospect: comparison, now }: Examination,
 ): Reason | undefined {
   const keys = keysIn(timestamp).map((at) => timestamp.keys[at] as PartitionKey);
   // A year alone may as well be a film's.
   const isOfArrival =
     keys.every(({ name }) => OF_ARRIVAL.test(name)) && keys.some((key) => placeNamed(key) !== PLACE.year);
   const lateness = isOfArrival ? toleratedLateness(periodMs) : USUAL_LATENESS;
-  const dated = [...reading.contents.directories.values()].flatMap(({ directory: { values, path }, lastWrite }) => {
+  const dated = [...comparison.contents.directories.values()].flatMap(({ directory: { values, path }, lastWrite }) => {
     const [start, end] = [startOfSpan(timestamp, values), endOfSpan(timestamp, values)];
     if (start === undefined || end === undefined) return [];
     return [{ path, end, lastWrite, agrees: lastWrite >= start - USUAL_LATENESS && lastWrite <= end + lateness }];
@@ -81,15 +85,18 @@ export function whyUnfitToPurgeBy(
       keys: keys.map(({ name }) => name),
       example: placeholder ?? endangered[0] ?? disagreeing[0],
     });
-  return whySpanDoubted(timestamp, reading);
+  return whySpanDoubted(timestamp, comparison);
 }
 
 const DAYS_IN = { quarter: 92, week: 7, day: 1 };
 
 /** Of a timestamp that names a week or more, and leaves out a key that splits that time further. */
-export function whyCoarse(timestamp: Timestamp | undefined, reading: Reading): Reason | undefined {
+export function whyCoarse(timestamp: Timestamp | undefined, comparison: Comparison): Reason | undefined {
   if (!timestamp) return undefined;
-  const all = [...reading.registered, ...[...reading.contents.directories.values()].map(({ directory }) => directory)];
+  const all = [
+    ...comparison.registered,
+    ...[...comparison.contents.directories.values()].map(({ directory }) => directory),
+  ];
   const dated = all.find(({ values }) => endOfSpan(timestamp, values) !== undefined)?.values ?? [];
   const days = ((endOfSpan(timestamp, dated) ?? 0) - (startOfSpan(timestamp, dated) ?? 0)) / DAY;
   const finer = timestamp.keys.find((key, at) => {
@@ -103,8 +110,8 @@ export function whyCoarse(timestamp: Timestamp | undefined, reading: Reading): R
 const LIKE_A_DATE = /^(?:(?:19|20)\d\d[-/.]?(?:0[1-9]|1[0-2])(?:$|\D|[0-3]\d)|\d\d[-/.]\d\d[-/.](?:19|20)\d\d)/;
 
 /** A value that looks like a date, in a table for which no timestamp fits. */
-export function dateAmong(reading: Reading): string | undefined {
-  for (const { values } of partitionsIn(reading)) {
+export function dateAmong(comparison: Comparison): string | undefined {
+  for (const { values } of partitionsIn(comparison)) {
     const date = values.find((value) => LIKE_A_DATE.test(value));
     if (date) return date;
   }

@@ -1,30 +1,36 @@
-import { firstKey } from "../../core/key-order.js";
-import type { PathIndex } from "../../core/path-index.js";
+import type { Rules, TableRules } from "../../assess/rules.js";
+import { compareKeys, firstKey } from "../../core/key-order.js";
+import type { TablePattern } from "../../core/name-pattern.js";
+import { PathIndex } from "../../core/path-index.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import type { Registered } from "../../partitions/registered.js";
+import type { Survey } from "../../runner/catalog.js";
+import { surveyCatalog } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
+import type { Layout } from "../../table/layout.js";
+import { locationsOf } from "../../table/locations.js";
 import { whyNothingFits } from "../../table/misfits.js";
 import type { PropertyValues } from "../../table/parameters.js";
 import type { Table } from "../../table/table.js";
-import { layoutOf, withProperties } from "../../table/table.js";
-import { findNesting } from "./nesting.js";
-import { type Reading, readRegistered, readTable } from "./reading.js";
+import { fullName, layoutOf, withProperties } from "../../table/table.js";
+import { type Comparison, readRegistered, readTable } from "./comparison.js";
 import { needs } from "./reasons.js";
 import { suggestSpan } from "./spans.js";
 import { suggestTemplate } from "./suggest-template.js";
 import { suggestTimestamp, timestampOf } from "./suggest-timestamp.js";
 import type { Suggestion } from "./suggestion.js";
+import { LEAST_FIT } from "./suggestion.js";
 
 /** A managed table as it is, and as it would be with the properties that it needs. Audit and adopt both start here. */
 export interface Examination {
-  reading: Reading;
+  comparison: Comparison;
   /** Absent unless it has data and none of its folders fits its layout. */
   template?: Suggestion & { nestedAt?: Prefix };
   timestamp: Suggestion;
   suggested: PropertyValues;
   /** The reading under the suggested template, or else the same one. */
-  prospect: Reading;
+  prospect: Comparison;
   now: number;
 }
 
@@ -34,8 +40,8 @@ export async function examine(
   registered: Registered,
   tableLocations: PathIndex<string>,
 ): Promise<Examination> {
-  const reading = await readTable(run, table, registered, tableLocations);
-  const [{ directories, misfits }, layout] = [reading.contents, layoutOf(table)];
+  const comparison = await readTable(run, table, registered, tableLocations);
+  const [{ directories, misfits }, layout] = [comparison.contents, layoutOf(table)];
   let template: Examination["template"];
   if (directories.size === 0 && misfits.size > 0) {
     template = layout.isTemplate ? {} : suggestTemplate(table, layout.root.child(""), [...misfits], registered);
@@ -46,14 +52,14 @@ export async function examine(
   const laidOut = withProperties(table, template?.properties ?? {});
   const prospect = template?.properties
     ? await readTable(run, laidOut, await readRegistered(run, laidOut), tableLocations)
-    : reading;
+    : comparison;
   const values = [...prospect.registered, ...prospect.fresh, ...prospect.notReady].map((it) => it.values);
   const now = run.aws.now();
   const timestamp = suggestTimestamp(laidOut, values, now);
   if (timestamp.properties)
     Object.assign(timestamp.properties, suggestSpan(laidOut, timestampOf(laidOut, timestamp.properties), prospect));
   return {
-    reading,
+    comparison,
     template,
     timestamp,
     prospect,
@@ -63,12 +69,12 @@ export async function examine(
 }
 
 /** Why none of a table's folders fits its layout, if none does. */
-export function templateFinding(table: Table, { template, reading, prospect }: Examination): Reason | undefined {
+export function templateFinding(table: Table, { template, comparison, prospect }: Examination): Reason | undefined {
   if (!template) return undefined;
   const { properties, rivals, nestedAt } = template;
   const layout = layoutOf(table);
   if (nestedAt) return needs.nestedTooDeep({ root: layout.root.uri, nest: nestedAt.uri });
-  const folder = firstKey([...reading.contents.misfits]);
+  const folder = firstKey([...comparison.contents.misfits]);
   const placed = layout.classify(folder);
   if (layout.isTemplate && placed.kind === "stray") return whyNothingFits(layout, placed);
   const misfit =
@@ -77,4 +83,73 @@ export function templateFinding(table: Table, { template, reading, prospect }: E
       : undefined;
   if (properties) return needs.needsTemplate({ properties, misfit, add: prospect.fresh.length });
   return rivals ? needs.unclearTemplate({ rivals, misfit }) : needs.unknownLayout();
+}
+
+/**
+ * The folder under a table's root that its data was copied into by mistake, as `cp -r old/t new/t` does. A template
+ * would make that slip the table's layout. `templated` is the layout under the template that fits, if one does.
+ */
+export function findNesting(
+  layout: Layout,
+  folders: string[],
+  registered: Registered,
+  templated: Layout | undefined,
+): Prefix | undefined {
+  const root = layout.root.child("");
+  const named = aboveNamedFolders(layout, folders);
+  const nest = named ?? templated?.root.child("");
+  if (!nest || !root.strictlyContains(nest)) return undefined;
+  const extra = `/${root.relative(nest)}`;
+  const repeatsRoot = root.uri.endsWith(extra);
+  if (registered.size === 0) return repeatsRoot ? nest : undefined;
+  if (named) return nest;
+  // Bare folders need a template anyway. It may have the extra folder if the registered partitions have that too.
+  const isAlike = [...registered].some(
+    ({ directory }) => directory && (repeatsRoot ? nest.contains(directory) : directory.uri.includes(extra)),
+  );
+  return isAlike ? undefined : nest;
+}
+
+/** The one folder under which nearly all of `folders` would be partitions as the table is laid out now. */
+function aboveNamedFolders(layout: Layout, folders: string[]): Prefix | undefined {
+  const counts = new Map<string, number>();
+  for (const folder of folders) {
+    let at = folder.indexOf("/") + 1;
+    while (at > 0 && layout.classify(folder.slice(at)).kind !== "partition") at = folder.indexOf("/", at) + 1;
+    const above = folder.slice(0, at);
+    // A folder that is named key=value is a key that the table lacks.
+    if (above && !above.includes("=")) counts.set(above, (counts.get(above) ?? 0) + 1);
+  }
+  const [path] = [...counts].find(([, count]) => count >= folders.length * LEAST_FIT) ?? [];
+  return path === undefined ? undefined : layout.root.child(path);
+}
+
+/** The tables that `audit` and `adopt` look at. */
+
+export interface Overview {
+  /** The tables that match, in order. */
+  tables: Rules[];
+  unread: Survey["unread"];
+  /** Where every table is, matching or not, since one may lie inside another. */
+  locations: PathIndex<string>;
+}
+
+/** Only so many tables' partitions are in memory at a time. */
+export const TABLES_AT_ONCE = 8;
+
+export async function readOverview(run: Run, pattern: TablePattern): Promise<Overview> {
+  const locations = new Set<string>();
+  const wanted = ({ table }: TableRules): boolean => {
+    for (const { uri } of locationsOf(table.definition)) locations.add(uri);
+    return pattern.matches(fullName(table));
+  };
+  const { found, unread } = await surveyCatalog(run, { wanted, beyond: "names" });
+  run.deadline.stopIfNear();
+  return {
+    tables: found.sort((a, b) => compareKeys(fullName(a.name), fullName(b.name))),
+    unread: unread
+      .filter(({ table }) => pattern.reachesDatabase(table.slice(0, -".*".length)))
+      .sort((a, b) => compareKeys(a.table, b.table)),
+    locations: new PathIndex(locations, (uri) => uri),
+  };
 }

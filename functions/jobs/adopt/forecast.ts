@@ -1,4 +1,4 @@
-import type { Circumstances, Partition } from "../../assess/assess.js";
+import type { Circumstances, PartitionCase } from "../../assess/assess.js";
 import { assess, holdAmong, whyDropsRefused, whyNothingAdded } from "../../assess/assess.js";
 import { readCircumstances } from "../../assess/circumstances.js";
 import type { ExpiryRule } from "../../assess/expiry.js";
@@ -9,7 +9,7 @@ import type { Objection } from "../../deletion/vetoes.js";
 import type { Aged } from "../../drop-records/record.js";
 import type { Run } from "../../runner/run.js";
 import { layoutOf } from "../../table/table.js";
-import type { Reading } from "./reading.js";
+import type { Comparison } from "./comparison.js";
 
 /** What the timers would do to a table once it has opted in: discovery first, then retention on what that leaves. */
 export interface Forecast {
@@ -26,14 +26,14 @@ export interface Forecast {
   rule?: ExpiryRule;
 }
 
-export async function forecast(run: Run, asItIs: TableRules, reading: Reading): Promise<Forecast> {
-  const { registered, contents, fresh, empty } = reading;
+export async function forecast(run: Run, asItIs: TableRules, comparison: Comparison): Promise<Forecast> {
+  const { registered, contents, fresh, empty } = comparison;
 
   const rules = supposing(asItIs, OPT_IN);
   const { table } = rules;
   const before = await readCircumstances(run, rules);
   let held: Reason | undefined;
-  const blockersOf = (partition: Partition, around: Circumstances): Objection[] => {
+  const blockersOf = (partition: PartitionCase, around: Circumstances): Objection[] => {
     const { blockers } = assess(rules, partition, around);
     held ??= holdAmong(blockers);
     return blockers;

@@ -7,19 +7,19 @@ import type { PropertyValues } from "../../table/parameters.js";
 import type { Table } from "../../table/table.js";
 import { readTimeZone } from "../../table/time-zone.js";
 import { endOfSpan, keysIn, startOfSpan, type Timestamp } from "../../table/value-time.js";
-import type { Reading } from "./reading.js";
+import type { Comparison } from "./comparison.js";
 
 /** Weeks that begin on Sunday in one region and on Monday in another show no regular step when taken together. */
-export function stepsInEverySeries(timestamp: Timestamp, reading: Reading): boolean {
+export function stepsInEverySeries(timestamp: Timestamp, comparison: Comparison): boolean {
   const used = keysIn(timestamp);
-  const series = groupBy(partitionsIn(reading), ({ values }) =>
+  const series = groupBy(partitionsIn(comparison), ({ values }) =>
     valuesKey(values.filter((_, at) => !used.includes(at))),
   );
   const long = [...series.values()].filter(({ length }) => length >= 3);
   return long.length > 0 && long.every((some) => stepBetween(spansOf(timestamp, some)));
 }
 
-export function partitionsIn({ registered, fresh, notReady }: Reading): { values: string[] }[] {
+export function partitionsIn({ registered, fresh, notReady }: Comparison): { values: string[] }[] {
   return [...registered, ...fresh, ...notReady];
 }
 
@@ -48,11 +48,11 @@ export function stepBetween(spans: Map<number, number>): number | undefined {
 }
 
 /** The interval that gives each value the span up to the next, where the table's other properties leave room for it. */
-export function suggestSpan(table: Table, timestamp: Timestamp | undefined, reading: Reading): PropertyValues {
+export function suggestSpan(table: Table, timestamp: Timestamp | undefined, comparison: Comparison): PropertyValues {
   if (!timestamp || table.isProjected) return {};
   const used = keysIn(timestamp);
   if (used.some((at) => timestamp.projections[at]?.interval)) return {};
-  const spans = spansOf(timestamp, partitionsIn(reading));
+  const spans = spansOf(timestamp, partitionsIn(comparison));
   const step = unitBetween(spans) ? undefined : stepBetween(spans);
   if (!step) return {};
   const [unit, ms] = STEP_UNITS.find(([, size]) => step % size === 0) ?? ["SECONDS", SECOND];

@@ -116,22 +116,23 @@ function formatsFor(key: PartitionKey, texts: string[], declared: string | undef
   return declared ? [[declared], ...groups] : groups;
 }
 
-interface Reading {
+interface Interpretation {
   ends: Float64Array;
 }
 
 /** A reading loses to one that reads every value that it does, and more: one 13-01-2026 settles which is the day. */
-function undominated<Each extends Reading>(readings: Each[]): Each[] {
-  const covers = (a: Reading, b: Reading): boolean =>
+function undominated<Each extends Interpretation>(readings: Each[]): Each[] {
+  const covers = (a: Interpretation, b: Interpretation): boolean =>
     b.ends.every((end, at) => Number.isNaN(end) || !Number.isNaN(a.ends[at]));
-  const isSame = (a: Reading, b: Reading): boolean => a.ends.every((end, at) => Object.is(end, b.ends[at]));
+  const isSame = (a: Interpretation, b: Interpretation): boolean =>
+    a.ends.every((end, at) => Object.is(end, b.ends[at]));
   const beats = (other: Each, one: Each): boolean =>
     isSame(other, one) ? readings.indexOf(other) < readings.indexOf(one) : covers(other, one) && !covers(one, other);
   return readings.filter((one) => !readings.some((other) => beats(other, one)));
 }
 
 /** In `year=2026/day=2026-12-01` the year only repeats part of the date, so it is no rival. */
-function withoutCoarser<Each extends Reading & { key: PartitionKey }>(readings: Each[]): Each[] {
+function withoutCoarser<Each extends Interpretation & { key: PartitionKey }>(readings: Each[]): Each[] {
   const repeats = (coarse: Each, fine: Each): boolean => {
     const span = [366 * DAY, 31 * DAY][placeNamed(coarse.key)] ?? 0;
     const isWithin = (end: number, at: number): boolean =>

@@ -11,20 +11,18 @@ import type { Stage } from "../../drop-records/labels.js";
 import { DropRecords } from "../../drop-records/store.js";
 import { DirectoryListing } from "../../listing/directory-listing.js";
 import type { TableWork } from "../../runner/table-work.js";
-import { withoutHeld } from "../../runner/unheld.js";
+import { withoutHeld } from "../../runner/table-work.js";
 import type { Layout, Wanted } from "../../table/layout.js";
 import { whyAbovePartitions } from "../../table/misfits.js";
 import { isWanted, type PartitionFilter, readFilter } from "../../table/partition-filter.js";
 import type { Mode } from "../../table/properties.js";
 import type { Table } from "../../table/table.js";
 import { layoutOf } from "../../table/table.js";
-import { addFresh, reconsiderExpired, withoutPurged } from "./adding.js";
-import { dropPartitions, emptyOnes } from "./dropping.js";
+import { addFresh, reconsiderExpired, settleDuplicates, withoutPurged } from "./adding.js";
+import { dropPartitions, emptyOnes, retireRecords } from "./dropping.js";
 import { Findings } from "./findings.js";
-import { settleDuplicates } from "./moving.js";
 import { why } from "./reasons.js";
 import { followColumns } from "./repair.js";
-import { retireRecords } from "./retiring.js";
 
 export interface DiscoverRequest {
   named: boolean;

@@ -1,4 +1,9 @@
-import { compareKeys } from "../../core/key-order.js";
+import type { Aws } from "../../aws/aws.js";
+import { listObjects } from "../../aws/listing.js";
+import { compareKeys, sharedLength } from "../../core/key-order.js";
+import type { Prefix } from "../../core/prefix.js";
+import { Inventory, recordObject } from "../../drop-records/inventory.js";
+import type { DropRecord, RecordedObject } from "../../drop-records/record.js";
 import type { Layout, PartitionDirectory } from "../../table/layout.js";
 import type { Created } from "./event-shapes.js";
 
@@ -27,4 +32,47 @@ export function groupArrivals(layout: Layout, events: Created[], isGuess: boolea
     arrival.events.set(event, [plain, other].flatMap(nameIn));
   }
   return [...arrivals.values()].sort((a, b) => compareKeys(a.path, b.path));
+}
+
+/** Whether the directory holds any of the very objects that the events name. */
+export async function containsNamed(aws: Aws, directory: Prefix, { events }: Arrival): Promise<boolean> {
+  return !(await listNamed(aws, directory, [...events.values()].flat()).next()).done;
+}
+
+/** Whether any object that the events name is new to an expired directory; if not, whether any is there at all. */
+export async function noveltyOf(
+  aws: Aws,
+  directory: Prefix,
+  { events }: Arrival,
+  record: DropRecord,
+): Promise<"new" | "old" | "gone"> {
+  const [{ objects, droppedAt }, recorded] = [record, Inventory.of(record)];
+  // An event from before the drop that bears the recorded ETag needs no listing, however large the directory.
+  const etags = new Map(objects?.map(([name, etag]) => [name, etag.replaceAll('"', "")]));
+  const isLate = ({ at = droppedAt, etag }: Created, names: string[]): boolean =>
+    at < droppedAt && etag !== undefined && names.some((name) => etags.get(name) === etag);
+  const doubtful = [...events].filter(([event, names]) => !isLate(event, names));
+  // With no inventory to compare, only an object that is later than the drop is known to be new.
+  const isOld = (object: RecordedObject): boolean => recorded?.has(object) ?? object[2] <= droppedAt;
+  const names = doubtful.flatMap(([, spellings]) => spellings);
+  let sawOld = doubtful.length < events.size;
+  for await (const object of listNamed(aws, directory, names)) {
+    if (!isOld(object)) return "new";
+    sawOld = true;
+  }
+  return sawOld ? "old" : "gone";
+}
+
+/** The named objects as they are now, from a listing of no more than the keys between the first and the last. */
+async function* listNamed(aws: Aws, directory: Prefix, names: string[]): AsyncGenerator<RecordedObject> {
+  const [wanted, sorted] = [new Set(names), names.toSorted(compareKeys)];
+  const [first, last] = [sorted[0], sorted.at(-1)];
+  if (first === undefined || last === undefined) return;
+  const whole = (text: string): string => text.replace(/[\ud800-\udbff]$/, "");
+  const start = directory.object(whole(first.slice(0, sharedLength(first, last))));
+  for await (const page of listObjects(aws, start, first ? directory.key + whole(first.slice(0, -1)) : "")) {
+    const objects = page.map((object) => recordObject(object.key.slice(directory.key.length), object));
+    yield* objects.filter(([name]) => wanted.has(name));
+    if (compareKeys(objects.at(-1)?.[0] ?? "", last) >= 0) return;
+  }
 }

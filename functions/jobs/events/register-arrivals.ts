@@ -1,28 +1,31 @@
 import type { Aws } from "../../aws/aws.js";
 import { AwsError } from "../../aws/aws-error.js";
 import { containsAnything } from "../../aws/listing.js";
+import { partitionPages } from "../../aws/partition-scan.js";
 import { getPartitions } from "../../aws/partitions.js";
-import { inParallel } from "../../core/concurrency.js";
+import { inParallel, once } from "../../core/concurrency.js";
 import { DamagedState } from "../../core/errors.js";
+import { Prefix } from "../../core/prefix.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
 import { canReturnTo, recordIds } from "../../drop-records/record.js";
 import { DropRecords, type VersionedRecord } from "../../drop-records/store.js";
 import { noteExpired, prefixOf, readyOnes, register } from "../../runner/registration.js";
 import { revive } from "../../runner/steps.js";
 import type { Work } from "../../runner/work.js";
+import { stateAddress } from "../../state/addresses.js";
+import { readLastRun } from "../../state/last-run.js";
 import { identityOf } from "../../table/partition-key.js";
 import { spellingsOf } from "../../table/spellings.js";
 import type { Table } from "../../table/table.js";
 import type { Arrival } from "./arrivals.js";
-import { containsNamed, noveltyOf } from "./named-objects.js";
+import { containsNamed, noveltyOf } from "./arrivals.js";
 import { why } from "./reasons.js";
-import { takenAmong } from "./taken-folders.js";
 
 /** `later` might succeed if it is tried again; `never` cannot. */
 export type Fate = "registered" | "present" | "expired" | "unready" | "nothing" | "later" | "never";
 
 type Fates = Map<Arrival, Fate>;
-type Finding = Fate | "fresh" | VersionedRecord;
+type Sighting = Fate | "fresh" | VersionedRecord;
 
 /** Registers the arrivals that should be partitions and are not. It takes no lease: each step is safe beside any job. */
 export async function registerArrivals(work: Work, table: Table, arrivals: Arrival[]): Promise<Fates> {
@@ -86,7 +89,7 @@ async function registeredAmong(aws: Aws, table: Table, arrivals: Arrival[]): Pro
 }
 
 /** The record is read before the directory is looked at, so a purge that ends in between leaves nothing to register. */
-async function examine(work: Work, table: Table, arrival: Arrival): Promise<Finding> {
+async function examine(work: Work, table: Table, arrival: Arrival): Promise<Sighting> {
   const { aws, settings } = work.run;
   const directory = prefixOf(table, arrival);
   const [stored] = await new DropRecords(settings.state, table).readAll(aws, recordIds(arrival, directory));
@@ -109,4 +112,31 @@ async function examine(work: Work, table: Table, arrival: Arrival): Promise<Find
     if (!(await isThere)) return "nothing";
   }
   return (await readyOnes(work, table, [arrival])).length === 0 ? "unready" : (stored ?? "fresh");
+}
+
+/**
+ * Those of some new folders at which a partition with other values is registered. Glue finds partitions only by their
+ * values, so this reads them all. It stops after the first page if the timer has seen no such partition in the table.
+ */
+export async function takenAmong({ run, tally }: Work, table: Table, folders: Prefix[]): Promise<Set<string>> {
+  const { aws, settings } = run;
+  const [wanted, taken] = [new Set(folders.map(({ uri }) => uri)), new Set<string>()];
+  const mustReadOn = once(async (): Promise<boolean> => {
+    const lastRun = settings.state && (await readLastRun(aws, stateAddress.lastRun(settings.state, "discover", table)));
+    return lastRun?.usesOthersFolders !== false;
+  });
+  try {
+    for await (const { Partitions = [], NextToken } of wanted.size > 0 ? partitionPages(aws, table) : []) {
+      for (const { StorageDescriptor } of Partitions) {
+        const uri = Prefix.parse(StorageDescriptor?.Location)?.uri ?? "";
+        if (wanted.has(uri)) taken.add(uri);
+      }
+      if (NextToken && !(await mustReadOn())) break;
+    }
+  } catch (error) {
+    // A role that was made for an earlier release lacks this right, and must go on registering.
+    if (!(error instanceof AwsError && error.isDenial)) throw error;
+    tally.warn(why.foldersUnchecked(error));
+  }
+  return taken;
 }

@@ -13,7 +13,7 @@ import { HoldIndex, TableFilters } from "../../holds/matching.js";
 import { describeScope } from "../../holds/reasons.js";
 import type { HoldScope } from "../../holds/store.js";
 import type { Progress } from "../../references/progress.js";
-import { newProgress, type Task } from "../../references/progress.js";
+import { newProgress, type WalkTask } from "../../references/progress.js";
 import type { Walk } from "../../references/walk.js";
 import { ReferenceWalk } from "../../references/walk.js";
 import type { Run } from "../../runner/run.js";
@@ -48,7 +48,7 @@ export interface HeldTables {
   /** By the hold's id. */
   matches: Map<string, Matches>;
   /** What there was no time for, and the parts of the catalog that could not be read. */
-  todo: Task[];
+  todo: WalkTask[];
   gaps: Progress["gaps"];
 }
 
@@ -57,8 +57,8 @@ const OF_LAYOUT =
   /^(?:storage\.location\.template|projection\..*(?<!\.range)|tablekeeper\.(?:folders\..*|retention\.(?:timestamp|format|time-zone)))$/i;
 
 /** The walk looks a single table up by its name, as it does one that has vanished from a listing. */
-export function firstTasks(holds: KnownHold[]): Task[] {
-  const tasks = holds.flatMap(({ scope: { database, table } }): Task[] =>
+export function firstTasks(holds: KnownHold[]): WalkTask[] {
+  const tasks = holds.flatMap(({ scope: { database, table } }): WalkTask[] =>
     database === undefined ? [] : [{ phase: table ? "vanished" : "tables", database, name: table ?? "*" }],
   );
   return [...new Map(tasks.map((task) => [fullName(task), task])).values()];
@@ -67,7 +67,7 @@ export function firstTasks(holds: KnownHold[]): Task[] {
 export async function readHeldTables(
   run: Run,
   holds: KnownHold[],
-  todo: Task[],
+  todo: WalkTask[],
   how: Pick<Walk, "until" | "tablesOnly"> = {},
 ): Promise<HeldTables> {
   const { aws, settings } = run;

@@ -114,10 +114,10 @@ export class Expiry {
   private readonly lookAround = once(async (): Promise<Pick<ExpiryFacts, "references" | "formats">> => {
     const { work, table } = this.retaining;
     const { aws, settings, references } = work.run;
-    const [glanced, formats] = await together(
-      references.glance({ tablesOnly: true }),
+    const [scanned, formats] = await together(
+      references.bestEffortScan({ tablesOnly: true }),
       readFormatSigns(aws, settings, table),
     );
-    return { references: known(glanced), formats: known(formats) };
+    return { references: known(scanned), formats: known(formats) };
   });
 }

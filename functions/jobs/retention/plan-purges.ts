@@ -39,7 +39,7 @@ export interface PurgePlan<Item> {
   firstDue?: Due;
 }
 
-interface Fate {
+interface PurgeFate {
   standing: Neighbour["standing"];
   /** Absent while it is unsettled. */
   steps?: Step[];
@@ -51,12 +51,12 @@ const SAFETY = [undefined, "going", "waiting", "kept", "live"];
 /** Partitions that share data go together or not at all, so one that must stay can hold up the next, and so on. */
 export function planPurges<Item extends DueRecord>(facts: PurgeFacts, due: Item[]): PurgePlan<Item> {
   const ids = new Set<string | undefined>(due.map(({ stored }) => stored.id));
-  const fates = new Map<string | undefined, Fate>();
+  const fates = new Map<string | undefined, PurgeFate>();
   const lastWrites = new Map<string | undefined, number | undefined>(
     due.map(({ stored: { id, record } }) => [id, record.purge?.lastWrite]),
   );
   for (let open = due; open.length > 0; ) {
-    const standingOf = ({ id, standing }: Neighbour): Fate["standing"] =>
+    const standingOf = ({ id, standing }: Neighbour): PurgeFate["standing"] =>
       fates.get(id)?.standing ?? (ids.has(id) ? "going" : standing);
     const judged = open.map((item) => {
       const neighbours = item.neighbours.map((it) => ({ ...it, standing: standingOf(it) }));
@@ -79,7 +79,7 @@ export function planPurges<Item extends DueRecord>(facts: PurgeFacts, due: Item[
 }
 
 /** `sharedLastWrite` is the time of the newest file that a neighbour's purge waits for, which this purge must too. */
-function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Fate {
+function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): PurgeFate {
   const [{ table, now }, { stored, contents }] = [facts, item];
   const { record } = stored;
   const purgeCase = caseFor(facts, item);
@@ -92,7 +92,7 @@ function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Fa
 
   const due = dueOf(purgeCase);
   const overdue: Step = { do: "overdue", ms: now - due.at };
-  const waits = (reason: Reason): Fate => ({
+  const waits = (reason: Reason): PurgeFate => ({
     standing: "waiting",
     steps: [overdue, note("purgesWaiting", location, reason)],
   });
@@ -102,7 +102,7 @@ function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Fa
     return decision.verdict === "unproved" ? { standing: "going", due } : { standing: "kept" };
 
   const present = contents?.inventory;
-  const givesUp = (standing: Fate["standing"], step: Write<"retire" | "revive" | "cancel">): Fate => {
+  const givesUp = (standing: PurgeFate["standing"], step: Write<"retire" | "revive" | "cancel">): PurgeFate => {
     if (mayBeInFlight(stored, now)) return waits(why.deletionInFlight());
     const lost = present && recorded && unreportedDeletions(record, recorded.compare(present));
     return { standing, steps: [overdue, { ...step, lost }] };

@@ -31,7 +31,7 @@ export interface RestoreFacts {
   locationsOf(identity: string): string[];
 }
 
-export interface Asked {
+export interface RestoreCandidate {
   stored: VersionedRecord;
   /** For one whose record has an inventory. */
   contents?: Contents;
@@ -39,7 +39,7 @@ export interface Asked {
   isEmpty?: boolean;
 }
 
-export function planRestore(facts: RestoreFacts, asked: Asked[]): Step[] {
+export function planRestore(facts: RestoreFacts, asked: RestoreCandidate[]): Step[] {
   const { table, retention, now } = facts;
   const rule = retention && expiryRule(retention, now);
   const taken = new Set<string>();
@@ -77,7 +77,7 @@ export function planRestore(facts: RestoreFacts, asked: Asked[]): Step[] {
 type Loss = { gone: Size; recorded: Size; isWhollyGone: boolean; unreported: Size };
 
 /** Data that is missing. Where it was overwritten, and not by a purge that had begun, nothing is lost. */
-function lossOf({ stored: { record }, contents }: Asked): Loss | undefined {
+function lossOf({ stored: { record }, contents }: RestoreCandidate): Loss | undefined {
   const [recorded, present] = [Inventory.of(record), contents?.inventory];
   if (!recorded || !present) return undefined;
   const difference = recorded.compare(present);
@@ -93,7 +93,7 @@ function lossOf({ stored: { record }, contents }: Asked): Loss | undefined {
 
 function whyPastSaving(
   { table, force, purgeDelayMs }: RestoreFacts,
-  { stored: { record }, isEmpty }: Asked,
+  { stored: { record }, isEmpty }: RestoreCandidate,
   loss?: Loss,
 ): Reason | undefined {
   if (!canReturnTo(table, record)) return why.restoreKeysChanged();

@@ -3,9 +3,11 @@
 import * as z from "zod/mini";
 import { AwsError } from "../../aws/aws-error.js";
 import { inParallel, together } from "../../core/concurrency.js";
+import { digest } from "../../core/digest.js";
 import { type Moment, SECOND } from "../../core/duration.js";
 import { OutOfTime } from "../../core/errors.js";
 import type { Prefix } from "../../core/prefix.js";
+import type { Tally } from "../../core/tally.js";
 import { readContents } from "../../drop-records/contents.js";
 import { mayBeInFlight, stateOf } from "../../drop-records/lifecycle.js";
 import { latestReceipts, MOST_RECEIPTS } from "../../drop-records/receipt.js";
@@ -15,12 +17,14 @@ import { RecordSurvey } from "../../drop-records/survey.js";
 import { hasData } from "../../listing/location-kind.js";
 import type { Registered } from "../../partitions/registered.js";
 import { readInChunks } from "../../runner/paced-chunks.js";
+import type { Run } from "../../runner/run.js";
+import { runTable } from "../../runner/table-runner.js";
 import type { TableWork } from "../../runner/table-work.js";
 import type { Wanted } from "../../table/layout.js";
 import { isWanted, type PartitionFilter, readFilter } from "../../table/partition-filter.js";
-import type { Table } from "../../table/table.js";
+import type { Table, TableName } from "../../table/table.js";
 import { layoutOf } from "../../table/table.js";
-import { type Asked, planRestore, type RestoreFacts } from "./plan-restore.js";
+import { planRestore, type RestoreCandidate, type RestoreFacts } from "./plan-restore.js";
 import { why } from "./reasons.js";
 
 export interface RestoreRequest {
@@ -143,9 +147,9 @@ export class TableRestore {
     return (await work.apply(steps)).left.size === 0;
   }
 
-  private async lookAt(asked: VersionedRecord[]): Promise<Asked[]> {
+  private async lookAt(asked: VersionedRecord[]): Promise<RestoreCandidate[]> {
     const { aws, settings } = this.work.run;
-    const items = asked.map((stored): Asked => ({ stored }));
+    const items = asked.map((stored): RestoreCandidate => ({ stored }));
     const placed = items.flatMap((item) => {
       const { record } = item.stored;
       const directory = stateOf(record) !== "reviving" && directoryOf(record);
@@ -186,4 +190,19 @@ export class TableRestore {
       tally.warn(why.receiptsUnread());
     }
   }
+}
+
+export function restoreTable(run: Run, table: TableName, request: RestoreRequest): Promise<Tally> {
+  return runTable(
+    run,
+    {
+      name: "restore",
+      counts: ["restored"],
+      request: digest(request.partition, request.since, ...(request.force ? [true] : [])),
+      checkpointSchema: restoreCheckpointSchema,
+      whySkipped: ({ skipped }) => skipped,
+      work: (work) => new TableRestore(work, work.rules.table as Table, request).run(),
+    },
+    { table },
+  );
 }

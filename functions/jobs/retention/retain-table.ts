@@ -18,17 +18,16 @@ import { hasTable } from "../../runner/catalog.js";
 import { readInChunks } from "../../runner/paced-chunks.js";
 import { revive } from "../../runner/steps.js";
 import type { TableWork } from "../../runner/table-work.js";
-import { withoutHeld } from "../../runner/unheld.js";
+import { withoutHeld } from "../../runner/table-work.js";
 import type { NextCheckpoint } from "../../state/cursor.js";
 import { layoutOf, payloadFor, type Table } from "../../table/table.js";
 import { noticeIdleRule, noticeRevivals } from "./concerns.js";
 import { Expiry } from "./expire.js";
 import type { Retaining } from "./facts.js";
-import { cancelPurges, tendGoneTable } from "./lost-table.js";
 import { Neighbours } from "./neighbours.js";
 import { Purges } from "./purge.js";
 import { why } from "./reasons.js";
-import { reconcile, surveyRecords } from "./reconcile.js";
+import { cancelPurges, reconcile, surveyRecords, tendGoneTable } from "./reconcile.js";
 
 export interface RetainRequest {
   force?: boolean;

@@ -10,7 +10,7 @@ import { MARKER_NAME } from "../../session/session.js";
 import { why } from "./reasons.js";
 
 /** A step through a root: a session, or just a place to go on from. All keys up to `end` lie before the next step. */
-export interface Step {
+export interface ListingStep {
   session?: Prefix;
   end: string;
 }
@@ -27,7 +27,7 @@ export async function* stepsThrough(
   root: Prefix,
   after: string,
   withUploads: boolean,
-): AsyncGenerator<Step> {
+): AsyncGenerator<ListingStep> {
   const uploads = withUploads ? await listUploads(work.run.aws, root) : [];
   const paths = new Set(uploads.flatMap(({ key }) => SESSION_PATH.exec(key.slice(root.key.length)) ?? []));
   const unlisted = [...paths]
@@ -44,11 +44,11 @@ export async function* stepsThrough(
   yield* unlisted;
 }
 
-function stepAt(session: Prefix): Step {
+function stepAt(session: Prefix): ListingStep {
   return { session, end: past(session.key) };
 }
 
-async function* listedSteps(work: Work, root: Prefix, after: string): AsyncGenerator<Step> {
+async function* listedSteps(work: Work, root: Prefix, after: string): AsyncGenerator<ListingStep> {
   // S3 leaves out a folder that the position is already inside.
   const inside = root.child(/^[^/]*\//.exec(after.slice(root.key.length))?.[0] ?? "");
   if (inside.key !== root.key && after !== past(inside.key)) yield* stepsOfUser(work, inside, after);
@@ -59,7 +59,7 @@ async function* listedSteps(work: Work, root: Prefix, after: string): AsyncGener
 }
 
 /** One user's folder that cannot be listed does not stop the others. */
-async function* stepsOfUser(work: Work, user: Prefix, after: string): AsyncGenerator<Step> {
+async function* stepsOfUser(work: Work, user: Prefix, after: string): AsyncGenerator<ListingStep> {
   try {
     const look = (page: Page): void => {
       if (looksLikeSession(user, page)) work.tally.warn(why.rootTooDeep(rootAbove(user)));

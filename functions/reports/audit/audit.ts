@@ -8,7 +8,7 @@ import { isoTime } from "../../core/duration.js";
 import { graded } from "../../core/finding.js";
 import type { TablePattern } from "../../core/name-pattern.js";
 import type { Prefix } from "../../core/prefix.js";
-import { readOverview, TABLES_AT_ONCE } from "../../jobs/adopt/overview.js";
+import { readOverview, TABLES_AT_ONCE } from "../../jobs/adopt/examination.js";
 import type { Run } from "../../runner/run.js";
 import { SEVERITIES } from "./findings.js";
 import { findOrphans, type Orphan, type OrphanSearch } from "./orphans.js";

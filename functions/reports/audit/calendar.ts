@@ -1,7 +1,7 @@
 import type { ExpiryRule } from "../../assess/expiry.js";
 import { DAY, MINUTE } from "../../core/duration.js";
 import type { Aged } from "../../drop-records/record.js";
-import type { Reading } from "../../jobs/adopt/reading.js";
+import type { Comparison } from "../../jobs/adopt/comparison.js";
 import type { PartitionDirectory } from "../../table/layout.js";
 import type { Root } from "../../table/root.js";
 import { endOfSpan, type Timestamp } from "../../table/value-time.js";
@@ -32,7 +32,7 @@ const [FIRST_DAY, DAYS_AHEAD] = [1, 400];
 
 export function calendarOf(
   root: Root,
-  reading: Reading,
+  comparison: Comparison,
   timestamp: Timestamp,
   rule: ExpiryRule | undefined,
   now: number,
@@ -47,14 +47,14 @@ export function calendarOf(
     ranks.set(day, Math.max(rank, ranks.get(day) ?? 0));
   };
   const agedOf = ({ values, path }: PartitionDirectory): Aged => ({ values, location: root.child(path).location });
-  const empty = new Set(reading.empty);
-  for (const partition of reading.registered) {
+  const empty = new Set(comparison.empty);
+  for (const partition of comparison.registered) {
     if (empty.has(partition.index)) mark(partition, "empty");
     else mark(partition, "registered", "expiring");
   }
-  for (const directory of [...reading.fresh, ...reading.notReady])
+  for (const directory of [...comparison.fresh, ...comparison.notReady])
     mark(agedOf(directory), "unregistered", "unregisteredExpiring");
-  for (const directory of reading.expired) mark(agedOf(directory), "expired");
+  for (const directory of comparison.expired) mark(agedOf(directory), "expired");
 
   const lastDays = [...ranks.keys()].sort((a, b) => a - b);
   const lengthOf = grainOf(lastDays);

@@ -45,7 +45,7 @@ export async function findOrphans(run: Run, root: Prefix): Promise<{ orphans: Or
   const held = holds.flatMap(({ scope, locations = [] }) => [scope.location, ...locations].flatMap(interpretationsOf));
   const places = [...references.overlapping(root), ...held].map(({ uri }) => uri);
   const { state, referencesIgnore } = run.settings;
-  const walk = new Walk(run, root);
+  const walk = new OrphanWalk(run, root);
   if (referencesIgnore) walk.problems.push(found.referencesIgnored(referencesIgnore.text));
   walk.problems.push(...references.gaps.map(found.referencesUnread), ...(doubt ? [doubt] : []));
   await walk.visit(root, new PathIndex([...places, ...(state ? [state.uri] : [])], (uri) => uri));
@@ -55,7 +55,7 @@ export async function findOrphans(run: Run, root: Prefix): Promise<{ orphans: Or
 
 const isAny = (items: Iterator<unknown>): boolean => !items.next().done;
 
-class Walk {
+class OrphanWalk {
   readonly problems: Reason[] = [];
   readonly totals: Omit<OrphanSearch, "complete" | "findings">;
   private orphans: Orphan[] = [];

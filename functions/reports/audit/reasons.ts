@@ -2,12 +2,12 @@ import { counted, describeBytes } from "../../core/amounts.js";
 import { because, type Invocation, type Reason, reasons } from "../../core/reason.js";
 import { PERIOD } from "../../table/properties.js";
 
-/** So many of something, the first of them, and the call that mends them. */
+/** So many of something, the first of them, and the call that fixes them. */
 interface Some {
   count: number;
   example: string;
   bytes?: number;
-  mend?: Invocation;
+  fix?: Invocation;
 }
 
 const sized = ({ count, bytes }: Some, noun: string): string =>
@@ -16,20 +16,20 @@ const such = ({ count, example }: Some): string => `${count === 1 ? "It is" : "T
 /** What an audit can find. */
 export const found = reasons({
   unreadable: (failure: Reason) => ({
-    remedy: "Mend that, and audit again.",
+    remedy: "Fix that, and audit again.",
     ...because("It could not be read in full, so its counts are missing or too low.", failure),
   }),
   moved: (some: Some & { root: string; isProjected: boolean }) => ({
     cause: `The table is at ${some.root}, but queries${some.isProjected ? " outside Athena" : ""} still read ${sized(some, "partition")} from another place. ${such(some)}`,
     remedy: "Once the files have been copied,",
-    invoke: some.mend,
+    invoke: some.fix,
   }),
   unregistered: (some: Some & { isOptedIn: boolean; isProjected: boolean }) => ({
     cause: `${some.isProjected ? "Athena reads what its projection covers, but engines that go by the catalog" : "Queries"} miss ${sized(some, "folder")} with no partition in the catalog. ${such(some)}`,
     remedy: some.isOptedIn
       ? "Wait for the timer or, to add them now,"
       : "Opt the table in with tablekeeper adopt or, just this once,",
-    invoke: some.mend,
+    invoke: some.fix,
   }),
   duplicates: (some: Some) => ({
     cause: `Queries miss ${sized(some, "folder")} whose partition is registered at another. ${such(some)}`,
@@ -43,7 +43,7 @@ export const found = reasons({
   drifted: (some: Some) => ({
     cause: `The table's columns differ from those of ${sized(some, "partition")}. ${such(some)}`,
     remedy: "To give them the table's,",
-    invoke: some.mend,
+    invoke: some.fix,
   }),
   driftedForGood: (some: Some & { reason: Reason }) =>
     because(
@@ -53,7 +53,7 @@ export const found = reasons({
   empty: (some: Some) => ({
     cause: `There is no data at the location of ${sized(some, "partition")}. ${such(some)}`,
     remedy: "If the data is gone for good,",
-    invoke: some.mend,
+    invoke: some.fix,
   }),
   onlyMarkers: (some: Some) => ({
     cause: `There are only markers and hidden files in ${sized(some, "partition")}. ${such(some)}`,
@@ -83,14 +83,14 @@ export const found = reasons({
   }),
   referencesUnread: ({ part, problem }: { part: string; problem: string }) => ({
     cause: `A prefix that is listed here may be in use, since the references of ${part} could not be read. ${problem}`,
-    remedy: "Mend that, and audit again.",
+    remedy: "Fix that, and audit again.",
   }),
   referencesIgnored: (pattern: string) => ({
     cause: `A prefix that is listed here may be in use by a table that matches ${pattern}, since those were not read.`,
     remedy: "To read them too, unset TABLEKEEPER_REFERENCES_IGNORE.",
   }),
   listingFailed: (failure: Reason) => ({
-    remedy: "Mend that, and audit again.",
+    remedy: "Fix that, and audit again.",
     ...because("Part of the location could not be read, so the list lacks it.", failure),
   }),
 });

@@ -5,10 +5,10 @@ import { type Finding, findingOf, type Graded, graded } from "../../core/finding
 import type { PathIndex } from "../../core/path-index.js";
 import type { Invocation } from "../../core/reason.js";
 import { whyCoarse, whyDoubted } from "../../jobs/adopt/clock.js";
+import { readRegistered } from "../../jobs/adopt/comparison.js";
 import { TableContents } from "../../jobs/adopt/contents.js";
 import { examine } from "../../jobs/adopt/examination.js";
 import { forecast } from "../../jobs/adopt/forecast.js";
-import { readRegistered } from "../../jobs/adopt/reading.js";
 import { needs, why } from "../../jobs/adopt/reasons.js";
 import { Registered } from "../../partitions/registered.js";
 import { hasTable, unabridged } from "../../runner/catalog.js";
@@ -19,12 +19,12 @@ import { propertyFindings } from "../../table/property-problems.js";
 import type { Table } from "../../table/table.js";
 import { fullName, layoutOf } from "../../table/table.js";
 import { calendarOf, type Stretch } from "./calendar.js";
-import { readDrift } from "./drift.js";
 import {
   abandonedStaging,
   driftFindings,
   gapFindings,
   partitionFindings,
+  readDrift,
   SEVERITIES,
   type Severity,
 } from "./findings.js";
@@ -118,7 +118,7 @@ export class TableAuditor {
     audit.partitions = registered.size;
     await this.attempt(() => this.compare(rules, registered));
     const drift = await readDrift(run, table, registered);
-    audit.drifted = drift.mendable.length + drift.lasting.length;
+    audit.drifted = drift.fixable.length + drift.lasting.length;
     findings.push(...driftFindings(table, drift));
   }
 
@@ -153,16 +153,16 @@ export class TableAuditor {
     const { run, audit, findings, period } = this;
     const { table } = rules;
     const examination = await examine(run, table, registered, this.tableLocations);
-    const { reading, prospect, suggested, timestamp } = examination;
+    const { comparison, prospect, suggested, timestamp } = examination;
     findings.push(...(await partitionFindings(rules, examination)));
-    this.takeSizes(table, reading.contents, reading.outside.size);
-    Object.assign(audit, { unregistered: reading.fresh.length, empty: reading.empty.length, suggested });
-    if (reading.outside.failure) audit.complete = false;
+    this.takeSizes(table, comparison.contents, comparison.outside.size);
+    Object.assign(audit, { unregistered: comparison.fresh.length, empty: comparison.empty.length, suggested });
+    if (comparison.outside.failure) audit.complete = false;
 
     // A period that the user supposes comes with the suggestions, as it would from adopt.
     const advised = supposing(rules, { ...suggested, ...(period && { [PERIOD]: period }) });
     const ruled = period ? advised : rules;
-    const { expire, refusals, held, rule } = await forecast(run, ruled, period ? prospect : reading);
+    const { expire, refusals, held, rule } = await forecast(run, ruled, period ? prospect : comparison);
     audit.expiring = expire;
     const dates = advised.table.properties.timestamp;
     audit.calendar = dates && calendarOf(layoutOf(advised.table).root, prospect, dates, rule, run.aws.now());

@@ -1,3 +1,4 @@
+import type { Aws } from "../../aws/aws.js";
 import type { Prefix } from "../../core/prefix.js";
 import { deletablePrefixes, type Settings } from "../../core/settings.js";
 import type { Seen } from "./finding.js";
@@ -23,4 +24,17 @@ export function checkSettings(settings: Settings): Seen[] {
   if (seen.length > 0) return seen;
   const deletable = deletablePrefixes(settings).map(({ uri }) => uri);
   return [ok(why.settingsValid(deletable))];
+}
+
+/** Whether a bucket announces new objects. Whether a rule or a subscription hears them is not visible from here. */
+export async function checkEvents(aws: Aws, bucket: string): Promise<Seen[]> {
+  const call = { resource: `s3://${bucket}/` };
+  const { output } = await aws.call("GetBucketNotificationConfiguration", { Bucket: bucket }, call);
+  if (output.EventBridgeConfiguration) return [ok(why.eventsToEventBridge())];
+  const targets = [
+    ...(output.QueueConfigurations ?? []).map(({ Events, QueueArn }) => ({ Events, arn: QueueArn })),
+    ...(output.TopicConfigurations ?? []).map(({ Events, TopicArn }) => ({ Events, arn: TopicArn })),
+    ...(output.LambdaFunctionConfigurations ?? []).map((to) => ({ Events: to.Events, arn: to.LambdaFunctionArn })),
+  ].filter(({ Events = [] }) => Events.some((event) => event.startsWith("s3:ObjectCreated")));
+  return [warn(targets.length > 0 ? why.eventsElsewhere(targets.map(({ arn }) => arn)) : why.noEvents())];
 }

@@ -83,7 +83,7 @@ async function checkPurge({ aws, settings, references }: Run, { table, purge }: 
   const place = places.find((it) => !settings.purgeLocations.some((prefix) => prefix.contains(it)))?.uri;
   if (place)
     seen.push(warn(why.purgePartlyKept(whyKept.notAllowedHere({ setting: "TABLEKEEPER_PURGE_LOCATIONS", place }))));
-  const found = await references.glance({ tablesOnly: true });
+  const found = await references.bestEffortScan({ tablesOnly: true });
   const { gaps } = found;
   const others = places.flatMap((it) => found.overlapping(it)).filter((at) => fullName(at) !== fullName(table));
   const around = others.find(({ uri }) => places.some((it) => it.uri.startsWith(uri)));

@@ -11,8 +11,7 @@ import type { Run } from "../../runner/run.js";
 import type { Scope } from "../../table/scope.js";
 import { isGiven } from "../../table/scope.js";
 import { fullName } from "../../table/table.js";
-import { checkEvents } from "./check-events.js";
-import { checkSettings } from "./check-settings.js";
+import { checkEvents, checkSettings } from "./check-settings.js";
 import { checkStore } from "./check-store.js";
 import { checkTable } from "./check-table.js";
 import { type DoctorFinding, examine, fail, ok, type Seen, untried, warn } from "./finding.js";
@@ -77,7 +76,7 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
   await each(inScope(scratchRoots), (root) => examine("settings", root.uri, () => checkScratchRoot(run, root)));
 
   const buckets = [...new Set(roots.map(({ bucket }) => bucket))].sort();
-  // No function needs the right to read a bucket's notifications, so a user who lacks it has no fault to mend.
+  // No function needs the right to read a bucket's notifications, so a user who lacks it has no fault to fix.
   await each(buckets, (bucket) =>
     examine("events", `s3://${bucket}/`, () => checkEvents(own, bucket), { onError: untried }),
   );
@@ -127,6 +126,6 @@ async function tryActions({ run, actionsUnder }: FunctionIdentity, prefix: Prefi
 }
 
 async function checkScratchRoot(run: Run, root: Prefix): Promise<Seen[]> {
-  const [found] = (await run.references.glance({ tablesOnly: true })).overlapping(root);
+  const [found] = (await run.references.bestEffortScan({ tablesOnly: true })).overlapping(root);
   return found ? [warn(why.scratchRootOverlapsTable({ table: fullName(found), uri: found.uri }))] : [];
 }

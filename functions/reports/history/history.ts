@@ -5,17 +5,20 @@ import { inParallel } from "../../core/concurrency.js";
 import { isoTime, type Moment } from "../../core/duration.js";
 import { InputError } from "../../core/errors.js";
 import type { Prefix } from "../../core/prefix.js";
+import type { Decoded } from "../../core/versioned-json.js";
 import { HoldIndex } from "../../holds/matching.js";
-import type { Hold } from "../../holds/store.js";
+import { describeScope } from "../../holds/reasons.js";
+import type { Hold, ListedHold } from "../../holds/store.js";
+import { endOf, listHolds, readHold, readRelease } from "../../holds/store.js";
 import { lookUp, surveyCatalog } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import { stateAddress, tableOfFolder } from "../../state/addresses.js";
+import { damaged } from "../../state/stored.js";
 import type { Scope } from "../../table/scope.js";
 import { isGiven, isInScope } from "../../table/scope.js";
 import { fullName, placesOf, type TableName } from "../../table/table.js";
-import { addHolds } from "./hold-history.js";
 import { addJournal, addTable } from "./table-history.js";
-import { type Entry, Timeline } from "./timeline.js";
+import { Timeline, type TimelineEntry } from "./timeline.js";
 
 export interface HistoryRequest extends Scope {
   since?: Moment;
@@ -23,7 +26,7 @@ export interface HistoryRequest extends Scope {
 }
 
 export interface History {
-  entries: Entry[];
+  entries: TimelineEntry[];
   /** False if something could not be read. The warnings name it. */
   complete: boolean;
   warnings: string[];
@@ -80,4 +83,43 @@ async function tablesOnRecord({ aws, state }: Timeline): Promise<TableName[]> {
     for (const folder of await listFolders(aws, all(state))) folders.add(all(state).relative(folder).slice(0, -1));
   }
   return [...folders].map(tableOfFolder).filter((table) => table !== undefined);
+}
+
+type HoldFilter = (hold: Hold) => boolean;
+
+/** Holds and their releases are never deleted, so they are their own history. */
+export async function addHolds(timeline: Timeline, isWanted: HoldFilter): Promise<void> {
+  const { aws, state } = timeline;
+  const mayMatter = (listed: ListedHold): boolean =>
+    !listed.terms ||
+    [listed.placed.modified, endOf(listed, listed.terms.until, aws.now())].some((time) => timeline.spans(time));
+  const holds = (await listHolds(aws, state)).filter(mayMatter);
+  await inParallel(holds, 16, (listed) => timeline.tryTo(() => addHold(timeline, listed, isWanted)));
+}
+
+async function addHold(timeline: Timeline, listed: ListedHold, isWanted: HoldFilter): Promise<void> {
+  const { aws, state } = timeline;
+  const { id, placed, released } = listed;
+  const opened = <Value>(key: string, found: Decoded<Value>): Value => {
+    if (found.kind === "value") return found.value;
+    throw damaged("hold", { bucket: state.bucket, key }, found, "Put back its previous version.");
+  };
+  const hold = opened(placed.key, await readHold(aws, state, listed));
+  if (!isWanted(hold)) return;
+  const { scope, until, reason, runId, actor } = hold;
+  const { database, table: name, location } = scope;
+  const about = {
+    table: database && name ? fullName({ database, name }) : undefined,
+    location,
+    hold: id,
+    scope: describeScope(scope) + (until === undefined ? "" : ` until ${isoTime(until)}`),
+    source: "hold" as const,
+  };
+  timeline.add({ at: placed.modified, action: "held", ...about, rule: reason, runId, actor });
+
+  const at = endOf(listed, until, aws.now());
+  if (!timeline.spans(at)) return;
+  if (released?.modified !== at) return timeline.add({ at, action: "released", ...about, rule: "It reached its end." });
+  const release = opened(released.key, await readRelease(aws, state, released));
+  timeline.add({ at, action: "released", ...about, rule: release.reason, runId: release.runId, actor: release.actor });
 }

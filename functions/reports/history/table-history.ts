@@ -14,7 +14,7 @@ import { countdown, receiptSchema } from "../../drop-records/receipt.js";
 import { recordId } from "../../drop-records/record.js";
 import { DropRecords, type ListedRecord } from "../../drop-records/store.js";
 import { stateAddress } from "../../state/addresses.js";
-import { type Batch, batchSchema, listJournal } from "../../state/history.js";
+import { batchSchema, type JournalBatch, listJournal } from "../../state/history.js";
 import { fullName, type TableName } from "../../table/table.js";
 import type { Timeline } from "./timeline.js";
 
@@ -24,7 +24,7 @@ const AT_ONCE = 16;
 /** With more records than this written after the span, reading on in the journal is cheaper than fetching each. */
 const FEW_RECORDS = 100;
 
-interface Drop {
+interface PastDrop {
   values?: string[];
   location?: string;
   droppedAt?: number;
@@ -36,7 +36,7 @@ class Told {
   private readonly lastExpiry = new Map<string, number>();
 
   /** False if it was told before. */
-  add(action: string, { values, location, droppedAt }: Drop, at: number): boolean {
+  add(action: string, { values, location, droppedAt }: PastDrop, at: number): boolean {
     if (droppedAt === undefined || (action !== "expired" && action !== "purged")) return true;
     // For values such as `01` on an integer key this is not the record's id. That only costs a fetch.
     const id = recordId(valuesKey(values), location);
@@ -68,7 +68,7 @@ export async function addJournal(
   told = new Told(),
   [from, to] = [timeline.since - ENTRY_LAG, timeline.until + ENTRY_LAG],
 ): Promise<void> {
-  const add = ({ entries, ...by }: Batch): void => {
+  const add = ({ entries, ...by }: JournalBatch): void => {
     for (const entry of entries) {
       told.add(entry.action, entry, by.at);
       timeline.add({ ...entry, ...by, table: table && fullName(table), source: "journal" });

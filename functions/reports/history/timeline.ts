@@ -4,11 +4,11 @@ import { isoTime } from "../../core/duration.js";
 import { KnownError, OutOfTime } from "../../core/errors.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Format } from "../../core/versioned-json.js";
-import type { Batch } from "../../state/history.js";
+import type { JournalBatch } from "../../state/history.js";
 import { damaged, readStored } from "../../state/stored.js";
 
 /** One thing that happened. */
-export type Happening = Batch["entries"][number] & {
+export type Happening = JournalBatch["entries"][number] & {
   at: number;
   table?: string;
   /** Only the journal and the holds know these two. */
@@ -17,7 +17,7 @@ export type Happening = Batch["entries"][number] & {
   source: "journal" | "receipt" | "record" | "hold";
 };
 
-export type Entry = Omit<Happening, "at" | "droppedAt"> & { at: string };
+export type TimelineEntry = Omit<Happening, "at" | "droppedAt"> & { at: string };
 
 /** Times are whole seconds, so within one these go in the order in which they can follow each other. */
 const ORDER = ["released", "expired", "purgesCancelled", "purgesScheduled", "purged", "revived", "restored", "held"];
@@ -77,7 +77,7 @@ export class Timeline {
   }
 
   /** Oldest first. */
-  entries(): Entry[] {
+  entries(): TimelineEntry[] {
     const nameOf = ({ table, location, hold }: Happening): string => `${table} ${location} ${hold}`;
     // A hold that is placed and lifted within one second is the exception to the order.
     const placedAt = new Map(this.happenings.filter(({ action }) => action === "held").map((it) => [it.hold, it.at]));

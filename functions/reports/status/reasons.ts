@@ -3,7 +3,7 @@ import { DISCOVER } from "../../table/properties.js";
 
 const checkTimer = (job: string): string =>
   `Check that the timer of ${job}-partitions is on, that its queue drains, and that it is no dry run.`;
-export const ON_TRIAL =
+export const DRY_RUN_DEPLOYMENT =
   "The deployment is a dry run, which changes nothing and records no run. Deploy without the parameter DRY_RUN to let runs make changes.";
 const DRY_RUN = "A dry run of expire on this table shows what holds it up.";
 
@@ -11,7 +11,7 @@ export const why = reasons({
   neverRun: (job: string) => ({ cause: `No ${job} run is recorded. Is it new?`, remedy: checkTimer(job) }),
   timerLate: ({ job, at, isDryRunDeployment }: { job: string; at: string; isDryRunDeployment?: boolean }) => ({
     cause: `No ${job} run is recorded since ${at}.`,
-    remedy: isDryRunDeployment ? ON_TRIAL : checkTimer(job),
+    remedy: isDryRunDeployment ? DRY_RUN_DEPLOYMENT : checkTimer(job),
   }),
   lastRunWentWrong: (run: { job: string; outcome: string; at: string; runId: string; reason?: string }) => ({
     cause: `${run.job} ${run.outcome} at ${run.at} (run ${run.runId}): ${run.reason}`,

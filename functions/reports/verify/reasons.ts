@@ -13,7 +13,7 @@ interface Obstructed {
 
 const BY_HAND = "Check with tablekeeper explain that no table uses it, then delete it yourself.";
 
-/** A remedy that ends in a run of a job, once what stands in its way is mended. */
+/** A remedy that ends in a run of a job, once what stands in its way is fixed. */
 function running(cause: string, { table, obstacle }: Obstructed, aim: string, more = {}, job = "expire"): Wording {
   const first = obstacle?.wording();
   return {

@@ -36,7 +36,7 @@ export function isData({ key, size }: { key: string; size: number }): boolean {
 /** What is held in a folder is counted apart from the rest, which the hold does not excuse. */
 const nameOf = ({ folder, isHeld }: Owner): string => `${isHeld ? "held " : ""}${folder.uri}`;
 
-interface Account {
+interface FolderCount {
   owner: Owner;
   size: Size;
   first: string;
@@ -46,7 +46,7 @@ interface Account {
 /** `ownerOf` gives nothing for an object that is young. */
 export async function walk(aws: Aws, place: Prefix, ownerOf: (object: Address) => Owner | undefined): Promise<void> {
   // Keys come in order, so only the folders around the latest key are open, however many objects there are.
-  const open = new Map<string, Account>();
+  const open = new Map<string, FolderCount>();
   const closeAllBut = async (address?: Address): Promise<void> => {
     for (const [uri, { owner, size, first, containsMore }] of open) {
       if (address && owner.folder.contains(address)) continue;

@@ -23,7 +23,7 @@ describe("alarms", () => {
     expect(account.firing()).toEqual(TIMERS);
   });
 
-  it("tell of a refused table until it is mended, but not of a refused preview", async () => {
+  it("tell of a refused table until it is fixed, but not of a refused preview", async () => {
     const account = await deploy(packages.defaults);
     const table = orders(account).put("dt=0/f");
     for (let day = 0; day < 40; day++) table.add(String(day), `dt=${day}`);

@@ -54,7 +54,7 @@ export class Folder {
   }
 }
 
-interface Rule {
+interface StoreRule {
   name: string;
   /** What S3 does. */
   holds: string;
@@ -67,7 +67,7 @@ interface Rule {
 }
 
 /** The trial of something that AWS documents. */
-export function rule({ name, holds, otherwise, guardsData, differs }: Rule): Trial {
+export function rule({ name, holds, otherwise, guardsData, differs }: StoreRule): Trial {
   const refused = (how: string): Seen => (guardsData ? fail : warn)(`Differs from S3: ${how} ${otherwise}`);
   const run = async (folder: Folder): Promise<Seen> => {
     const how = await differs(folder);

@@ -17,7 +17,7 @@ import { layoutOf } from "../../table/table.js";
 import { TableContents, Volume } from "./contents.js";
 
 /** A managed table's files beside its partitions, as discovery's own planner compares them. */
-export interface Reading {
+export interface Comparison {
   registered: Registered;
   contents: TableContents;
   /** What discovery would add. */
@@ -45,7 +45,7 @@ export async function readTable(
   table: Table,
   registered: Registered,
   tableLocations: PathIndex<string>,
-): Promise<Reading> {
+): Promise<Comparison> {
   const layout = layoutOf(table);
   const stages = await new DropRecords(run.settings.state, table).stages(run.aws);
   const contents = await TableContents.read(run, table, layout, registered, tableLocations);
@@ -67,7 +67,7 @@ export async function readTable(
     else fresh.set(directory.identity, directory);
   }
 
-  const outside: Reading["outside"] = { size: new Volume() };
+  const outside: Comparison["outside"] = { size: new Volume() };
   const empty = new Set([...pass.missing(), ...(await emptyCustom(run, layout.root, pass, contents, outside))]);
   for (const { identity } of plan.duplicateDirectories) {
     const same = registered.indexesOf(identity);
@@ -93,7 +93,7 @@ async function emptyCustom(
   root: Root,
   pass: Pass,
   contents: TableContents,
-  outside: Reading["outside"],
+  outside: Comparison["outside"],
 ): Promise<number[]> {
   const empty: number[] = [];
   const elsewhere = new Map<string, { directory: Prefix; indexes: number[] }>();
