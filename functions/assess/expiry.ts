@@ -5,7 +5,11 @@ import { endOfSpan } from "../table/value-time.js";
 
 /** `spared` is old enough, but among the newest that the table keeps. `undated` has no age, so it never expires. */
 export type AgeVerdict = "expired" | "fresh" | "spared" | "undated";
-export type ExpiryRule = (partition: Aged) => AgeVerdict;
+export interface ExpiryRule {
+  (partition: Aged): AgeVerdict;
+  /** Set if `keep-newest` found too few timestamps with data, and so spares every partition. */
+  sparesAll?: boolean;
+}
 
 export function ageCountsFrom({ timestamp }: Retention, partition: Aged): number | undefined {
   return timestamp ? endOfSpan(timestamp, partition.values, partition.location) : partition.createdAt;

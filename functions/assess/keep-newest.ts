@@ -52,7 +52,7 @@ export async function readExpiryRule(
     if (filled.length >= wanted) return expiryRule(retention, now, filled[wanted - 1]);
     [looked, wanted] = [looked + round.length, wanted - filled.length];
   }
-  return expiryRule(retention, now, Number.NEGATIVE_INFINITY);
+  return Object.assign(expiryRule(retention, now, Number.NEGATIVE_INFINITY), { sparesAll: true });
 }
 
 /** Where a table has a ready marker, a folder without it may be half written. */

@@ -1,10 +1,12 @@
 import type { Command } from "commander";
 import { DAY, HOUR, MINUTE, readDuration, SECOND } from "../core/duration.js";
+import { JOBS } from "../reports/select-tables.js";
 import { DRY_RUN_DEPLOYMENT } from "../reports/status/reasons.js";
 import { readStatus, type Status } from "../reports/status/status.js";
-import { JOBS, type TableStatus } from "../reports/status/table-status.js";
+import type { TableStatus } from "../reports/status/table-status.js";
 import { describeSettings } from "../reports/table-settings.js";
 import { startRun } from "../runtime/host.js";
+import { isGiven } from "../table/scope.js";
 import { demandState } from "./connection.js";
 import { holdLines } from "./holds-text.js";
 import { inspect } from "./inspection.js";
@@ -30,16 +32,23 @@ export function addStatus(program: Command, terminal: Terminal): void {
           const isDryRunDeployment = run.settings.dryRun && host.parameters?.includes("DRY_RUN");
           return readStatus(run, demandState(run.settings.state), { ...request, isDryRunDeployment });
         },
-        (read) => [...statusLines(read), ...(read.deploymentIsDryRun ? [DRY_RUN_DEPLOYMENT] : []), ...heldLines(read)],
+        (read) => [
+          ...statusLines(read, isGiven(request)),
+          ...(read.deploymentIsDryRun ? [DRY_RUN_DEPLOYMENT] : []),
+          ...heldLines(read),
+        ],
       );
       if (status) warnOfUnmet(terminal, request.pattern);
-      if (failing && (status?.totals.inTrouble || status?.holdsError)) terminal.exitCode = EXIT.failed;
+      const isMistyped = request.pattern?.included.every((it) => request.pattern?.unmet.has(it));
+      if (failing && status && (status.totals.inTrouble || status.holdsError || isMistyped))
+        terminal.exitCode = EXIT.failed;
     });
   withExamples(withLakeOptions(command), "status --failing", "status sales.orders --json");
 }
 
-function statusLines({ at, totals, tables }: Status): string[] {
-  if (totals.tables === 0) return ["No table is managed. See what is set up with: tablekeeper doctor"];
+function statusLines({ at, totals, tables }: Status, isScoped: boolean): string[] {
+  if (totals.tables === 0)
+    return [`No table ${isScoped ? "in this scope " : ""}is managed. See what is set up with: tablekeeper doctor`];
   const jobs = JOBS.filter((job) => job === "discover" || tables.some(({ lastRuns }) => lastRuns[job]));
   const [header = "", ...rows] = columns([
     ["TABLE", "SETTINGS", ...jobs.map((job) => job.toUpperCase()), "LEASE", "PENDING PURGES"],
@@ -51,9 +60,11 @@ function statusLines({ at, totals, tables }: Status): string[] {
       describePurges(status),
     ]),
   ]);
-  const lines = tables.flatMap(({ skipped, trouble }, index) => [
+  const lines = tables.flatMap(({ skipped, trouble, purges }, index) => [
     rows[index] ?? "",
-    ...[...(skipped ? [skipped] : []), ...trouble.map((why) => `! ${why}`)].map((why) => `    ${why}`),
+    ...[skipped, trouble.length === 0 && purges?.waiting?.reason, ...trouble.map((why) => `! ${why}`)].flatMap((why) =>
+      why ? `    ${why}` : [],
+    ),
   ]);
   const summary = `${counted(totals.tables, "table")}, ${totals.inTrouble || "none"} in trouble.`;
   return tables.length > 0 ? [header, ...lines, summary] : [summary];
@@ -84,7 +95,7 @@ function describePurges({ purges }: TableStatus): string {
     pending && `${pending}${nextAt ? `, from ${nextAt}` : ""}`,
     halfDone && `${halfDone} half-done`,
     purges.held && "held",
-    purges.waiting && "waiting",
+    purges.waiting && "blocked",
   ];
   return parts.filter(Boolean).join("; ") || "-";
 }

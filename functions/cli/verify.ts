@@ -4,7 +4,7 @@ import { isAmbiguousDuration, readDuration } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
 import { tidy } from "../core/typed-text.js";
 import type { CountedFinding, TableVerdict } from "../reports/verify/ledger.js";
-import { type Verification, verify } from "../reports/verify/verify.js";
+import { isOnlyNamed, type Verification, verify } from "../reports/verify/verify.js";
 import { s3Arn } from "../runtime/grants.js";
 import { type Host, startRun } from "../runtime/host.js";
 import { inspect } from "./inspection.js";
@@ -69,15 +69,13 @@ function findingLines({ standing, count, objects, bytes, text, remedy, examples 
   return [`  ${label}${amount}: ${text}`, ...details.map((detail) => `      ${detail}`)];
 }
 
-function tableLines({ table, rule, findings, excused }: TableVerdict): string[] {
+function tableLines(verdict: TableVerdict): string[] {
+  const { table, rule, findings, excused } = verdict;
+  const isClear = findings.length === 0 && !isOnlyNamed(verdict);
   return [
     rule ? `${table} (${rule})` : table,
-    ...(findings.length > 0
-      ? findings.flatMap(findingLines)
-      : excused[0]?.code === "holdsNoData"
-        ? []
-        : ["  Nothing is overdue."]),
-    ...excused.flatMap(findingLines),
+    ...(isClear ? ["  Nothing is overdue."] : []),
+    ...[...findings, ...excused].flatMap(findingLines),
   ];
 }
 

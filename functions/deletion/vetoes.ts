@@ -351,5 +351,6 @@ function whyInUse(found: Reference[], kind: Deletion["kind"], own?: TableName): 
   const others = found.filter((it) => !own || fullName(it) !== fullName(own) || it.via === "extra");
   const reference = others.find(({ isDoubtful, isOfGoneTable }) => !isDoubtful && !isOfGoneTable);
   if (reference) return keep(why.referenced({ reference, kind }));
-  return others[0] && wait((others[0].isDoubtful ? why.referenceHidden : why.referencedByGoneTable)(others[0]));
+  const [unsure] = others;
+  return unsure && wait(unsure.isDoubtful ? why.referenceHidden(unsure) : why.referencedByGoneTable(unsure));
 }

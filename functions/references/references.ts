@@ -61,7 +61,7 @@ interface Goal extends Pick<Walk, "tablesOnly" | "until"> {
 }
 
 /** A catalog that takes more calls than this is read only so often. */
-const LARGE = { calls: 2000, everyMs: 4 * HOUR };
+export const LARGE_CATALOG = { calls: 2000, everyMs: 4 * HOUR };
 const LONGEST_GLANCE = 30 * SECOND;
 const MOST_REREADS = 2;
 
@@ -125,7 +125,7 @@ export class References {
   }
 
   private setOf(reading: Reading | undefined): ReferenceSet {
-    const nextAt = reading && reading.calls > LARGE.calls ? reading.began + LARGE.everyMs : undefined;
+    const nextAt = reading && reading.calls > LARGE_CATALOG.calls ? reading.began + LARGE_CATALOG.everyMs : undefined;
     return new ReferenceSet(reading, { isOfThisRound: reading !== undefined && this.beganInRound(reading), nextAt });
   }
 
@@ -183,7 +183,7 @@ export class References {
       if (!(this.beganInRound(reading) && now - began < HOUR) && !(isNeeded && now - began < DAY)) return "start";
       return tablesOnly && hasReadTables(reading) ? "use" : "resume";
     }
-    if (calls > LARGE.calls && now < began + LARGE.everyMs) return "use";
+    if (calls > LARGE_CATALOG.calls && now < began + LARGE_CATALOG.everyMs) return "use";
     if (now - ended > USABLE_FOR) return "start";
     const serves = !due || began >= due.at || (due.orInThisRound === true && this.beganInRound(reading));
     if (reading.endedIn !== this.round.id && !this.beganInRound(reading))

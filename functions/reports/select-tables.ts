@@ -2,11 +2,17 @@
 
 import type { Rules, TableRules } from "../assess/rules.js";
 import { whyOutsidePatterns } from "../assess/rules.js";
+import type { Aws } from "../aws/aws.js";
+import { listObjects } from "../aws/listing.js";
 import { inParallel } from "../core/concurrency.js";
+import { DAY } from "../core/duration.js";
+import type { Prefix } from "../core/prefix.js";
 import { tablesWithRecords } from "../drop-records/store.js";
 import type { Survey, SurveyTerms } from "../runner/catalog.js";
 import { lookUp, noSuchTable, surveyCatalog } from "../runner/catalog.js";
 import type { Run } from "../runner/run.js";
+import type { JobName } from "../state/addresses.js";
+import { stateAddress, tableOfFolder } from "../state/addresses.js";
 import { isInScope } from "../table/scope.js";
 import type { TableName } from "../table/table.js";
 import { fullName } from "../table/table.js";
@@ -14,37 +20,75 @@ import { fullName } from "../table/table.js";
 export interface Selected {
   tables: Rules[];
   unread: Survey["unread"];
-  /** The full names of the tables that have drop records. */
-  recorded: Set<string>;
+  traces: Traces;
 }
 
-/** The tables that a survey finds, and those in its scope that have left the catalog with expired data on record. */
+/** What the state location shows that jobs have done with each table, from two listings. */
+export interface Traces {
+  hasRecords(name: TableName): boolean;
+  /** The jobs that have run on a table since a time. For a named table, which is not looked for in a listing, all jobs. */
+  jobsSince(name: TableName, since: number): JobName[];
+}
+
+export const JOBS: JobName[] = ["discover", "expire", "restore", "scratch"];
+/** For this long after its last expiry, a table that the catalog does not list is still asked for by its name. */
+const REMEMBERED = 7 * DAY;
+
+/**
+ * The tables that a survey finds. With them come those in its scope that have left the catalog with expired data on
+ * record, and those that retention took until Lake Formation hid them.
+ */
 export async function selectTables(
   run: Run,
   terms: Omit<SurveyTerms, "wanted">,
-  wanted: (rules: TableRules, hasRecords: boolean) => boolean,
+  wanted: (rules: TableRules, traces: Traces) => boolean,
 ): Promise<Selected> {
   const { aws, settings } = run;
-  const withRecords = await tablesWithRecords(aws, settings.state);
-  const recorded = new Set(withRecords.map(fullName));
+  const { state } = settings;
+  const withRecords = new Map((await tablesWithRecords(aws, state)).map((name) => [fullName(name), name]));
+  const hasRecords = (name: TableName): boolean => withRecords.has(fullName(name));
   if (terms.table) {
     const rules = await lookUp(run, terms.table);
-    if (!rules.table && !recorded.has(fullName(rules.name))) throw noSuchTable(rules.name);
-    return { tables: [rules], unread: [], recorded };
+    if (!rules.table && !hasRecords(rules.name)) throw noSuchTable(rules.name);
+    return { tables: [rules], unread: [], traces: { hasRecords, jobsSince: () => JOBS } };
   }
-  const seen = new Set<string>();
+
+  const runs = state ? await listLastRuns(aws, state) : new Map<string, ListedRuns>();
+  const jobsSince = (name: TableName, since: number): JobName[] =>
+    JOBS.filter((job) => (runs.get(fullName(name))?.savedAt[job] ?? -1) >= since);
+  const traces = { hasRecords, jobsSince };
+  const expected = new Map(withRecords);
+  for (const [key, { name }] of runs)
+    if (jobsSince(name, aws.now() - REMEMBERED).includes("expire")) expected.set(key, name);
   const { found, unread } = await surveyCatalog(run, {
     ...terms,
     wanted(rules) {
-      seen.add(fullName(rules.name));
-      return wanted(rules, recorded.has(fullName(rules.name)));
+      expected.delete(fullName(rules.name));
+      return wanted(rules, traces);
     },
   });
   run.deadline.stopIfNear();
   const isUnread = (name: TableName): boolean => unread.some(({ table }) => table === fullName({ ...name, name: "*" }));
   const isInReach = (name: TableName): boolean => terms.beyond === "databases" || !whyOutsidePatterns(settings, name);
-  const unseen = withRecords.filter(
-    (it) => isInScope(terms, it) && isInReach(it) && !isUnread(it) && !seen.has(fullName(it)),
-  );
-  return { tables: [...found, ...(await inParallel(unseen, 16, (name) => lookUp(run, name)))], unread, recorded };
+  const unseen = [...expected.values()].filter((it) => isInScope(terms, it) && isInReach(it) && !isUnread(it));
+  const asked = await inParallel(unseen, 16, (name) => lookUp(run, name));
+  return { tables: [...found, ...asked.filter(({ name, isHidden }) => isHidden || hasRecords(name))], unread, traces };
+}
+
+interface ListedRuns {
+  name: TableName;
+  savedAt: { [Job in JobName]?: number };
+}
+
+/** By each table's full name. One listing spares a GET for every job that never ran on a table. */
+async function listLastRuns(aws: Aws, state: Prefix): Promise<Map<string, ListedRuns>> {
+  const [folder, runs] = [stateAddress.allRuns(state), new Map<string, ListedRuns>()];
+  for await (const page of listObjects(aws, folder)) {
+    for (const { key, modified } of page) {
+      const [job = "", file = ""] = key.slice(folder.key.length).split("/");
+      const name = tableOfFolder(file.replace(/\.json$/, ""));
+      if (name) runs.set(fullName(name), { name, savedAt: { ...runs.get(fullName(name))?.savedAt, [job]: modified } });
+    }
+  }
+  return runs;
 }

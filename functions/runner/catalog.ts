@@ -42,6 +42,12 @@ export function noSuchTable(name: TableName): InputError {
   return new InputError(`There is no table ${fullName(name)}. Check its name, the region and the catalog.`);
 }
 
+export async function demandDatabase({ aws }: Run, name: string): Promise<Database> {
+  const database = await getDatabase(aws, name);
+  if (database) return database;
+  throw new InputError(`There is no database ${quoted(name)}. Check its name, the region and the catalog.`);
+}
+
 export interface Survey {
   found: TableRules[];
   /** The databases that were not read, each as `database.*`. Those that have not failed belong to another catalog. */
@@ -115,10 +121,7 @@ class Surveyor {
     if (!this.takesDatabase(name)) {
       throw new InputError(`The database ${quoted(name)} is outside TABLEKEEPER_DATABASE_PATTERN. Widen that.`);
     }
-    const database = await getDatabase(this.run.aws, name);
-    if (!database)
-      throw new InputError(`There is no database ${quoted(name)}. Check its name, the region and the catalog.`);
-    await this.readDatabases([database]);
+    await this.readDatabases([await demandDatabase(this.run, name)]);
   }
 
   private async readDatabases(databases: Database[]): Promise<void> {

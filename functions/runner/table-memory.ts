@@ -6,6 +6,9 @@ import { concernsAt } from "../state/last-run.js";
 import type { Layout } from "../table/layout.js";
 import type { TableReadings } from "./table-readings.js";
 
+/** How long a concern about something that happened once lasts, so that someone sees it. */
+export const A_LONG_WEEKEND = 3 * DAY;
+
 /** Records are looked for this often in any case, since a person or a restored backup can put them there. */
 const TRUST_NO_RECORDS = DAY;
 

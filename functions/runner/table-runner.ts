@@ -28,7 +28,7 @@ export interface TableJob<Checkpoint extends object> {
   counts: Count[];
   /** Set for a named run: a digest of what was asked, so that only the same request resumes its cursor. */
   request?: string;
-  /** It leaves part of the work out, so its success says nothing of a refusal that a whole run met. */
+  /** It leaves part of the work out, so its outcome says nothing of a refusal or a failure that a whole run met. */
   isNarrow?: boolean;
   isForced?: boolean;
   checkpointSchema?: z.ZodMiniType<Checkpoint>;
@@ -212,14 +212,19 @@ class TableRunner<Checkpoint extends object> {
     // A named run takes any table, so only the timer can show that a table is managed without the property.
     const asked =
       job.name === "discover" && table ? (askedBy(table) ?? (job.request ? lastRun?.asked : undefined)) : undefined;
-    if (lastRun?.asked === "retention" && asked === "discovery") tally.warn(why.periodRemoved());
-    const isStillRefused = job.isNarrow && outcome === "done" && lastRun?.outcome === "refused";
+    const hadPeriod = (job.name === "discover" && table?.properties.hasPeriod) || undefined;
+    if (lastRun?.hadPeriod && !hadPeriod) tally.warn(why.periodRemoved());
+    const wentWrong = lastRun?.outcome === "refused" || lastRun?.outcome === "failed";
+    const isStillWrong = job.isNarrow && wentWrong && lastRun.wholeAt === undefined;
+    const wholeAt = job.isNarrow ? (lastRun?.wholeAt ?? lastRun?.at ?? at) : undefined;
     const isWhole = outcome === "done" && !job.isNarrow;
     // A person who forces a whole run has seen what went before it.
     const concerns = memory?.concernsWith(({ until }) => !isWhole || (until !== undefined && !job.isForced));
     const isNews =
       digest(concerns) !== digest(lastRun?.concerns) ||
       asked !== lastRun?.asked ||
+      hadPeriod !== lastRun?.hadPeriod ||
+      (!job.isNarrow && lastRun?.wholeAt !== undefined) ||
       outcome !== lastRun?.outcome ||
       waiting?.code !== lastRun?.waiting?.code ||
       memory?.isNews;
@@ -230,10 +235,11 @@ class TableRunner<Checkpoint extends object> {
     const address = stateAddress.lastRun(run.settings.state, job.name, this.target.table);
     await saveLastRun(run.aws, address, {
       ...lastRun,
-      ...(isStillRefused ? lastRun : { at, runId: run.id, outcome, ...storedReason(tally.reason) }),
+      ...(isStillWrong ? lastRun : { at, wholeAt, runId: run.id, outcome, ...storedReason(tally.reason) }),
       ...memory?.toStore(this.lock.lastHolder),
       ...(memory && { concerns }),
       asked,
+      hadPeriod,
       waiting,
       timerAt,
     });

@@ -36,6 +36,10 @@ const lastRunSchema = z.object({
   waiting: z.optional(z.object({ reason: z.string(), code: z.string() })),
   /** When the timer's last whole run began. Named runs leave it, so that they cannot put the timer off. */
   timerAt: z.optional(z.number()),
+  /** Set by a run that left part of the work out: the time of the last run that did not. */
+  wholeAt: z.optional(z.number()),
+  /** Whether the table had a period when discovery last took it. */
+  hadPeriod: z.optional(z.boolean()),
   /** What keeps the table from getting what was asked for it, though the run went well. */
   concerns: z.catch(z.optional(z.array(concernSchema)), undefined),
   /** What the table's own properties asked for when discovery last took it. */

@@ -34,6 +34,8 @@ export interface Properties {
   external?: boolean;
   /** Whether the table says that an expired partition's data goes too. */
   purges: boolean;
+  /** What `external.table.purge` itself says. Without that property, `purges` goes by the table's type. */
+  asksForPurge?: boolean;
   /** Why the owner's wish about the data cannot be read. Purges wait while it is set, whatever `purges` says. */
   purgeWaitsFor?: Reason;
   mode?: Mode;
@@ -129,6 +131,7 @@ export function readProperties(
     discover: bad.has(DISCOVER) ? false : discover,
     external,
     purges: (purge ?? managed) && !bad.has(EXTERNAL) && !bad.has(PURGE),
+    asksForPurge: purge,
     mode: bad.has(MODE) ? "ADD" : mode,
     readyMarker: bad.has(READY_MARKER) ? null : readyMarker,
     followsColumns: read(COLUMNS, (text) => readKeyword(text, ["follow"])) !== undefined,

@@ -113,6 +113,42 @@ describe("verify fails", () => {
     expect(await lake.found()).toEqual({ [code]: 1 });
   });
 
+  test.each([
+    ["all its properties", { ...NOT_OPTED_IN, [PERIOD]: undefined, [TIMESTAMP]: undefined }, "optInVanished"],
+    ["its period", { [PERIOD]: undefined }, "expiredWithoutPeriod"],
+  ])("with no pattern, for a table with expired data that has lost %s", async (_, changes, code) => {
+    const lake = await open();
+    lake.table({ name: "u", location: "s3://b/u", properties: DATED });
+    const table = lake.table({ properties: DATED }).put(`dt=${OLD}/f`);
+    await lake.discover();
+    await lake.expire();
+    table.set(changes);
+    expect(await lake.json("verify")).toMatchObject({ passed: false, tables: [{ findings: [{ code }] }, {}] });
+    table.set({ "discover.partitions": "false" });
+    const named = { excused: [{ code: "retentionEnded" }] };
+    expect(await lake.json("verify")).toMatchObject({ passed: true, tables: [named, {}] });
+  });
+
+  test("for data outside the table whose restore died half-way", async () => {
+    const lake = await open();
+    lake.table({ properties: DATED }).add(OLD, "s3://b/elsewhere");
+    lake.putOld("elsewhere/f");
+    await lake.expire();
+    lake.deny("BatchCreatePartition");
+    await lake.tk("restore db.t");
+    expect(await lake.found()).toEqual({ keptOutsideTable: 1 });
+  });
+
+  test("for a table that Lake Formation has hidden since retention took it", async () => {
+    const lake = await open();
+    lake.table({ name: "u", location: "s3://b/u", properties: DATED });
+    const table = lake.table({ properties: DATED });
+    await lake.expire();
+    lake.sandbox.glue.lakeFormation = true;
+    table.drop();
+    expect((await lake.json("verify")).tables[0]).toMatchObject({ table: "db.t", findings: [{ code: "tableHidden" }] });
+  });
+
   test("for the neighbours of a held stray file", async () => {
     const lake = await open();
     lake.table({ properties: DATED });
@@ -153,6 +189,31 @@ describe("verify fails", () => {
     await lake.expire();
     expect(await lake.found()).toEqual({ keptOutsideTable: 1 });
   });
+});
+
+describe("verify passes", () => {
+  test("while a partition that ages from its creation is a little younger than its files", async () => {
+    const lake = await open();
+    lake.table({ properties: { [PERIOD]: "30d" } }).put("dt=1/f");
+    lake.sandbox.advance(HOUR);
+    await lake.discover();
+    lake.sandbox.advance(30 * DAY - HOUR / 2);
+    expect(await lake.found()).toEqual({});
+  });
+
+  test("beside the old commit logs of Spark and Databricks", async () => {
+    const lake = await open();
+    lake.table({ properties: DATED });
+    for (const key of ["t/_spark_metadata/0", "t/_committed_123"]) lake.putOld(key);
+    expect(await lake.found()).toEqual({});
+  });
+});
+
+test("a mistyped scope is no all-clear", async () => {
+  const lake = await open();
+  lake.table();
+  expect((await lake.tk("status --failing bd.*")).code).toBe(1);
+  expect(await lake.tk("audit --database bd")).toMatchObject({ code: 2, err: expect.stringContaining("no database") });
 });
 
 test("verify and explain say that another table uses kept data, and do not advise --purge-kept", async () => {
@@ -285,6 +346,58 @@ describe("status is in trouble", () => {
     expect([await timers(), await timers()]).toEqual([["vanishedEarly"], ["vanishedEarly"]]);
     await end(lake);
     expect(await timers()).toEqual([]);
+  });
+
+  test("after a failure, and while the timer is stopped, though runs for one partition succeed", async () => {
+    const lake = await open();
+    const table = lake.table().put("dt=new/f").add("gone", "dt=gone");
+    const narrowly = async () => {
+      await lake.discover({ table: "db.t", partition: { dt: "new" } });
+      return troubleIn(lake);
+    };
+    lake.sandbox.fail("BatchDeletePartition", new ServiceError("AccessDeniedException", 400));
+    await lake.discover();
+    expect(await narrowly()).toEqual(["lastRunWentWrong"]);
+    await lake.discover();
+    expect([table.values(), await narrowly()]).toEqual([["new"], []]);
+    lake.sandbox.advance(DAY);
+    expect(await narrowly()).toEqual(["timerLate"]);
+  });
+
+  test("after data is kept that the table asked to have purged, until its purge is scheduled", async () => {
+    const lake = await open();
+    lake.retained();
+    const other = lake.table({ name: "u", keys: [], location: `s3://b/t/dt=${OLD}`, properties: NOT_OPTED_IN });
+    await lake.discover();
+    await lake.expire();
+    await lake.expire();
+    expect(await troubleIn(lake)).toEqual(["purgeNotDone"]);
+    other.drop();
+    await lake.tk("expire db.t --purge-kept --yes");
+    expect(await troubleIn(lake)).toEqual([]);
+  });
+
+  test.each([
+    ["no folder fits its key", {}, ["date=1/f"]],
+    ["no folder gets its ready marker", { "tablekeeper.discover.ready-marker": "_SUCCESS" }, ["dt=1/f", "dt=2/f"]],
+  ])("from a table's second day on, while %s", async (_, properties, keys) => {
+    const lake = await open();
+    const table = lake.table({ properties }).put(keys);
+    const afterDiscovery = () => lake.discover().then(() => troubleIn(lake));
+    expect(await afterDiscovery()).toEqual([]);
+    lake.sandbox.advance(DAY);
+    expect(await afterDiscovery()).toEqual(["nothingRegistered"]);
+    table.put("dt=1/_SUCCESS");
+    expect(await afterDiscovery()).toEqual([]);
+  });
+
+  test("not if keep-newest spares empty days between the newest days with data", async () => {
+    const lake = await open();
+    const table = lake.table({ properties: { ...DATED, "tablekeeper.retention.keep-newest": "2" } });
+    table.put(`dt=${dayAgo(100)}/f`, `dt=${dayAgo(101)}/_SUCCESS`, `dt=${dayAgo(102)}/f`);
+    await lake.discover();
+    await lake.expire();
+    expect(await troubleIn(lake)).toEqual([]);
   });
 
   test("while the list of held places is damaged", async () => {

@@ -153,11 +153,7 @@ const OF_VETOES = [
     PROMISE.referenced,
     inVetoes("if (!references.", 'if (kind === "staging" || !references.'),
   ),
-  mutant(
-    "veto referenced, for a revoked grant",
-    PROMISE.referenced,
-    inVetoes("return others[0] && ", "return false && "),
-  ),
+  mutant("veto referenced, for a revoked grant", PROMISE.referenced, inVetoes("return unsure && ", "return false && ")),
   mutant("veto ambiguousPeriod", PROMISE.allowed, veto("ambiguousPeriod")),
   mutant("veto neighbourWaits", PROMISE.allowed, veto("neighbourWaits")),
   mutant(

@@ -4,7 +4,8 @@ import { type Command, Option } from "commander";
 import { InputError, messageOf, quoted } from "../../core/errors.js";
 import { Prefix } from "../../core/prefix.js";
 import { audit } from "../../reports/audit/audit.js";
-import { inspect } from "../inspection.js";
+import { demandDatabase } from "../../runner/catalog.js";
+import { inspect, readNames } from "../inspection.js";
 import { single, withExamples, withLakeOptions } from "../options.js";
 import { readPattern, warnOfUnmet, withScope } from "../scope-option.js";
 import type { Terminal } from "../terminal.js";
@@ -28,10 +29,11 @@ export function addAudit(program: Command, terminal: Terminal): void {
       const result = await inspect(
         terminal,
         options,
-        (host) => {
+        async (host) => {
           region = host.env.AWS_REGION;
           const run = startLooking(host);
           hasState = run.settings.state !== undefined;
+          if (database !== undefined) await demandDatabase(run, readNames(undefined, database).database as string);
           const period = retain && readRetain(retain, run.settings);
           return audit(run, { ...request, period, onProgress: tableProgress(terminal) });
         },

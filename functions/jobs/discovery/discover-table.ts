@@ -5,11 +5,11 @@ import { why as whyNot } from "../../assess/reasons.js";
 import type { Rules } from "../../assess/rules.js";
 import { once } from "../../core/concurrency.js";
 import { digest } from "../../core/digest.js";
-import { DAY } from "../../core/duration.js";
 import type { Reason } from "../../core/reason.js";
 import type { Stage } from "../../drop-records/labels.js";
 import { DropRecords } from "../../drop-records/store.js";
 import { DirectoryListing } from "../../listing/directory-listing.js";
+import { A_LONG_WEEKEND } from "../../runner/table-memory.js";
 import type { TableWork } from "../../runner/table-work.js";
 import { withoutHeld } from "../../runner/table-work.js";
 import type { Layout, Wanted } from "../../table/layout.js";
@@ -37,9 +37,6 @@ export interface DiscoverRequest {
 
 /** Each warning holds a command, and a report has room for few. */
 const MOST_NAMED = 5;
-
-/** Long enough to be seen after a weekend. */
-const VANISHING_LASTS = 3 * DAY;
 
 export function modeOf({ table, isOptedIn }: Rules, { mode }: DiscoverRequest): Mode {
   return mode ?? table?.properties.mode ?? (isOptedIn ? "SYNC" : "ADD");
@@ -135,6 +132,9 @@ export class TableDiscovery {
     work.memory.partitions = pass.registered.size;
     work.memory.usesOthersFolders = pass.custom().some((index) => pass.registered.isAtOthersFolder(index));
     for (const warning of this.findings.warnings(!this.asksToDropRegistered(pass))) work.tally.warn(warning);
+    const partitions = pass.registered.size + this.stages.size;
+    const idle = this.wanted.length === 0 && this.findings.whyNothingRegistered(table, work, partitions);
+    if (idle) work.memory.noteConcern(why.nothingRegistered(idle));
   }
 
   private asksToDropRegistered(pass: Pass): boolean {
@@ -207,6 +207,6 @@ export class TableDiscovery {
     const isYoung = (index: number): boolean =>
       (retention ? (expiresAt(retention, registered.at(index)) ?? 0) : 0) > work.run.aws.now();
     const young = request.named ? 0 : Math.min(drops.filter(isYoung).length, work.tally.countOf("dropped"));
-    if (young > FEW_DROPS) work.concern(why.vanishedEarly({ table, count: young }), VANISHING_LASTS);
+    if (young > FEW_DROPS) work.concern(why.vanishedEarly({ table, count: young }), A_LONG_WEEKEND);
   }
 }

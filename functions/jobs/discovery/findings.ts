@@ -1,8 +1,11 @@
 /** What a run has to say of a table as a whole, once its listing is done: the causes behind "nothing was added". */
+
 import { whyNotReady } from "../../assess/assess.js";
 import { why as whyNot } from "../../assess/reasons.js";
+import { DAY } from "../../core/duration.js";
 import type { Reason } from "../../core/reason.js";
 import type { Tally } from "../../core/tally.js";
+import type { Work } from "../../runner/work.js";
 import type { Layout, Placement, Wanted } from "../../table/layout.js";
 import { moreTelling, type Stray, whyMisspelled, whyNothingFits } from "../../table/misfits.js";
 import type { Table } from "../../table/table.js";
@@ -44,6 +47,13 @@ export class Findings {
     if (notReady) return notReady;
     if (tally.countOf("stayedExpired") > 0) return whyNot.stayedExpired();
     return this.taken ?? this.misfit() ?? whyMisspelled(this.layout, this.wanted) ?? why.nothingWritten();
+  }
+
+  /** Why a table has no partition although it has had folders for some time. A first load may still be under way. */
+  whyNothingRegistered(table: Table, { run, tally }: Work, partitions: number): Reason | undefined {
+    if (partitions > 0 || run.aws.now() - (table.createdAt ?? 0) < DAY) return undefined;
+    if (tally.countOf("notReady") > 1) return whyNotReady(table, false);
+    return this.stray && this.misfit();
   }
 
   private misfit(): Reason | undefined {

@@ -8,6 +8,8 @@ export const why = reasons({
     const lead = "No directory matches the partition that was asked for.";
     return cause ? because(lead, cause) : { cause: lead, remedy: "Check its values, and that the data is written." };
   },
+  nothingRegistered: (cause: Reason) =>
+    because("The table has folders, but discovery can register none of them.", cause),
   vanishedEarly: ({ table, count }: { table: TableName; count: number }) => ({
     cause: `The files of ${count} partitions vanished from S3 within the table's period, and discovery dropped those partitions.`,
     remedy: "Look for a lifecycle rule or a job that deletes them. This is trouble for three days. To end that sooner,",

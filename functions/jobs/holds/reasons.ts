@@ -27,7 +27,8 @@ export const why = reasons({
     cause: `The hold on ${link} follows a resource link, and keeps ${target}.`,
   }),
   heldTableMissing: (name: string) => nothingYet(`There is no table ${name} today.`),
-  heldPartitionMissing: (name: string) => nothingYet(`No partition of ${name} matches today.`),
+  heldPartitionMissing: (name: string) =>
+    nothingYet(`No partition of ${name} matches today, unless it has expired. Expired data is held too.`),
   heldLocationEmpty: (uri: string) => nothingYet(`Nothing is stored at ${uri} today.`),
   heldLocationUnused: (uri: string) => nothingYet(`No table's location and no scratch root overlaps ${uri} today.`),
   heldLocationUnseen: (uri: string) => ({

@@ -5,6 +5,7 @@ import { comebackTime, expiresAt } from "../../assess/expiry.js";
 import { DAY } from "../../core/duration.js";
 import { KnownError } from "../../core/errors.js";
 import type { Aged } from "../../drop-records/record.js";
+import { A_LONG_WEEKEND } from "../../runner/table-memory.js";
 import { readComebacks } from "../../state/history.js";
 import type { Retaining } from "./facts.js";
 import { why } from "./reasons.js";
@@ -27,7 +28,8 @@ export function noticeIdleRule({ work, table, retention, rule, registered }: Ret
     if (verdict !== "undated") hasDated = true;
     else if (now - (partition.createdAt ?? now) > retention.periodMs) oldUndated = partition;
   }
-  if (spared.size > retention.keepNewest) work.concern(why.nothingCanExpire(why.newestUnproved(table)));
+  if (rule.sparesAll && spared.size > retention.keepNewest)
+    work.concern(why.nothingCanExpire(why.newestUnproved(table)));
   else if (oldUndated && !hasDated) work.concern(why.nothingCanExpire(whyNoAge(retention, oldUndated)));
 }
 
@@ -48,4 +50,12 @@ export async function noticeRevivals({ work, retention, registered }: Retaining,
   );
   const [example] = repeated[0] ?? [];
   if (example) work.concern(why.keepsReviving({ count: repeated.length, example, lastsMs }), lastsMs);
+}
+
+/** Notices data that is kept although its table asks for a purge in so many words, in a deployment that purges. */
+export function noticeKept({ work, table }: Retaining): void {
+  const kept = work.tally.result().notes?.find(({ kind, code }) => kind === "kept" && code !== "noLongerExpired");
+  const isAsked = table.properties.asksForPurge && table.properties.purges;
+  if (kept && isAsked && work.run.settings.purgeLocations.length > 0)
+    work.memory.noteConcern(why.purgeNotDone({ table, ...kept }), A_LONG_WEEKEND);
 }

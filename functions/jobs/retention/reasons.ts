@@ -34,6 +34,11 @@ export const why = reasons({
     cause: `${counted(count, "expired partition")}, such as ${example}, came back more than once. Each time the purge delay starts again, so the data may never go.`,
     remedy: `Stop the crawler that registers expired partitions, or the job that writes to them. This is trouble until none has come back for ${describeDuration(lastsMs)}.`,
   }),
+  purgeNotDone: ({ table, location, reason }: { table: TableName; location: string; reason: string }) => ({
+    cause: `The table asks for purges, but expired data was kept, such as ${location}. ${reason}`,
+    remedy: "This is trouble for three days. Once the cause is gone, to schedule the purges,",
+    invoke: { job: "expire", payload: payloadFor(table, { purgeKept: true }) },
+  }),
   trialIsMassDrop: ({ drops, total }: { drops: number; total: number }) => ({
     cause: `${drops} of ${total} partitions is more than tablekeeper.max-drop-percent allows.`,
     remedy: "The first real run would need force.",

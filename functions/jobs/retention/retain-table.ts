@@ -21,7 +21,7 @@ import type { TableWork } from "../../runner/table-work.js";
 import { withoutHeld } from "../../runner/table-work.js";
 import type { NextCheckpoint } from "../../state/cursor.js";
 import { layoutOf, payloadFor, type Table } from "../../table/table.js";
-import { noticeIdleRule, noticeRevivals } from "./concerns.js";
+import { noticeIdleRule, noticeKept, noticeRevivals } from "./concerns.js";
 import { Expiry } from "./expire.js";
 import type { Retaining } from "./facts.js";
 import { Neighbours } from "./neighbours.js";
@@ -143,6 +143,7 @@ export class TableRetention {
       await noticeRevivals(retaining, expired);
     } finally {
       purges.close();
+      noticeKept(retaining);
     }
   }
 

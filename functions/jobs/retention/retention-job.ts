@@ -50,7 +50,7 @@ export function retentionJob(request: ExpireRequest): Job {
           counts: ["expired", "purged", "objects", "bytes"],
           request: named ? digest(force, ...(purgeKept ? [purgeKept] : [])) : undefined,
           checkpointSchema: purgeKept ? nextSchema : undefined,
-          isForced: force,
+          isForced: force || purgeKept,
           waitsForLease: true,
           // Even a table that is no longer managed may have purges that wait.
           whySkipped: () => undefined,

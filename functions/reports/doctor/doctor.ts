@@ -107,7 +107,7 @@ async function readCatalog(run: Run, scope: Scope, found: Survey["found"]): Prom
     .map(({ reason }) => fail(why.databaseUnread(reason)));
   if (unread.length > 0) return unread;
   const optedIn = found.filter(({ isOptedIn }) => isOptedIn).length;
-  if (optedIn > 0) return [ok(why.catalogReadable(optedIn)), writes];
+  if (optedIn > 0 || isGiven(scope)) return [ok(why.catalogReadable(optedIn)), writes];
   return [warn(why.noTableOptedIn())];
 }
 

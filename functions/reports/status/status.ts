@@ -1,7 +1,6 @@
 import type { Rules } from "../../assess/rules.js";
 import { expectsManagement } from "../../assess/rules.js";
 import { AwsError } from "../../aws/aws-error.js";
-import { listObjects } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { isoTime } from "../../core/duration.js";
 import type { Prefix } from "../../core/prefix.js";
@@ -15,12 +14,12 @@ import { why as whyHeld } from "../../holds/reasons.js";
 import { findSlippedHolds } from "../../jobs/holds/held-tables.js";
 import { hasTable } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
-import { type JobName, stateAddress } from "../../state/addresses.js";
 import type { Scope } from "../../table/scope.js";
 import { namesScope } from "../../table/scope.js";
-import { fullName, placesOf, type TableName } from "../../table/table.js";
+import { fullName, placesOf } from "../../table/table.js";
+import type { Traces } from "../select-tables.js";
 import { selectTables } from "../select-tables.js";
-import { type Expectations, JOBS, RECENT, readTableStatus, type TableStatus } from "./table-status.js";
+import { type Expectations, RECENT, readTableStatus, type TableStatus } from "./table-status.js";
 
 export interface StatusRequest extends Expectations, Scope {
   failing?: boolean;
@@ -46,17 +45,14 @@ const TABLES_AT_ONCE = 16;
 
 /** Reads the catalog and the state. It writes nothing, and touches no table's data. */
 export async function readStatus(run: Run, state: Prefix, request: StatusRequest): Promise<Status> {
-  const savedAt = request.table ? undefined : await listLastRuns(run, state);
-  const jobsSince = (name: TableName, since: number): JobName[] =>
-    JOBS.filter((job) => !savedAt || (savedAt.get(stateAddress.lastRun(state, job, name).key) ?? -1) >= since);
-  const isCurrent = (rules: Rules, hasRecords: boolean): boolean =>
-    hasRecords ||
-    (hasTable(rules) && expectsManagement(rules)) ||
+  const isCurrent = (rules: Rules, { hasRecords, jobsSince }: Traces): boolean =>
+    hasRecords(rules.name) ||
+    (hasTable(rules) ? expectsManagement(rules) : rules.isHidden) ||
     jobsSince(rules.name, run.aws.now() - RECENT).length > 0;
-  const { tables, unread, recorded } = await selectTables(
+  const { tables, unread, traces } = await selectTables(
     run,
     request,
-    (rules, hasRecords) => isCurrent(rules, hasRecords) || jobsSince(rules.name, 0).includes("discover"),
+    (rules, traces) => isCurrent(rules, traces) || traces.jobsSince(rules.name, 0).includes("discover"),
   );
   const { holds, holdsError } = await readHolds(run, state);
   const { holds: inForce, doubt } = await run.holds.inForce();
@@ -68,10 +64,10 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
       [...index.bearingOn(name, table ? [table.location ?? [], placesOf(table)].flat() : [])].map(({ id }) => id),
     );
     const heldBy = holds.map(({ id }) => id).filter((id) => ids.has(id));
-    const hasRecords = recorded.has(fullName(name));
-    const status = await readTableStatus(run, state, { rules, jobs: jobsSince(name, 0), hasRecords }, request);
+    const subject = { rules, jobs: traces.jobsSince(name, 0), hasRecords: traces.hasRecords(name) };
+    const status = await readTableStatus(run, state, subject, request);
     // A table that was managed long ago is shown only if it is in trouble.
-    return isCurrent(rules, hasRecords) || status.trouble.length > 0
+    return isCurrent(rules, traces) || status.trouble.length > 0
       ? [{ ...status, ...(heldBy.length > 0 && { heldBy }) }]
       : [];
   };
@@ -136,13 +132,4 @@ async function readHolds({ aws }: Run, state: Prefix): Promise<Pick<Status, "hol
     if (!(error instanceof AwsError)) throw error;
     return { holds: [], holdsError: textOf(whyHeld.holdsUnknown(error)) };
   }
-}
-
-/** When each last run was saved, by its key. One listing spares a GET for every job that never ran on a table. */
-async function listLastRuns({ aws }: Run, state: Prefix): Promise<Map<string, number>> {
-  const savedAt = new Map<string, number>();
-  for await (const page of listObjects(aws, stateAddress.allRuns(state))) {
-    for (const { key, modified } of page) savedAt.set(key, modified);
-  }
-  return savedAt;
 }

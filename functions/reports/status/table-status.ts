@@ -5,18 +5,20 @@ import { reasonUnlessStopped } from "../../core/errors.js";
 import type { Prefix } from "../../core/prefix.js";
 import { type Reason, textOf, worded } from "../../core/reason.js";
 import type { Outcome } from "../../core/report.js";
+import { LARGE_CATALOG } from "../../references/references.js";
 import { hasTable } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import { readTableLease } from "../../runner/table-lock.js";
 import { type JobName, stateAddress } from "../../state/addresses.js";
+import type { LastRun } from "../../state/last-run.js";
 import { concernsAt, readLastRun, textOfStored } from "../../state/last-run.js";
-import { propertyProblems } from "../../table/property-problems.js";
+import { misspelledProperties, propertyProblems } from "../../table/property-problems.js";
 import { fullName } from "../../table/table.js";
+import { JOBS } from "../select-tables.js";
 import { settingsOf, type TableSettings } from "../table-settings.js";
 import { NO_PURGES, type PendingPurges, type PurgeCounts, readPurges } from "./pending-purges.js";
 import { why } from "./reasons.js";
 
-export const JOBS: JobName[] = ["discover", "expire", "restore", "scratch"];
 /** Nobody repeats a named run that failed, and the slowest timer saves its outcome daily. */
 export const RECENT = 2 * DAY;
 
@@ -95,14 +97,16 @@ export async function readTableStatus(
     const [at, ageMs] = [isoTime(last.at), run.aws.now() - last.at];
     status.lastRuns[job] = { at, runId, outcome, reason, code };
     const wentWrong = (outcome === "failed" || outcome === "refused") && (allowedMs !== undefined || ageMs < RECENT);
-    const hasLostOptIn = last.asked && isManaged && discovery.off && table.properties.discover === undefined;
+    const wholeAt = last.wholeAt ?? last.at;
+    const isLate = allowedMs !== undefined && run.aws.now() - wholeAt > allowedMs;
+    const lostOptIn = whyOptInLost(rules, last);
     return [
-      ...(hasLostOptIn ? [why.optInVanished(last.asked === "retention")] : []),
+      ...(lostOptIn ? [lostOptIn] : []),
       ...(allowedMs === undefined ? [] : concernsAt(last, run.aws.now())).map(({ code, wording }) =>
         worded(code, wording),
       ),
       ...(wentWrong ? [why.lastRunWentWrong({ job, outcome, at, runId, reason })] : []),
-      ...(allowedMs !== undefined && ageMs > allowedMs ? [why.timerLate({ job, at, isDryRunDeployment })] : []),
+      ...(isLate ? [why.timerLate({ job, at: isoTime(wholeAt), isDryRunDeployment })] : []),
     ];
   };
   const readLease = async (): Promise<Reason[]> => {
@@ -115,11 +119,13 @@ export async function readTableStatus(
     const { dueSince, halfDoneSince } = read;
     const waiting = (await lastRunOf.expire?.().catch(() => undefined))?.waiting;
     status.purges = { ...read.purges, ...(waiting && { waiting }) };
+    const allowedMs = staleAfterMs + (waiting?.code === "referencesNotYetRead" ? LARGE_CATALOG.everyMs : 0);
     const lateSince = (since?: number): string | undefined =>
-      since !== undefined && run.aws.now() > since + staleAfterMs ? isoTime(since) : undefined;
+      since !== undefined && run.aws.now() > since + allowedMs ? isoTime(since) : undefined;
     const [due, halfDone] = [lateSince(dueSince), lateSince(halfDoneSince)];
     const at = due ?? halfDone;
     const waits = at && waiting ? [why.purgeWaiting({ at, reason: waiting.reason })] : [];
+    if (at && skipped && rules.isHidden) return [why.purgeWaiting({ at, reason: textOf(skipped) })];
     // No run is expected to get further with a table that is gone or off limits.
     if (!isManaged) return waits;
     return [
@@ -129,8 +135,14 @@ export async function readTableStatus(
   };
   const asTrouble = (error: unknown): Reason[] => [reasonUnlessStopped(error)];
   const parts = await together(...[...JOBS.map(readRun), readLease(), readRecords()].map((it) => it.catch(asTrouble)));
-  const trouble = [...(isManaged ? propertyProblems(table) : []), ...parts.flat()];
+  const trouble = [...(isManaged ? [...propertyProblems(table), ...misspelledProperties(table)] : []), ...parts.flat()];
   status.trouble = trouble.map((reason) => textOf(reason, run.voice, status.table));
   status.troubleCodes = trouble.map(({ code }) => code);
   return status;
+}
+
+/** `last` is the table's last discovery. */
+export function whyOptInLost({ table, skipped, discovery }: Rules, last: LastRun | undefined): Reason | undefined {
+  const isLost = last?.asked && table && !skipped && discovery.off && table.properties.discover === undefined;
+  return isLost ? why.optInVanished(last.asked === "retention") : undefined;
 }

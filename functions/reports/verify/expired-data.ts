@@ -5,7 +5,6 @@ import { DAY } from "../../core/duration.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { Inventory } from "../../drop-records/inventory.js";
-import { stateOf } from "../../drop-records/lifecycle.js";
 import { agedOf, delayOf, directoryOf } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { DropRecords } from "../../drop-records/store.js";
@@ -27,7 +26,7 @@ export async function readExpired(inspection: Inspection): Promise<Map<string, O
     run.deadline.stopIfNear();
     const whole = await ledger.tryTo(() => records.read(run.aws, id));
     const directory = whole && directoryOf(whole.record);
-    if (!whole || !directory || stateOf(whole.record) === "reviving") return [];
+    if (!whole || !directory) return [];
     if (standard && !["expired", "spared"].includes(standard.rule(agedOf(whole.record)))) return [];
     const { next, blockers } = assess(rules, { is: "recorded", stored: whole }, around);
     // A record may list very many objects.

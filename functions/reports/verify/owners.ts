@@ -2,6 +2,7 @@
 
 import { ageCountsFrom } from "../../assess/expiry.js";
 import { why as whyNot } from "../../assess/reasons.js";
+import { DAY } from "../../core/duration.js";
 import { type Address, Prefix } from "../../core/prefix.js";
 import type { RegisteredPartition } from "../../partitions/registered.js";
 import type { PartitionDirectory } from "../../table/layout.js";
@@ -93,9 +94,11 @@ export class Owners {
     // A partition at the table's root says nothing of the age of all that lies there.
     if (retention.timestamp && !layout.root.reachesInto(folder)) return undefined;
     const reason = retention.timestamp ? why.strayData() : why.oldFilesInNewPartitions();
+    // Files are written before their partition is registered, so they pass the period a little before it does.
+    const writtenFrom = retention.timestamp ? cutoff : time - Math.min(DAY, retention.periodMs);
     return {
       folder,
-      cutoff,
+      cutoff: Math.min(cutoff, writtenFrom),
       enter: (data) => this.inspection.enter(reason, { ...data, values: partition.values }, data),
     };
   }

@@ -1,7 +1,7 @@
 import { isoTime } from "../../core/duration.js";
 import { quoted } from "../../core/errors.js";
 import { because, type Reason, reasons, type Wording } from "../../core/reason.js";
-import { PERIOD, READY_MARKER, TIMESTAMP } from "../../table/properties.js";
+import { DISCOVER, PERIOD, READY_MARKER, TIMESTAMP } from "../../table/properties.js";
 import { payloadFor, type TableName } from "../../table/table.js";
 import type { Miss } from "./lifecycle.js";
 
@@ -107,6 +107,11 @@ export const why = reasons({
     remedy: "Check tablekeeper.retention.timestamp and .format, or drop and delete them yourself.",
   }),
   noPeriod: () => ({ cause: "It has no period to check against.", remedy: `Set ${PERIOD}, or pass --older-than.` }),
+  retentionEnded: () => ({ cause: "The table no longer has a period, so it was not checked." }),
+  expiredWithoutPeriod: () => ({
+    cause: "Partitions of this table have expired, and the table no longer has a period to check their data against.",
+    remedy: `Set ${PERIOD} again. If their data is meant to stay, restore the partitions, or set ${DISCOVER}=false.`,
+  }),
   nothingToVerify: () => ({
     cause: `No table has a ${PERIOD}, so nothing was checked.`,
     remedy: "Check the region and the patterns, or name tables and pass --older-than.",

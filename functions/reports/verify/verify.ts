@@ -20,12 +20,17 @@ import type { Reason } from "../../core/reason.js";
 import { hasData } from "../../listing/location-kind.js";
 import { hasTable, lookUp } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
+import { stateAddress } from "../../state/addresses.js";
+import { readLastRun } from "../../state/last-run.js";
 import { PERIOD } from "../../table/properties.js";
 import { Root } from "../../table/root.js";
 import type { Scope } from "../../table/scope.js";
 import { isGiven } from "../../table/scope.js";
+import type { TableName } from "../../table/table.js";
 import { fullName, type Table } from "../../table/table.js";
+import type { Traces } from "../select-tables.js";
 import { selectTables } from "../select-tables.js";
+import { whyOptInLost } from "../status/table-status.js";
 import { TableView } from "../table-view.js";
 import { readExpired } from "./expired-data.js";
 import { Inspection, type Standard } from "./inspection.js";
@@ -55,20 +60,30 @@ const PLACES_AT_ONCE = 16;
 
 export async function verify(run: Run, request: VerifyRequest): Promise<Verification> {
   const { olderThanMs } = request;
+  const isJudged = (rules: TableRules): boolean =>
+    rules.table.properties.hasPeriod || (olderThanMs !== undefined && expectsManagement(rules));
+  const hadRetention = (name: TableName, { hasRecords, jobsSince }: Traces): boolean =>
+    hasRecords(name) || jobsSince(name, 0).includes("expire");
   // By default, a period on a table of a type that no job takes is a promise too.
   const selected = await selectTables(
     run,
     { ...request, beyond: isGiven(request) ? "databases" : "types" },
-    (rules) =>
-      isGiven(request) || rules.table.properties.hasPeriod || (olderThanMs !== undefined && expectsManagement(rules)),
+    (rules, traces) => isGiven(request) || isJudged(rules) || hadRetention(rules.name, traces),
   );
   const at = isoTime(run.aws.now());
   const checked = await inParallel(selected.tables, TABLES_AT_ONCE, async ({ name }) => {
     run.deadline.stopIfNear();
     const ledger = new Ledger(fullName(name), run.voice);
     // An earlier table of this name may have left expired data.
-    const mayBeEmpty = isGiven(request) && !request.table && !selected.recorded.has(fullName(name));
-    await ledger.tryTo(async () => verifyTable(run, await lookUp(run, name), ledger, { olderThanMs, mayBeEmpty }));
+    const hasRecords = selected.traces.hasRecords(name);
+    const mayBeEmpty = isGiven(request) && !request.table && !hasRecords;
+    await ledger.tryTo(async () => {
+      const rules = await lookUp(run, name);
+      if (rules.isHidden) ledger.add("unchecked", rules.skipped as Reason);
+      else if (!isGiven(request) && hasTable(rules) && !isJudged(rules))
+        await enterLapsed(run, rules, ledger, hasRecords);
+      else await verifyTable(run, rules, ledger, { olderThanMs, mayBeEmpty });
+    });
     return ledger.verdict();
   });
   const unread = selected.unread.flatMap(({ table, reason, hasFailed }) => {
@@ -77,8 +92,7 @@ export async function verify(run: Run, request: VerifyRequest): Promise<Verifica
     return hasFailed || isGiven(request) ? ledger.verdict() : [];
   });
   const tables = [...checked, ...unread].sort((a, b) => (a.table < b.table ? -1 : 1));
-  const isAnyChecked =
-    checked.some(({ excused }) => excused[0]?.code !== "holdsNoData") || unread.some(({ unchecked }) => unchecked > 0);
+  const isAnyChecked = !checked.every(isOnlyNamed) || unread.some(({ unchecked }) => unchecked > 0);
   const warnings = [!run.settings.state && why.stateUnknown(), !isAnyChecked && why.nothingToVerify()];
   return {
     at,
@@ -86,6 +100,19 @@ export async function verify(run: Run, request: VerifyRequest): Promise<Verifica
     tables,
     warnings: warnings.flatMap((reason) => (reason ? findingOf(reason) : [])),
   };
+}
+
+/** Whether there was nothing in the table to check. */
+export function isOnlyNamed({ excused: [first] }: TableVerdict): boolean {
+  return first?.code === "holdsNoData" || first?.code === "retentionEnded";
+}
+
+/** A table that had a period and has none now is named. It fails the run, unless that seems to be what its owner means. */
+async function enterLapsed(run: Run, rules: TableRules, ledger: Ledger, hasRecords: boolean): Promise<void> {
+  const last = await readLastRun(run.aws, stateAddress.lastRun(run.settings.state as Prefix, "discover", rules.name));
+  const isForgotten = hasRecords && rules.table.properties.discover !== false;
+  const fault = whyOptInLost(rules, last) ?? (isForgotten ? why.expiredWithoutPeriod() : undefined);
+  ledger.add(fault ? "unchecked" : "excused", fault ?? why.retentionEnded());
 }
 
 async function verifyTable(

@@ -27,7 +27,8 @@ export interface Owner {
 }
 
 /** Files that describe a table's other files, and hold none of its rows. */
-const BOOKKEEPING = /(?:^|\/)(?:_SUCCESS|_metadata|_common_metadata|\.[^/]*\.crc)$/;
+const BOOKKEEPING =
+  /(?:^|\/)(?:_SUCCESS|_metadata|_common_metadata|\.[^/]*\.crc|_(?:committed|started)_\w+|_spark_metadata\/[^/]*)$/;
 
 export function isData({ key, size }: { key: string; size: number }): boolean {
   return size > 0 && !BOOKKEEPING.test(key);
