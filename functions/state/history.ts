@@ -99,12 +99,14 @@ export async function readComebacks(
   };
   for await (const keys of listJournal(aws, stateAddress.history(state, table), Math.max(0, since), aws.now() + DAY)) {
     for (const { at, entries } of (await inParallel(keys, 16, read)).flat()) {
-      for (const { action, location } of entries) {
+      for (const { action, location, droppedAt = at } of entries) {
         const uri = Prefix.parse(location)?.uri ?? "";
         const before = found.get(uri) ?? { revivals: 0 };
         if (action === "purged" || action === "restored") found.delete(uri);
         if (action === "expired") found.set(uri, { firstExpiry: at, ...before });
-        if (action === "revived") found.set(uri, { ...before, revivals: before.revivals + 1, lastRevival: at });
+        // The run that expired it may have died before it wrote its own entry.
+        if (action === "revived")
+          found.set(uri, { firstExpiry: droppedAt, ...before, revivals: before.revivals + 1, lastRevival: at });
       }
     }
   }

@@ -65,6 +65,18 @@ describe("verify fails", () => {
     expect(await lake.found()).toEqual({ expiredAgain: 1 });
   });
 
+  test("for a day that expired again, though the journal lacks its first expiry", async () => {
+    const lake = await open();
+    const table = lake.retained();
+    const when = ({ Key }) => Key.includes("history/");
+    lake.sandbox.fail("PutObject", new ServiceError("AccessDenied", 403), { when });
+    await lake.expire();
+    lake.sandbox.advance(2 * DAY);
+    table.add(OLD, `dt=${OLD}`);
+    await lake.expire();
+    expect(await lake.found()).toEqual({ expiredAgain: 1 });
+  });
+
   test("for what keep-newest spares beyond its number, counting a young partition outside the table", async () => {
     const lake = await open();
     const more = { "tablekeeper.retention.keep-newest": "1", "tablekeeper.discover.ready-marker": "_SUCCESS" };
