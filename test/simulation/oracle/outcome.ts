@@ -58,7 +58,9 @@ function* leftInCatalog(world, { name, slots }) {
 
 /** A purge is not due while it, or one that shared its data, is at another's folder and has files within the period. */
 export function waitsForFiles(world, drop): boolean {
-  const { periodMs } = world.history.definitionOf(drop.table) ?? {};
+  // A period that is shortened after the drop brings no purge forward.
+  const since = world.history.definitions.filter(({ table, until }) => table === drop.table && until > drop.written);
+  const periodMs = Math.max(...since.map((definition) => definition.periodMs ?? 0));
   const sharing = world.history.partitions.filter(
     ({ table, directory }) => table === drop.table && overlap(directory, drop.directory),
   );

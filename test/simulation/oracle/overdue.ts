@@ -8,7 +8,7 @@ import { endOfDay, withData } from "./table-rules.js";
 /** S3 and Glue tell the time in whole seconds. */
 const SLACK = SECOND;
 
-const isData = ({ key, size }) => size > 0 && !key.endsWith("/_SUCCESS");
+const isData = ({ key, size }) => size > 0 && !key.endsWith("/_SUCCESS") && !key.includes("/_spark_metadata/");
 const isIn = ({ key }, directory: string) => `${key}/`.startsWith(directory);
 
 /** In words, one object that is overdue, if any is. */
