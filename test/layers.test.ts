@@ -15,7 +15,7 @@ const LAYERS = [
   ["references"],
   ["drop-records"],
   ["partitions", "listing"],
-  ["holds"],
+  ["holds", "policy"],
   ["state", "session"],
   ["lease"],
   ["aws"],

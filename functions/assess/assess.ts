@@ -13,8 +13,10 @@ import { stateOf } from "../drop-records/lifecycle.js";
 import type { Aged, State } from "../drop-records/record.js";
 import { agedOf, dueAt } from "../drop-records/record.js";
 import type { VersionedRecord } from "../drop-records/store.js";
+import { isConfirmed } from "../policy/policies.js";
 import type { PartitionFilter } from "../table/partition-filter.js";
-import type { Mode, Retention } from "../table/properties.js";
+import type { Retention } from "../table/period.js";
+import type { Mode } from "../table/properties.js";
 import { READY_MARKER } from "../table/properties.js";
 import type { Table } from "../table/table.js";
 import { layoutOf, payloadFor } from "../table/table.js";
@@ -23,7 +25,7 @@ import { expiresAt } from "./expiry.js";
 import type { PartitionFacts, TableFacts } from "./purge-case.js";
 import { caseOf } from "./purge-case.js";
 import { why } from "./reasons.js";
-import type { Rules } from "./rules.js";
+import type { Rules, TableRules } from "./rules.js";
 import { tableCaseOf } from "./rules.js";
 
 export type PartitionCase =
@@ -137,9 +139,21 @@ export function whyNoAge({ timestamp }: Retention, { values }: Aged): Reason {
 export const FEW_DROPS = 10;
 
 /** Why a run may not drop this many of a table's partitions, if it may not. `forced` is the call that overrides that. */
-export function whyMassDrop(table: Table, drops: number, total: number, forced: Invocation): Reason | undefined {
+function whyMassDrop(table: Table, drops: number, total: number, forced: Invocation): Reason | undefined {
   const limit = table.properties.maxDropPercent;
   return drops <= FEW_DROPS || drops * 100 <= total * limit ? undefined : why.massDrop({ drops, total, limit, forced });
+}
+
+/** The same for an expiry. Partitions whose expiry was confirmed with the policy's plan do not count. */
+export function whyExpiryRefused(
+  { table, policy }: Pick<TableRules, "table" | "policy">,
+  expiring: Iterable<Aged>,
+  total: number,
+  now: number,
+): Reason | undefined {
+  let drops = 0;
+  for (const partition of expiring) if (!isConfirmed(policy, table, partition, now)) drops++;
+  return whyMassDrop(table, drops, total, { job: "expire", payload: payloadFor(table, { force: true }) });
 }
 
 /** Why discovery may not drop the partitions whose folders are gone. `asked` is what the run's payload says. */

@@ -8,9 +8,8 @@ import { NOT_READ } from "../deletion/cases.js";
 import type { Aged } from "../drop-records/record.js";
 import type { Holds } from "../holds/holds.js";
 import type { Table } from "../table/table.js";
-import { payloadFor } from "../table/table.js";
 import type { Circumstances } from "./assess.js";
-import { whyMassDrop } from "./assess.js";
+import { whyExpiryRefused } from "./assess.js";
 import { expiryRule } from "./expiry.js";
 import { readExpiryRule } from "./keep-newest.js";
 import type { Rules } from "./rules.js";
@@ -23,7 +22,7 @@ interface Reader {
 /** Without the table's partitions, nothing is known of `keep-newest` or of the mass-drop guard. */
 export async function readCircumstances(
   { aws, holds: all }: Reader,
-  { name, table }: Rules,
+  { name, table, policy }: Rules,
   partitions?: Iterable<Aged>,
   warn: (reason: Reason) => void = () => {},
 ): Promise<Circumstances> {
@@ -33,13 +32,12 @@ export async function readCircumstances(
   if (!table || !retention) return known;
   if (!partitions) return { ...known, rule: expiryRule(retention, now) };
   const rule = await readExpiryRule(aws, { ...table.properties, retention }, partitions, warn);
-  let [drops, total] = [0, 0];
-  for (const partition of partitions) {
-    total++;
-    if (rule(partition) === "expired" && !holds({ table, ...partition }).reason) drops++;
-  }
-  const forced = { job: "expire" as const, payload: payloadFor(table, { force: true }) };
-  return { ...known, rule, refusal: whyMassDrop(table, drops, total, forced) };
+  let total = 0;
+  for (const _ of partitions) total++;
+  const expiring = function* (): Generator<Aged> {
+    for (const it of partitions) if (rule(it) === "expired" && !holds({ table, ...it }).reason) yield it;
+  };
+  return { ...known, rule, refusal: whyExpiryRefused({ table, policy }, expiring(), total, now) };
 }
 
 /** False, with no request, for a table that has no ready marker. */

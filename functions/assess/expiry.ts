@@ -1,6 +1,8 @@
-import { describeDuration } from "../core/duration.js";
+import { quoted } from "../core/errors.js";
 import type { Aged } from "../drop-records/record.js";
-import { PERIOD, type Retention } from "../table/properties.js";
+import type { Retention } from "../table/period.js";
+import { describePeriod, partsOf, periodEnd } from "../table/period.js";
+import { PERIOD } from "../table/properties.js";
 import { endOfSpan } from "../table/value-time.js";
 
 /** `spared` is old enough, but among the newest that the table keeps. `undated` has no age, so it never expires. */
@@ -18,24 +20,35 @@ export function ageCountsFrom({ timestamp }: Retention, partition: Aged): number
 /** The last moment at which the partition is within its period. Undefined if it has no age. */
 export function expiresAt(retention: Retention, partition: Aged): number | undefined {
   const from = ageCountsFrom(retention, partition);
-  return from === undefined ? undefined : from + retention.periodMs;
+  return from === undefined ? undefined : lastMoment(retention, partition, from);
+}
+
+function lastMoment(retention: Retention, partition: Aged, from: number): number | undefined {
+  if (!retention.also) return periodEnd(retention, from);
+  const own = expiresAt(retention.also, partition);
+  return own === undefined ? undefined : Math.max(own, periodEnd(retention, from));
 }
 
 /** Whether a partition has expired. `sparedFrom` is the oldest time that the table keeps, which keep-newest.ts finds. */
 export function expiryRule(retention: Retention, now: number, sparedFrom = Number.POSITIVE_INFINITY): ExpiryRule {
   return (partition) => {
     const from = ageCountsFrom(retention, partition);
-    if (from === undefined) return "undated";
-    if (!(now - from > retention.periodMs)) return "fresh";
+    const end = from === undefined ? undefined : lastMoment(retention, partition, from);
+    if (from === undefined || end === undefined) return "undated";
+    if (!(now > end)) return "fresh";
     return from >= sparedFrom ? "spared" : "expired";
   };
 }
 
-export function describeRule({ periodMs, timestamp }: Retention): string {
-  return `${PERIOD}=${describeDuration(periodMs)}, counted from ${timestamp ? "the end of its timestamp" : "its creation"}`;
+export function describeRule(retention: Retention): string {
+  const describe = ({ rule, timestamp, ...period }: Retention): string => {
+    const setting = rule === undefined ? `${PERIOD}=` : `the policy's rule ${quoted(rule)}, retain: `;
+    return `${setting}${describePeriod(period)}, counted from ${timestamp ? "the end of its timestamp" : "its creation"}`;
+  };
+  return partsOf(retention).map(describe).join("; and ");
 }
 
 /** How long a partition that has come back takes to expire again. If it ages from its creation, that is a whole period. */
 export function comebackTime(retention: Retention | undefined): number {
-  return retention && !retention.timestamp ? retention.periodMs : 0;
+  return Math.max(0, ...(retention ? partsOf(retention) : []).map((it) => (it.timestamp ? 0 : it.periodMs)));
 }

@@ -10,7 +10,8 @@ import type { Reason } from "../core/reason.js";
 import type { Aged } from "../drop-records/record.js";
 import { readLocationKind } from "../listing/location-kind.js";
 import { isDataFile } from "../table/data-file.js";
-import type { Properties, Retention } from "../table/properties.js";
+import type { Retention } from "../table/period.js";
+import type { Properties } from "../table/properties.js";
 import { startOfSpan } from "../table/value-time.js";
 import { ageCountsFrom, type ExpiryRule, expiryRule } from "./expiry.js";
 

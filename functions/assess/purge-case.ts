@@ -15,6 +15,7 @@ import { directoryOf, recordId } from "../drop-records/record.js";
 import type { VersionedRecord } from "../drop-records/store.js";
 import type { Held } from "../holds/holds.js";
 import type { HoldSubject } from "../holds/matching.js";
+import { why as whyRuled } from "../policy/reasons.js";
 import { identityOf } from "../table/partition-key.js";
 import type { Table } from "../table/table.js";
 import type { Contradictions } from "./contradictions.js";
@@ -98,10 +99,11 @@ function dropOf(stored: VersionedRecord, now: number): Drop {
 
 /** Of partitions that share a directory, at most one is at its own folder, so a shared directory is always in doubt. */
 function whyInDoubt(
-  { table, contradictions }: TableFacts,
+  { table, retention, contradictions }: TableFacts,
   [partition, other]: PurgeCase["owners"],
 ): Reason | undefined {
   if (other || !table.layout?.isOwnFolder(Prefix.parse(partition.location), partition.values))
     return whyNot.notOwnFolder();
+  if (retention?.isUnchecked) return whyRuled.ruleTimestampUnchecked(retention.rule ?? "");
   return contradictions?.against(partition);
 }

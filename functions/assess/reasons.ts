@@ -1,5 +1,5 @@
-import type { Invocation } from "../core/reason.js";
-import { reasons } from "../core/reason.js";
+import type { Invocation, Reason } from "../core/reason.js";
+import { because, reasons } from "../core/reason.js";
 import { DISCOVER, PERIOD, TIMESTAMP } from "../table/properties.js";
 
 export const why = reasons({
@@ -29,6 +29,7 @@ export const why = reasons({
     remedy: "Set repl.background.enable to manage it.",
   }),
   notOptedIn: () => ({ cause: "The table has not opted in.", remedy: `Set ${DISCOVER}=true.` }),
+  periodIdle: (notOptedIn: Reason) => because(`Its ${PERIOD} does nothing.`, notOptedIn),
   tableGone: () => ({ cause: "The catalog no longer has the table." }),
   tableHidden: () => ({
     cause: "Lake Formation does not show it: it was dropped, or is not granted. Any drop records and data are kept.",

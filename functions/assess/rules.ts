@@ -1,17 +1,27 @@
-/** What applies to a table, once its definition and the settings are combined. Every job and every report asks here. */
+/** What applies to a table, once its definition, the policy and the settings are combined. Every job and report asks here. */
 
 import type { Database } from "../aws/tables.js";
+import type { Fact } from "../core/fact.js";
+import { valueIfKnown } from "../core/fact.js";
 import type { Reason } from "../core/reason.js";
 import type { Settings } from "../core/settings.js";
 import type { TableCase } from "../deletion/cases.js";
 import { why as whyKept } from "../deletion/reasons.js";
 import { objectionToTable } from "../deletion/vetoes.js";
+import type { Policy } from "../policy/policies.js";
+import type { Protection } from "../policy/protection.js";
+import { protectionOf } from "../policy/protection.js";
+import { why as whyRuled } from "../policy/reasons.js";
+import type { PolicyRule } from "../policy/rule.js";
+import { FOREVER, ruleFor } from "../policy/rule.js";
+import { blocked, underRule } from "../policy/under-rule.js";
 import type { Parameters } from "../table/parameters.js";
-import { parameter } from "../table/parameters.js";
-import type { Mode, Retention } from "../table/properties.js";
-import { DISCOVER, PERIOD, PURGE } from "../table/properties.js";
+import { overridden, parameter } from "../table/parameters.js";
+import type { Retention } from "../table/period.js";
+import type { Mode } from "../table/properties.js";
+import { DISCOVER, isMeantForUs, PERIOD, PURGE } from "../table/properties.js";
 import type { Table, TableName } from "../table/table.js";
-import { withProperties } from "../table/table.js";
+import { describeTable, isWithoutData } from "../table/table.js";
 import { why } from "./reasons.js";
 
 /** What the catalog says of a name. */
@@ -30,12 +40,24 @@ export type Rule<Terms> = { on: Terms; off?: undefined } | { on?: undefined; off
 
 export interface Rules extends Found {
   settings: Settings;
+  policy: Fact<Policy>;
+  /** The policy's rule that the table takes. `table` then has the properties that the rule gives it. */
+  policyRule?: PolicyRule;
+  /** Where the table disagrees with that rule, and why no job can apply the rule. Both are trouble. */
+  conflicts: Reason[];
+  uncovered?: Reason;
+  /** What the policy's memory must know of the table. Absent while that memory is not read. */
+  protections?: Protection[];
   /** Whether the table asks for the timers, whether or not they can take it. */
   isOptedIn: boolean;
+  /** Whether a period counts. A rule without `retain` opts a table in to discovery alone. */
+  isOptedInToRetention: boolean;
   /** Why its database or its type puts the table off limits. */
   offLimits?: Reason;
   /** Why no job manages the table's partitions, even in a run that names the table. */
   skipped?: Reason;
+  /** Why the expire timer leaves the table alone, whatever period it has. */
+  periodIdle?: Reason;
   /** Whether timers and events take the table. */
   discovery: Rule<Mode>;
   retention: Rule<Retention>;
@@ -46,50 +68,103 @@ export interface Rules extends Found {
 /** The rules of a table that the catalog has. */
 export type TableRules = Rules & { table: Table };
 
-export function rulesOf<Some extends Found>(settings: Settings, found: Some): Some & Rules {
-  const { name, table, database, isHidden } = found;
-  const outside = whyOutsidePatterns(settings, name);
-  if (!table) {
-    const off = outside ?? (isHidden ? why.tableHidden() : why.tableGone());
-    return {
-      ...found,
-      settings,
-      isOptedIn: false,
-      skipped: off,
-      discovery: { off },
-      retention: { off },
-      purge: { off },
-    };
+/** `found.table` must be the table as Glue describes it. */
+export function rulesOf<Some extends Found>(settings: Settings, found: Some, policy: Fact<Policy>): Some & Rules {
+  const { name, table: own, isHidden } = found;
+  const policyRule = ruleFor(valueIfKnown(policy)?.rules ?? [], name);
+  const given = { ...found, settings, policy, policyRule, conflicts: [], uncovered: undefined };
+  if (!own) {
+    const off = whyOutsidePatterns(settings, name) ?? (isHidden ? why.tableHidden() : why.tableGone());
+    const allOff = { skipped: off, periodIdle: off, discovery: { off }, retention: { off }, purge: { off } };
+    return { ...given, isOptedIn: false, isOptedInToRetention: false, ...allOff };
   }
-  const { discover, external, mode = "SYNC", retention, bad } = table.properties;
-  const isOptedIn = discover ?? (settings.discoverByDefault && (external ?? table.type === "EXTERNAL_TABLE"));
+
+  // Views and links have no data of their own, so a rule only names them.
+  const ruled = policyRule && !isWithoutData(own) ? underRule(own, policyRule) : undefined;
+  const { table, conflicts = [] } = ruled ?? { table: own };
+  const isOptedInToRetention = hasOptedIn(settings, policyRule?.retain ? table : own);
+  const retention = isOptedInToRetention ? table.properties.retention : undefined;
+  const [memory, protection] = [
+    valueIfKnown(policy)?.memory,
+    valueIfKnown(policy)?.memory && protectionOf(table, retention),
+  ];
+  const { loss, remember } = (protection && memory?.protections.judge(protection, ruled !== undefined)) ?? {};
+  const stop = "unknown" in policy ? policy.unknown : loss;
+
+  const standing = { ...given, table: stop ? blocked(table, stop) : table, isOptedInToRetention };
+  const terms = termsOf(standing, ruled?.uncovered);
+  const obstacle = ruled && policyRule?.period && (terms.skipped ?? table.layoutError);
+  const uncovered = obstacle ? whyRuled.notCovered({ rule: policyRule.name, obstacle }) : ruled?.uncovered;
+  return { ...standing, ...terms, conflicts, uncovered, protections: remember };
+}
+
+function hasOptedIn({ discoverByDefault }: Settings, { type, properties }: Table): boolean {
+  return properties.discover ?? (discoverByDefault && (properties.external ?? type === "EXTERNAL_TABLE"));
+}
+
+type Standing = Pick<TableRules, "name" | "table" | "database" | "settings" | "policyRule" | "isOptedInToRetention">;
+type Terms = Pick<Rules, "isOptedIn" | "offLimits" | "skipped" | "periodIdle" | "discovery" | "retention" | "purge">;
+
+function termsOf(standing: Standing, undatable: Reason | undefined): Terms {
+  const { name, table, database, settings, policyRule, isOptedInToRetention } = standing;
+  const { mode = "SYNC", retention, bad } = table.properties;
+  const isOptedIn = hasOptedIn(settings, table);
   const offLimits = (database && whyDatabaseSkipped(database)) ?? whyTypeSkipped(settings, table);
-  const skipped = outside ?? offLimits ?? table.unmanaged;
-  const offTimer = skipped ?? (isOptedIn ? undefined : (bad.get(DISCOVER) ?? why.notOptedIn()));
-  const offExpiry = offTimer ?? objectionToTable({ table, settings, offLimits, retention })?.reason;
+  const skipped = whyOutsidePatterns(settings, name) ?? offLimits ?? table.unmanaged;
+  const notOptedIn = bad.get(DISCOVER) ?? why.notOptedIn();
+  const offTimer = skipped ?? (isOptedIn ? undefined : notOptedIn);
+  const idle = isOptedInToRetention ? undefined : notOptedIn;
+  const offExpiry = skipped ?? idle ?? objectionToTable({ table, settings, offLimits, retention })?.reason;
+  const forever = policyRule?.retain === FOREVER ? whyRuled.retainedForever(policyRule.name) : undefined;
   const offPurge = whyNotPurged(settings, table);
   return {
-    ...found,
-    settings,
     isOptedIn,
     offLimits,
     skipped,
+    periodIdle: skipped ?? (idle && why.periodIdle(idle)),
     discovery: offTimer ? { off: offTimer } : { on: mode },
-    retention: retention && !offExpiry ? { on: retention } : { off: offExpiry ?? bad.get(PERIOD) ?? why.noPeriod() },
+    retention:
+      retention && !offExpiry
+        ? { on: retention }
+        : { off: forever ?? offExpiry ?? undatable ?? bad.get(PERIOD) ?? why.noPeriod() },
     purge: offPurge ? { off: offPurge } : { on: true },
   };
 }
 
 /** The rules as they would be if the table had these properties. Every preview is made this way. */
-export function supposing(rules: TableRules, properties: Parameters): TableRules {
-  return rulesOf(rules.settings, { ...rules, table: withProperties(rules.table, properties) });
+export function supposing(rules: TableRules, properties: Parameters, policy = rules.policy): TableRules {
+  const { database, definition } = rules.table;
+  const table = describeTable(database, { ...definition, Parameters: overridden(definition.Parameters, properties) });
+  return rulesOf(rules.settings, { ...rules, table }, policy);
+}
+
+/** What keeps the policy from being true of a table. */
+export function policyProblems({ table, conflicts, uncovered }: Rules): Reason[] {
+  // A reason that stops the table's deletions is reported with its properties.
+  return [...(uncovered && uncovered !== table?.properties.deletionBlockedBy ? [uncovered] : []), ...conflicts];
+}
+
+/** The fields by which every report names a table's rule and its owner. */
+export interface Attribution {
+  policyRule?: string;
+  /** The rule's `reason`. */
+  policyReason?: string;
+  owner?: string;
+}
+
+export function attributionOf({ table, policyRule }: Rules): Attribution {
+  const owner = table?.properties.owner ?? policyRule?.owner;
+  return {
+    ...(policyRule && { policyRule: policyRule.name, policyReason: policyRule.reason }),
+    ...(owner && { owner }),
+  };
 }
 
 export const OPT_IN = { [DISCOVER]: "true" };
 
 /** What the vetoes need of the rules. A table that has not opted in has no retention in force. */
-export function tableCaseOf({ table, settings, offLimits, isOptedIn }: TableRules): TableCase {
-  return { table, settings, offLimits, retention: isOptedIn ? table.properties.retention : undefined };
+export function tableCaseOf({ table, settings, offLimits, isOptedInToRetention }: TableRules): TableCase {
+  return { table, settings, offLimits, retention: isOptedInToRetention ? table.properties.retention : undefined };
 }
 
 /** Whether a timer run has anything to say about a table: it has opted in, or has tried to. */
@@ -99,8 +174,11 @@ export function asksForDiscovery({ isOptedIn, table }: TableRules): boolean {
 
 /** Whether the table's owner expects anything. A table that is in only by default, and cannot be managed, does not count. */
 export function expectsManagement(rules: TableRules): boolean {
-  const { discover, hasPeriod, deletionBlockedBy } = rules.table.properties;
-  return Boolean(discover || hasPeriod || deletionBlockedBy) || (asksForDiscovery(rules) && !rules.table.unmanaged);
+  const { discover, hasPeriod, bad } = rules.table.properties;
+  return (
+    Boolean(discover || hasPeriod || rules.uncovered || [...bad.keys()].some(isMeantForUs)) ||
+    (asksForDiscovery(rules) && !rules.table.unmanaged)
+  );
 }
 
 export function whyOutsidePatterns({ databases, tables }: Settings, { database, name }: TableName): Reason | undefined {
@@ -121,7 +199,7 @@ function whyTypeSkipped({ tableTypes }: Settings, { type, foreign }: Table): Rea
 }
 
 function whyNotPurged({ purgeLocations, state }: Settings, { layout, properties }: Table): Reason | undefined {
-  if (!properties.purges) return properties.bad.get(PURGE) ?? whyKept.purgeNotAsked();
+  if (!properties.purges) return properties.bad.get(PURGE) ?? properties.keptBy ?? whyKept.purgeNotAsked();
   if (!purgeLocations.some((prefix) => layout?.root.overlaps(prefix)))
     return whyKept.notAllowedHere({ setting: "TABLEKEEPER_PURGE_LOCATIONS", place: layout?.root.places[0]?.uri });
   return state && layout?.root.reachesInto(state) ? whyKept.overlapsState() : undefined;

@@ -45,7 +45,7 @@ async function findProfile(profile: string): Promise<{ region?: string } | undef
   throw new InputError(`There is no AWS profile ${quoted(profile)}. ${remedy}`);
 }
 
-interface Purpose {
+export interface Purpose {
   /** The function that the command runs in this process, if it runs one. */
   runs?: FunctionName;
   /** A pause must work however the command is aimed. */

@@ -8,6 +8,7 @@ import { inspect, readNames } from "./inspection.js";
 import { single, withExamples, withLakeOptions } from "./options.js";
 import { describeBytes } from "./printable.js";
 import { inWords } from "./report-text.js";
+import { attributionLines } from "./scope-option.js";
 import type { Terminal } from "./terminal.js";
 
 export function addExplain(program: Command, terminal: Terminal): void {
@@ -47,9 +48,12 @@ function explanationLines({ location, found, bytes = 0, modified, tables, reason
   };
   return [
     `${location} (${what[found]})`,
-    ...tables.flatMap(({ table, standing, partition = {}, reason: why }) => {
+    ...tables.flatMap(({ table, standing, partition = {}, reason: why, ...attribution }) => {
       const values = Object.entries(partition).map(([key, value]) => `${key}=${value}`);
-      return [[table, values.join(", "), inWords(standing)].filter(Boolean).join("  "), `    ${why}`];
+      return [
+        [table, values.join(", "), inWords(standing)].filter(Boolean).join("  "),
+        ...[why, ...attributionLines(attribution)].map((line) => `    ${line}`),
+      ];
     }),
     ...(reason ? [reason] : []),
     ...warnings.map((warning) => `warning: ${warning}`),

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { describeSize } from "../core/amounts.js";
+import { quoted } from "../core/errors.js";
 import { type History, readHistory } from "../reports/history/history.js";
 import { startRun } from "../runtime/host.js";
 import { readSince } from "../runtime/payload.js";
@@ -13,12 +14,12 @@ import { EXIT, type Terminal } from "./terminal.js";
 
 const CSV_COLUMNS = [
   ...(["at", "action", "table", "values", "location", "objects", "bytes", "rule", "runId", "actor"] as const),
-  ...(["hold", "scope", "source"] as const),
+  ...(["hold", "scope", "source", "policyRule"] as const),
 ];
 
 export function addHistory(program: Command, terminal: Terminal): void {
   const command = withScope(program.command("history"), "every table and scratch root")
-    .description("list what expired, was purged, restored or swept, and each hold placed or lifted")
+    .description("list what expired, was purged, restored or swept, and each change of a hold or of the policy")
 
     .option("--since <time>", "from this time, such as 2026-12-01 or 7d (default: the beginning)", single)
     .option("--until <time>", "up to this time; a date means its start, in UTC (default: now)", single)
@@ -70,9 +71,10 @@ function historyLines({ entries }: History): string[] {
       [scope ?? location, objects !== undefined && `(${describeSize({ objects, bytes })})`].filter(Boolean).join("  "),
     ]),
   );
-  const headings = entries.map(({ actor, runId, rule, source }) => {
+  const headings = entries.map(({ actor, runId, rule, policyRule, source }) => {
     const by = actor ? `${actor}, run ${runId}` : source === "hold" ? "By itself" : `From its ${source}, run unknown`;
-    return rule ? `${by}: ${rule}` : by;
+    const named = policyRule && !rule?.includes(quoted(policyRule)) ? ` (policy rule: ${policyRule})` : "";
+    return (rule ? `${by}: ${rule}` : by) + named;
   });
   return rows.flatMap((row, at) => (headings[at] === headings[at - 1] ? [row] : [headings[at] ?? "", row]));
 }

@@ -9,6 +9,7 @@ import { addExplain } from "./explain.js";
 import { addHistory } from "./history.js";
 import { addHold, addPause } from "./hold.js";
 import { withExamples } from "./options.js";
+import { addPolicy } from "./policy/policy.js";
 import { addRelease, addResume } from "./release.js";
 import { addRepair } from "./repair.js";
 import { addRestore } from "./restore.js";
@@ -42,6 +43,7 @@ function programOn(terminal: Terminal, more: AddCommand[]): Command {
   for (const add of [
     addAudit,
     addAdopt,
+    addPolicy,
     addRepair,
     addDiscover,
     addExpire,

@@ -1,6 +1,7 @@
 /** How every command that looks at many tables is told which. */
 
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { Attribution } from "../assess/rules.js";
 import { InputError, quoted } from "../core/errors.js";
 import { fits, readTablePattern, type TablePattern } from "../core/name-pattern.js";
 import { tidy } from "../core/typed-text.js";
@@ -54,4 +55,18 @@ export function readPattern(typed = "*", typedDatabase?: string): WatchedPattern
 export function warnOfUnmet(terminal: Terminal, pattern: WatchedPattern | undefined): void {
   const unmet = [...(pattern?.unmet ?? [])];
   terminal.tell(unmet.map((it) => `warning: ${quoted(it)} matches no table. Check its spelling and the region.`));
+}
+
+export function ownerOption(): Option {
+  const option = new Option(
+    "--owner <name>",
+    "only the tables of this owner, as the policy or tablekeeper.owner names it",
+  );
+  return option.argParser((name, previous?: string) => tidy(single(name, previous)).toLowerCase());
+}
+
+/** A table's rule and owner, as a line under its name. */
+export function attributionLines({ policyRule, policyReason, owner }: Attribution): string[] {
+  const rule = policyRule && `Policy rule: ${policyRule}${policyReason ? ` (${policyReason})` : ""}.`;
+  return rule || owner ? [[rule, owner && `Owner: ${owner}.`].filter(Boolean).join(" ")] : [];
 }

@@ -12,17 +12,18 @@ import { holdLines } from "./holds-text.js";
 import { inspect } from "./inspection.js";
 import { single, withExamples, withLakeOptions } from "./options.js";
 import { columns, counted } from "./printable.js";
-import { readScope, warnOfUnmet, withScope } from "./scope-option.js";
+import { ownerOption, readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
 export function addStatus(program: Command, terminal: Terminal): void {
   const command = withScope(program.command("status"), "every managed table")
+    .addOption(ownerOption())
     .description("show each managed table's settings, last runs, lease and pending purges, and the holds")
 
     .option("--failing", "only tables in trouble; exit with 1 if there are any")
     .option("--stale-after <duration>", "how late a timer or a purge may be (default: 3h)", single)
-    .action(async (typed, { database, failing, staleAfter = "3h", ...options }) => {
-      const request = { ...readScope(typed, database), failing, staleAfterMs: readDuration(staleAfter) };
+    .action(async (typed, { database, owner, failing, staleAfter = "3h", ...options }) => {
+      const request = { ...readScope(typed, database), owner, failing, staleAfterMs: readDuration(staleAfter) };
       const status = await inspect(
         terminal,
         options,
@@ -33,7 +34,7 @@ export function addStatus(program: Command, terminal: Terminal): void {
           return readStatus(run, demandState(run.settings.state), { ...request, isDryRunDeployment });
         },
         (read) => [
-          ...statusLines(read, isGiven(request)),
+          ...statusLines(read, isGiven(request) || owner !== undefined),
           ...(read.deploymentIsDryRun ? [DRY_RUN_DEPLOYMENT] : []),
           ...heldLines(read),
         ],
@@ -50,10 +51,19 @@ function statusLines({ at, totals, tables }: Status, isScoped: boolean): string[
   if (totals.tables === 0)
     return [`No table ${isScoped ? "in this scope " : ""}is managed. See what is set up with: tablekeeper doctor`];
   const jobs = JOBS.filter((job) => job === "discover" || tables.some(({ lastRuns }) => lastRuns[job]));
+  const isAttributed = tables.some(({ policyRule, owner }) => policyRule ?? owner);
   const [header = "", ...rows] = columns([
-    ["TABLE", "SETTINGS", ...jobs.map((job) => job.toUpperCase()), "LEASE", "PENDING PURGES"],
+    [
+      "TABLE",
+      ...(isAttributed ? ["RULE", "OWNER"] : []),
+      "SETTINGS",
+      ...jobs.map((job) => job.toUpperCase()),
+      "LEASE",
+      "PENDING PURGES",
+    ],
     ...tables.map((status) => [
       status.table,
+      ...(isAttributed ? [status.policyRule ?? "-", status.owner ?? "-"] : []),
       status.skipped ? "skipped" : status.settings ? describeSettings(status.settings) : "?",
       ...jobs.map((job) => describeRun(status.lastRuns[job], at)),
       status.lease?.holder ?? "-",

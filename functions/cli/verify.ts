@@ -10,7 +10,7 @@ import { type Host, startRun } from "../runtime/host.js";
 import { inspect } from "./inspection.js";
 import { single, withExamples, withLakeOptions } from "./options.js";
 import { counted } from "./printable.js";
-import { readScope, warnOfUnmet, withScope } from "./scope-option.js";
+import { attributionLines, ownerOption, readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
 /** All that it asks of a lake's bucket. None of them reads an object. */
@@ -24,11 +24,12 @@ const ACTIONS = [
 
 export function addVerify(program: Command, terminal: Terminal): void {
   const command = withScope(program.command("verify"), "every table with a period")
+    .addOption(ownerOption())
     .description("check in the bucket and the catalog that nothing older than the period is still there")
 
     .option("--older-than <duration>", "check against this period, such as 90d, in place of the table's own", single)
-    .action(async (typed, { olderThan, database, ...options }) => {
-      const request = { ...readScope(typed, database), olderThanMs: olderThan && readAge(olderThan) };
+    .action(async (typed, { olderThan, database, owner, ...options }) => {
+      const request = { ...readScope(typed, database), owner, olderThanMs: olderThan && readAge(olderThan) };
       const look = (host: Host): Promise<Verification> =>
         verify(startRun("discover-partitions", listingOnly(host), true), request);
       const verification = await inspect(terminal, options, look, verificationLines);
@@ -74,6 +75,7 @@ function tableLines(verdict: TableVerdict): string[] {
   const isClear = findings.length === 0 && !isOnlyNamed(verdict);
   return [
     rule ? `${table} (${rule})` : table,
+    ...attributionLines(verdict).map((line) => `  ${line}`),
     ...(isClear ? ["  Nothing is overdue."] : []),
     ...[...findings, ...excused].flatMap(findingLines),
   ];
@@ -84,7 +86,7 @@ function verificationLines({ at, passed, tables, warnings }: Verification): stri
   const totals = `${having("overdue")} with overdue data, ${having("unchecked")} not fully checked`;
   return [
     ...tables.flatMap(tableLines),
-    ...warnings.map(({ text, remedy }) => `warning: ${text} ${remedy}`),
+    ...warnings.map(({ text, remedy = "" }) => `warning: ${text} ${remedy}`.trimEnd()),
     `${passed ? "Passed" : "FAILED"} at ${at}: ${counted(tables.length, "table")}, ${totals}.`,
   ];
 }

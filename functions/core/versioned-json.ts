@@ -16,6 +16,8 @@ const NEWEST = {
   "catalog binding": 1,
   "journal entry": 1,
   settings: 1,
+  policy: 1,
+  "policy memory": 1,
 };
 
 export type Format = keyof typeof NEWEST;

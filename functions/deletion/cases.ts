@@ -17,7 +17,8 @@ import type { Due, ReferenceSet } from "../references/reference-set.js";
 import { keyNameIn } from "../table/folder-pattern.js";
 import { unescapeValue } from "../table/hive-escape.js";
 import { identityOf } from "../table/partition-key.js";
-import type { Retention } from "../table/properties.js";
+import type { Retention } from "../table/period.js";
+import { longestPeriodMs } from "../table/period.js";
 import type { Table } from "../table/table.js";
 import { why } from "./reasons.js";
 import type { SessionRequest } from "./session-verdict.js";
@@ -135,8 +136,8 @@ export function delayEndOf({ delayEndsAt, delayMs }: Schedule, held: Held): numb
 
 /** Where the values are in doubt: when the files are past the period too. Otherwise the files do not have to be. */
 export function filesDueAt({ doubt, lastWrite, retention, schedule }: PurgeCase): number {
-  const periodMs = Math.max(retention?.periodMs ?? 0, schedule?.periodMs ?? 0);
-  return doubt && "known" in lastWrite ? lastWrite.known + periodMs : Number.NEGATIVE_INFINITY;
+  if (!doubt || "unknown" in lastWrite) return Number.NEGATIVE_INFINITY;
+  return lastWrite.known + Math.max(longestPeriodMs(retention, lastWrite.known), schedule?.periodMs ?? 0);
 }
 
 export function dueOf(deletion: Deletion): Due {

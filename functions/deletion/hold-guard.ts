@@ -4,7 +4,9 @@ import type { Holds } from "../holds/holds.js";
 import type { HoldSubject } from "../holds/matching.js";
 import { heldAmong } from "./cases.js";
 
-/** A hold was placed after the plan was made. */
+export type HoldCheck = Pick<Holds, "current">;
+
+/** A hold was placed, or the policy changed, after the plan was made. */
 export class HeldMeanwhile extends KnownError {
   override name = "HeldMeanwhile";
   protected readonly kind = "held";
@@ -18,7 +20,7 @@ export interface Guarded {
 }
 
 /** Throws if a hold has come to cover any of them. */
-export async function checkHolds(holds: Holds, guarded: Guarded[]): Promise<void> {
+export async function checkHolds(holds: HoldCheck, guarded: Guarded[]): Promise<void> {
   const current = await holds.current(guarded[0]?.subjects[0]?.table);
   for (const { subjects, kind, heldUntil } of guarded) {
     const { reason, endedAt } = heldAmong(subjects, current);
@@ -29,6 +31,6 @@ export async function checkHolds(holds: Holds, guarded: Guarded[]): Promise<void
 }
 
 /** A way to AWS that asks the holds before every attempt at a write, which is how a hold reaches a run that is going. */
-export function obeyingHolds(aws: Aws, holds: Holds, guarded: Guarded[]): Aws {
+export function obeyingHolds(aws: Aws, holds: HoldCheck, guarded: Guarded[]): Aws {
   return aws.with({ guard: () => checkHolds(holds, guarded) });
 }

@@ -2,6 +2,7 @@
  * Carries out purges that have permits: marks each record `purging`, deletes the recorded objects, and leaves a receipt.
  * Any step can die or run twice. A purge that deleted nothing goes back to being scheduled, and so stays restorable.
  */
+
 import type { Aws } from "../aws/aws.js";
 import { AwsError } from "../aws/aws-error.js";
 import { deleteListed } from "../aws/deletion.js";
@@ -15,8 +16,8 @@ import { folderMarkerOf, readContents } from "../drop-records/contents.js";
 import { Inventory, isSameObject, recordObject } from "../drop-records/inventory.js";
 import { type Lifecycle, stateOf } from "../drop-records/lifecycle.js";
 import type { VersionedRecord } from "../drop-records/store.js";
-import type { Holds } from "../holds/holds.js";
 import { groupByZone } from "../listing/shared-listing.js";
+import type { HoldCheck } from "./hold-guard.js";
 import { HeldMeanwhile, obeyingHolds } from "./hold-guard.js";
 import { type Attempt, type Purge, type PurgeTarget, shareOut } from "./purge-shares.js";
 import { why } from "./reasons.js";
@@ -25,7 +26,7 @@ export interface Purging<Step> {
   /** Under the table's lease. */
   aws: Aws;
   settings: Settings;
-  holds: Holds;
+  holds: HoldCheck;
   tally: Tally;
   lifecycle(aws: Aws): Lifecycle;
   done(purge: Step, size: Size): void;

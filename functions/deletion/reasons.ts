@@ -4,7 +4,8 @@ import { messageOf, quoted } from "../core/errors.js";
 import type { Reason } from "../core/reason.js";
 import { because, reasons } from "../core/reason.js";
 import type { Reference } from "../references/progress.js";
-import { PERIOD } from "../table/properties.js";
+import type { Retention } from "../table/period.js";
+import { describePeriod, periodSetting } from "../table/period.js";
 import { fullName } from "../table/table.js";
 import type { FormatSign } from "./table-formats.js";
 
@@ -57,9 +58,9 @@ export const why = reasons({
   stagingNotIdle: () => ({ cause: "The directory has been written to within TABLEKEEPER_STAGING_MAX_IDLE." }),
 
   // Purges.
-  belowMinRetention: ({ periodMs, floorMs }: { periodMs: number; floorMs: number }) => ({
-    cause: `Its period, ${describeDuration(periodMs)}, is shorter than TABLEKEEPER_MIN_RETENTION (${describeDuration(floorMs)}). Nothing was expired or purged.`,
-    remedy: `Raise ${PERIOD}.`,
+  belowMinRetention: ({ floorMs, ...retention }: Retention & { floorMs: number }) => ({
+    cause: `Its period, ${describePeriod(retention)}, is shorter than TABLEKEEPER_MIN_RETENTION (${describeDuration(floorMs)}). Nothing was expired or purged.`,
+    remedy: `Raise ${periodSetting(retention)}.`,
   }),
   writtenSinceDrop: () => ({
     cause: "It has been written to since it expired.",

@@ -14,6 +14,7 @@ import { type Inventory, MOST_OBJECTS } from "../drop-records/inventory.js";
 import { fitsTable } from "../drop-records/record.js";
 import type { HoldSubject } from "../holds/matching.js";
 import type { Reference } from "../references/progress.js";
+import { partsOf } from "../table/period.js";
 import { PURGE } from "../table/properties.js";
 import type { TableName } from "../table/table.js";
 import { fullName } from "../table/table.js";
@@ -91,7 +92,9 @@ const OF_TABLES: Record<string, Veto<TableCase>> = {
   offLimits: ({ offLimits }) => offLimits && wait(offLimits),
   unreadableProperty: ({ table }) => table.properties.deletionBlockedBy && wait(table.properties.deletionBlockedBy),
   minRetention: ({ retention, settings: { minRetentionMs: floorMs = 0 } }) =>
-    retention && retention.periodMs < floorMs && wait(why.belowMinRetention({ ...retention, floorMs })),
+    retention &&
+    partsOf(retention).every(({ periodMs }) => periodMs < floorMs) &&
+    wait(why.belowMinRetention({ ...retention, floorMs })),
 };
 
 /** In order. What is certain comes before what is in doubt, and what needs the whole catalog comes last. */
@@ -145,7 +148,8 @@ export const VETOES: Record<string, Veto> = {
   }),
 
   ownerAsks: ofPurges(
-    ({ table: { properties } }) => !properties.purges && unasked(properties.bad.get(PURGE) ?? why.purgeNotAsked()),
+    ({ table: { properties } }) =>
+      !properties.purges && unasked(properties.bad.get(PURGE) ?? properties.keptBy ?? why.purgeNotAsked()),
   ),
 
   sameKeys: ofPurges(({ table, drop }) => drop && !fitsTable(drop, table) && keep(why.keysChanged())),

@@ -1,10 +1,12 @@
 /** The stored form of a drop record: what is known of an expired partition, written before it leaves the catalog. */
+
 import * as z from "zod/mini";
 import type { Partition } from "../aws/partitions.js";
 import { digest } from "../core/digest.js";
 import { Prefix } from "../core/prefix.js";
 import { millisecondsSchema } from "../state/stored.js";
 import { identityOf } from "../table/partition-key.js";
+import { longestPeriodMs } from "../table/period.js";
 import type { Descriptor, Table } from "../table/table.js";
 
 const optionalTime = z.optional(z.number());
@@ -141,7 +143,7 @@ export function dueAt(
   heldUntil = 0,
 ): number {
   const { lastWrite = Number.NEGATIVE_INFINITY, periodMs = 0 } = record.purge ?? {};
-  const filesDue = lastWrite + Math.max(periodMs, table?.properties?.retention?.periodMs ?? 0);
+  const filesDue = lastWrite + Math.max(periodMs, longestPeriodMs(table?.properties?.retention, lastWrite));
   return Math.max(endOfDelay(record, delayNowMs, heldUntil), filesDue);
 }
 

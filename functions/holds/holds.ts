@@ -8,6 +8,8 @@ import { addTo } from "../core/group-by.js";
 import { type Prefix, uriOf } from "../core/prefix.js";
 import type { Reason } from "../core/reason.js";
 import type { Decoded } from "../core/versioned-json.js";
+import type { Began } from "../state/stored.js";
+import { ageOf } from "../state/stored.js";
 import type { TableName } from "../table/table.js";
 import { changeHeldPlaces, readHeldPlaces, withFolders } from "./held-places.js";
 import type { HoldSubject, PinnedHold } from "./matching.js";
@@ -43,8 +45,7 @@ interface IndexedHold extends KnownHold {
 }
 
 interface View {
-  /** When the reading began, by this machine's clock and by AWS's. */
-  began: { monotonic: number; date?: number };
+  began: Began;
   entries: IndexedHold[];
   index: HoldIndex<IndexedHold>;
   /** Why everything is held. */
@@ -133,7 +134,7 @@ export class Holds {
   }
 
   private async freshView(state: Prefix, table?: TableName): Promise<View> {
-    if (this.view && this.ageOf(this.view) <= FRESH_FOR) return this.view;
+    if (this.view && ageOf(this.aws, this.view.began) <= FRESH_FOR) return this.view;
     this.reading ??= this.readInTime(state, table).finally(() => {
       this.reading = undefined;
     });
@@ -143,7 +144,7 @@ export class Holds {
   private async readInTime(state: Prefix, table?: TableName): Promise<View> {
     for (let tried = 1; ; tried++) {
       const view = await this.read(state, table);
-      const isLate = this.ageOf(view) > SLOWEST_READING;
+      const isLate = ageOf(this.aws, view.began) > SLOWEST_READING;
       if (isLate && !view.doubt && tried < READINGS_TRIED) continue;
       if (isLate) view.doubt ??= why.holdsUnknown("S3 lists them too slowly. The next run tries again.");
       this.view = view;
@@ -152,7 +153,7 @@ export class Holds {
   }
 
   private async read(state: Prefix, table?: TableName): Promise<View> {
-    const began: View["began"] = { monotonic: this.aws.clock.monotonic() };
+    const began: Began = { monotonic: this.aws.clock.monotonic() };
     try {
       const listed = await listHolds(this.aws, state);
       began.date = this.aws.now();
@@ -179,12 +180,6 @@ export class Holds {
       if (error instanceof OutOfTime || !(error instanceof KnownError)) throw error;
       return { began, entries: [], index: new HoldIndex<IndexedHold>([]), doubt: why.holdsUnknown(error) };
     }
-  }
-
-  /** A frozen process's own clock may stand still, and AWS's moves only with a reply. */
-  private ageOf({ began }: View): number {
-    const byAws = began.date === undefined ? 0 : this.aws.now() - began.date;
-    return Math.max(this.aws.clock.monotonic() - began.monotonic, byAws);
   }
 
   private async fetch(state: Prefix, holds: ListedHold[]): Promise<void> {

@@ -94,6 +94,10 @@ export class Registered {
     return { index, values, identity, directory, location, createdAt: this.created[index] || undefined };
   }
 
+  *each(indexes: number[]): Generator<RegisteredPartition> {
+    for (const index of indexes) yield this.at(index);
+  }
+
   *[Symbol.iterator](): Generator<RegisteredPartition> {
     for (let index = 0; index < this.size; index++) yield this.at(index);
   }

@@ -6,10 +6,11 @@ import type { Aws } from "../aws/aws.js";
 import { listObjects } from "../aws/listing.js";
 import { inParallel } from "../core/concurrency.js";
 import { DAY } from "../core/duration.js";
+import { InputError, quoted } from "../core/errors.js";
 import type { Prefix } from "../core/prefix.js";
 import { tablesWithRecords } from "../drop-records/store.js";
 import type { Survey, SurveyTerms } from "../runner/catalog.js";
-import { lookUp, noSuchTable, surveyCatalog } from "../runner/catalog.js";
+import { isOwnedBy, lookUp, noSuchTable, surveyCatalog } from "../runner/catalog.js";
 import type { Run } from "../runner/run.js";
 import type { JobName } from "../state/addresses.js";
 import { stateAddress, tableOfFolder } from "../state/addresses.js";
@@ -45,11 +46,16 @@ export async function selectTables(
 ): Promise<Selected> {
   const { aws, settings } = run;
   const { state } = settings;
+  await run.policies.confirmed();
   const withRecords = new Map((await tablesWithRecords(aws, state)).map((name) => [fullName(name), name]));
   const hasRecords = (name: TableName): boolean => withRecords.has(fullName(name));
   if (terms.table) {
     const rules = await lookUp(run, terms.table);
     if (!rules.table && !hasRecords(rules.name)) throw noSuchTable(rules.name);
+    if (!isOwnedBy(rules, terms.owner))
+      throw new InputError(
+        `${fullName(rules.name)} does not have the owner ${quoted(terms.owner ?? "")}. Leave out --owner.`,
+      );
     return { tables: [rules], unread: [], traces: { hasRecords, jobsSince: () => JOBS } };
   }
 
@@ -62,6 +68,7 @@ export async function selectTables(
     if (jobsSince(name, aws.now() - REMEMBERED).includes("expire")) expected.set(key, name);
   const { found, unread } = await surveyCatalog(run, {
     ...terms,
+    withRetained: true,
     wanted(rules) {
       expected.delete(fullName(rules.name));
       return wanted(rules, traces);
@@ -72,7 +79,8 @@ export async function selectTables(
   const isInReach = (name: TableName): boolean => terms.beyond === "databases" || !whyOutsidePatterns(settings, name);
   const unseen = [...expected.values()].filter((it) => isInScope(terms, it) && isInReach(it) && !isUnread(it));
   const asked = await inParallel(unseen, 16, (name) => lookUp(run, name));
-  return { tables: [...found, ...asked.filter(({ name, isHidden }) => isHidden || hasRecords(name))], unread, traces };
+  const gone = asked.filter((rules) => (rules.isHidden || hasRecords(rules.name)) && isOwnedBy(rules, terms.owner));
+  return { tables: [...found, ...gone], unread, traces };
 }
 
 interface ListedRuns {

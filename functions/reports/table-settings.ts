@@ -1,5 +1,6 @@
 import type { TableRules } from "../assess/rules.js";
 import { describeDuration } from "../core/duration.js";
+import { describePeriod } from "../table/period.js";
 import type { Mode } from "../table/properties.js";
 
 /** What a table's properties come to. */
@@ -11,7 +12,7 @@ export interface TableSettings {
   retention?: { period: string; ageFrom: "creation" | "values"; keepNewest: number; asksForPurge: boolean };
 }
 
-export function settingsOf({ table, isOptedIn }: TableRules): TableSettings {
+export function settingsOf({ table, isOptedIn, isOptedInToRetention }: TableRules): TableSettings {
   const { mode = "SYNC", readyMarker, frequencyMs, retention, purges } = table.properties;
   const where: TableSettings = {
     root: (table.layout?.root ?? table.location)?.uri,
@@ -25,12 +26,14 @@ export function settingsOf({ table, isOptedIn }: TableRules): TableSettings {
       readyMarker: readyMarker ?? undefined,
       frequency: frequencyMs ? describeDuration(frequencyMs) : undefined,
     },
-    retention: retention && {
-      period: describeDuration(retention.periodMs),
-      ageFrom: retention.timestamp ? "values" : "creation",
-      keepNewest: retention.keepNewest,
-      asksForPurge: purges,
-    },
+    retention: !(retention && isOptedInToRetention)
+      ? undefined
+      : {
+          period: describePeriod(retention),
+          ageFrom: retention.timestamp ? "values" : "creation",
+          keepNewest: retention.keepNewest,
+          asksForPurge: purges,
+        },
   };
 }
 

@@ -20,6 +20,7 @@ export class Account {
     private readonly run: Run,
     private readonly tally: Tally,
     private readonly table: TableName | undefined,
+    private readonly policyRule?: string,
   ) {}
 
   /** False for a step that changes something, which is told only once it is done. */
@@ -55,7 +56,8 @@ export class Account {
   async close(): Promise<void> {
     const { aws, settings, id: runId, actor } = this.run;
     if (!settings.state) return;
-    await appendHistory(aws, settings.state, { runId, actor }, this.table, this.entries).catch((error) =>
+    const entries = this.entries.map((entry) => ({ ...entry, policyRule: this.policyRule }));
+    await appendHistory(aws, settings.state, { runId, actor }, this.table, entries).catch((error) =>
       error instanceof OutOfTime ? this.tally.warn(why.historyNotWritten(error)) : this.tally.fail(error),
     );
   }

@@ -2,15 +2,22 @@
 
 import { why as whyNot } from "../assess/reasons.js";
 import type { Rules, TableRules } from "../assess/rules.js";
-import { rulesOf } from "../assess/rules.js";
+import { attributionOf, rulesOf } from "../assess/rules.js";
 import { AwsError, isRetryable } from "../aws/aws-error.js";
 import { isTokenRefused } from "../aws/glue-pages.js";
 import type { Database } from "../aws/tables.js";
 import { databasePages, getDatabase, getTable, tablePages } from "../aws/tables.js";
 import { inParallel } from "../core/concurrency.js";
 import { InputError, OutOfTime, quoted, reasonOf, stackOf, Throttled } from "../core/errors.js";
+import type { Fact } from "../core/fact.js";
+import { valueIfKnown } from "../core/fact.js";
 import type { Reason } from "../core/reason.js";
 import { fieldsOf } from "../core/reason.js";
+import { nearest } from "../core/typed-text.js";
+import type { Policy } from "../policy/policies.js";
+import type { PolicyRule } from "../policy/rule.js";
+import { ruleFor } from "../policy/rule.js";
+import { OWNER } from "../table/properties.js";
 import type { Scope } from "../table/scope.js";
 import { isInScope, reachesDatabase } from "../table/scope.js";
 import type { TableDefinition, TableName } from "../table/table.js";
@@ -19,19 +26,24 @@ import { why } from "./reasons.js";
 import type { Run } from "./run.js";
 import type { SurveyPart } from "./survey-part.js";
 
-export async function lookUp({ aws, settings }: Run, name: TableName): Promise<Rules> {
-  const reads = [getDatabase(aws, name.database), getTable(aws, name)] as const;
+export async function lookUp({ aws, settings, policies }: Run, name: TableName): Promise<Rules> {
+  const reads = [getDatabase(aws, name.database), getTable(aws, name), policies.current()] as const;
   const [, asked] = await Promise.allSettled(reads);
   if (asked.status === "rejected" && asked.reason instanceof AwsError && asked.reason.isHidden)
-    return rulesOf(settings, { name, isHidden: true });
-  const [database, definition] = await Promise.all(reads);
+    return rulesOf(settings, { name, isHidden: true }, await reads[2]);
+  const [database, definition, policy] = await Promise.all(reads);
   const table = database && definition && describeTable(name.database, { ...definition, Name: name.name });
-  return rulesOf(settings, { name, database, table });
+  return rulesOf(settings, { name, database, table }, policy);
 }
 
 /** A surveyed table with its whole definition. */
 export async function unabridged(run: Run, rules: Rules): Promise<Rules> {
   return rules.isAbridged ? lookUp(run, rules.name) : rules;
+}
+
+/** `owner` is in small letters. Without one, every table counts. */
+export function isOwnedBy(rules: Rules, owner: string | undefined): boolean {
+  return owner === undefined || attributionOf(rules).owner?.toLowerCase() === owner;
 }
 
 export function hasTable(rules: Rules): rules is TableRules {
@@ -61,6 +73,8 @@ export interface SurveyTerms extends Scope {
   wanted(rules: TableRules): boolean;
   /** The settings confine a survey to some databases, table names and types. It can look beyond one, and those after it. */
   beyond?: "databases" | "names" | "types";
+  /** Also takes the tables that the policy gives a period, whatever the settings confine the jobs to. */
+  withRetained?: boolean;
   /** For a job's timer, which reads only so much of the catalog in one invocation. */
   part?: SurveyPart;
 }
@@ -72,7 +86,7 @@ const MOST_KEPT_BYTES = 4 * 1024 * 1024;
 /** The tables within a scope that `wanted` picks. A database that fails does not stop the rest. */
 export async function surveyCatalog(run: Run, terms: SurveyTerms): Promise<Survey> {
   const { part, database, beyond } = terms;
-  const surveyor = new Surveyor(run, terms);
+  const surveyor = new Surveyor(run, terms, await run.policies.current());
   if (run.settings.tableTypes.length === 0 && !beyond) return surveyor.survey;
   await part?.begin();
   try {
@@ -83,20 +97,26 @@ export async function surveyCatalog(run: Run, terms: SurveyTerms): Promise<Surve
     if (!(part && error instanceof OutOfTime)) throw error;
     part.stoppedBy = error;
   }
+  surveyor.demandOwner();
   return surveyor.survey;
 }
 
 class Surveyor {
   readonly survey: Survey;
   private keptBytes = 0;
+  private readonly owners = new Set<string>();
+  private readonly retainingRules: PolicyRule[];
 
   private readonly part?: SurveyPart;
 
   constructor(
     private readonly run: Run,
     private readonly terms: SurveyTerms,
+    private readonly policy: Fact<Policy>,
   ) {
     this.part = terms.part;
+    const rules = terms.withRetained ? valueIfKnown(policy)?.rules : undefined;
+    this.retainingRules = rules?.filter(({ period }) => period) ?? [];
     this.survey = { found: [], unread: [], part: terms.part };
   }
 
@@ -162,19 +182,34 @@ class Surveyor {
   }
 
   private takesDatabase(name: string): boolean {
-    return this.terms.beyond === "databases" || this.run.settings.databases.matches(name);
+    const isRetained = this.retainingRules.some(({ pattern }) => pattern.reachesDatabase(name));
+    return this.terms.beyond === "databases" || isRetained || this.run.settings.databases.matches(name);
+  }
+
+  /** A mistyped owner has no tables, and that must not pass for an all-clear. */
+  demandOwner(): void {
+    const { owner } = this.terms;
+    if (owner === undefined || this.survey.unread.length > 0 || this.owners.has(owner)) return;
+    const meant = nearest(owner, [...this.owners]);
+    const remedy = meant ? `Did you mean ${quoted(meant)}?` : `Name owners in the policy, or in ${OWNER}.`;
+    throw new InputError(`No table here has the owner ${quoted(owner)}. ${remedy}`);
   }
 
   private consider(database: Database, definition: TableDefinition): void {
     const [{ settings }, { beyond, wanted }] = [this.run, this.terms];
     const name = { database: database.name, name: definition.Name ?? "" };
-    if (!isInScope(this.terms, name) || ((beyond ?? "types") === "types" && !settings.tables.matches(name.name)))
-      return;
+    if (!isInScope(this.terms, name)) return;
+    const rule = this.retainingRules.length > 0 ? ruleFor(valueIfKnown(this.policy)?.rules ?? [], name) : undefined;
+    const reach = rule?.period ? "databases" : beyond;
+    if (reach !== "databases" && !settings.databases.matches(name.database)) return;
+    if ((reach ?? "types") === "types" && !settings.tables.matches(name.name)) return;
     const table = describeTable(database.name, definition);
     // Views and governed tables are of no selectable type, yet one that asks to be managed is told why it is not.
-    if (!(beyond || settings.tableTypes.includes(table.type) || table.foreign)) return;
-    const rules = rulesOf(settings, { name, database, table });
-    if (!wanted(rules)) return;
+    if (!(reach || settings.tableTypes.includes(table.type) || table.foreign)) return;
+    const rules = rulesOf(settings, { name, database, table }, this.policy);
+    const owner = attributionOf(rules).owner?.toLowerCase();
+    if (owner) this.owners.add(owner);
+    if (!wanted(rules) || !isOwnedBy(rules, this.terms.owner)) return;
     if (this.keptBytes <= MOST_KEPT_BYTES) this.keptBytes += JSON.stringify(definition).length;
     const abridged = { table: { ...rules.table, descriptor: {}, definition: {} }, isAbridged: true };
     this.survey.found.push(this.keptBytes <= MOST_KEPT_BYTES ? rules : { ...rules, ...abridged });

@@ -6,6 +6,7 @@ import type { Log } from "../core/log.js";
 import type { Voice } from "../core/reason.js";
 import type { Settings } from "../core/settings.js";
 import type { Holds } from "../holds/holds.js";
+import type { Policies } from "../policy/policies.js";
 import type { References } from "../references/references.js";
 import type { StoredIndex } from "../state/location-index.js";
 
@@ -26,6 +27,7 @@ export interface Run {
   /** How remedies that are calls get written in its report. */
   voice: Voice;
   holds: Holds;
+  policies: Policies;
   references: References;
   /** For work that takes so much memory that no two tables may do it at once. */
   heavyWork: Turns;

@@ -1,7 +1,7 @@
 import type * as z from "zod/mini";
 import { why as whyNot } from "../assess/reasons.js";
 import type { Rules } from "../assess/rules.js";
-import { whyOutsidePatterns } from "../assess/rules.js";
+import { policyProblems, whyOutsidePatterns } from "../assess/rules.js";
 import { together } from "../core/concurrency.js";
 import { digest } from "../core/digest.js";
 import { HOUR, MINUTE } from "../core/duration.js";
@@ -13,6 +13,7 @@ import { HeldMeanwhile } from "../deletion/hold-guard.js";
 import { type JobName, stateAddress } from "../state/addresses.js";
 import { Cursor } from "../state/cursor.js";
 import { type LastRun, readLastRun, saveLastRun, storedReason, waitOf } from "../state/last-run.js";
+import { DISCOVER } from "../table/properties.js";
 import { fullName, type Table, type TableName } from "../table/table.js";
 import { lookUp } from "./catalog.js";
 import { why } from "./reasons.js";
@@ -77,8 +78,8 @@ function isOutdated(error: unknown): error is TableChanged | HeldMeanwhile {
   return error instanceof TableChanged || error instanceof HeldMeanwhile;
 }
 
-function askedBy({ properties }: Table): LastRun["asked"] {
-  if (!properties.discover) return undefined;
+function askedBy({ properties, overrides }: Table): LastRun["asked"] {
+  if (!properties.discover || DISCOVER in overrides) return undefined;
   return properties.hasPeriod ? "retention" : "discovery";
 }
 
@@ -150,7 +151,7 @@ class TableRunner<Checkpoint extends object> {
 
     const work = new TableWork<Checkpoint>(run, tally, this.lock, { rules, cursor, memory });
     this.started = { ...started, memory };
-    for (const warning of rules.table?.properties.warnings ?? []) tally.warn(warning);
+    for (const warning of [...(rules.table?.properties.warnings ?? []), ...policyProblems(rules)]) tally.warn(warning);
     // A named run has a cursor of its own, and leaves the timer's as it was.
     memory.noCursor = job.request ? memory.noCursor || this.lock.lastHolder === "" : false;
     await job.work(work).catch(async (error) => {

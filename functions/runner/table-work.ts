@@ -1,20 +1,28 @@
 import type { Rules } from "../assess/rules.js";
+import { rulesOf, supposing } from "../assess/rules.js";
 import type { Aws } from "../aws/aws.js";
 import { getTable } from "../aws/tables.js";
 import { once, together } from "../core/concurrency.js";
 import { KnownError, OutOfTime } from "../core/errors.js";
+import type { Fact } from "../core/fact.js";
 import type { Reason } from "../core/reason.js";
 import type { Tally } from "../core/tally.js";
+import { HeldMeanwhile } from "../deletion/hold-guard.js";
 import type { RecordListing } from "../drop-records/record-listing.js";
+import type { Holds } from "../holds/holds.js";
 import type { Registered } from "../partitions/registered.js";
+import type { Policy } from "../policy/policies.js";
+import { why as whyRuled } from "../policy/reasons.js";
 import type { Cursor } from "../state/cursor.js";
 import type { Layout } from "../table/layout.js";
 import type { Table } from "../table/table.js";
 import { describeTable, type TableName } from "../table/table.js";
+import { hasTable } from "./catalog.js";
 import type { Run } from "./run.js";
 import type { TableLock } from "./table-lock.js";
 import type { TableMemory } from "./table-memory.js";
 import { Work } from "./work.js";
+import type { Writing } from "./writer.js";
 
 /** The table is no longer the one that the plan was made for. */
 export class TableChanged extends KnownError {
@@ -42,7 +50,7 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
     state: TableState<Checkpoint>,
   ) {
     const begin = async (): Promise<Aws> => {
-      const [aws] = await together(lock.take(), confirmUnchanged(run, state.rules));
+      const [aws] = await together(lock.take(), confirmUnchanged(run, state.rules, state.rules.policy));
       await state.memory.readings.outdate();
       return aws;
     };
@@ -71,9 +79,22 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
     return this.memory.readings.listRecords();
   }
 
-  /** For long work to call between destructive steps, so that correcting a property stops it. */
+  /** For long work to call between destructive steps, so that correcting a property or the policy stops it. */
   confirmUnchanged(): Promise<void> {
-    return confirmUnchanged(this.run, this.rules);
+    return confirmUnchanged(this.run, this.rules, this.run.policies.confirmed());
+  }
+
+  /** Asks the policy beside the holds, so that a change of either reaches a run before its next drop or deletion. */
+  protected override writing(): Writing {
+    const { run, rules } = this;
+    const current: Holds["current"] = async (table) => {
+      const policy = await run.policies.confirmed();
+      const holds = await run.holds.current(table);
+      const isSame = policy === rules.policy || !hasTable(rules) || isUnchanged(rules, supposing(rules, {}, policy));
+      if (isSame && run.policies.isUsable) return holds;
+      throw new HeldMeanwhile(whyRuled.policyChanged());
+    };
+    return { holds: { current }, policyRule: rules.policyRule?.name };
   }
 
   /** For work whose plan no other holder can outdate: only a holder at this moment then stands in its way. */
@@ -101,10 +122,18 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
   }
 }
 
-async function confirmUnchanged({ aws }: Run, { name, table }: Rules): Promise<void> {
-  const definition = await getTable(aws.with({ urgent: true }), name);
-  if ((definition && describeTable(name.database, definition).fingerprint) === table?.fingerprint) return;
-  throw new TableChanged("Its definition kept changing while this run worked on it. A later run will take it.");
+function isUnchanged(before: Rules, now: Rules): boolean {
+  return now.table?.fingerprint === before.table?.fingerprint;
+}
+
+async function confirmUnchanged(run: Run, rules: Rules, asked: Fact<Policy> | Promise<Fact<Policy>>): Promise<void> {
+  const { name, database } = rules;
+  const [definition, policy] = await together(getTable(run.aws.with({ urgent: true }), name), asked);
+  const table = definition && describeTable(name.database, { ...definition, Name: name.name });
+  if (isUnchanged(rules, rulesOf(run.settings, { name, database, table }, policy))) return;
+  throw new TableChanged(
+    "Its definition or the policy kept changing while this run worked on it. A later run will take it.",
+  );
 }
 
 /** Notes each of these partitions that is held, and returns the others. Only those count towards the mass-drop guard. */

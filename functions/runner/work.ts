@@ -3,6 +3,7 @@ import type { Tally } from "../core/tally.js";
 import type { TableName } from "../table/table.js";
 import type { Run } from "./run.js";
 import type { Applied, Step } from "./steps.js";
+import type { Writing } from "./writer.js";
 import { Writer } from "./writer.js";
 
 /** Work on one table or scratch root. Every change that it makes is a step, given to `apply`. */
@@ -17,10 +18,14 @@ export class Work<Name extends TableName | undefined = TableName | undefined> {
 
   /** A dry run reports the same steps as done, and makes no request. */
   async apply(steps: Step[]): Promise<Applied> {
-    const writer = new Writer(this.run, this.tally, this.name);
+    const writer = new Writer(this.run, this.tally, this.name, this.writing());
     const writes = writer.remark(steps);
     if (this.run.dryRun) writer.describe(writes);
     else if (writes.length > 0) await writer.carryOut(await this.underLease(), writes);
     return writer.applied;
+  }
+
+  protected writing(): Writing {
+    return { holds: this.run.holds };
   }
 }

@@ -12,6 +12,7 @@ import { createPartitions, deletePartitions, type Partition, updatePartitions } 
 import { inParallel } from "../core/concurrency.js";
 import type { Size } from "../core/report.js";
 import type { Tally } from "../core/tally.js";
+import type { HoldCheck } from "../deletion/hold-guard.js";
 import { checkHolds, obeyingHolds } from "../deletion/hold-guard.js";
 import { carryOutPurges } from "../deletion/purge.js";
 import { measurePurges } from "../deletion/purge-shares.js";
@@ -32,6 +33,13 @@ const withPartition = <Of extends { partition?: Partition }>(steps: Of[]): (Part
 /** Glue's own failure on one item of a batch does not say whether that item was applied. */
 const isRefusal = (outcome: unknown): boolean => !(outcome instanceof AwsError && isRetryable(outcome.fault));
 
+export interface Writing {
+  /** Asked before each drop and each deletion. */
+  holds: HoldCheck;
+  /** The policy's rule that the history names. */
+  policyRule?: string;
+}
+
 export class Writer {
   readonly applied: Applied = { done: new Set(), left: new Map(), records: new Map() };
   private readonly account: Account;
@@ -40,8 +48,9 @@ export class Writer {
     private readonly run: Run,
     private readonly tally: Tally,
     private readonly name: TableName | undefined,
+    private readonly writing: Writing,
   ) {
-    this.account = new Account(run, tally, name);
+    this.account = new Account(run, tally, name, writing.policyRule);
   }
 
   /** Reports the steps that change nothing, and returns the others. */
@@ -134,7 +143,7 @@ export class Writer {
   private async expire(aws: Aws, steps: Write<"expire">[]): Promise<void> {
     if (steps.length === 0) return;
     const { records, left } = this.applied;
-    await checkHolds(this.run.holds, steps);
+    await checkHolds(this.writing.holds, steps);
     try {
       await inParallel(steps, AT_ONCE, async (step) => {
         if (records.size > 0) this.run.deadline.stopIfNear();
@@ -154,7 +163,7 @@ export class Writer {
   private async dropRecorded(aws: Aws, steps: Write<"expire">[]): Promise<void> {
     const { records, done, left } = this.applied;
     let isInDoubt = false;
-    const writer = obeyingHolds(aws, this.run.holds, steps).with({
+    const writer = obeyingHolds(aws, this.writing.holds, steps).with({
       closing: true,
       onUnanswered: () => (isInDoubt = true),
     });
@@ -184,7 +193,7 @@ export class Writer {
     if (steps.length === 0) return;
     const [sent, dropped] = [new Set<Write<"drop">>(), new Set<Write<"drop">>()];
     try {
-      const writer = obeyingHolds(aws, this.run.holds, steps);
+      const writer = obeyingHolds(aws, this.writing.holds, steps);
       const drops = withPartition(steps);
       this.failed(
         await deletePartitions(
@@ -217,6 +226,7 @@ export class Writer {
     if (steps.length === 0) return;
     const context = {
       ...this.run,
+      holds: this.writing.holds,
       aws,
       tally: this.tally,
       lifecycle: (writer: Aws) => this.lifecycle(writer),

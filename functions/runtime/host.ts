@@ -10,6 +10,7 @@ import { LAMBDA_VOICE, textOf, type Voice } from "../core/reason.js";
 import { type Entry, type Report, summarise } from "../core/report.js";
 import { Holds } from "../holds/holds.js";
 import { sqsMessages } from "../jobs/events/event-shapes.js";
+import { Policies } from "../policy/policies.js";
 import { References } from "../references/references.js";
 import type { Run } from "../runner/run.js";
 import { Warm } from "../runner/run.js";
@@ -39,6 +40,8 @@ export interface Host {
   interrupt?: AbortSignal;
   /** Given by a host that outlives its invocations. */
   warm?: Warm;
+  /** Given where one invocation makes several runs, which then read the policy once. */
+  policies?: Policies;
   /** Lets a dry run do without a state location. */
   stateOptional?: boolean;
   /** Ids of holds that a dry run takes as just ended, to show what their release would do. */
@@ -86,6 +89,7 @@ export function startRun(name: FunctionName, host: Host, askedDry = false, start
     log,
     voice: host.voice ?? LAMBDA_VOICE,
     holds,
+    policies: host.policies ?? new Policies(aws, settings.state, !host.actor),
     references: new References(aws, settings, { name, runId: id, isFunction: !host.actor, mayStore: !dryRun }, holds),
     heavyWork: new Turns(),
   };

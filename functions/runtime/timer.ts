@@ -35,7 +35,7 @@ export function withTimerDuties(name: FunctionName, invoke: Invoke, { prepare, c
     const unprepared = (await prepare?.(run)) ?? [];
     const remainingMs = host.remainingMs && host.remainingMs - (host.clock.monotonic() - began);
     const [report, pause, unkept] = await together(
-      invoke(event, { ...host, remainingMs }),
+      invoke(event, { ...host, remainingMs, policies: run.policies }),
       describePause(run),
       keep(run, name, sharedSettings(host.env)),
     );

@@ -42,6 +42,12 @@ export const stateAddress = {
   catalog: (state: Prefix): Address => state.object("runs/catalog.json"),
   holds: (state: Prefix): Prefix => state.child("holds"),
   heldPlaces: (state: Prefix): Address => state.object("references/held.json"),
+  allPolicies: (state: Prefix): Prefix => state.child("policy"),
+  policy: (state: Prefix): Address => state.object("policy/current.json"),
+  policyVersions: (state: Prefix): Prefix => state.child("policy/versions"),
+  policyVersion: (state: Prefix, number: number): Address =>
+    state.object(`policy/versions/${String(number).padStart(6, "0")}.json`),
+  policyMemory: (state: Prefix, id: string): Address => state.object(`policy-memory/${id}.json`),
   settings: (state: Prefix): Prefix => state.child("settings"),
   probes: (state: Prefix): Prefix => state.child("probes"),
 };

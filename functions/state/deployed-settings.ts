@@ -1,8 +1,11 @@
 /** Each timer leaves its function's settings under the state location, so that the command line can act as it does. */
+
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
+import { listPage } from "../aws/listing.js";
 import { putObject } from "../aws/objects.js";
+import { inParallel } from "../core/concurrency.js";
 import type { Address, Prefix } from "../core/prefix.js";
 import { encodeVersioned } from "../core/versioned-json.js";
 import { stateAddress } from "./addresses.js";
@@ -11,17 +14,21 @@ import { damaged, readStored } from "./stored.js";
 /** The settings that are set, as they were written, by their names without the prefix. */
 export type SettingTexts = Record<string, string>;
 
-const schema = z.object({ settings: z.record(z.string(), z.string()) });
+const schema = z.object({
+  settings: z.record(z.string(), z.string()),
+  /** Absent if the function is of a release that would ignore a policy. */
+  followsPolicy: z.optional(z.boolean()),
+});
 
 export const settingsAddress = (state: Prefix, name: string): Address =>
   stateAddress.settings(state).object(`${name}.json`);
 
 /** Writes only a change, so that the versions of the object are the history of the settings. */
 export async function keepSettings(aws: Aws, state: Prefix, name: string, settings: SettingTexts): Promise<void> {
-  const address = settingsAddress(state, name);
+  const [address, value] = [settingsAddress(state, name), { settings, followsPolicy: true }];
   const stored = await readStored(aws, "settings", address, schema);
-  if (stored?.kind === "value" && isDeepStrictEqual(stored.value.settings, settings)) return;
-  await putObject(aws, address, encodeVersioned("settings", { settings }));
+  if (stored?.kind === "value" && isDeepStrictEqual(stored.value, value)) return;
+  await putObject(aws, address, encodeVersioned("settings", value));
 }
 
 export async function readKeptSettings(aws: Aws, state: Prefix, name: string): Promise<SettingTexts | undefined> {
@@ -29,4 +36,12 @@ export async function readKeptSettings(aws: Aws, state: Prefix, name: string): P
   const stored = await readStored(aws, "settings", address, schema);
   if (!stored || stored.kind === "value") return stored?.value.settings;
   throw damaged("record of settings", address, stored, "The function's next timer run replaces it.");
+}
+
+/** Whether the functions that use this state follow a policy. Undefined if no timer has left its settings here. */
+export async function followsPolicy(aws: Aws, state: Prefix): Promise<boolean | undefined> {
+  const { objects } = await listPage(aws, stateAddress.settings(state));
+  const all = await inParallel(objects, 4, ({ key }) => readStored(aws, "settings", { ...state, key }, schema));
+  // The functions are deployed together, so the first timer to run after an upgrade speaks for them all.
+  return all.length > 0 ? all.some((it) => it?.kind === "value" && it.value.followsPolicy) : undefined;
 }

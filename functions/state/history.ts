@@ -25,6 +25,8 @@ const entrySchema = z.object({
   bytes: z.optional(z.number()),
   /** The rule that asked for the change, or a hold's reason. */
   rule: z.optional(z.string()),
+  /** The policy's rule that the table was under. */
+  policyRule: z.optional(z.string()),
   /** From the partition's drop record. It ties the entry to that record and its receipt, so that none is told twice. */
   droppedAt: z.optional(z.number()),
   /** A hold's id, and its scope and end in words. */

@@ -33,3 +33,15 @@ export function damaged(
   const advice = found.kind === "newer" ? "Deploy that release again." : remedy;
   return new DamagedState(`The ${what} ${uriOf(address)} cannot be read: ${found.why}. ${advice}`);
 }
+
+/** When a reading began, by this machine's clock and by AWS's. */
+export interface Began {
+  monotonic: number;
+  date?: number;
+}
+
+/** A frozen process's own clock may stand still, and AWS's moves only with a reply. */
+export function ageOf(aws: Aws, began: Began): number {
+  const byAws = began.date === undefined ? 0 : aws.now() - began.date;
+  return Math.max(aws.clock.monotonic() - began.monotonic, byAws);
+}

@@ -16,6 +16,7 @@ export function parameter(parameters: Parameters, name: string): string | undefi
 /** A property that is spelled in another case is replaced too, since two spellings would make it unreadable. */
 export function overridden(parameters: Parameters | undefined, values: Parameters): Parameters {
   const replaced = new Set(Object.keys(values).map((name) => name.toLowerCase()));
+  if (replaced.size === 0) return parameters ?? {};
   const kept = Object.entries(parameters ?? {}).filter(([name]) => !replaced.has(tidy(name).toLowerCase()));
   return { ...Object.fromEntries(kept), ...values };
 }

@@ -5,6 +5,7 @@ import { editsBetween, nearest, readBoolean, readKeyword, readWholeNumber, tidy 
 import { readDateFormat } from "./date-format.js";
 import { foldersProperty, type Parameters, parameter, soleValue, valuesOf } from "./parameters.js";
 import type { PartitionKey } from "./partition-key.js";
+import type { Retention } from "./period.js";
 import type { Projection } from "./projection.js";
 import { why } from "./reasons.js";
 import { readTemplate } from "./template.js";
@@ -18,13 +19,6 @@ export type Mode = "ADD" | "DROP" | "SYNC";
 export function readMode(text: string): Mode {
   const mode = readKeyword(text, ["ADD", "DROP", "SYNC", "FULL"]);
   return mode === "FULL" ? "SYNC" : mode;
-}
-
-export interface Retention {
-  periodMs: number;
-  /** Absent when age counts from the partition's creation. */
-  timestamp?: Timestamp;
-  keepNewest: number;
 }
 
 /** A table's properties, read. A bad value adds a warning and turns off what it belongs to. */
@@ -47,7 +41,11 @@ export interface Properties {
   hasPeriod: boolean;
   /** How its values are read as times, whether or not it has a period. */
   timestamp?: Timestamp;
+  keepNewest: number;
   retention?: Retention;
+  /** Why a policy's rule keeps the table's data, whatever the table asks. */
+  keptBy?: Reason;
+  owner?: string;
   maxDropPercent: number;
   /** Why every drop and deletion is off, if it is. */
   deletionBlockedBy?: Reason;
@@ -60,16 +58,17 @@ export const DISCOVER = "discover.partitions";
 export const PERIOD = "partition.retention.period";
 export const FREQUENCY = "metastore.partition.management.task.frequency";
 export const READY_MARKER = "tablekeeper.discover.ready-marker";
-const EXTERNAL = "EXTERNAL";
+export const EXTERNAL = "EXTERNAL";
 export const PURGE = "external.table.purge";
 const MODE = "tablekeeper.discover.mode";
 export const TIMESTAMP = "tablekeeper.retention.timestamp";
 export const FORMAT = "tablekeeper.retention.format";
-const ZONE = "tablekeeper.retention.time-zone";
-const KEEP_NEWEST = "tablekeeper.retention.keep-newest";
+export const ZONE = "tablekeeper.retention.time-zone";
+export const KEEP_NEWEST = "tablekeeper.retention.keep-newest";
 const MAX_DROP = "tablekeeper.max-drop-percent";
 const COLUMNS = "tablekeeper.discover.columns";
-const OURS = [MODE, COLUMNS, READY_MARKER, TIMESTAMP, FORMAT, ZONE, KEEP_NEWEST, MAX_DROP];
+export const OWNER = "tablekeeper.owner";
+export const OURS = [MODE, COLUMNS, READY_MARKER, TIMESTAMP, FORMAT, ZONE, KEEP_NEWEST, MAX_DROP, OWNER];
 
 /** One of ours under the prefix of Hive's period, or under none. */
 const WRONG_PREFIX =
@@ -136,6 +135,7 @@ export function readProperties(
     readyMarker: bad.has(READY_MARKER) ? null : readyMarker,
     followsColumns: read(COLUMNS, (text) => readKeyword(text, ["follow"])) !== undefined,
     frequencyMs: read(FREQUENCY, readDuration),
+    owner: parameter(parameters, OWNER) || undefined,
     hasPeriod: parameter(parameters, PERIOD) !== undefined,
     maxDropPercent: read(MAX_DROP, (text) => readWholeNumber(text.replace(/%$/, ""), 0, 100)) ?? 50,
   };
@@ -149,12 +149,16 @@ export function readProperties(
   else if (period && period.ms < HOUR) warnings.push(why.shortPeriod(period));
   const purgeWaitsFor = [PERIOD, EXTERNAL, PURGE, DISCOVER].map((name) => bad.get(name)).find(Boolean) ?? ambiguity;
   const retention = periodMs === undefined || deletionBlockedBy ? undefined : { periodMs, ...ageing };
-  return { ...properties, timestamp: ageing.timestamp, retention, purgeWaitsFor, deletionBlockedBy, bad, warnings };
+  return { ...properties, ...ageing, retention, purgeWaitsFor, deletionBlockedBy, bad, warnings };
 }
 
 type Read = <Value>(name: string, reader: (text: string) => Value) => Value | undefined;
 
-function readAgeing(read: Read, keys: PartitionKey[], projections: Projection[]): Omit<Retention, "periodMs"> {
+function readAgeing(
+  read: Read,
+  keys: PartitionKey[],
+  projections: Projection[],
+): Pick<Retention, "timestamp" | "keepNewest"> {
   const pieces = read(TIMESTAMP, (text) => {
     const found = readTemplate(text, keys);
     if (found.some((piece) => typeof piece === "number")) return found;

@@ -6,6 +6,8 @@ export interface Scope {
   table?: TableName;
   database?: string;
   pattern?: TablePattern;
+  /** In small letters. It narrows whatever the other fields select, or what a command takes by default. */
+  owner?: string;
 }
 
 /** If not, a command takes the tables that it takes by default. */

@@ -52,6 +52,8 @@ export interface TableDefinition {
 export interface Table extends TableName {
   /** As Glue gave it. */
   definition: TableDefinition;
+  /** The properties that a policy's rule puts in the place of the table's own. They are never written to Glue. */
+  overrides: Parameters;
   type: string;
   keys: PartitionKey[];
   descriptor: Descriptor;
@@ -80,8 +82,13 @@ export const TEMPLATE = "storage.location.template";
 /** Statistics and the like change all the time and mean nothing here. */
 const ACTED_ON = /^\W*(?:discover|partition\.|external|metastore|storage|projection|table_type)/i;
 
-export function describeTable(database: string, definition: TableDefinition): Table {
-  const { Parameters: parameters = {}, StorageDescriptor: descriptor = {} } = definition;
+export function isActedOn(property: string): boolean {
+  return ACTED_ON.test(property) || isMeantForUs(property);
+}
+
+export function describeTable(database: string, definition: TableDefinition, overrides: Parameters = {}): Table {
+  const { StorageDescriptor: descriptor = {} } = definition;
+  const parameters = overridden(definition.Parameters, overrides);
   const type = definition.TableType?.trim().toUpperCase() || "EXTERNAL_TABLE";
   const keys = (definition.PartitionKeys ?? []).map((key) => partitionKey(key.Name ?? "", key.Type));
   const ignored: Reason[] = [];
@@ -97,7 +104,7 @@ export function describeTable(database: string, definition: TableDefinition): Ta
   properties.warnings.push(...(gap ? [gap] : []), ...nested.slice(0, 1).map(why.nestedValue));
   const foreign = whyForeign(definition, type, placesOf({ ...laidOut, location })) ?? laidOut.foreign;
   const unmanaged = foreign ?? whyUnmanaged(definition, { database, name: definition.Name ?? "" });
-  const actedOn = Object.entries(parameters).filter(([name]) => ACTED_ON.test(name) || isMeantForUs(name));
+  const actedOn = Object.entries(parameters).filter(([name]) => isActedOn(name));
   const fingerprint = digest(
     type,
     unmanaged?.code,
@@ -118,6 +125,7 @@ export function describeTable(database: string, definition: TableDefinition): Ta
     isProjected && retention ? whyAthenaStillReads(keys, projections, retention.periodMs) : undefined;
   const read = {
     definition,
+    overrides,
     type,
     keys,
     descriptor,
@@ -133,8 +141,9 @@ export function describeTable(database: string, definition: TableDefinition): Ta
 }
 
 /** The table as it would be with other properties. */
-export function withProperties({ database, definition }: Table, values: Parameters): Table {
-  return describeTable(database, { ...definition, Parameters: overridden(definition.Parameters, values) });
+export function withProperties({ database, definition, overrides }: Table, values: Parameters): Table {
+  const changed = { ...definition, Parameters: overridden(definition.Parameters, values) };
+  return describeTable(database, changed, overridden(overrides, values));
 }
 
 /** The folders that its partitions are looked for in. */
@@ -200,4 +209,8 @@ function whyUnmanaged(
 export function layoutOf(table: Table): Layout {
   if (!table.layout) throw new InputError(table.layoutError ?? why.noLocation());
   return table.layout;
+}
+
+export function isWithoutData({ foreign }: Table): boolean {
+  return foreign?.code === "view" || foreign?.code === "resourceLink";
 }

@@ -113,7 +113,7 @@ export const RIGHTS: Right[] = [
     JOBS,
     [GET],
     ["*"],
-    "To read the state: holds, every table's drop records, last runs, leases and history, receipts and its own progress.",
+    "To read the state: the policy, holds, every table's drop records, last runs, leases and history, receipts and its own progress.",
   ),
   inState([...TIMERS, RESTORE], [PUT], ["leases/*", "runs/*"], "To take a table's lease, and to record a run."),
   inState([...TIMERS, RESTORE], [PUT, DELETE], ["cursors/*"], "To go on in the next invocation where this one ends."),
@@ -153,6 +153,8 @@ export const RIGHTS: Right[] = [
   ),
   inState(JOBS, [PUT, DELETE], ["holds/*"], "No role that a hold binds can lift one.", { deny: true }),
 
+  inState([EXPIRE], [PUT], ["policy-memory/*"], "To note what keeps each table's data under the policy."),
+  inState(ALL, [PUT, DELETE], ["policy/*"], "No function can change the policy that it follows.", { deny: true }),
   right(JOBS, ["sts:AssumeRole"], "roles", "To act in another owner's prefix as that owner's role."),
   right(JOBS, ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"], "queue", "To take its messages."),
   right(

@@ -119,7 +119,7 @@ test.each([
   const days = times(1500, (n) => pad(n, 4));
   const table = widened(lake, days, FOLLOW);
   const reports = [];
-  while (!reports.at(-1)?.complete && reports.length < 40)
+  while (!reports.at(-1)?.complete && reports.length < 80)
     reports.push(await lake.discover(payload, { requests: 40 }).catch((error) => error.report));
   expect(reports.filter(({ updated }) => updated).length).toBeGreaterThan(1);
   expect(reports.reduce((sum, { updated = 0 }) => sum + updated, 0)).toBe(1500);

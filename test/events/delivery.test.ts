@@ -325,7 +325,7 @@ describe("cost", () => {
     ["EventBridge events whose keys could be encoded", bridged, "dt=10%3A00", {}],
     ["encoded EventBridge events", (key) => bridged(formEncode(key)), "dt=1", {}],
     ["notifications with a ready marker", notification, "dt=1", { "tablekeeper.discover.ready-marker": "f 0999" }],
-  ])("1,000 %s in one partition cost three partition calls and three to S3", async (_, send, folder, properties) => {
+  ])("1,000 %s in one partition cost three partition calls and four to S3", async (_, send, folder, properties) => {
     const lake = await openDirectLake();
     const table = lake.table({ properties });
     await lake.discover();
@@ -338,14 +338,14 @@ describe("cost", () => {
       ...LOOK_UP,
       GetPartitions: 1,
       BatchCreatePartition: 1,
-      GetObject: 2,
+      GetObject: 3,
       ListObjectsV2: 1,
     });
 
     lake.sandbox.resetRequests();
     await lake.register(batch);
     const asked = folder.includes("%") ? 2 : 1;
-    expect(lake.sandbox.counts).toEqual({ ...LOOK_UP, BatchGetPartition: asked, GetObject: 1 });
+    expect(lake.sandbox.counts).toEqual({ ...LOOK_UP, BatchGetPartition: asked, GetObject: 2 });
   });
 
   test("new partitions of one table share their Glue calls", async () => {
@@ -365,7 +365,7 @@ describe("cost", () => {
     expect(lake.sandbox.requests.filter(({ input }) => input.Key?.includes("leases/"))).toEqual([]);
   });
 
-  test("a cold start in a catalog of 10,000 tables makes eight requests", async () => {
+  test("a cold start in a catalog of 10,000 tables makes nine requests", async () => {
     const lake = await openDirectLake();
     const table = lake.table().put("dt=1/f");
     const like = { PartitionKeys: [{ Name: "dt" }], Parameters: { "discover.partitions": "true" } };
@@ -377,6 +377,6 @@ describe("cost", () => {
     expect(JSON.parse(lake.sandbox.s3.text("state", INDEX)).tables).toHaveLength(10_000);
     lake.sandbox.resetRequests();
     await lake.register(viaSqs(bridged("t/dt=1/f")));
-    expect([table.values(), lake.sandbox.requests.length]).toEqual([["1"], 8]);
+    expect([table.values(), lake.sandbox.requests.length]).toEqual([["1"], 9]);
   });
 });

@@ -68,13 +68,13 @@ describe("late, repeated and out of order", () => {
     expect(table.values()).toEqual([]);
   });
 
-  test("1,000 late events for a large expired partition cost one partition call and two to S3", async () => {
+  test("1,000 late events for a large expired partition cost one partition call and three to S3", async () => {
     const keys = times(3000, (at) => `dt=1/${pad(at, 4)}`);
     const { lake } = await withExpired({ keys });
     const late = keys.filter((_, at) => at % 3 === 0).map((key) => bridged(`t/${key}`, { at: NOW, etag: ETAG }));
     lake.sandbox.resetRequests();
     expect((await lake.register(viaSqs(late))).stayedExpired).toBe(1);
-    expect(lake.sandbox.counts).toEqual({ GetDatabase: 1, GetTable: 1, BatchGetPartition: 1, GetObject: 2 });
+    expect(lake.sandbox.counts).toEqual({ GetDatabase: 1, GetTable: 1, BatchGetPartition: 1, GetObject: 3 });
   });
 
   test("after the purge, a late event registers nothing", async () => {
@@ -133,7 +133,7 @@ describe("late, repeated and out of order", () => {
     table.add("1", "dt=1");
     lake.sandbox.resetRequests();
     await lake.register(notification("t/dt=1/old"));
-    expect(lake.sandbox.counts).toEqual({ GetDatabase: 1, GetTable: 1, BatchGetPartition: 1, GetObject: 1 });
+    expect(lake.sandbox.counts).toEqual({ GetDatabase: 1, GetTable: 1, BatchGetPartition: 1, GetObject: 2 });
   });
 
   test("a write during a purge waits for its end, and is then registered without the old data", async () => {

@@ -130,8 +130,8 @@ describe("the command", () => {
       "",
     ]);
     expect((await lake.tk("history db.t --csv")).out.split("\n")).toEqual([
-      "at,action,table,values,location,objects,bytes,rule,runId,actor,hold,scope,source",
-      '"2026-12-01T12:00:00Z","purged","db.t","[""2020-01-01""]","s3://b/t/dt=2020-01-01",2,30,"partition.retention.period=30d","run-1","expire-partitions (timer)",,,"journal"',
+      "at,action,table,values,location,objects,bytes,rule,runId,actor,hold,scope,source,policyRule",
+      '"2026-12-01T12:00:00Z","purged","db.t","[""2020-01-01""]","s3://b/t/dt=2020-01-01",2,30,"partition.retention.period=30d","run-1","expire-partitions (timer)",,,"journal",',
       "",
     ]);
     expect((await lake.json("history --since 1h")).entries).toHaveLength(2);

@@ -8,13 +8,13 @@ const look = (lake) => lake.discover({ Records: [{ eventSource: "aws:sqs", messa
 const records = (lake) => lake.sandbox.s3.keys("state", "tk/records/");
 
 test.each([[{}], [{ table: "db.t" }]])(
-  "after %j, a look at a small unchanged table takes six requests",
+  "after %j, a look at a small unchanged table takes six requests, and its invocation one for the policy",
   async (first) => {
     const lake = await openDirectLake();
     lake.table({ properties: RETAINED }).put("dt=1/f", "dt=2/f");
     await lake.discover(first);
-    const six = { GetDatabase: 1, GetTable: 1, GetObject: 2, GetPartitions: 1, ListObjectsV2: 1 };
-    expect([(await look(lake)).requests, (await look(lake)).requests]).toEqual([six, six]);
+    const seven = { GetDatabase: 1, GetTable: 1, GetObject: 3, GetPartitions: 1, ListObjectsV2: 1 };
+    expect([(await look(lake)).requests, (await look(lake)).requests]).toEqual([seven, seven]);
   },
 );
 

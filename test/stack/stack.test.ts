@@ -201,9 +201,21 @@ describe("roles", () => {
     expect(Object.keys(statements).filter(may)).toEqual(["hold-deletions"]);
   });
 
+  it.each(["s3:PutObject", "s3:DeleteObject"])("cannot be given %s on the policy or its earlier versions", (action) => {
+    const { statements } = stackOf(DELETING);
+    const administrator = { Effect: "Allow", Action: "*", Resource: "*" };
+    const whoMay = (key) =>
+      Object.keys(statements).filter((name) =>
+        allows([...statements[name], administrator], action, object(`${STATE}/${key}`)),
+      );
+    expect([whoMay("policy/current.json"), whoMay("policy/versions/000001.json")]).toEqual([[], []]);
+    expect(whoMay("elsewhere.json")).toEqual(Object.keys(statements));
+  });
+
   it("let hold-deletions change nothing but holds and its log, and reach no part of the lake", () => {
     const rights = stackOf({ ...DELETING, ROLES: `s3://partner/=${ROLE}` })
-      .statements["hold-deletions"].flatMap(({ Action, Resource }) => Action.map((action) => `${action} ${Resource}`))
+      .statements["hold-deletions"].filter(({ Effect }) => Effect === "Allow")
+      .flatMap(({ Action, Resource }) => Action.map((action) => `${action} ${Resource}`))
       .filter((right) => !/^(?:glue:Get|logs:)/.test(right));
     expect(rights).toEqual([
       `s3:ListBucket ${object(STATE)}`,

@@ -3,6 +3,7 @@ import { why } from "../../jobs/adopt/reasons.js";
 import type { Audit } from "../../reports/audit/audit.js";
 import { COUNTS, type CountName, type TableAudit } from "../../reports/audit/table-audit.js";
 import { columns, counted, csvLines, describeBytes } from "../printable.js";
+import { attributionLines } from "../scope-option.js";
 
 /** The counts that people are shown, with their headings. */
 export const SHOWN: [CountName, string][] = [
@@ -32,9 +33,10 @@ export function auditLines(audit: Audit, region?: string): string[] {
   const { tables, totals, pattern } = audit;
   const cellsOf = (counts: Record<CountName, number | null>): string[] =>
     SHOWN.map(([name]) => describeCount(name, counts[name]));
+  const hasRules = tables.some(({ policyRule }) => policyRule);
   const rows = columns([
-    ["TABLE", "OPTED IN", ...SHOWN.map(([, heading]) => heading.toUpperCase())],
-    ...tables.map((table) => [table.table, describeStanding(table), ...cellsOf(table)]),
+    ["TABLE", "OPTED IN", ...SHOWN.map(([, heading]) => heading.toUpperCase()), hasRules ? "RULE" : ""],
+    ...tables.map((table) => [table.table, describeStanding(table), ...cellsOf(table), table.policyRule ?? ""]),
     ...(tables.length > 1 ? [["In all", String(totals.optedIn), ...cellsOf(totals)]] : []),
   ]);
   const summary = `${counted(totals.tables, "table")}, ${totals.inTrouble || "none"} with something to fix. Nothing was changed.`;
@@ -48,14 +50,14 @@ export function auditLines(audit: Audit, region?: string): string[] {
   ];
 }
 
-function detailLines({ table, findings, suggested }: TableAudit): string[] {
+function detailLines({ table, findings, suggested, ...attribution }: TableAudit): string[] {
   const under = (label: string, lines: (string | undefined)[]): string[] =>
     lines.filter(Boolean).map((line, at) => `  ${(at === 0 ? label : "").padEnd(9)}${line}`);
   const lines = [
     ...findings.flatMap(({ severity, text, remedy }) => under(severity, [text, remedy])),
     ...under("suggest", settingsIn(suggested)),
   ];
-  return lines.length > 0 ? ["", table, ...lines] : [];
+  return lines.length > 0 ? ["", table, ...attributionLines(attribution).map((line) => `  ${line}`), ...lines] : [];
 }
 
 export function describeOrphans({ orphans, orphanSearch: search }: Audit): string {
@@ -96,16 +98,20 @@ const CSV_COLUMNS = [
   "suggested",
   "location",
   "lastModified",
+  "policyRule",
+  "owner",
 ] as const;
 
 /** An orphan's row has no table. A count that could not be read is left blank. */
 export function auditCsv({ tables, orphans, orphanSearch }: Audit): string[] {
-  const tableRows = tables.map(({ table, optedIn, complete, location, findings, suggested, ...counts }) => ({
-    ...{ table, optedIn, complete, location },
-    ...Object.fromEntries(COUNTS.map((name) => [name, counts[name] ?? undefined])),
-    findings: findings.map(({ code }) => code).join(" "),
-    suggested: settingsIn(suggested).join("; "),
-  }));
+  const tableRows = tables.map(
+    ({ table, optedIn, complete, location, policyRule, owner, findings, suggested, ...counts }) => ({
+      ...{ table, optedIn, complete, location, policyRule, owner },
+      ...Object.fromEntries(COUNTS.map((name) => [name, counts[name] ?? undefined])),
+      findings: findings.map(({ code }) => code).join(" "),
+      suggested: settingsIn(suggested).join("; "),
+    }),
+  );
   const orphanRows = orphans.map((orphan) => ({ ...orphan, complete: orphanSearch?.complete, findings: "orphan" }));
   return csvLines(CSV_COLUMNS, [...tableRows, ...orphanRows]);
 }

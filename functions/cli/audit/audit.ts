@@ -7,7 +7,7 @@ import { audit } from "../../reports/audit/audit.js";
 import { demandDatabase } from "../../runner/catalog.js";
 import { inspect, readNames } from "../inspection.js";
 import { single, withExamples, withLakeOptions } from "../options.js";
-import { readPattern, warnOfUnmet, withScope } from "../scope-option.js";
+import { ownerOption, readPattern, warnOfUnmet, withScope } from "../scope-option.js";
 import type { Terminal } from "../terminal.js";
 import { auditCsv, auditLines } from "./audit-text.js";
 import { auditPage } from "./page.js";
@@ -15,14 +15,15 @@ import { readRetain, startLooking, tableProgress } from "./shared-options.js";
 
 export function addAudit(program: Command, terminal: Terminal): void {
   const command = withScope(program.command("audit"), "every table")
+    .addOption(ownerOption())
     .description("show what is wrong in every table, and what it needs; changes nothing")
 
     .option("--orphans <location>", "also list what under s3://bucket/prefix/ belongs to no table", single)
     .option("--retain <period>", "show what would expire if every table had this period", single)
     .addOption(new Option("--csv", "print a row for each table and orphan").conflicts("json"))
     .option("--html <file>", "also write the audit as one page", single)
-    .action(async (typed, { database, orphans, retain, csv, html, ...options }) => {
-      const request = { pattern: readPattern(typed, database), orphans: orphans && Prefix.read(orphans) };
+    .action(async (typed, { database, owner, orphans, retain, csv, html, ...options }) => {
+      const request = { pattern: readPattern(typed, database), owner, orphans: orphans && Prefix.read(orphans) };
       if (html) demandWritable(html);
       let region: string | undefined;
       let hasState = false;

@@ -1,8 +1,10 @@
 import type { TableRules } from "../../assess/rules.js";
+import { supposing } from "../../assess/rules.js";
 import type { Reason } from "../../core/reason.js";
 import type { PropertyValues } from "../../table/parameters.js";
+import { overridden } from "../../table/parameters.js";
 import { DISCOVER, PERIOD, PURGE, parameter, TIMESTAMP, valuesOf } from "../../table/properties.js";
-import { fullName, withProperties } from "../../table/table.js";
+import { fullName } from "../../table/table.js";
 import { dateAmong, whyDoubted, whyUnfitToPurgeBy } from "./clock.js";
 import type { Examination } from "./examination.js";
 import { needs, why } from "./reasons.js";
@@ -33,7 +35,7 @@ export function planAdoption(rules: TableRules, examination: Examination, wishes
   const adoption = planChanges(rules, suggested, wishes);
   if (!wishes.purge || "skipped" in adoption || Object.keys(adoption.changes).length === 0) return adoption;
 
-  const { timestamp, retention } = withProperties(rules.table, adoption.changes).properties;
+  const { timestamp, retention } = supposing(rules, adoption.changes).table.properties;
   const unproved = timestamp
     ? whyUnfitToPurgeBy(timestamp, retention?.periodMs ?? 0, examination)
     : guess.rivals && needs.unclearTimestamp(guess.rivals);
@@ -68,19 +70,23 @@ function withWarning(adoption: Adoption, warning: Reason, ifSkipped: Reason | un
 
 /** Suggestions only fill what is unset, and nothing starts to delete without `purge`. */
 function planChanges(rules: TableRules, suggested: PropertyValues, { retain, purge }: Wishes): Adoption {
-  const parameters = rules.table.definition.Parameters ?? {};
-  const { properties } = rules.table;
+  const { properties, definition, overrides } = rules.table;
+  const parameters = overridden(definition.Parameters, overrides);
+  const retainedBy = rules.policyRule?.retain && rules.policyRule.name;
   const wanted: PropertyValues = { [DISCOVER]: "true", ...suggested, ...(retain && { [PERIOD]: retain }) };
   const hasOwnWish = parameter(parameters, PURGE) !== undefined;
   if (purge) wanted[PURGE] = "true";
   else if (!hasOwnWish && properties.purges) wanted[PURGE] = "false";
   const isSet = ([name, value]: [string, string]): boolean =>
     valuesOf(parameters, name).join().toLowerCase() === value.toLowerCase();
-  const changes = Object.fromEntries(Object.entries(wanted).filter((entry) => !isSet(entry)));
-
-  const warnings: Reason[] = [];
+  const isGiven = ([name]: [string, string]): boolean => name in overrides || Boolean(retainedBy && name === PERIOD);
+  const changes = Object.fromEntries(Object.entries(wanted).filter((entry) => !isSet(entry) && !isGiven(entry)));
+  // Under a rule that has no period, the table's own period counts only once the table itself has opted in.
+  if (retain && !retainedBy && DISCOVER in overrides) changes[DISCOVER] = "true";
+  const warnings = retainedBy && (retain || purge) ? [why.retentionByRule(retainedBy)] : [];
   if (!purge && hasOwnWish && properties.purges) {
-    if (properties.hasPeriod && !rules.isOptedIn) return { skipped: why.wouldStartPurging() };
+    if (properties.hasPeriod && DISCOVER in changes && !rules.isOptedInToRetention)
+      return { skipped: why.wouldStartPurging() };
     // With a period in force, any suggestion may bring more partitions under it.
     const risky = properties.hasPeriod ? [PERIOD, ...Object.keys(suggested)] : [PERIOD];
     const withheld = risky.filter((name) => name in changes);
@@ -88,7 +94,7 @@ function planChanges(rules: TableRules, suggested: PropertyValues, { retain, pur
     if (withheld.length > 0) warnings.push(why.alreadyPurges(withheld));
   }
 
-  const { layout, properties: after } = withProperties(rules.table, changes);
+  const { layout, properties: after } = supposing(rules, changes).table;
   if (PERIOD in changes && after.retention && !after.retention.timestamp) warnings.push(why.agesByCreation());
   if (purge && layout && !rules.settings.purgeLocations.some((prefix) => layout.root.overlaps(prefix))) {
     warnings.push(why.outsidePurgeLocations(layout.root.places.map(({ uri }) => uri).join(",")));

@@ -137,13 +137,13 @@ export interface Overview {
 /** Only so many tables' partitions are in memory at a time. */
 export const TABLES_AT_ONCE = 8;
 
-export async function readOverview(run: Run, pattern: TablePattern): Promise<Overview> {
+export async function readOverview(run: Run, pattern: TablePattern, owner?: string): Promise<Overview> {
   const locations = new Set<string>();
   const wanted = ({ table }: TableRules): boolean => {
     for (const { uri } of locationsOf(table.definition)) locations.add(uri);
     return pattern.matches(fullName(table));
   };
-  const { found, unread } = await surveyCatalog(run, { wanted, beyond: "names" });
+  const { found, unread } = await surveyCatalog(run, { wanted, owner, beyond: "names" });
   run.deadline.stopIfNear();
   return {
     tables: found.sort((a, b) => compareKeys(fullName(a.name), fullName(b.name))),

@@ -3,7 +3,6 @@ import { assess, holdAmong, whyDropsRefused, whyNothingAdded } from "../../asses
 import { readCircumstances } from "../../assess/circumstances.js";
 import type { ExpiryRule } from "../../assess/expiry.js";
 import type { TableRules } from "../../assess/rules.js";
-import { OPT_IN, supposing } from "../../assess/rules.js";
 import type { Reason } from "../../core/reason.js";
 import type { Objection } from "../../deletion/vetoes.js";
 import type { Aged } from "../../drop-records/record.js";
@@ -11,7 +10,7 @@ import type { Run } from "../../runner/run.js";
 import { layoutOf } from "../../table/table.js";
 import type { Comparison } from "./comparison.js";
 
-/** What the timers would do to a table once it has opted in: discovery first, then retention on what that leaves. */
+/** What the timers would do to a table under these rules: discovery first, then retention on what that leaves. */
 export interface Forecast {
   add: number;
   drop: number;
@@ -26,10 +25,14 @@ export interface Forecast {
   rule?: ExpiryRule;
 }
 
-export async function forecast(run: Run, asItIs: TableRules, comparison: Comparison): Promise<Forecast> {
+export async function forecast(
+  run: Run,
+  rules: TableRules,
+  comparison: Comparison,
+  onExpiring: (partition: Aged & { location: string }) => void = () => {},
+): Promise<Forecast> {
   const { registered, contents, fresh, empty } = comparison;
 
-  const rules = supposing(asItIs, OPT_IN);
   const { table } = rules;
   const before = await readCircumstances(run, rules);
   let held: Reason | undefined;
@@ -54,7 +57,7 @@ export async function forecast(run: Run, asItIs: TableRules, comparison: Compari
   const after = await readCircumstances(run, rules, { [Symbol.iterator]: afterDiscovery }, (it) =>
     unseen.set(it.code, it),
   );
-  const { rule: byAge } = after;
+  const byAge = rules.isOptedInToRetention ? after.rule : undefined;
   const isHeld = (partition: Aged): unknown => holdAmong(blockersOf({ is: "registered", ...partition }, after));
   const rule: ExpiryRule | undefined =
     byAge && ((it) => (byAge(it) === "expired" && isHeld(it) ? "spared" : byAge(it)));
@@ -63,7 +66,9 @@ export async function forecast(run: Run, asItIs: TableRules, comparison: Compari
   let partitions = 0;
   for (const partition of rule ? afterDiscovery() : []) {
     partitions++;
-    if (rule?.(partition) === "expired") expiring.add(partition.identity + partition.location);
+    if (rule?.(partition) !== "expired") continue;
+    expiring.add(partition.identity + partition.location);
+    onExpiring(partition);
   }
   const refusals = [dropRefusal, rule && (rules.retention.off ?? after.refusal), ...unseen.values()];
   return {

@@ -115,6 +115,10 @@ export const why = reasons({
   }),
   firstRunRefused: (refusal: Reason) => because("A guard would stop that run.", refusal),
   heldForNow: (hold: Reason) => because("More would be dropped once a hold ends.", hold),
+  retentionByRule: (rule: string) => ({
+    cause: `The policy's rule ${quoted(rule)} gives this table its period and says whether it purges, so neither is set on the table.`,
+    remedy: "To change them, change the policy.",
+  }),
   changedMeanwhile: () => ({
     cause: "Its properties, keys or location changed after the preview, so it was left alone.",
     remedy: "Run adopt again.",

@@ -3,6 +3,7 @@ import { fittingFormats } from "../../table/format-hints.js";
 import { DEFAULT_PARTITION } from "../../table/hive-escape.js";
 import { PLACE, placeNamed, soundsDated, unitNamed } from "../../table/key-names.js";
 import type { PropertyValues } from "../../table/parameters.js";
+import { overridden } from "../../table/parameters.js";
 import type { PartitionKey } from "../../table/partition-key.js";
 import { FORMAT, parameter, TIMESTAMP } from "../../table/properties.js";
 import type { Table } from "../../table/table.js";
@@ -19,7 +20,7 @@ export function timestampOf(table: Table, more: PropertyValues = {}): Timestamp 
 
 /** The timestamp, and format if one is needed, under which retention reads these partitions' values as dates. */
 export function suggestTimestamp(table: Table, partitions: string[][], now: number): Suggestion {
-  const parameters = table.definition.Parameters ?? {};
+  const parameters = overridden(table.definition.Parameters, table.overrides);
   if ([TIMESTAMP, FORMAT].some((name) => parameter(parameters, name) !== undefined)) return {};
   const all = partitions.filter((values) => !values.includes(DEFAULT_PARTITION));
   const sample = all.filter((_, at) => at % Math.ceil(all.length / 16) === 0);

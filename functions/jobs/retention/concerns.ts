@@ -26,7 +26,7 @@ export function noticeIdleRule({ work, table, retention, rule, registered }: Ret
     if (verdict === "expired") return;
     if (verdict === "spared") spared.add(expiresAt(retention, partition));
     if (verdict !== "undated") hasDated = true;
-    else if (now - (partition.createdAt ?? now) > retention.periodMs) oldUndated = partition;
+    else if (retention.rule || now - (partition.createdAt ?? now) > retention.periodMs) oldUndated = partition;
   }
   if (rule.sparesAll && spared.size > retention.keepNewest)
     work.concern(why.nothingCanExpire(why.newestUnproved(table)));

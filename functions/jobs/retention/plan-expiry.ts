@@ -19,6 +19,7 @@ import { isAtRest } from "../../drop-records/lifecycle.js";
 import { type Aged, agedOf, type DropRecord, locationOf } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { changeOf, count, note, type Remark, type Step, warn } from "../../runner/steps.js";
+import { longestPeriodMs } from "../../table/period.js";
 import { fullName } from "../../table/table.js";
 import { why } from "./reasons.js";
 
@@ -153,7 +154,7 @@ function fateOfData(
     purge: {
       ...purge,
       lastWrite: valueIfKnown(purgeCase.lastWrite),
-      periodMs: facts.retention?.periodMs,
+      periodMs: longestPeriodMs(facts.retention, valueIfKnown(purgeCase.lastWrite) ?? facts.now),
       recheck: true,
     },
     purgeAt: isoTime(filesDue),

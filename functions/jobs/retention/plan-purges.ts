@@ -16,6 +16,7 @@ import { agedOf, delayOf, endOfDelay } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import type { Due } from "../../references/reference-set.js";
 import { cancel, changeOf, count, note, retire, revive, type Step, type Write } from "../../runner/steps.js";
+import { longestPeriodMs } from "../../table/period.js";
 
 export interface PurgeFacts extends TableFacts {
   /** When the reading of the table's own partitions began, and whether that was in this invocation. */
@@ -121,7 +122,10 @@ function whileEarly(stored: VersionedRecord, { location, lastWrite, retention }:
   if (reason.code !== "filesWithinPeriod" || "unknown" in lastWrite) return [count("purgesPending")];
   const pending = note("purgesPending", location, reason);
   if (stored.record.purge?.lastWrite === lastWrite.known || !isAtRest(stored.record)) return [pending];
-  return [pending, { do: "postpone", stored, lastWrite: lastWrite.known, periodMs: retention?.periodMs }];
+  return [
+    pending,
+    { do: "postpone", stored, lastWrite: lastWrite.known, periodMs: longestPeriodMs(retention, lastWrite.known) },
+  ];
 }
 
 function caseFor(facts: PurgeFacts, { stored, neighbours, contents }: DueRecord): PurgeCase {

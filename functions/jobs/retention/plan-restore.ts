@@ -13,7 +13,7 @@ import type { VersionedRecord } from "../../drop-records/store.js";
 import { cancel, note, type Remark, revive, type Step, warn } from "../../runner/steps.js";
 import { filterFor } from "../../table/partition-filter.js";
 import { identityOf } from "../../table/partition-key.js";
-import type { Retention } from "../../table/properties.js";
+import type { Retention } from "../../table/period.js";
 import { payloadFor, type Table } from "../../table/table.js";
 import { why } from "./reasons.js";
 

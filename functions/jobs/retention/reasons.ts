@@ -1,8 +1,11 @@
 import { counted } from "../../core/amounts.js";
 import { describeDuration, isoTime } from "../../core/duration.js";
+import { messageOf } from "../../core/errors.js";
 import { because, type Reason, reasons } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
-import { PERIOD, READY_MARKER, type Retention, TIMESTAMP } from "../../table/properties.js";
+import type { Retention } from "../../table/period.js";
+import { periodSetting } from "../../table/period.js";
+import { PERIOD, READY_MARKER, TIMESTAMP } from "../../table/properties.js";
 import type { Table } from "../../table/table.js";
 import { fullName, payloadFor, type TableName } from "../../table/table.js";
 
@@ -23,7 +26,6 @@ const describeLoss = ({ gone, recorded }: Loss): string =>
   `${gone.objects} of its objects are gone: ${gone.bytes} of ${recorded.bytes} bytes.`;
 
 export const why = reasons({
-  periodIdle: (notOptedIn: Reason) => because(`Its ${PERIOD} does nothing.`, notOptedIn),
   nothingCanExpire: (cause: Reason) =>
     because("The table has partitions past its period, but nothing can expire.", cause),
   newestUnproved: ({ properties: { readyMarker } }: Table) => ({
@@ -38,6 +40,9 @@ export const why = reasons({
     cause: `The table asks for purges, but expired data was kept, such as ${location}. ${reason}`,
     remedy: "This is trouble for three days. Once the cause is gone, to schedule the purges,",
     invoke: { job: "expire", payload: payloadFor(table, { purgeKept: true }) },
+  }),
+  protectionsNotKept: (error: unknown) => ({
+    cause: `Could not record what keeps each table's data, so a table that is new or has changed could lose that unnoticed. ${messageOf(error)}`,
   }),
   trialIsMassDrop: ({ drops, total }: { drops: number; total: number }) => ({
     cause: `${drops} of ${total} partitions is more than tablekeeper.max-drop-percent allows.`,
@@ -91,9 +96,9 @@ export const why = reasons({
     cause: "Its values are registered at another location.",
     remedy: "Drop that partition, then restore this one.",
   }),
-  willExpireAgain: ({ timestamp, periodMs, keepNewest }: Retention) => ({
-    cause: `The table's properties will expire restored partitions again ${timestamp ? "on the next run" : `${describeDuration(periodMs)} from now`}${keepNewest > 0 ? ", except those that keep-newest spares" : ""}.`,
-    remedy: `Raise or remove ${PERIOD}.`,
+  willExpireAgain: ({ timestamp, periodMs, keepNewest, rule }: Retention) => ({
+    cause: `The ${rule ? "policy" : "table's properties"} will expire restored partitions again ${timestamp ? "on the next run" : `${describeDuration(periodMs)} from now`}${keepNewest > 0 ? ", except those that keep-newest spares" : ""}.`,
+    remedy: `Raise or remove ${periodSetting({ rule })}.`,
   }),
   receiptsCut: (most: number) => ({
     cause: `Only the latest ${most} purges were looked at, so more may be past saving.`,

@@ -1,11 +1,12 @@
 /** Retention on one table, in its order: finish revivals, reconcile, expire, then purge what is due. */
 
-import { whyMassDrop, whyNoAge } from "../../assess/assess.js";
+import { whyExpiryRefused, whyNoAge } from "../../assess/assess.js";
 import { Contradictions } from "../../assess/contradictions.js";
 import { readExpiryRule } from "../../assess/keep-newest.js";
 import { why as whyNot } from "../../assess/reasons.js";
-import type { Rules, TableRules } from "../../assess/rules.js";
+import type { TableRules } from "../../assess/rules.js";
 import { tableCaseOf } from "../../assess/rules.js";
+import type { Fact } from "../../core/fact.js";
 import type { Reason } from "../../core/reason.js";
 import type { Objection } from "../../deletion/vetoes.js";
 import { objectionToTable } from "../../deletion/vetoes.js";
@@ -13,6 +14,7 @@ import { stateOf } from "../../drop-records/lifecycle.js";
 import type { RecordListing } from "../../drop-records/record-listing.js";
 import { DropRecords, type ListedRecord, type RecordEntry, type VersionedRecord } from "../../drop-records/store.js";
 import type { RecordSurvey } from "../../drop-records/survey.js";
+import type { Policy } from "../../policy/policies.js";
 import { warnOfVersions } from "../../runner/account.js";
 import { hasTable } from "../../runner/catalog.js";
 import { readInChunks } from "../../runner/paced-chunks.js";
@@ -20,7 +22,7 @@ import { revive } from "../../runner/steps.js";
 import type { TableWork } from "../../runner/table-work.js";
 import { withoutHeld } from "../../runner/table-work.js";
 import type { NextCheckpoint } from "../../state/cursor.js";
-import { layoutOf, payloadFor, type Table } from "../../table/table.js";
+import { layoutOf, type Table } from "../../table/table.js";
 import { noticeIdleRule, noticeKept, noticeRevivals } from "./concerns.js";
 import { Expiry } from "./expire.js";
 import type { Retaining } from "./facts.js";
@@ -40,11 +42,6 @@ export interface RetainRequest {
 const MOST_FETCHED_WHILE_HELD = 20;
 /** In memory a record takes several times its length, so tables with a longer one take turns. */
 const LARGE_RECORD_BYTES = 2 * 1024 * 1024;
-
-/** Why the timer leaves a table alone, whatever period it has. */
-export function whyPeriodIdle({ skipped, discovery }: Rules): Reason | undefined {
-  return skipped ?? (discovery.off && why.periodIdle(discovery.off));
-}
 
 export class TableRetention {
   private readonly records: DropRecords;
@@ -78,13 +75,14 @@ export class TableRetention {
     const survey = await surveyRecords(work, records, listing);
     if (!rules.table && survey.size > 0) return tendGoneTable(work, records);
     const returning = await this.finishRevivals(survey, rules.skipped ? undefined : rules.table);
-    const idle = whyPeriodIdle(rules);
+    const idle = rules.periodIdle;
     if (!hasTable(rules)) return tally.end("skipped", idle as Reason);
 
     const tableCase = tableCaseOf(rules);
     const { table, retention } = tableCase;
     if (idle && (rules.skipped || table.properties.hasPeriod)) tally.end("skipped", idle);
-    else if (!table.properties.hasPeriod && (survey.size === 0 || request.purgeKept)) tally.warn(whyNot.noPeriod());
+    else if (!table.properties.hasPeriod && (survey.size === 0 || request.purgeKept))
+      tally.warn(rules.retention.off ?? whyNot.noPeriod());
     const objection = objectionToTable(tableCase);
     if (objection) {
       tally.end(idle ? "skipped" : "refused", objection.reason);
@@ -181,8 +179,11 @@ export class TableRetention {
     if (old.length === 0) return old;
     if (table.stillReadByAthena) tally.warn(table.stillReadByAthena);
     const expired = await withoutHeld(work, table, registered, old);
-    const forced = { job: "expire" as const, payload: payloadFor(table, { force: true }) };
-    const refusal = request.force ? undefined : whyMassDrop(table, expired.length, registered.size, forced);
+    const refusalUnder = (policy: Fact<Policy>): Reason | undefined =>
+      whyExpiryRefused({ table, policy }, registered.each(expired), registered.size, work.run.aws.now());
+    // Only a run that would be refused needs to read what was confirmed with the policy's plan.
+    let refusal = request.force ? undefined : refusalUnder(work.rules.policy);
+    if (refusal && work.rules.policyRule) refusal = refusalUnder(await work.run.policies.confirmed());
     if (refusal && request.trial) tally.warn(why.trialIsMassDrop({ drops: expired.length, total: registered.size }));
     else if (refusal) tally.end("refused", refusal);
     return refusal && !request.trial ? [] : expired;

@@ -1,15 +1,23 @@
 import type { Rules, TableRules } from "../../assess/rules.js";
 import { OPT_IN, supposing, whyOutsidePatterns } from "../../assess/rules.js";
 import { digest } from "../../core/digest.js";
-import { InputError } from "../../core/errors.js";
+import { InputError, KnownError } from "../../core/errors.js";
+import type { Fact } from "../../core/fact.js";
+import { valueIfKnown } from "../../core/fact.js";
+import { textOf } from "../../core/reason.js";
 import { tablesWithRecords } from "../../drop-records/store.js";
+import type { Policy } from "../../policy/policies.js";
+import type { Protection } from "../../policy/protection.js";
+import { extendMemory } from "../../policy/store.js";
 import { hasTable, surveyCatalog } from "../../runner/catalog.js";
 import { type Job, selectionOf, tableTarget } from "../../runner/job.js";
+import type { Run } from "../../runner/run.js";
 import { runTable } from "../../runner/table-runner.js";
 import { nextSchema } from "../../state/cursor.js";
 import { PERIOD, TIMESTAMP } from "../../table/properties.js";
 import { fullName } from "../../table/table.js";
-import { TableRetention, whyPeriodIdle } from "./retain-table.js";
+import { why } from "./reasons.js";
+import { TableRetention } from "./retain-table.js";
 
 export interface ExpireRequest {
   named: boolean;
@@ -31,16 +39,20 @@ export function retentionJob(request: ExpireRequest): Job {
         (table) => (database ?? table.database) === table.database && !whyOutsidePatterns(run.settings, table),
       );
       const recorded = new Map(inScope.map((table) => [fullName(table), table]));
-      const wanted = ({ table }: TableRules): boolean =>
-        recorded.has(fullName(table)) || (period ? !table.unmanaged : table.properties.hasPeriod);
+      const seen: Protection[] = [];
+      const wanted = ({ table, protections = [] }: TableRules): boolean => {
+        seen.push(...protections);
+        return recorded.has(fullName(table)) || (period ? !table.unmanaged : table.properties.hasPeriod);
+      };
+      const policy = await readWithMemory(run);
       const survey = await surveyCatalog(run, { database, wanted, part });
       const selection = selectionOf(run, survey, (rules) =>
-        recorded.has(fullName(rules.name)) ? undefined : period ? rules.skipped : whyPeriodIdle(rules),
+        recorded.has(fullName(rules.name)) ? undefined : period ? rules.skipped : rules.periodIdle,
       );
       for (const { table } of survey.found) recorded.delete(fullName(table));
       if (run.settings.tableTypes.length > 0 && !part?.stoppedBy)
         selection.targets.push(...[...recorded.values()].map((table) => ({ table })));
-      return selection;
+      return { ...selection, warnings: await remember(run, policy, seen) };
     },
     perform: (run, target) =>
       runTable(
@@ -59,6 +71,26 @@ export function retentionJob(request: ExpireRequest): Job {
         tableTarget(target),
       ),
   };
+}
+
+/** The timer sees every table, so it is the timer that notes what keeps each table's data. */
+async function readWithMemory({ policies }: Run): Promise<Fact<Policy>> {
+  const policy = await policies.current();
+  return valueIfKnown(policy)?.rules.length ? policies.confirmed() : policy;
+}
+
+/** Returns warnings. */
+async function remember({ aws, settings, dryRun }: Run, policy: Fact<Policy>, seen: Protection[]): Promise<string[]> {
+  if ("unknown" in policy) return [textOf(policy.unknown)];
+  const { id, memory } = policy.known;
+  if (dryRun || !settings.state || !id || !memory?.protections.with(seen, aws.now())) return [];
+  try {
+    await extendMemory(aws.with({ closing: true }), settings.state, id, seen);
+    return [];
+  } catch (error) {
+    if (!(error instanceof KnownError)) throw error;
+    return [textOf(why.protectionsNotKept(error))];
+  }
 }
 
 /** The rules as they would be if the table had opted in with the properties that are being tried. */

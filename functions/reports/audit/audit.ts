@@ -39,13 +39,17 @@ export interface Audit {
 
 export interface AuditRequest {
   pattern: TablePattern;
+  owner?: string;
   period?: string;
   orphans?: Prefix;
   onProgress?(done: number, total: number): void;
 }
 
-export async function audit(run: Run, { pattern, period, orphans: under, onProgress }: AuditRequest): Promise<Audit> {
-  const overview = await readOverview(run, pattern);
+export async function audit(
+  run: Run,
+  { pattern, owner, period, orphans: under, onProgress }: AuditRequest,
+): Promise<Audit> {
+  const overview = await readOverview(run, pattern, owner);
   let done = 0;
   const tables = await inParallel(overview.tables, TABLES_AT_ONCE, async (listed) => {
     run.deadline.stopIfNear();

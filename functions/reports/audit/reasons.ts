@@ -1,6 +1,6 @@
 import { counted, describeBytes } from "../../core/amounts.js";
 import { because, type Invocation, type Reason, reasons } from "../../core/reason.js";
-import { PERIOD } from "../../table/properties.js";
+import { periodSetting } from "../../table/period.js";
 
 /** So many of something, the first of them, and the call that fixes them. */
 interface Some {
@@ -69,9 +69,19 @@ export const found = reasons({
     cause: `It has no folder and no partition for ${sized(some, "day")} between its first and its last. ${such(some)}.`,
     remedy: "If data is due every day, run its producer for those.",
   }),
-  wouldExpire: ({ count, purges, period }: { count: number; purges: boolean; period?: string }) => ({
+  wouldExpire: ({
+    count,
+    purges,
+    period,
+    rule,
+  }: {
+    count: number;
+    purges: boolean;
+    period?: string;
+    rule?: string;
+  }) => ({
     cause: `${period ? `A period of ${period}` : "Its period"} would expire ${counted(count, "partition")}. The table ${purges ? "asks for their data to be deleted" : "keeps their data"}.`,
-    remedy: `If that is not meant, ${period ? "choose a longer one" : `raise ${PERIOD}`}.`,
+    remedy: `If that is not meant, ${period ? "choose a longer one" : `raise ${periodSetting({ rule })}`}.`,
   }),
   expiredData: (some: Some) => ({
     cause: `Retention has dropped ${sized(some, "folder")} whose data is still there. ${such(some)}`,

@@ -1,5 +1,5 @@
-import type { Rules, TableRules } from "../../assess/rules.js";
-import { supposing } from "../../assess/rules.js";
+import type { Attribution, Rules, TableRules } from "../../assess/rules.js";
+import { attributionOf, OPT_IN, policyProblems, supposing } from "../../assess/rules.js";
 import { InputError, reasonUnlessStopped } from "../../core/errors.js";
 import { type Finding, findingOf, type Graded, graded } from "../../core/finding.js";
 import type { PathIndex } from "../../core/path-index.js";
@@ -44,7 +44,7 @@ export const COUNTS = [
 export type CountName = (typeof COUNTS)[number];
 
 /** A count is null if it could not be read. */
-export interface TableAudit extends Record<CountName, number | null> {
+export interface TableAudit extends Record<CountName, number | null>, Attribution {
   /** `database.*` for a database that could not be read. */
   table: string;
   location?: string;
@@ -111,6 +111,8 @@ export class TableAuditor {
     audit.location = (table.layout?.root ?? table.location)?.uri;
     audit.manageable = !skipped;
     audit.optedIn = !rules.discovery.off;
+    Object.assign(audit, attributionOf(rules));
+    findings.push(...graded("medium", ...policyProblems(rules)));
     if (skipped) return this.measure(rules);
     if (table.layoutError) throw new InputError(table.layoutError);
     findings.push(...graded("medium", ...propertyFindings(table)));
@@ -162,7 +164,11 @@ export class TableAuditor {
     // A period that the user supposes comes with the suggestions, as it would from adopt.
     const advised = supposing(rules, { ...suggested, ...(period && { [PERIOD]: period }) });
     const ruled = period ? advised : rules;
-    const { expire, refusals, held, rule } = await forecast(run, ruled, period ? prospect : comparison);
+    const { expire, refusals, held, rule } = await forecast(
+      run,
+      supposing(ruled, OPT_IN),
+      period ? prospect : comparison,
+    );
     audit.expiring = expire;
     const dates = advised.table.properties.timestamp;
     audit.calendar = dates && calendarOf(layoutOf(advised.table).root, prospect, dates, rule, run.aws.now());
@@ -170,7 +176,11 @@ export class TableAuditor {
     const doubt = retention && whyDoubted(table, examination);
     findings.push(
       ...graded("medium", doubt, ...(audit.optedIn && !period ? refusals : [])),
-      ...graded("low", expire > 0 && found.wouldExpire({ count: expire, purges: table.properties.purges, period })),
+      ...graded(
+        "low",
+        expire > 0 &&
+          found.wouldExpire({ count: expire, purges: table.properties.purges, period, rule: retention?.rule }),
+      ),
       ...graded("low", held, ruled.table.stillReadByAthena),
       ...gapFindings(audit.calendar ?? []),
       ...graded(

@@ -1,4 +1,5 @@
 import type { TableRules } from "../../assess/rules.js";
+import { policyProblems } from "../../assess/rules.js";
 import type { Aws } from "../../aws/aws.js";
 import { containsAnything } from "../../aws/listing.js";
 import { type PartitionEntry, partitionPages } from "../../aws/partition-scan.js";
@@ -41,10 +42,10 @@ export async function checkTable(run: Run, rules: TableRules): Promise<DoctorFin
   const { table, skipped } = rules;
   const check = (look: () => Seen[] | Promise<Seen[]>): Promise<DoctorFinding[]> =>
     examine("table", fullName(table), look, { voice: run.voice });
-  if (skipped) return check(() => [warn(framed("It is skipped.", skipped))]);
+  if (skipped) return check(() => [warn(rules.uncovered ?? framed("It is skipped.", skipped))]);
   const { layout } = table;
   const findings = [
-    ...(await check(() => checkRules(rules))),
+    ...(await check(() => [...checkRules(rules), ...policyProblems(rules).map(warn)])),
     ...(await check(() => checkPurge(run, rules))),
     ...(await check(() => samplePartitions(run, table))),
     ...(layout ? await check(() => sampleKeys(run, layout)) : []),
@@ -53,7 +54,7 @@ export async function checkTable(run: Run, rules: TableRules): Promise<DoctorFin
   return findings.length > 0 ? findings : check(() => [ok(why.tableReadable(describeSettings(settingsOf(rules))))]);
 }
 
-function checkRules({ table, discovery, retention, settings: { state } }: TableRules): Seen[] {
+function checkRules({ table, discovery, retention, periodIdle, settings: { state } }: TableRules): Seen[] {
   const { layoutError, properties } = table;
   const isError = (problem: Reason): boolean =>
     problem === layoutError ||
@@ -63,7 +64,7 @@ function checkRules({ table, discovery, retention, settings: { state } }: TableR
   return [
     ...propertyProblems(table).map((problem) => (isError(problem) ? fail : warn)(problem)),
     ...graded("warn", table.stillReadByAthena),
-    ...graded("fail", discovery.on && properties.retention && retention.off),
+    ...graded(periodIdle ? "warn" : "fail", discovery.on && properties.retention && (periodIdle ?? retention.off)),
     ...graded("warn", discovery.off && !properties.bad.has(DISCOVER) && framed(idle, discovery.off)),
     ...graded("fail", state && table.layout?.root.reachesInto(state) && why.tableInsideState(state.uri)),
     ...graded("warn", whyTemplateDisagrees(table), ...misspelledProperties(table)),

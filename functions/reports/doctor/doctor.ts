@@ -92,6 +92,8 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
 
 /** Adds the tables to check to `found`. */
 async function readCatalog(run: Run, scope: Scope, found: Survey["found"]): Promise<Seen[]> {
+  const policy = await run.policies.current();
+  if ("unknown" in policy) return [fail(policy.unknown)];
   const name = scope.table;
   const writes = untried(why.catalogWritesUntried());
   if (name) {

@@ -1,4 +1,5 @@
-import type { TableRules } from "../../assess/rules.js";
+import type { Attribution, TableRules } from "../../assess/rules.js";
+import { attributionOf } from "../../assess/rules.js";
 import { containsAnything } from "../../aws/listing.js";
 import { type Address, Prefix } from "../../core/prefix.js";
 import { fieldsOf, framed, type Reason } from "../../core/reason.js";
@@ -28,7 +29,7 @@ export type ObjectStanding =
   | "unmanaged";
 
 /** What one table makes of an object. */
-export interface Membership {
+export interface Membership extends Attribution {
   table: string;
   standing: ObjectStanding;
   partition?: Record<string, string>;
@@ -42,7 +43,12 @@ type Answer = Omit<Membership, "table" | "reason" | "code"> & { reason: Reason }
 
 export async function explainInTable(run: Run, rules: TableRules, address: Address): Promise<Membership> {
   const { reason, ...standing } = await answer(run, rules, address);
-  return { table: fullName(rules.name), ...standing, ...fieldsOf(reason, run.voice, fullName(rules.name)) };
+  return {
+    table: fullName(rules.name),
+    ...attributionOf(rules),
+    ...standing,
+    ...fieldsOf(reason, run.voice, fullName(rules.name)),
+  };
 }
 
 async function answer(run: Run, rules: TableRules, address: Address): Promise<Answer> {
@@ -58,7 +64,10 @@ async function answer(run: Run, rules: TableRules, address: Address): Promise<An
     const { values, directory } = partition;
     if (!directory?.contains(address)) continue;
     const isHidden = directory.relative(address).split("/").some(isHiddenName);
-    const assessment = table.properties.hasPeriod ? view.assess({ is: "registered", ...partition }) : undefined;
+    const assessment =
+      table.properties.hasPeriod || rules.policyRule?.retain
+        ? view.assess({ is: "registered", ...partition })
+        : undefined;
     const reason = (isHidden ? why.registeredButHidden : why.registered)(assessment);
     return { standing: "registered", partition: filterFor(table, values), location: directory.location, reason };
   }

@@ -1,6 +1,6 @@
 /** What happened, and when: the journal, with its gaps filled from receipts and drop records, and the holds. */
 
-import { listFolders, listPage } from "../../aws/listing.js";
+import { listFolders, listObjects, listPage } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { isoTime, type Moment } from "../../core/duration.js";
 import { InputError } from "../../core/errors.js";
@@ -10,6 +10,9 @@ import { HoldIndex } from "../../holds/matching.js";
 import { describeScope } from "../../holds/reasons.js";
 import type { Hold, ListedHold } from "../../holds/store.js";
 import { endOf, listHolds, readHold, readRelease } from "../../holds/store.js";
+import { prepareRule, ruleFor } from "../../policy/rule.js";
+import type { StoredPolicy } from "../../policy/store.js";
+import { policySchema } from "../../policy/store.js";
 import { lookUp, surveyCatalog } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import { stateAddress, tableOfFolder } from "../../state/addresses.js";
@@ -57,6 +60,9 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
   };
   await timeline.tryTo(() => addHolds(timeline, (hold) => !isGiven(request) || isOnTables(hold)));
 
+  const isOnScope = ({ rules }: StoredPolicy): boolean =>
+    !isGiven(request) || rules.some((rule) => [...tables, ...inCatalog].some((it) => ruleFor([prepareRule(rule)], it)));
+  await timeline.tryTo(() => addPolicies(timeline, isOnScope));
   const { gaps } = timeline;
   const entries = timeline.entries();
   const isUnknown = table && found && !found.table && !entries.some((entry) => entry.table);
@@ -122,4 +128,18 @@ async function addHold(timeline: Timeline, listed: ListedHold, isWanted: HoldFil
   if (released?.modified !== at) return timeline.add({ at, action: "released", ...about, rule: "It reached its end." });
   const release = opened(released.key, await readRelease(aws, state, released));
   timeline.add({ at, action: "released", ...about, rule: release.reason, runId: release.runId, actor: release.actor });
+}
+
+/** The versions of the policy are their own history. A version that ends a rule bears on that rule's tables too. */
+async function addPolicies(timeline: Timeline, bears: (policy: StoredPolicy) => boolean): Promise<void> {
+  const versions = new Map<number, StoredPolicy>();
+  for await (const page of listObjects(timeline.aws, stateAddress.allPolicies(timeline.state)))
+    await inParallel(page, 16, ({ key }) =>
+      timeline.open("policy", key, policySchema, (it) => versions.set(it.number, it)),
+    );
+  for (const { number, at, actor, id: runId, rules } of versions.values()) {
+    if (![versions.get(number), versions.get(number - 1)].some((it) => it && bears(it))) continue;
+    const scope = `version ${number}: ${rules.map(({ name }) => name).join(", ") || "no rules"}`;
+    timeline.add({ at, action: "policyApplied", scope, actor, runId, source: "policy" });
+  }
 }

@@ -14,7 +14,7 @@ export type Happening = JournalBatch["entries"][number] & {
   /** Only the journal and the holds know these two. */
   runId?: string;
   actor?: string;
-  source: "journal" | "receipt" | "record" | "hold";
+  source: "journal" | "receipt" | "record" | "hold" | "policy";
 };
 
 export type TimelineEntry = Omit<Happening, "at" | "droppedAt"> & { at: string };

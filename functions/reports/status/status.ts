@@ -81,7 +81,10 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
     run,
     inForce.filter(({ id }) => shown.has(id)),
   );
-  const all = withTrouble(read, [...failed, ...[...slipped].map(troubleOfHold)]).sort((a, b) =>
+  const policy = await run.policies.current();
+  // Any table may be under a policy that cannot be read, and not only those that are listed.
+  const unknown = "unknown" in policy && !request.table ? [{ table: "*.*", reason: policy.unknown }] : [];
+  const all = withTrouble(read, [...unknown, ...failed, ...[...slipped].map(troubleOfHold)]).sort((a, b) =>
     a.table < b.table ? -1 : 1,
   );
   const inTrouble = all.filter(({ trouble }) => trouble.length > 0);

@@ -1,7 +1,9 @@
-import type { Rules } from "../../assess/rules.js";
+import type { Attribution, Rules } from "../../assess/rules.js";
+import { attributionOf, policyProblems } from "../../assess/rules.js";
 import { once, together } from "../../core/concurrency.js";
 import { DAY, isoTime } from "../../core/duration.js";
 import { reasonUnlessStopped } from "../../core/errors.js";
+import { valueIfKnown } from "../../core/fact.js";
 import type { Prefix } from "../../core/prefix.js";
 import { type Reason, textOf, worded } from "../../core/reason.js";
 import type { Outcome } from "../../core/report.js";
@@ -22,7 +24,7 @@ import { why } from "./reasons.js";
 /** Nobody repeats a named run that failed, and the slowest timer saves its outcome daily. */
 export const RECENT = 2 * DAY;
 
-export interface TableStatus {
+export interface TableStatus extends Attribution {
   table: string;
   /** Why no job manages its partitions. */
   skipped?: string;
@@ -68,6 +70,7 @@ export async function readTableStatus(
   const { name, table, skipped, discovery } = rules;
   const status: TableStatus = {
     table: fullName(name),
+    ...attributionOf(rules),
     skipped: skipped && textOf(skipped),
     skippedCode: skipped?.code,
     settings: hasTable(rules) ? settingsOf(rules) : undefined,
@@ -78,11 +81,14 @@ export async function readTableStatus(
   const isManaged = table !== undefined && !status.skipped;
   const isOnTimer = isManaged && !discovery.off;
   const changedAt = table?.definition.UpdateTime?.getTime() ?? table?.createdAt ?? 0;
-  const needsNoRunYet = isDryRunDeployment || (excusesNewTables && run.aws.now() - changedAt < staleAfterMs);
+  // A new policy may be what gives the table its timers, and they have not had their turn yet.
+  const ruledAt = (rules.policyRule && valueIfKnown(rules.policy)?.at) ?? 0;
+  const isNew = run.aws.now() - Math.max(excusesNewTables ? changedAt : 0, ruledAt) < staleAfterMs;
+  const needsNoRunYet = isDryRunDeployment || isNew;
   /** The jobs whose timers take this table, with how long each may leave it. */
   const timers: { [Job in JobName]?: number } = {
     discover: isOnTimer ? staleAfterMs + (table.properties.frequencyMs ?? 0) : undefined,
-    expire: isOnTimer && table.properties.retention ? staleAfterMs : undefined,
+    expire: !rules.periodIdle && table?.properties.retention ? staleAfterMs : undefined,
   };
 
   const lastRunOf = Object.fromEntries(
@@ -98,7 +104,7 @@ export async function readTableStatus(
     status.lastRuns[job] = { at, runId, outcome, reason, code };
     const wentWrong = (outcome === "failed" || outcome === "refused") && (allowedMs !== undefined || ageMs < RECENT);
     const wholeAt = last.wholeAt ?? last.at;
-    const isLate = allowedMs !== undefined && run.aws.now() - wholeAt > allowedMs;
+    const isLate = allowedMs !== undefined && run.aws.now() - Math.max(wholeAt, ruledAt) > allowedMs;
     const lostOptIn = whyOptInLost(rules, last);
     return [
       ...(lostOptIn ? [lostOptIn] : []),
@@ -135,7 +141,11 @@ export async function readTableStatus(
   };
   const asTrouble = (error: unknown): Reason[] => [reasonUnlessStopped(error)];
   const parts = await together(...[...JOBS.map(readRun), readLease(), readRecords()].map((it) => it.catch(asTrouble)));
-  const trouble = [...(isManaged ? [...propertyProblems(table), ...misspelledProperties(table)] : []), ...parts.flat()];
+  const trouble = [
+    ...(isManaged ? [...propertyProblems(table), ...misspelledProperties(table)] : []),
+    ...policyProblems(rules),
+    ...parts.flat(),
+  ];
   status.trouble = trouble.map((reason) => textOf(reason, run.voice, status.table));
   status.troubleCodes = trouble.map(({ code }) => code);
   return status;

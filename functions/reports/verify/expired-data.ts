@@ -11,6 +11,7 @@ import { DropRecords } from "../../drop-records/store.js";
 import type { Comebacks } from "../../state/history.js";
 import { readComebacks } from "../../state/history.js";
 import type { Inspection, Standard } from "./inspection.js";
+import { whyKeptLonger } from "./inspection.js";
 import { otherPlacesOf } from "./owners.js";
 import { why } from "./reasons.js";
 import type { OldData, Owner } from "./walk.js";
@@ -102,6 +103,7 @@ async function whyStillThere({ table, view }: Standard, { stored }: Expired): Pr
   );
   if (state === "kept" && lasting) return why.keptInUse(lasting.reason);
   const blocker = blockers[0]?.reason;
-  const obstacle = view.rules.retention.off ?? (blocker?.code === "noLongerExpired" ? why.periodLonger() : blocker);
+  const obstacle =
+    view.rules.retention.off ?? (blocker?.code === "noLongerExpired" ? whyKeptLonger(view.rules) : blocker);
   return (state === "kept" ? why.keptData : why.overduePurges)({ table, obstacle });
 }

@@ -12,7 +12,7 @@ import type { Held } from "../../holds/holds.js";
 import type { Registered } from "../../partitions/registered.js";
 import type { Run } from "../../runner/run.js";
 import type { Layout } from "../../table/layout.js";
-import type { Retention } from "../../table/properties.js";
+import type { Retention } from "../../table/period.js";
 import type { Table } from "../../table/table.js";
 import type { TableView } from "../table-view.js";
 import type { Ledger } from "./ledger.js";
@@ -51,7 +51,7 @@ export class Inspection {
   obstacleTo(partition: Aged): Reason | undefined {
     const { next, blockers } = assess(this.rules, { is: "registered", ...partition }, this.around);
     const blocker = blockers.find(({ verdict }) => verdict === "keep")?.reason;
-    return blocker ?? (next && next.at < this.around.now ? undefined : why.periodLonger());
+    return blocker ?? (next && next.at < this.around.now ? undefined : whyKeptLonger(this.rules));
   }
 
   /** The owner of an object, or else the hold that covers this very object. */
@@ -67,4 +67,9 @@ export class Inspection {
     if (hold && !DOUBTS.includes(hold.code)) this.ledger.add("excused", hold, location, size);
     else this.ledger.add("overdue", reason, location, size);
   }
+}
+
+/** Why the jobs keep what is past the period that `verify` judges by. */
+export function whyKeptLonger({ conflicts, retention }: Rules): Reason {
+  return conflicts[0] ?? why.periodLonger(retention.on?.also ?? retention.on ?? {});
 }

@@ -1,3 +1,4 @@
+import type { Attribution } from "../../assess/rules.js";
 import { KnownError, OutOfTime } from "../../core/errors.js";
 import { type Finding, findingOf } from "../../core/finding.js";
 import { compareKeys, detached } from "../../core/key-order.js";
@@ -15,7 +16,7 @@ export interface CountedFinding extends Finding, Partial<Size> {
   examples: string[];
 }
 
-export interface TableVerdict {
+export interface TableVerdict extends Attribution {
   table: string;
   /** What "past the period" meant. */
   rule?: string;
@@ -38,6 +39,7 @@ const MOST_LINES = 100;
 
 /** What was found in one table: a count and a few examples for each reason, however much there is. */
 export class Ledger {
+  attribution?: Attribution;
   rule?: string;
   private readonly lines = new Map<string, Line>();
 
@@ -80,6 +82,7 @@ export class Ledger {
     const findings = [...those("overdue"), ...those("unchecked")];
     return {
       table,
+      ...this.attribution,
       rule,
       overdue: total("overdue"),
       unchecked: total("unchecked"),

@@ -88,7 +88,7 @@ export class Owners {
     const { layout, retention, rule, cutoff } = this.standard;
     const [folder, verdict] = [partition.directory as Prefix, rule(partition)];
     const time = ageCountsFrom(retention, partition) ?? Number.POSITIVE_INFINITY;
-    if (retention.keepNewest > 0 && time <= cutoff + retention.periodMs) this.timesWithData.add(time);
+    if (retention.keepNewest > 0 && time <= this.inspection.around.now) this.timesWithData.add(time);
     if (verdict === "spared") return { folder, enter: (data) => void this.spared.set(partition.index, data) };
     if (verdict !== "fresh") return undefined;
     // A partition at the table's root says nothing of the age of all that lies there.

@@ -1,6 +1,7 @@
 import { isoTime } from "../../core/duration.js";
 import { quoted } from "../../core/errors.js";
 import { because, type Reason, reasons, type Wording } from "../../core/reason.js";
+import { periodSetting } from "../../table/period.js";
 import { DISCOVER, PERIOD, READY_MARKER, TIMESTAMP } from "../../table/properties.js";
 import { payloadFor, type TableName } from "../../table/table.js";
 import type { Miss } from "./lifecycle.js";
@@ -121,5 +122,8 @@ export const why = reasons({
     remedy: "Pass --state or --stage.",
   }),
 
-  periodLonger: () => ({ cause: "The table's own period does not expire them.", remedy: `Set a shorter ${PERIOD}.` }),
+  periodLonger: (retention: { rule?: string }) => ({
+    cause: "The table's period does not expire them.",
+    remedy: `Set a shorter ${periodSetting(retention)}.`,
+  }),
 });

@@ -4,30 +4,33 @@
  */
 
 import { readCircumstances } from "../../assess/circumstances.js";
-import type { ExpiryRule } from "../../assess/expiry.js";
 import { describeRule } from "../../assess/expiry.js";
+import { readExpiryRule } from "../../assess/keep-newest.js";
 import type { Rules, TableRules } from "../../assess/rules.js";
-import { expectsManagement, supposing } from "../../assess/rules.js";
+import { attributionOf, expectsManagement } from "../../assess/rules.js";
 import { keepsVersions } from "../../aws/objects.js";
 import { listOldVersions } from "../../aws/versions.js";
 import { inParallel } from "../../core/concurrency.js";
-import { isoTime, SECOND } from "../../core/duration.js";
+import { isoTime } from "../../core/duration.js";
 import { InputError } from "../../core/errors.js";
 import { type Finding, findingOf } from "../../core/finding.js";
 import type { Address } from "../../core/prefix.js";
 import { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { hasData } from "../../listing/location-kind.js";
+import { why as whyRuled } from "../../policy/reasons.js";
+import { FOREVER } from "../../policy/rule.js";
 import { hasTable, lookUp } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import { stateAddress } from "../../state/addresses.js";
 import { readLastRun } from "../../state/last-run.js";
+import { periodStart } from "../../table/period.js";
 import { PERIOD } from "../../table/properties.js";
 import { Root } from "../../table/root.js";
 import type { Scope } from "../../table/scope.js";
 import { isGiven } from "../../table/scope.js";
 import type { TableName } from "../../table/table.js";
-import { fullName, type Table } from "../../table/table.js";
+import { fullName, isWithoutData, type Table } from "../../table/table.js";
 import type { Traces } from "../select-tables.js";
 import { selectTables } from "../select-tables.js";
 import { whyOptInLost } from "../status/table-status.js";
@@ -61,7 +64,9 @@ const PLACES_AT_ONCE = 16;
 export async function verify(run: Run, request: VerifyRequest): Promise<Verification> {
   const { olderThanMs } = request;
   const isJudged = (rules: TableRules): boolean =>
-    rules.table.properties.hasPeriod || (olderThanMs !== undefined && expectsManagement(rules));
+    rules.table.properties.hasPeriod ||
+    rules.policyRule?.retain !== undefined ||
+    (olderThanMs !== undefined && expectsManagement(rules));
   const hadRetention = (name: TableName, { hasRecords, jobsSince }: Traces): boolean =>
     hasRecords(name) || jobsSince(name, 0).includes("expire");
   // By default, a period on a table of a type that no job takes is a promise too.
@@ -76,9 +81,10 @@ export async function verify(run: Run, request: VerifyRequest): Promise<Verifica
     const ledger = new Ledger(fullName(name), run.voice);
     // An earlier table of this name may have left expired data.
     const hasRecords = selected.traces.hasRecords(name);
-    const mayBeEmpty = isGiven(request) && !request.table && !hasRecords;
     await ledger.tryTo(async () => {
       const rules = await lookUp(run, name);
+      const mayBeEmpty = (isGiven(request) || rules.policyRule !== undefined) && !request.table && !hasRecords;
+      ledger.attribution = attributionOf(rules);
       if (rules.isHidden) ledger.add("unchecked", rules.skipped as Reason);
       else if (!isGiven(request) && hasTable(rules) && !isJudged(rules))
         await enterLapsed(run, rules, ledger, hasRecords);
@@ -93,10 +99,15 @@ export async function verify(run: Run, request: VerifyRequest): Promise<Verifica
   });
   const tables = [...checked, ...unread].sort((a, b) => (a.table < b.table ? -1 : 1));
   const isAnyChecked = !checked.every(isOnlyNamed) || unread.some(({ unchecked }) => unchecked > 0);
-  const warnings = [!run.settings.state && why.stateUnknown(), !isAnyChecked && why.nothingToVerify()];
+  const policy = await run.policies.current();
+  const warnings = [
+    "unknown" in policy && policy.unknown,
+    !run.settings.state && why.stateUnknown(),
+    !isAnyChecked && why.nothingToVerify(),
+  ];
   return {
     at,
-    passed: isAnyChecked && tables.every(({ findings }) => findings.length === 0),
+    passed: isAnyChecked && "known" in policy && tables.every(({ findings }) => findings.length === 0),
     tables,
     warnings: warnings.flatMap((reason) => (reason ? findingOf(reason) : [])),
   };
@@ -123,6 +134,8 @@ async function verifyTable(
 ): Promise<void> {
   const whyEmpty = rules.table && mayBeEmpty && (await whyNoData(run, rules.table));
   if (whyEmpty) return ledger.add("excused", why.holdsNoData(whyEmpty));
+  if (rules.policyRule?.retain === FOREVER && olderThanMs === undefined && rules.table)
+    return ledger.add("excused", whyRuled.retainedForever(rules.policyRule.name));
   const standard = hasTable(rules) ? await readStandard(run, rules, ledger, olderThanMs) : undefined;
   const around = standard?.view.around ?? (await readCircumstances(run, rules));
   const { holds } = around;
@@ -154,7 +167,7 @@ async function verifyTable(
 /** A table that cannot be judged is only named if it is a view or a link, or is unpartitioned and empty. */
 async function whyNoData({ aws }: Run, table: Table): Promise<Reason | undefined> {
   const { foreign, unmanaged, location } = table;
-  if (foreign) return ["view", "resourceLink"].includes(foreign.code) ? foreign : undefined;
+  if (foreign) return isWithoutData(table) ? foreign : undefined;
   // Partitions, and the files of a table format, may lie anywhere.
   if (!location || unmanaged?.code !== "unpartitioned") return undefined;
   if (await hasData(aws, location)) return undefined;
@@ -166,17 +179,20 @@ async function whyNoData({ aws }: Run, table: Table): Promise<Reason | undefined
 /** Throws the reason if the table cannot be judged. */
 async function readStandard(run: Run, rules: TableRules, ledger: Ledger, olderThanMs?: number): Promise<Standard> {
   const { table } = rules;
-  const judged = olderThanMs === undefined ? rules : supposing(rules, { [PERIOD]: `${olderThanMs / SECOND}sec` });
-  const { retention, deletionBlockedBy, bad } = judged.table.properties;
+  const { retention: own, timestamp, keepNewest, deletionBlockedBy, bad } = table.properties;
+  // A policy's rule is what was promised, even where the table's own period keeps data longer.
+  const retention = olderThanMs ? { periodMs: olderThanMs, timestamp, keepNewest } : own && { ...own, also: undefined };
   const unclear = table.unmanaged ?? deletionBlockedBy;
-  if (unclear || !retention) throw new InputError(unclear ?? bad.get(PERIOD) ?? why.noPeriod());
-  ledger.rule = `${judged === rules ? "" : "as if "}${describeRule(retention)}`;
+  if (unclear || !retention) throw new InputError(unclear ?? bad.get(PERIOD) ?? rules.uncovered ?? why.noPeriod());
+  ledger.rule = `${olderThanMs ? "as if " : ""}${describeRule(retention)}`;
   const warn = (reason: Reason): void => ledger.add("unchecked", reason);
-  const view = await TableView.open(run, rules, judged === rules ? warn : undefined);
-  const { layout, registered } = view;
+  const isAsJobs = !olderThanMs && !own?.also;
+  const view = await TableView.open(run, rules, isAsJobs ? warn : undefined);
+  const { layout, registered, around } = view;
   if (layout.gap) warn(layout.gap);
-  const { rule, now } = judged === rules ? view.around : await readCircumstances(run, judged, registered, warn);
-  return { view, table, layout, registered, retention, rule: rule as ExpiryRule, cutoff: now - retention.periodMs };
+  const rule =
+    (isAsJobs && around.rule) || (await readExpiryRule(run.aws, { ...table.properties, retention }, registered, warn));
+  return { view, table, layout, registered, retention, rule, cutoff: periodStart(retention, around.now) };
 }
 
 function checkCatalog(inspection: Inspection, { table, registered, rule, view }: Standard): void {

@@ -1,0 +1,168 @@
+import { type Command, Option } from "commander";
+import { Aws } from "../../aws/aws.js";
+import { DAY, isoTime } from "../../core/duration.js";
+import { DamagedState, InputError } from "../../core/errors.js";
+import { Fingerprints } from "../../core/fingerprints.js";
+import type { Prefix } from "../../core/prefix.js";
+import type { StoredPolicy } from "../../policy/store.js";
+import { opened, readStoredPolicy, savePolicy } from "../../policy/store.js";
+import type { PolicyPlan } from "../../reports/policy/plan.js";
+import { planPolicy } from "../../reports/policy/plan.js";
+import type { PlannedTable } from "../../reports/policy/plan-table.js";
+import type { Run } from "../../runner/run.js";
+import type { Host } from "../../runtime/host.js";
+import { stateAddress } from "../../state/addresses.js";
+import { followsPolicy } from "../../state/deployed-settings.js";
+import { startLooking, tableProgress } from "../audit/shared-options.js";
+import { demandState } from "../connection.js";
+import { inspect } from "../inspection.js";
+import type { JobOptions, LakeOptions } from "../options.js";
+import { dryRunOption, withExamples, withLakeOptions } from "../options.js";
+import type { Terminal } from "../terminal.js";
+import { EXIT } from "../terminal.js";
+import { planLines, planMarkdown } from "./plan-text.js";
+import { readPolicyFile } from "./policy-file.js";
+
+interface ApplyOptions extends JobOptions {
+  force?: boolean;
+}
+
+/** A confirmation must outlast a timer that runs only every six days. */
+const CONFIRMED_FOR = 7 * DAY;
+
+export function addPolicy(program: Command, terminal: Terminal): void {
+  const policy = program.command("policy").description("keep the retention of many tables in one reviewed file");
+  const file = ["<file>", "the policy, in YAML or JSON"] as const;
+  const planCommand = policy
+    .command("plan")
+    .description("show what a policy would change; changes nothing")
+    .argument(...file)
+    .addOption(new Option("--markdown", "print the plan as a comment for a pull request").conflicts("json"))
+    .action((path, options) => plan(terminal, path, options));
+  const applyCommand = policy
+    .command("apply")
+    .description("show that plan, ask, and store the policy")
+    .argument(...file)
+    .option("--force", "confirm the expiries in the plan that the mass-drop guard would refuse, and no others")
+    .addOption(dryRunOption())
+    .option("-y, --yes", "store the policy without asking")
+    .action((path, options) => apply(terminal, path, options));
+  const showCommand = policy
+    .command("show")
+    .description("print the stored policy")
+    .action((options) => show(terminal, options));
+  withExamples(
+    withLakeOptions(planCommand),
+    "policy plan retention.yaml",
+    "policy plan retention.yaml --stage prod --markdown",
+  );
+  withExamples(withLakeOptions(applyCommand), "policy apply retention.yaml --stage prod");
+  withExamples(withLakeOptions(showCommand), "policy show --stage prod");
+  withExamples(policy, "policy plan retention.yaml", "policy apply retention.yaml --stage prod");
+}
+
+async function plan(terminal: Terminal, path: string, options: LakeOptions & { markdown?: boolean }): Promise<void> {
+  const { rules } = readPolicyFile(path);
+  const look = async (host: Host): Promise<PolicyPlan> =>
+    (await planPolicy(startLooking(host), rules, tableProgress(terminal))).plan;
+  const planned = await inspect(terminal, options, look, options.markdown ? planMarkdown : planLines);
+  if (planned?.complete === false) terminal.exitCode = EXIT.failed;
+}
+
+async function apply(terminal: Terminal, path: string, options: ApplyOptions): Promise<void> {
+  const file = readPolicyFile(path);
+  const act = async (host: Host & { interrupt: AbortSignal }): Promise<PolicyPlan & Ending> => {
+    const run = startLooking(host);
+    const state = demandState(run.settings.state);
+    await demandFollowers(run, state, options.stage);
+    // Read before the plan, so that the policy is replaced only if it is still the one that the plan compared with.
+    const before = await readStoredPolicy(run.aws, state);
+    if (before?.kind === "newer") opened("policy", stateAddress.policy(state), before);
+    const { plan, shown } = await planPolicy(run, file.rules, tableProgress(terminal));
+    if (!options.json) terminal.print(planLines(plan));
+    const unstored = (outcome: Ending["outcome"]): PolicyPlan & Ending => ({ ...plan, outcome });
+    if (!plan.complete) return unstored("incomplete");
+    if (options.dryRun || run.settings.dryRun) return unstored("dryRun");
+    const isSameFile = before?.kind === "value" && before.value.source === file.source;
+    if (isSameFile && !(await needsNewVersion(run, plan, options))) return unstored("unchanged");
+    if (!options.yes && !(await seekConsent(terminal, plan, options, host.interrupt))) return unstored("notConfirmed");
+
+    const at = run.aws.now();
+    const partitions = options.force && Fingerprints.union(shown.refused).toBase64();
+    const memory = {
+      protections: shown.protections.map((it) => ({ seenAt: at, ...it })),
+      confirmed: partitions ? { partitions, until: at + CONFIRMED_FOR } : undefined,
+    };
+    const writer = new Aws({ send: host.sendAs([]), clock: host.clock, attempts: run.settings.attempts });
+    const stored = await savePolicy(writer, state, before, { ...file, actor: run.actor, memory });
+    return stored ? { ...plan, outcome: "applied", version: stored.number } : unstored("changedMeanwhile");
+  };
+  const linesOf = ({ outcome, version }: Ending): string[] => [
+    version ? `${ENDINGS[outcome]} ${version}.` : ENDINGS[outcome],
+  ];
+  const result = await inspect(terminal, options, act, linesOf, { runs: "hold-deletions" });
+  if (result && !["applied", "unchanged", "dryRun"].includes(result.outcome)) terminal.exitCode = EXIT.failed;
+}
+
+const ENDINGS = {
+  applied: "The policy is stored, and every job follows it within a minute. This is version",
+  unchanged: "This file is the stored policy already, so nothing was stored.",
+  dryRun: "This was a dry run, so nothing was stored.",
+  incomplete: "Nothing was stored, since the plan could not show all that would follow. Fix that, and apply again.",
+  notConfirmed: "Not confirmed, so nothing was stored.",
+  changedMeanwhile:
+    "Nothing was stored, since someone else changed the policy meanwhile. Apply again to see the new plan.",
+};
+
+interface Ending {
+  outcome: keyof typeof ENDINGS;
+  version?: number;
+}
+
+/** Functions of an earlier release would go by the tables' own properties, and delete what the policy keeps. */
+async function demandFollowers({ aws }: Run, state: Prefix, stage: string | undefined): Promise<void> {
+  if ((await followsPolicy(aws, state)) ?? stage === undefined) return;
+  throw new InputError(
+    "The deployed functions have not shown that they follow a policy, and an earlier release would ignore it. Deploy this release without DRY_RUN, wait for one timer run, and apply again.",
+  );
+}
+
+/** The same file is stored again to accept what a table has lost, to confirm expiries, or to repair the policy's memory. */
+async function needsNewVersion({ policies }: Run, { tables }: PolicyPlan, { force }: ApplyOptions): Promise<boolean> {
+  const isNews = ({ outcome, before, needsForce }: PlannedTable): unknown =>
+    outcome === "changed" || before || (force && needsForce);
+  return "unknown" in (await policies.current()) || tables.some(isNews);
+}
+
+function seekConsent(
+  terminal: Terminal,
+  plan: PolicyPlan,
+  { json }: ApplyOptions,
+  interrupt: AbortSignal,
+): Promise<boolean> {
+  if (!terminal.canAsk) throw new InputError("There is no terminal to ask on. Pass --yes, or --dry-run.");
+  if (json) terminal.tell(planLines(plan));
+  return terminal.confirm("Store this policy, and let this go ahead?", interrupt);
+}
+
+async function show(terminal: Terminal, options: LakeOptions): Promise<void> {
+  const look = async (host: Host): Promise<Partial<Omit<StoredPolicy, "at">> & { at?: string }> => {
+    const { aws, settings, policies } = startLooking(host);
+    const state = demandState(settings.state);
+    const [policy, stored] = [await policies.current(), await readStoredPolicy(aws, state)];
+    if ("unknown" in policy) throw new DamagedState(policy.unknown);
+    return stored?.kind === "value" ? { ...stored.value, at: isoTime(stored.value.at) } : { rules: [] };
+  };
+  const linesOf = ({ source }: { source?: string }): string[] =>
+    source
+      ?.trimEnd()
+      .replaceAll("\t", "  ")
+      .split(/\r\n?|\n/) ?? [];
+  const shown = await inspect(terminal, options, look, linesOf);
+  if (shown && !options.json)
+    terminal.tell([
+      shown.number
+        ? `This is version ${shown.number}, applied at ${shown.at} by ${shown.actor}.`
+        : "No policy is stored.",
+    ]);
+}

@@ -1,0 +1,88 @@
+/** What each field of a rule may say. */
+
+import { InputError, messageOf, quoted } from "../../core/errors.js";
+import { textOf } from "../../core/reason.js";
+import { nearest } from "../../core/typed-text.js";
+import type { StoredRule } from "../../policy/rule.js";
+import { CREATION, FOREVER, keysNamedIn } from "../../policy/rule.js";
+import { OF_TIMESTAMPS } from "../../policy/under-rule.js";
+import { partitionKey } from "../../table/partition-key.js";
+import { describePeriod, readPolicyPeriod } from "../../table/period.js";
+import { DISCOVER, EXTERNAL, FREQUENCY, OURS, OWNER, PERIOD, PURGE, TIMESTAMP } from "../../table/properties.js";
+import { propertyProblems } from "../../table/property-problems.js";
+import { describeTable, TEMPLATE } from "../../table/table.js";
+import type { TemplatePiece } from "../../table/template.js";
+import { readTemplate } from "../../table/template.js";
+
+/** A rule has a field for each of these properties. */
+const FIELD_FOR = new Map([
+  [DISCOVER, "tables"],
+  [PERIOD, "retain"],
+  [PURGE, "purge"],
+  [EXTERNAL.toLowerCase(), "purge"],
+  [TIMESTAMP, "timestamp"],
+  [OWNER, "owner"],
+]);
+const OF_ONE_KEY =
+  /^(?:projection\.(.+)\.(?:type|format|values|range|digits|interval|interval\.unit)|tablekeeper\.folders\.(.+))$/;
+
+export function readRetain(typed: string): string {
+  return typed.toLowerCase() === FOREVER ? FOREVER : describePeriod(readPolicyPeriod(typed));
+}
+
+export function readTimestamps(typed: string[]): string[] {
+  return typed.map((template, position) => {
+    if (template.toLowerCase() === CREATION) {
+      if (position === typed.length - 1) return CREATION;
+      throw new InputError("creation fits every table, so no table would take what follows it. Put it last.");
+    }
+    const keys = keysNamedIn(template).map((name) => partitionKey(name, "string"));
+    const pieces = readTemplate(template, keys);
+    const isPlain = (piece: TemplatePiece): boolean => typeof piece === "number" || !/[${}|,]/.test(piece);
+    if (keys.length > 0 && keys.every(({ name }) => name) && pieces.every(isPlain)) return template;
+    throw new InputError(
+      `${quoted(template)} is not a timestamp. Name each partition key as in "\${year}-\${month}", give several timestamps as a list, or write creation.`,
+    );
+  });
+}
+
+/** Reads one of a rule's `properties` as a table's would be read, and throws if a table could not use it. */
+export function readRuleProperty(name: string, value: string): [string, string] {
+  const field = FIELD_FOR.get(name);
+  if (field) throw new InputError(`A rule says this with its field ${field}. Remove the property.`);
+  if (name === TEMPLATE) return [name, value];
+  const [, projected, key = projected] = OF_ONE_KEY.exec(name) ?? [];
+  const known = [...OURS, FREQUENCY, TEMPLATE].filter((it) => !FIELD_FOR.has(it));
+  if (key === undefined && !known.includes(name))
+    throw new InputError(
+      `No job reads this property, and a policy alters no table. Did you mean ${nearest(name, known)}?`,
+    );
+  const Name = key ?? "dt";
+  const sample = { PartitionKeys: [{ Name }], Parameters: { [TIMESTAMP]: `\${${Name}}`, [name]: value } };
+  const [problem] = propertyProblems(describeTable("", sample));
+  if (problem)
+    throw new InputError(
+      problem.evidence instanceof Object && "error" in problem.evidence
+        ? messageOf(problem.evidence.error)
+        : textOf(problem),
+    );
+  return [name, value];
+}
+
+/** The field of a rule that can have no effect beside the others, and why. */
+export function contradictionIn({
+  retain,
+  purge,
+  timestamp,
+  trustTimestamp,
+  properties = {},
+}: StoredRule): [string, string] | undefined {
+  if (purge !== undefined && retain === undefined)
+    return ["purge", "It counts only beside retain. Add retain, or remove this."];
+  if (purge && retain === FOREVER)
+    return ["purge", "Nothing expires under retain: forever. Remove this, or give a period."];
+  if (trustTimestamp && !timestamp)
+    return ["trust-timestamp", "The rule has no timestamp to trust. Add one, or remove this."];
+  const needy = timestamp?.includes(CREATION) && OF_TIMESTAMPS.find((name) => name in properties);
+  return needy ? ["properties", `${needy} needs a timestamp other than creation. Remove one of the two.`] : undefined;
+}

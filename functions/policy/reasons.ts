@@ -1,0 +1,44 @@
+import { messageOf, quoted } from "../core/errors.js";
+import type { Reason } from "../core/reason.js";
+import { reasons } from "../core/reason.js";
+
+const theRule = (name: string): string => `the policy's rule ${quoted(name)}`;
+const EXCLUDE = "exclude the table from the rule with !, or give it a rule of its own";
+
+export const why = reasons({
+  policyUnknown: (error: unknown) => ({
+    cause: `Nothing is dropped or purged while the policy cannot be read. ${messageOf(error)}`,
+  }),
+  policyChanged: () => ({
+    cause: "The policy changed while this run worked on the table.",
+    remedy: "A later run takes it.",
+  }),
+  policyConflict: (it: { rule: string; property: string; value?: string; says: string }) => ({
+    cause: `The table has ${it.property}=${it.value}, but ${theRule(it.rule)} has ${it.says}. Nothing goes that either would keep.`,
+    remedy: "Give the table a rule of its own, or remove the property and then apply the policy again.",
+  }),
+  notCovered: ({ rule, obstacle }: { rule: string; obstacle: Reason }) => ({
+    cause: `The table matches ${theRule(rule)}, but no job can apply that rule. ${obstacle.wording().cause}`,
+    remedy: `If that is to stay so, ${EXCLUDE}.`,
+  }),
+  ruleCannotDate: ({ rule, keys }: { rule: string; keys: { name: string }[] }) => ({
+    cause: `The table matches ${theRule(rule)}, but nothing of it expires. The table has no timestamp, and the rule has none that fits its keys (${keys.map(({ name }) => name).join(", ")}).`,
+    remedy: `Add a timestamp to the rule, or ${EXCLUDE}.`,
+  }),
+  ruleMovesTable: (rule: string) => ({
+    cause: `The properties of ${theRule(rule)} would put the table's data outside its location, so the rule is not applied and nothing is dropped or purged.`,
+    remedy: "Set those properties on the table itself.",
+  }),
+  keptByRule: (rule: string) => ({
+    cause: `The table's data is kept, since ${theRule(rule)} does not ask for a purge.`,
+    remedy: "To ask, give that rule purge: true.",
+  }),
+  retainedForever: (rule: string) => ({ cause: `Nothing expires, since ${theRule(rule)} keeps the table forever.` }),
+  ruleTimestampUnchecked: (rule: string) => ({
+    cause: `The age of the data is taken from ${theRule(rule)}, which does not say trust-timestamp: true.`,
+  }),
+  protectionLost: ({ formerName, lost }: { formerName?: string; lost: string[] }) => ({
+    cause: `${formerName ? `The table's location was that of ${formerName}, which kept its data longer` : `The table has lost ${lost.join(", ")}, and would now keep less of its data`}. So nothing of it is dropped or purged.`,
+    remedy: `If that is not meant, put back ${formerName ? "its name or give it a rule of its own" : "what it lost"}. If it is meant, apply the policy again, which shows what will go.`,
+  }),
+});

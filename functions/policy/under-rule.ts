@@ -1,0 +1,119 @@
+/** What a policy's rule makes of a table. Nothing goes that the rule or the table would keep. */
+
+import { digest } from "../core/digest.js";
+import { SECOND } from "../core/duration.js";
+import type { Reason } from "../core/reason.js";
+import type { Parameters } from "../table/parameters.js";
+import { parameter } from "../table/parameters.js";
+import type { Retention } from "../table/period.js";
+import { possibleLengths } from "../table/period.js";
+import { DISCOVER, FORMAT, KEEP_NEWEST, PERIOD, PURGE, TIMESTAMP, ZONE } from "../table/properties.js";
+import type { Table } from "../table/table.js";
+import { describeTable, placesOf } from "../table/table.js";
+import { why } from "./reasons.js";
+import type { PolicyRule } from "./rule.js";
+import { CREATION, keysNamedIn } from "./rule.js";
+
+export interface Ruled {
+  table: Table;
+  /** Where the table's own properties disagree with the rule. */
+  conflicts: Reason[];
+  /** Why the rule's period cannot be applied to the table. */
+  uncovered?: Reason;
+}
+
+/** These say how a timestamp is used, and are errors on a table that has none. */
+export const OF_TIMESTAMPS = [FORMAT, ZONE, KEEP_NEWEST];
+
+/** `own` is the table as Glue describes it. */
+export function underRule(own: Table, rule: PolicyRule): Ruled {
+  const clock = hasOwn(own, TIMESTAMP) ? undefined : rule.timestamp?.find((template) => fitsKeys(template, own));
+  const table = describeTable(own.database, own.definition, overridesOf(own, rule, clock));
+  const { name, retain, purge, trustTimestamp, owner } = rule;
+  const fingerprint = digest(table.fingerprint, own.fingerprint, name, retain, purge, clock, trustTimestamp, owner);
+  const properties = { ...table.properties, owner: own.properties.owner ?? rule.owner };
+  const ruled = { table: { ...table, fingerprint, properties }, conflicts: conflictsOf(own, rule) };
+  // Other tables' purges know a table's places by its own definition alone.
+  if (!placesOf(table).every((place) => [...placesOf(own), own.location].some((known) => known?.contains(place)))) {
+    const uncovered = why.ruleMovesTable(name);
+    return { ...ruled, uncovered, table: blocked({ ...own, fingerprint }, uncovered) };
+  }
+  if (rule.retain === undefined) return ruled;
+
+  if (!rule.purge) properties.keptBy = why.keptByRule(rule.name);
+  properties.purgeWaitsFor ??= own.properties.purgeWaitsFor;
+  const { period } = rule;
+  const isDatable = clock !== undefined || hasOwn(own, TIMESTAMP);
+  const uncovered = period && !isDatable ? why.ruleCannotDate({ rule: rule.name, keys: own.keys }) : undefined;
+  properties.purgeWaitsFor ??= uncovered;
+  properties.retention = period &&
+    properties.retention && {
+      ...properties.retention,
+      ...period,
+      rule: rule.name,
+      isUnchecked: clock !== undefined && !rule.trustTimestamp,
+      also: ownRetention(own, table),
+    };
+  if (uncovered) properties.retention = undefined;
+  return { ...ruled, uncovered };
+}
+
+/** The table with every drop and deletion turned off. Its purges wait. */
+export function blocked(table: Table, reason: Reason): Table {
+  const properties = { ...table.properties, retention: undefined, deletionBlockedBy: reason };
+  return { ...table, properties, fingerprint: digest(table.fingerprint, reason.code) };
+}
+
+function hasOwn({ definition }: Table, property: string): boolean {
+  return parameter(definition.Parameters ?? {}, property) !== undefined;
+}
+
+function fitsKeys(template: string, { keys }: Table): boolean {
+  return keysNamedIn(template).every((name) => keys.some((key) => key.name === name));
+}
+
+/** A property that the table has and that cannot be read is never overridden, since it may have been meant to keep data. */
+function overridesOf(own: Table, rule: PolicyRule, clock: string | undefined): Parameters {
+  const { bad, asksForPurge } = own.properties;
+  const timestamp = clock === CREATION ? undefined : clock;
+  const isDated = timestamp !== undefined || hasOwn(own, TIMESTAMP);
+  const defaults = {
+    ...rule.properties,
+    [TIMESTAMP]: timestamp,
+    [DISCOVER]: own.unmanaged ? undefined : "true",
+  };
+  const unset = Object.entries(defaults).filter(
+    ([name]) => !hasOwn(own, name) && (isDated || !OF_TIMESTAMPS.includes(name)),
+  );
+  const retention = {
+    [PERIOD]: rule.period && `${rule.period.periodMs / SECOND}sec`,
+    [PURGE]: rule.retain && String(rule.purge === true && asksForPurge !== false),
+  };
+  const imposed = Object.entries(retention).filter(([name]) => !bad.has(name));
+  return Object.fromEntries([...unset, ...imposed].filter(([, value]) => value !== undefined));
+}
+
+/** The table's own period counts from its own timestamp, or else from creation, and never from the rule's timestamp. */
+function ownRetention(own: Table, { properties: { timestamp } }: Table): Retention | undefined {
+  const { retention } = own.properties;
+  return retention && { ...retention, timestamp: retention.timestamp && timestamp };
+}
+
+/** An unset property is no disagreement. */
+function conflictsOf({ properties, definition }: Table, rule: PolicyRule): Reason[] {
+  const { retain, period, purge = false } = rule;
+  if (retain === undefined) return [];
+  const ownMs = properties.retention?.periodMs;
+  const lengths = period ? possibleLengths(period) : [];
+  const isSamePeriod = ownMs === undefined || (Math.min(...lengths) <= ownMs && ownMs <= Math.max(...lengths));
+  const asksForPurge = properties.asksForPurge ?? purge;
+  const disagreements: [property: string, ruleSays: string | false][] = [
+    [DISCOVER, properties.discover === false && period !== undefined && `retain: ${retain}`],
+    [PERIOD, !isSamePeriod && `retain: ${retain}`],
+    [PURGE, asksForPurge !== purge && (purge ? "purge: true" : "no purge")],
+  ];
+  return disagreements.flatMap(([property, says]) => {
+    const value = parameter(definition.Parameters ?? {}, property);
+    return says ? why.policyConflict({ rule: rule.name, property, value, says }) : [];
+  });
+}

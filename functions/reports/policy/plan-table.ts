@@ -1,0 +1,195 @@
+/** What a policy would change in one table. */
+
+import { assess, whyNoAge } from "../../assess/assess.js";
+import { readCircumstances } from "../../assess/circumstances.js";
+import type { Rules, TableRules } from "../../assess/rules.js";
+import { attributionOf, policyProblems, supposing } from "../../assess/rules.js";
+import { listObjects } from "../../aws/listing.js";
+import { inParallel } from "../../core/concurrency.js";
+import { reasonUnlessStopped } from "../../core/errors.js";
+import type { Fact } from "../../core/fact.js";
+import type { Finding } from "../../core/finding.js";
+import { findingOf } from "../../core/finding.js";
+import type { PathIndex } from "../../core/path-index.js";
+import { Prefix } from "../../core/prefix.js";
+import type { Reason } from "../../core/reason.js";
+import type { VersionedRecord } from "../../drop-records/store.js";
+import { DropRecords } from "../../drop-records/store.js";
+import { readRegistered, readTable } from "../../jobs/adopt/comparison.js";
+import { forecast } from "../../jobs/adopt/forecast.js";
+import type { Registered } from "../../partitions/registered.js";
+import type { Policy } from "../../policy/policies.js";
+import { fingerprintInPlan } from "../../policy/policies.js";
+import { FOREVER } from "../../policy/rule.js";
+import { hasTable, unabridged } from "../../runner/catalog.js";
+import { readInChunks } from "../../runner/paced-chunks.js";
+import type { Run } from "../../runner/run.js";
+import { describePeriod } from "../../table/period.js";
+import { propertyProblems } from "../../table/property-problems.js";
+import { fullName, isWithoutData, layoutOf } from "../../table/table.js";
+import { describeSettings, settingsOf } from "../table-settings.js";
+import { why } from "./reasons.js";
+
+export interface PlannedTable {
+  table: string;
+  /** Null if no rule takes it any more. */
+  rule: string | null;
+  outcome: "changed" | "unchanged" | "conflict" | "notCovered";
+  owner?: string;
+  /** In words, what its retention is now and would be, if those differ. */
+  before?: string;
+  after?: string;
+  /** How many of its `partitions` would expire in the next runs, and how many `bytes` those have. */
+  expiring: number;
+  partitions: number;
+  bytes: number;
+  /** Whether their data would be deleted. */
+  purges: boolean;
+  /** What discovery would add and drop first. */
+  adding?: number;
+  dropping?: number;
+  /** Purges that are scheduled, and would be called off. */
+  purgesCancelled?: number;
+  /** Set if the mass-drop guard would refuse the expiry. */
+  needsForce?: true;
+  /** Set if the table could not be read in full, so that its counts are too low. */
+  unreadable?: true;
+  findings: Finding[];
+}
+
+export class TablePlanner {
+  /** For each table where the mass-drop guard would refuse, the fingerprints of the partitions that would expire. */
+  readonly refused: BigUint64Array[] = [];
+
+  constructor(
+    private readonly run: Run,
+    private readonly proposed: Fact<Policy>,
+    private readonly tableLocations: PathIndex<string>,
+  ) {}
+
+  async plan(listed: Rules): Promise<PlannedTable> {
+    const table = fullName(listed.name);
+    const entry: PlannedTable = {
+      table,
+      rule: null,
+      outcome: "unchanged",
+      expiring: 0,
+      partitions: 0,
+      bytes: 0,
+      purges: false,
+      findings: [],
+    };
+    const reasons: (Reason | undefined | false)[] = [];
+    try {
+      const before = await unabridged(this.run, listed);
+      if (hasTable(before)) await this.compare(before, supposing(before, {}, this.proposed), entry, reasons);
+    } catch (error) {
+      entry.unreadable = true;
+      reasons.push(reasonUnlessStopped(error));
+    }
+    return { ...entry, findings: reasons.flatMap((it) => (it ? findingOf(it, this.run.voice, table) : [])) };
+  }
+
+  private async compare(
+    before: TableRules,
+    after: TableRules,
+    entry: PlannedTable,
+    reasons: (Reason | undefined | false)[],
+  ): Promise<void> {
+    const { table, policyRule, uncovered, conflicts } = after;
+    const { deletionBlockedBy: stop } = before.table.properties;
+    const isChanged = table.fingerprint !== before.table.fingerprint;
+    const [was, is] = [describeTerms(before), describeTerms(after)];
+    Object.assign(entry, {
+      rule: policyRule?.name ?? null,
+      outcome: uncovered ? "notCovered" : conflicts.length > 0 ? "conflict" : isChanged ? "changed" : "unchanged",
+      owner: attributionOf(after).owner,
+      purges: after.retention.on !== undefined && table.properties.purges,
+      ...(was !== is && { before: was, after: is }),
+    });
+    reasons.push(...policyProblems(after), stop?.code === "protectionLost" && why.acceptsLoss(stop));
+    if (isWithoutData(table)) reasons.push(after.skipped);
+    if (after.skipped || table.layoutError) return;
+    reasons.push(...propertyProblems(table), table.stillReadByAthena, entry.purges && after.purge.off);
+    if (isChanged) entry.purgesCancelled = await this.countCancelled(before, after);
+
+    const registered = await readRegistered(this.run, table);
+    entry.partitions = registered.size;
+    const { rule } = await readCircumstances(this.run, after);
+    const verdicts = new Set(rule && Array.from(registered, rule));
+    const { retention } = table.properties;
+    if (policyRule?.period && retention && verdicts.size === 1 && verdicts.has("undated")) {
+      entry.outcome = "notCovered";
+      reasons.push(whyNoAge(retention, registered.at(0)));
+    }
+    // Listing every object is what takes time, so a table in which nothing is about to happen is not listed.
+    if (after.discovery.on && (isChanged || verdicts.has("expired")))
+      reasons.push(...(await this.forecast(after, registered, entry)));
+  }
+
+  private async forecast(rules: TableRules, registered: Registered, entry: PlannedTable): Promise<Reason[]> {
+    const { run } = this;
+    const { table } = rules;
+    const comparison = await readTable(run, table, registered, this.tableLocations);
+    const { root } = layoutOf(table);
+    const [fingerprints, elsewhere]: [bigint[], Map<string, Prefix>] = [[], new Map()];
+    const unregistered = new Set(comparison.fresh.map(({ path }) => path));
+    const counted = new Set<string>();
+    const { add, drop, expire, partitions, refusals, held } = await forecast(run, rules, comparison, (partition) => {
+      const directory = Prefix.parse(partition.location);
+      const path = directory && root.contains(directory) ? root.relative(directory) : "";
+      fingerprints.push(
+        fingerprintInPlan(table, unregistered.has(path) ? { ...partition, createdAt: undefined } : partition),
+      );
+      const listed = comparison.contents.directories.get(path);
+      if (listed && !counted.has(path)) entry.bytes += listed.bytes;
+      else if (!listed && directory) elsewhere.set(directory.uri, directory);
+      counted.add(path);
+    });
+    await inParallel(elsewhere.values(), 16, async (directory) => {
+      for await (const page of listObjects(run.aws, directory)) for (const { size } of page) entry.bytes += size;
+    });
+    Object.assign(entry, {
+      expiring: expire,
+      partitions: partitions || registered.size + add - drop,
+      adding: add,
+      dropping: drop,
+    });
+    const massDrop = refusals.find((it) => it.wording().invoke?.job === "expire");
+    if (massDrop) {
+      entry.needsForce = true;
+      this.refused.push(BigUint64Array.from(fingerprints));
+    }
+    const waitsForFiles = entry.purges && expire > 0 && rules.retention.on?.isUnchecked;
+    return [
+      ...refusals.filter((it) => it !== massDrop).map(why.guardWouldRefuse),
+      ...(held ? [why.heldBack(held)] : []),
+      ...(waitsForFiles ? [why.purgesWaitForFiles()] : []),
+    ];
+  }
+
+  private async countCancelled(before: TableRules, after: TableRules): Promise<number> {
+    const { run } = this;
+    const records = new DropRecords(run.settings.state, after.name);
+    const scheduled = [...(await records.list(run.aws))].filter(({ stage }) => stage === "awaitingPurge");
+    if (scheduled.length === 0) return 0;
+    const cancelsUnder = async (rules: TableRules): Promise<(stored: VersionedRecord) => boolean> => {
+      const around = await readCircumstances(run, rules);
+      return (stored) =>
+        assess(rules, { is: "recorded", stored }, around).blockers.some(({ verdict }) => verdict === "keep");
+    };
+    const [didCancel, wouldCancel] = [await cancelsUnder(before), await cancelsUnder(after)];
+    let count = 0;
+    for await (const chunk of readInChunks(run, records, scheduled))
+      count += chunk.filter((stored) => wouldCancel(stored) && !didCancel(stored)).length;
+    return count;
+  }
+}
+
+function describeTerms(rules: TableRules): string {
+  const { skipped, policyRule, retention, table } = rules;
+  if (skipped) return "not managed";
+  if (table.properties.deletionBlockedBy) return "stopped";
+  const own = retention.on?.also && `, and its own ${describePeriod(retention.on.also)}`;
+  return describeSettings(settingsOf(rules)) + (policyRule?.retain === FOREVER ? ", keep forever" : (own ?? ""));
+}

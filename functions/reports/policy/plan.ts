@@ -1,0 +1,113 @@
+/** What a policy would change: each table's rules under it, beside those under the stored policy. It only reads. */
+
+import type { TableRules } from "../../assess/rules.js";
+import { supposing } from "../../assess/rules.js";
+import { inParallel } from "../../core/concurrency.js";
+import type { Fact } from "../../core/fact.js";
+import { known, valueIfKnown } from "../../core/fact.js";
+import { compareKeys } from "../../core/key-order.js";
+import { fits } from "../../core/name-pattern.js";
+import { PathIndex } from "../../core/path-index.js";
+import type { Reason } from "../../core/reason.js";
+import { textOf } from "../../core/reason.js";
+import { TABLES_AT_ONCE } from "../../jobs/adopt/examination.js";
+import type { Policy } from "../../policy/policies.js";
+import type { Protection } from "../../policy/protection.js";
+import { Protections } from "../../policy/protection.js";
+import type { PolicyRule, StoredRule } from "../../policy/rule.js";
+import { prepareRule, ruleFor } from "../../policy/rule.js";
+import { surveyCatalog } from "../../runner/catalog.js";
+import type { Run } from "../../runner/run.js";
+import { locationsOf } from "../../table/locations.js";
+import type { TableName } from "../../table/table.js";
+import { fullName } from "../../table/table.js";
+import type { PlannedTable } from "./plan-table.js";
+import { TablePlanner } from "./plan-table.js";
+import { why } from "./reasons.js";
+
+export interface PolicyPlan {
+  rules: PlannedRule[];
+  /** Those that a rule takes, or took. */
+  tables: PlannedTable[];
+  /** The tables that no rule takes. They go by their own properties. */
+  unmatched: string[];
+  /** False if a table or a database could not be read. */
+  complete: boolean;
+  warnings: string[];
+}
+
+export interface PlannedRule extends StoredRule {
+  /** The tables that take it. */
+  takes: string[];
+}
+
+/** What `policy apply` stores beside the rules. */
+export interface Shown {
+  protections: Protection[];
+  /** The fingerprints of the partitions that would expire in the tables where the mass-drop guard would refuse. */
+  refused: BigUint64Array[];
+}
+
+export async function planPolicy(
+  run: Run,
+  stored: StoredRule[],
+  onProgress: (done: number, total: number) => void,
+): Promise<{ plan: PolicyPlan; shown: Shown }> {
+  const rules = stored.map(prepareRule);
+  // With an empty memory, no table is stopped for what it has lost, and each says what must be remembered of it.
+  const proposed = known({ rules, memory: { protections: new Protections([]) } });
+  const current = await run.policies.confirmed();
+  const [names, protections, locations]: [TableName[], Protection[], Set<string>] = [[], [], new Set()];
+  const wanted = (before: TableRules): boolean => {
+    const after = supposing(before, {}, proposed);
+    names.push(before.name);
+    protections.push(...(after.protections ?? []));
+    for (const { uri } of locationsOf(before.table.definition)) locations.add(uri);
+    return Boolean(before.policyRule ?? after.policyRule);
+  };
+  const { found, unread } = await surveyCatalog(run, { wanted, beyond: "databases" });
+  run.deadline.stopIfNear();
+  names.sort((a, b) => compareKeys(fullName(a), fullName(b)));
+
+  const planner = new TablePlanner(run, proposed, new PathIndex(locations, (uri) => uri));
+  let done = 0;
+  const tables = await inParallel(found, TABLES_AT_ONCE, async (listed) => {
+    run.deadline.stopIfNear();
+    return planner.plan(listed).finally(() => onProgress(++done, found.length));
+  });
+  const missed = unread.filter(({ table }) => rules.some(({ pattern }) => pattern.reachesDatabase(table.slice(0, -2))));
+  const plan = {
+    rules: stored.map((rule, at) => ({
+      ...rule,
+      takes: names.filter((it) => ruleFor(rules, it) === rules[at]).map(fullName),
+    })),
+    tables: tables.sort((a, b) => compareKeys(a.table, b.table)),
+    unmatched: names.filter((it) => !ruleFor(rules, it)).map(fullName),
+    complete: !missed.some(({ hasFailed }) => hasFailed) && tables.every(({ unreadable }) => !unreadable),
+    warnings: [
+      ...("unknown" in current ? [textOf(why.replacesUnreadable(current.unknown))] : []),
+      ...rules.flatMap((rule) => whyIdle(rule, rules, names)).map((reason) => textOf(reason)),
+      ...missed.map(({ table, reason }) => `${table} was not looked at. ${textOf(reason)}`),
+    ],
+  };
+  return {
+    plan,
+    shown: { protections: [...protections, ...stillUnseen(current, protections)], refused: planner.refused },
+  };
+}
+
+/** What a rule names in vain. A mistyped exclusion protects nothing. */
+function whyIdle(rule: PolicyRule, all: PolicyRule[], names: TableName[]): Reason[] {
+  const takers = new Set(names.filter((it) => ruleFor([rule], it)).map((it) => ruleFor(all, it)));
+  const unmet = rule.pattern.text.split("|").filter((glob) => !names.some((it) => fits(fullName(it), glob)));
+  if (takers.size === 0) return [why.ruleMatchesNothing(rule)];
+  if (!takers.has(rule)) return [why.ruleShadowed({ rule: rule.name, by: [...takers].map((it) => it?.name ?? "") })];
+  return unmet.map((alternative) => why.alternativeUnmet({ rule: rule.name, alternative }));
+}
+
+/** A table may be between its drop and its creation under another name, and the plan has shown nothing of that. */
+function stillUnseen(current: Fact<Policy>, seen: Protection[]): Protection[] {
+  const known = new Set(seen.flatMap(({ table, place }) => [table, place]));
+  const earlier = valueIfKnown(current)?.memory?.protections.all ?? [];
+  return earlier.filter(({ table, place }) => !known.has(table) && !known.has(place));
+}
