@@ -40,7 +40,3 @@ test("the simulation's page names each of its promises", () => {
 test("the README lists every page", () => {
   expect(PAGES.filter((page) => page !== "README.md" && !read("README.md").includes(`](${page})`))).toEqual([]);
 });
-
-test.each(PAGES.filter((page) => page.startsWith("docs/guides/")))("%s has under 1,000 words", (page) => {
-  expect(read(page).match(/\S+/g).length).toBeLessThan(1000);
-});

@@ -21,6 +21,7 @@ const say = (label: string, text: string): void => console.log(`  ${label.padEnd
 const keysUnder = ({ sandbox }: Stage, prefix: string): string[] => sandbox.s3.keys(BUCKET, prefix);
 
 const PAGE = "dist/audit.html";
+const POLICY = "infra/demo/policy.yaml";
 
 async function audit({ command }: Stage): Promise<void> {
   heading("1. A first look at a lake that others made. It needs no deployment, and changes nothing");
@@ -110,4 +111,10 @@ async function hold(stage: Stage): Promise<void> {
   console.log((await command("history", TABLE, "--since", "3d")).trimEnd().replace(/^/gm, "    "));
 }
 
-export const SCENES = [audit, discovery, upload, scratch, retention, hold];
+async function policy({ command }: Stage): Promise<void> {
+  heading(`7. What a policy would change: tablekeeper policy plan ${POLICY}`);
+  const plan = await command("policy", "plan", POLICY);
+  console.log(plan.trimEnd().replaceAll("\n\n", "\n").replace(/^/gm, "  "));
+}
+
+export const SCENES = [audit, discovery, upload, scratch, retention, hold, policy];

@@ -15,7 +15,7 @@ test("npm start opens with an audit, leaves its page, and plays every scene brie
   rmSync(page, { force: true });
   const { stdout } = await run("npm", ["start", "--silent"]);
   expect(readFileSync(page, "utf8")).toContain("logs.clicks");
-  expect(stdout.split("\n").length).toBeLessThan(60);
+  expect(stdout.split("\n").length).toBeLessThan(75);
   for (const line of [
     /\n1\. A first look.*logs.clicks +Queries miss 12 folders.*in no table +s3:..lake.exports.\n/s,
     /catalog after +\[2026-12-01 Oslo\] \[2026-12-02 Biel\/Bienne\] \[2026-12-02 Oslo\]\n/,
@@ -23,6 +23,7 @@ test("npm start opens with an audit, leaves its page, and plays every scene brie
     /scratch after +tmp\/killed\/: 0 objects, tmp\/living\/: 2 objects/,
     /expired 4.*restored 4.*purged 0; 5 of 5 files/s,
     /purged 2, held 2; 3 files of Oslo are there\n +history.* expired .*Case 4711.* held .* purged .*city=Lima/s,
+    /policy plan .*logs.clicks \(rule logs\).* \d+ of \d+ partitions would expire/s,
   ]) {
     expect(stdout).toMatch(line);
   }
