@@ -100,16 +100,21 @@ export async function readComebacks(
     throw damaged("journal entry", address, stored, "Put back its previous version.");
   };
   for await (const keys of listJournal(aws, stateAddress.history(state, table), Math.max(0, since), aws.now() + DAY)) {
-    for (const { at, entries } of (await inParallel(keys, 16, read)).flat()) {
-      for (const { action, location, droppedAt = at } of entries) {
-        const uri = Prefix.parse(location)?.uri ?? "";
-        const before = found.get(uri) ?? { revivals: 0 };
-        if (action === "purged" || action === "restored") found.delete(uri);
-        if (action === "expired") found.set(uri, { firstExpiry: at, ...before });
-        // The run that expired it may have died before it wrote its own entry.
-        if (action === "revived")
-          found.set(uri, { firstExpiry: droppedAt, ...before, revivals: before.revivals + 1, lastRevival: at });
-      }
+    const entries = (await inParallel(keys, 16, read))
+      .flat()
+      .flatMap(({ at, entries }) => entries.map((entry) => ({ droppedAt: at, ...entry, at })));
+    // The batches of one second are listed in no order, so each entry goes with the expiry that it belongs to.
+    const isEnd = ({ action }: { action: string }): boolean => action === "purged" || action === "restored";
+    entries.sort((a, b) => a.droppedAt - b.droppedAt || Number(isEnd(a)) - Number(isEnd(b)));
+    for (const entry of entries) {
+      const { action, at, droppedAt } = entry;
+      const uri = Prefix.parse(entry.location)?.uri ?? "";
+      const before = found.get(uri) ?? { revivals: 0 };
+      if (isEnd(entry)) found.delete(uri);
+      if (action === "expired") found.set(uri, { firstExpiry: at, ...before });
+      // The run that expired it may have died before it wrote its own entry.
+      if (action === "revived")
+        found.set(uri, { firstExpiry: droppedAt, ...before, revivals: before.revivals + 1, lastRevival: at });
     }
   }
   return found;
