@@ -135,6 +135,17 @@ export function whyNoAge({ timestamp }: Retention, { values }: Aged): Reason {
   return timestamp ? whyUndated(timestamp, values) : why.noCreationTime();
 }
 
+/** Why a policy's rule does not cover a table after all, if no partition's age can be read. */
+export function whyRuleDatesNothing(
+  { retention: { on } }: Pick<TableRules, "retention">,
+  partitions: Iterable<Aged>,
+): Reason | undefined {
+  if (!on?.rule) return undefined;
+  let last: Aged | undefined;
+  for (last of partitions) if (expiresAt(on, last) !== undefined) return undefined;
+  return last && whyNoAge(on, last);
+}
+
 /** So few drops are never a mass drop. */
 export const FEW_DROPS = 10;
 

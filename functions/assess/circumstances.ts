@@ -7,6 +7,7 @@ import type { Reason } from "../core/reason.js";
 import { NOT_READ } from "../deletion/cases.js";
 import type { Aged } from "../drop-records/record.js";
 import type { Holds } from "../holds/holds.js";
+import { lessRestored } from "../policy/policies.js";
 import type { Table } from "../table/table.js";
 import type { Circumstances } from "./assess.js";
 import { whyExpiryRefused } from "./assess.js";
@@ -22,7 +23,7 @@ interface Reader {
 /** Without the table's partitions, nothing is known of `keep-newest` or of the mass-drop guard. */
 export async function readCircumstances(
   { aws, holds: all }: Reader,
-  { name, table, policy }: Rules,
+  { name, table, policy: whole, settings }: Rules,
   partitions?: Iterable<Aged>,
   warn: (reason: Reason) => void = () => {},
 ): Promise<Circumstances> {
@@ -37,6 +38,7 @@ export async function readCircumstances(
   const expiring = function* (): Generator<Aged> {
     for (const it of partitions) if (rule(it) === "expired" && !holds({ table, ...it }).reason) yield it;
   };
+  const policy = await lessRestored(aws, settings.state, name, whole);
   return { ...known, rule, refusal: whyExpiryRefused({ table, policy }, expiring(), total, now) };
 }
 

@@ -88,13 +88,13 @@ export function rulesOf<Some extends Found>(settings: Settings, found: Some, pol
     valueIfKnown(policy)?.memory,
     valueIfKnown(policy)?.memory && protectionOf(table, retention),
   ];
-  const { loss, remember } = (protection && memory?.protections.judge(protection, ruled !== undefined)) ?? {};
+  const { loss, lapse, remember } = (protection && memory?.protections.judge(protection, ruled !== undefined)) ?? {};
   const stop = "unknown" in policy ? policy.unknown : loss;
 
   const standing = { ...given, table: stop ? blocked(table, stop) : table, isOptedInToRetention };
   const terms = termsOf(standing, ruled?.uncovered);
   const obstacle = ruled && policyRule?.period && (terms.skipped ?? table.layoutError);
-  const uncovered = obstacle ? whyRuled.notCovered({ rule: policyRule.name, obstacle }) : ruled?.uncovered;
+  const uncovered = obstacle ? whyRuled.notCovered({ rule: policyRule.name, obstacle }) : (ruled?.uncovered ?? lapse);
   return { ...standing, ...terms, conflicts, uncovered, protections: remember };
 }
 
@@ -136,6 +136,12 @@ export function supposing(rules: TableRules, properties: Parameters, policy = ru
   const { database, definition } = rules.table;
   const table = describeTable(database, { ...definition, Parameters: overridden(definition.Parameters, properties) });
   return rulesOf(rules.settings, { ...rules, table }, policy);
+}
+
+/** Whether the table has neither a period nor an opt-in of its own, as after a tool has replaced its properties. */
+export function looksWiped({ table, policyRule }: Rules): boolean {
+  if (!table || table.properties.hasPeriod || policyRule?.retain) return false;
+  return parameter(table.definition.Parameters ?? {}, DISCOVER) === undefined;
 }
 
 /** What keeps the policy from being true of a table. */

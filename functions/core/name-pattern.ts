@@ -39,7 +39,7 @@ export function readTablePattern(typed: string): TablePattern {
     const remedy =
       areNames && whole.every(isWhole) && alternatives.filter(isExclusion).every(isWhole)
         ? `For every table of a database, write ${quoted(whole.join("|"))}.`
-        : "Use only * and |, and ! to exclude, such as hr.*|sales.orders_*|!hr.staff.";
+        : "Give each alternative its database. Use only * and |, and ! to exclude, such as hr.*|sales.orders_*|!hr.staff.";
     throw new InputError(`${quoted(typed)} is not a pattern on database.table. ${remedy}`);
   }
   return tablePatternOf(alternatives);

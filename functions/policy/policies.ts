@@ -11,6 +11,7 @@ import { known, valueIfKnown } from "../core/fact.js";
 import { Fingerprints, fingerprintOf } from "../core/fingerprints.js";
 import { Prefix } from "../core/prefix.js";
 import { stateAddress } from "../state/addresses.js";
+import { readLastRun } from "../state/last-run.js";
 import type { Began } from "../state/stored.js";
 import { ageOf } from "../state/stored.js";
 import type { TableName } from "../table/table.js";
@@ -118,7 +119,7 @@ export class Policies {
   private async readRules(state: Prefix, isWhole: boolean, last: Policy | undefined): Promise<Policy | undefined> {
     const { aws } = this;
     // Only a listing can tell a policy that was deleted from one that never was.
-    if (isWhole && !last && (await listPage(aws, stateAddress.allPolicies(state), { limit: 1 })).objects.length === 0)
+    if (isWhole && !last && (await listPage(aws, stateAddress.policyTraces(state), { limit: 1 })).objects.length === 0)
       return undefined;
     const stored = await readStoredPolicy(aws, state);
     if (!stored && !isWhole) return undefined;
@@ -133,6 +134,19 @@ export function fingerprintInPlan(table: TableName, { values, location, createdA
 }
 
 type PlannedPartition = { values: string[]; location?: string; createdAt?: number };
+
+/** The policy as it counts for one table. A restore takes back what was confirmed for that table. */
+export async function lessRestored(
+  aws: Aws,
+  state: Prefix | undefined,
+  table: TableName,
+  policy: Fact<Policy>,
+): Promise<Fact<Policy>> {
+  const { at = 0, memory, ...rest } = valueIfKnown(policy) ?? { rules: [] };
+  if (!state || !memory?.confirmed || aws.now() >= memory.confirmed.until) return policy;
+  const restore = await readLastRun(aws, stateAddress.lastRun(state, "restore", table));
+  return restore && restore.at >= at ? known({ ...rest, at, memory: { protections: memory.protections } }) : policy;
+}
 
 /** Whether the person who applied the policy confirmed this very partition's expiry, lately. */
 export function isConfirmed(policy: Fact<Policy>, table: TableName, partition: PlannedPartition, now: number): boolean {

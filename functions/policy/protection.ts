@@ -11,8 +11,10 @@ import type { Reason } from "../core/reason.js";
 import { tidy } from "../core/typed-text.js";
 import type { Retention } from "../table/period.js";
 import { partsOf } from "../table/period.js";
+import { OWNER } from "../table/properties.js";
 import type { Table } from "../table/table.js";
 import { fullName, isActedOn } from "../table/table.js";
+import type { Timestamp } from "../table/value-time.js";
 import { keysIn } from "../table/value-time.js";
 import { why } from "./reasons.js";
 import { CREATION } from "./rule.js";
@@ -26,6 +28,8 @@ export const protectionSchema = z.object({
   /** Absent if nothing of it expires. */
   expiry: z.optional(
     z.object({
+      /** The policy's rule that the period comes from. */
+      rule: z.optional(z.string()),
       purges: z.boolean(),
       keepNewest: z.number(),
       /** Each period that must have passed, with a digest of how age is counted for it. */
@@ -41,20 +45,29 @@ export type Protection = z.infer<typeof protectionSchema>;
 export function protectionOf(table: Table, retention: Retention | undefined): Protection | undefined {
   const place = (table.location ?? table.layout?.root)?.uri;
   if (!place || table.unmanaged) return undefined;
-  const names = Object.keys(table.definition.Parameters ?? {}).filter(isActedOn);
+  const names = Object.keys(table.definition.Parameters ?? {})
+    .filter(isActedOn)
+    .map((name) => tidy(name).toLowerCase());
   const expiry = retention && {
+    rule: retention.rule,
     purges: table.properties.purges,
     keepNewest: retention.keepNewest,
     periods: partsOf(retention).map((part) => ({ clock: clockOf(part), ms: part.periodMs })),
   };
-  return { table: fullName(table), place, properties: names.map((name) => tidy(name).toLowerCase()).sort(), expiry };
+  return { table: fullName(table), place, properties: names.filter((name) => name !== OWNER).sort(), expiry };
 }
 
 function clockOf({ timestamp }: Retention): string {
   if (!timestamp) return CREATION;
   const { keys, projections, format, zone } = timestamp;
   const parts = keysIn(timestamp).map((at) => [keys[at]?.name, projections[at]?.format, projections[at]?.interval]);
-  return digest(parts, format, zone(Date.UTC(2026, 0)), zone(Date.UTC(2026, 6)));
+  return digest(parts, isYearMonthDay(format) ? undefined : format, zone(Date.UTC(2026, 0)), zone(Date.UTC(2026, 6)));
+}
+
+/** Values in that order give the same days with or without their format. */
+function isYearMonthDay(format: Timestamp["format"]): boolean {
+  const fields = typeof format === "object" ? format.tokens.filter((token) => "least" in token) : [];
+  return fields.map(({ unit, least, as }) => as ?? `${unit}:${least}`).join() === "0:4,1:2,2:2";
 }
 
 function keepsMore({ expiry: before }: Protection, { expiry: now }: Protection): boolean {
@@ -68,20 +81,29 @@ const RENEWED_AFTER = 7 * DAY;
 const FORGOTTEN_AFTER = 90 * DAY;
 
 export class Protections {
-  private readonly byTable: Map<string, Protection>;
+  private readonly byTable = new Map<string, Protection[]>();
   private readonly byPlace = new Map<string, Protection[]>();
 
   constructor(readonly all: Protection[]) {
-    this.byTable = new Map(all.map((it) => [it.table, it]));
-    for (const it of all) addTo(this.byPlace, it.place, it);
+    for (const it of all.toSorted((a, b) => (b.seenAt ?? 0) - (a.seenAt ?? 0))) {
+      addTo(this.byTable, it.table, it);
+      addTo(this.byPlace, it.place, it);
+    }
+  }
+
+  /** What is known of this table at this place, or else at the place where it was last seen. */
+  private ownOf({ table, place }: Protection): Protection | undefined {
+    const all = this.byTable.get(table) ?? [];
+    return all.find((it) => it.place === place) ?? all[0];
   }
 
   /**
    * Compares a table with what is remembered of it. A property that someone sets to another value is a decision, and
-   * only one that disappears can be an accident. `remember` is what must be known of the table from now on.
+   * only one that disappears can be an accident. `loss` is set if the table now keeps
+   * less, and `lapse` if a rename took it out of its rule. `remember` is what must be known of the table from now on.
    */
-  judge(now: Protection, isUnderRule: boolean): { loss?: Reason; remember: Protection[] } {
-    const own = this.byTable.get(now.table);
+  judge(now: Protection, isUnderRule: boolean): { loss?: Reason; lapse?: Reason; remember: Protection[] } {
+    const own = this.ownOf(now);
     const others = own?.place === now.place ? [] : (this.byPlace.get(now.place) ?? []);
     const lost = own?.properties.filter((name) => !now.properties.includes(name)) ?? [];
     const better = [...(own && lost.length > 0 ? [own] : []), ...others].find((earlier) => keepsMore(earlier, now));
@@ -89,6 +111,9 @@ export class Protections {
       const loss = why.protectionLost({ formerName: better === own ? undefined : better.table, lost });
       return { loss, remember: [...(own ? [own] : []), ...others] };
     }
+    const former = isUnderRule || now.expiry ? undefined : others.find(({ expiry }) => expiry?.rule);
+    if (former?.expiry?.rule)
+      return { lapse: why.ruleLeftBehind({ formerName: former.table, rule: former.expiry.rule }), remember: [former] };
     // While nothing expires a loss does no harm, but it will once something does.
     return { remember: [now.expiry ? now : { ...now, properties: [...now.properties, ...lost].sort() }] };
   }
@@ -97,11 +122,13 @@ export class Protections {
   with(seen: Protection[], now: number): Protection[] | undefined {
     const textOf = ({ place, properties, expiry }: Protection): string => JSON.stringify([place, properties, expiry]);
     const isNews = (it: Protection): boolean => {
-      const known = this.byTable.get(it.table);
+      const known = this.ownOf(it);
       return !known || now - (known.seenAt ?? 0) > RENEWED_AFTER || textOf(known) !== textOf(it);
     };
     if (!seen.some(isNews)) return undefined;
-    const all = new Map([...this.byTable, ...seen.map((it) => [it.table, { ...it, seenAt: now }] as const)]);
+    // A name can be used again at another place, and the data at its former place must stay protected.
+    const sightings = [...this.all, ...seen.map((it) => ({ ...it, seenAt: now }))];
+    const all = new Map(sightings.map((it) => [JSON.stringify([it.table, it.place]), it]));
     return [...all.values()].filter(({ seenAt = 0 }) => now - seenAt < FORGOTTEN_AFTER);
   }
 }

@@ -1,6 +1,6 @@
 import { messageOf, quoted } from "../core/errors.js";
 import type { Reason } from "../core/reason.js";
-import { reasons } from "../core/reason.js";
+import { because, reasons } from "../core/reason.js";
 
 const theRule = (name: string): string => `the policy's rule ${quoted(name)}`;
 const EXCLUDE = "exclude the table from the rule with !, or give it a rule of its own";
@@ -24,6 +24,15 @@ export const why = reasons({
   ruleCannotDate: ({ rule, keys }: { rule: string; keys: { name: string }[] }) => ({
     cause: `The table matches ${theRule(rule)}, but nothing of it expires. The table has no timestamp, and the rule has none that fits its keys (${keys.map(({ name }) => name).join(", ")}).`,
     remedy: `Add a timestamp to the rule, or ${EXCLUDE}.`,
+  }),
+  ruleMeetsSlip: ({ rule, slip }: { rule: string; slip: Reason }) =>
+    because(
+      `Nothing of the table expires under ${theRule(rule)}, since a misspelled property may be meant to keep its data.`,
+      slip,
+    ),
+  ruleLeftBehind: ({ formerName, rule }: { formerName: string; rule: string }) => ({
+    cause: `The table's location was that of ${formerName}, whose data expired under ${theRule(rule)}. This table matches no rule, so that data now stays.`,
+    remedy: "Add the table to a rule. If the data is meant to stay, apply the policy again.",
   }),
   ruleMovesTable: (rule: string) => ({
     cause: `The properties of ${theRule(rule)} would put the table's data outside its location, so the rule is not applied and nothing is dropped or purged.`,

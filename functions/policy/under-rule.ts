@@ -8,6 +8,7 @@ import { parameter } from "../table/parameters.js";
 import type { Retention } from "../table/period.js";
 import { possibleLengths } from "../table/period.js";
 import { DISCOVER, FORMAT, KEEP_NEWEST, PERIOD, PURGE, TIMESTAMP, ZONE } from "../table/properties.js";
+import { misspelledProperties } from "../table/property-problems.js";
 import type { Table } from "../table/table.js";
 import { describeTable, placesOf } from "../table/table.js";
 import { why } from "./reasons.js";
@@ -38,21 +39,30 @@ export function underRule(own: Table, rule: PolicyRule): Ruled {
     const uncovered = why.ruleMovesTable(name);
     return { ...ruled, uncovered, table: blocked({ ...own, fingerprint }, uncovered) };
   }
-  if (rule.retain === undefined) return ruled;
+  if (rule.retain === undefined) {
+    // The rule's way of counting age may keep more than the table's own, but never less.
+    const countsAge = [TIMESTAMP, ...OF_TIMESTAMPS].some((property) => property in table.overrides);
+    if (countsAge) properties.retention &&= { ...properties.retention, also: ownRetention(own) };
+    return ruled;
+  }
 
   if (!rule.purge) properties.keptBy = why.keptByRule(rule.name);
   properties.purgeWaitsFor ??= own.properties.purgeWaitsFor;
   const { period } = rule;
   const isDatable = clock !== undefined || hasOwn(own, TIMESTAMP);
-  const uncovered = period && !isDatable ? why.ruleCannotDate({ rule: rule.name, keys: own.keys }) : undefined;
+  const undatable = isDatable ? undefined : why.ruleCannotDate({ rule: rule.name, keys: own.keys });
+  const uncovered = period && (whySlipStops(own, rule) ?? undatable);
+  const ruleKeepsNewest = table.properties.timestamp ? Number(rule.properties?.[KEEP_NEWEST] ?? 0) : 0;
   properties.purgeWaitsFor ??= uncovered;
   properties.retention = period &&
     properties.retention && {
       ...properties.retention,
       ...period,
       rule: rule.name,
+      ruleKeepsNewest,
+      keepNewest: Math.max(properties.keepNewest, ruleKeepsNewest),
       isUnchecked: clock !== undefined && !rule.trustTimestamp,
-      also: ownRetention(own, table),
+      also: ownRetention(own),
     };
   if (uncovered) properties.retention = undefined;
   return { ...ruled, uncovered };
@@ -93,17 +103,22 @@ function overridesOf(own: Table, rule: PolicyRule, clock: string | undefined): P
   return Object.fromEntries([...unset, ...imposed].filter(([, value]) => value !== undefined));
 }
 
-/** The table's own period counts from its own timestamp, or else from creation, and never from the rule's timestamp. */
-function ownRetention(own: Table, { properties: { timestamp } }: Table): Retention | undefined {
-  const { retention } = own.properties;
-  return retention && { ...retention, timestamp: retention.timestamp && timestamp };
+/** The table's own period counts from its own timestamp, or else from creation. Nothing in the rule changes that. */
+function ownRetention({ properties: { periodMs, timestamp, keepNewest } }: Table): Retention | undefined {
+  return periodMs === undefined ? undefined : { periodMs, timestamp, keepNewest };
+}
+
+/** Alone, a table with a misspelled period or opt-in keeps its data. A rule must not fill the gap that the slip leaves. */
+function whySlipStops(own: Table, { name }: PolicyRule): Reason | undefined {
+  const [slip] = misspelledProperties(own, [DISCOVER, PERIOD, PURGE]);
+  return slip && why.ruleMeetsSlip({ rule: name, slip });
 }
 
 /** An unset property is no disagreement. */
 function conflictsOf({ properties, definition }: Table, rule: PolicyRule): Reason[] {
   const { retain, period, purge = false } = rule;
   if (retain === undefined) return [];
-  const ownMs = properties.retention?.periodMs;
+  const ownMs = properties.periodMs;
   const lengths = period ? possibleLengths(period) : [];
   const isSamePeriod = ownMs === undefined || (Math.min(...lengths) <= ownMs && ownMs <= Math.max(...lengths));
   const asksForPurge = properties.asksForPurge ?? purge;

@@ -1,7 +1,7 @@
 /** Which tables a report is about. */
 
 import type { Rules, TableRules } from "../assess/rules.js";
-import { whyOutsidePatterns } from "../assess/rules.js";
+import { attributionOf, looksWiped, whyOutsidePatterns } from "../assess/rules.js";
 import type { Aws } from "../aws/aws.js";
 import { listObjects } from "../aws/listing.js";
 import { inParallel } from "../core/concurrency.js";
@@ -14,9 +14,11 @@ import { isOwnedBy, lookUp, noSuchTable, surveyCatalog } from "../runner/catalog
 import type { Run } from "../runner/run.js";
 import type { JobName } from "../state/addresses.js";
 import { stateAddress, tableOfFolder } from "../state/addresses.js";
+import { readLastRun } from "../state/last-run.js";
 import { isInScope } from "../table/scope.js";
 import type { TableName } from "../table/table.js";
 import { fullName } from "../table/table.js";
+import { whyOptInLost } from "./lapses.js";
 
 export interface Selected {
   tables: Rules[];
@@ -66,11 +68,19 @@ export async function selectTables(
   const expected = new Map(withRecords);
   for (const [key, { name }] of runs)
     if (jobsSince(name, aws.now() - REMEMBERED).includes("expire")) expected.set(key, name);
+  const wiped: TableName[] = [];
   const { found, unread } = await surveyCatalog(run, {
     ...terms,
     withRetained: true,
     wanted(rules) {
       expected.delete(fullName(rules.name));
+      if (
+        terms.owner &&
+        !attributionOf(rules).owner &&
+        jobsSince(rules.name, 0).includes("discover") &&
+        looksWiped(rules)
+      )
+        wiped.push(rules.name);
       return wanted(rules, traces);
     },
   });
@@ -80,7 +90,16 @@ export async function selectTables(
   const unseen = [...expected.values()].filter((it) => isInScope(terms, it) && isInReach(it) && !isUnread(it));
   const asked = await inParallel(unseen, 16, (name) => lookUp(run, name));
   const gone = asked.filter((rules) => (rules.isHidden || hasRecords(rules.name)) && isOwnedBy(rules, terms.owner));
-  return { tables: [...found, ...gone], unread, traces };
+  const formerlyOwned = await inParallel(wiped, 16, (name) => ifFormerlyOwned(run, name, terms.owner));
+  return { tables: [...found, ...gone, ...formerlyOwned.flat()], unread, traces };
+}
+
+/** A tool that wipes a table's properties wipes its owner too, and that owner must still hear of it. */
+async function ifFormerlyOwned(run: Run, name: TableName, owner: string | undefined): Promise<Rules[]> {
+  const last = await readLastRun(run.aws, stateAddress.lastRun(run.settings.state as Prefix, "discover", name));
+  if (last?.owner?.toLowerCase() !== owner) return [];
+  const rules = await lookUp(run, name);
+  return whyOptInLost(rules, last) ? [rules] : [];
 }
 
 interface ListedRuns {

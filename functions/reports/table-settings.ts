@@ -1,5 +1,6 @@
 import type { TableRules } from "../assess/rules.js";
 import { describeDuration } from "../core/duration.js";
+import { FOREVER } from "../policy/rule.js";
 import { describePeriod } from "../table/period.js";
 import type { Mode } from "../table/properties.js";
 
@@ -9,18 +10,29 @@ export interface TableSettings {
   layout: "key=value" | "template";
   /** Absent unless the table has opted in. */
   discovery?: { mode: Mode; readyMarker?: string; frequency?: string };
-  retention?: { period: string; ageFrom: "creation" | "values"; keepNewest: number; asksForPurge: boolean };
+  retention?: {
+    period: string;
+    ageFrom: "creation" | "values";
+    keepNewest: number;
+    asksForPurge: boolean;
+    /** The table's own period, if that must have passed too and differs. */
+    ownPeriod?: string;
+  };
+  /** Set if the policy's rule says `retain: forever`. */
+  keepsForever?: true;
 }
 
-export function settingsOf({ table, isOptedIn, isOptedInToRetention }: TableRules): TableSettings {
+export function settingsOf({ table, isOptedIn, isOptedInToRetention, policyRule }: TableRules): TableSettings {
   const { mode = "SYNC", readyMarker, frequencyMs, retention, purges } = table.properties;
   const where: TableSettings = {
     root: (table.layout?.root ?? table.location)?.uri,
     layout: table.layout?.isTemplate ? "template" : "key=value",
   };
   if (!isOptedIn) return where;
+  const ownPeriod = retention?.also && describePeriod(retention.also);
   return {
     ...where,
+    ...(policyRule?.retain === FOREVER && { keepsForever: true }),
     discovery: {
       mode,
       readyMarker: readyMarker ?? undefined,
@@ -33,11 +45,12 @@ export function settingsOf({ table, isOptedIn, isOptedInToRetention }: TableRule
           ageFrom: retention.timestamp ? "values" : "creation",
           keepNewest: retention.keepNewest,
           asksForPurge: purges,
+          ownPeriod: ownPeriod === describePeriod(retention) ? undefined : ownPeriod,
         },
   };
 }
 
-export function describeSettings({ layout, discovery, retention }: TableSettings): string {
+export function describeSettings({ layout, discovery, retention, keepsForever }: TableSettings): string {
   if (!discovery) return "not opted in";
   return [
     discovery.mode,
@@ -45,6 +58,8 @@ export function describeSettings({ layout, discovery, retention }: TableSettings
     discovery.readyMarker && `after ${discovery.readyMarker}`,
     discovery.frequency && `every ${discovery.frequency}`,
     retention && `keep ${retention.period} by ${retention.ageFrom}`,
+    retention?.ownPeriod && `also its own ${retention.ownPeriod}`,
+    keepsForever && "keep forever",
     retention?.keepNewest && `newest ${retention.keepNewest}`,
     retention?.asksForPurge && "purge",
   ]

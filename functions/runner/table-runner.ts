@@ -1,7 +1,7 @@
 import type * as z from "zod/mini";
 import { why as whyNot } from "../assess/reasons.js";
 import type { Rules } from "../assess/rules.js";
-import { policyProblems, whyOutsidePatterns } from "../assess/rules.js";
+import { attributionOf, looksWiped, policyProblems, whyOutsidePatterns } from "../assess/rules.js";
 import { together } from "../core/concurrency.js";
 import { digest } from "../core/digest.js";
 import { HOUR, MINUTE } from "../core/duration.js";
@@ -13,7 +13,7 @@ import { HeldMeanwhile } from "../deletion/hold-guard.js";
 import { type JobName, stateAddress } from "../state/addresses.js";
 import { Cursor } from "../state/cursor.js";
 import { type LastRun, readLastRun, saveLastRun, storedReason, waitOf } from "../state/last-run.js";
-import { DISCOVER } from "../table/properties.js";
+import { DISCOVER, PERIOD, parameter } from "../table/properties.js";
 import { fullName, type Table, type TableName } from "../table/table.js";
 import { lookUp } from "./catalog.js";
 import { why } from "./reasons.js";
@@ -87,7 +87,7 @@ class TableRunner<Checkpoint extends object> {
   private readonly lock: TableLock;
   private known: Rules | undefined;
   /** Set once there is an outcome worth saving. */
-  private started?: { at: number; lastRun?: LastRun; table?: Table; memory?: TableMemory };
+  private started?: { at: number; lastRun?: LastRun; rules: Rules; memory?: TableMemory };
 
   constructor(
     private readonly run: Run,
@@ -138,7 +138,7 @@ class TableRunner<Checkpoint extends object> {
     const skipped = rules.isHidden ? whyNot.tableHidden() : job.whySkipped(rules);
     if (skipped) return tally.end("skipped", skipped);
     const lastRun = await reads[1];
-    const started = { at: run.aws.now(), lastRun, table: rules.table };
+    const started = { at: run.aws.now(), lastRun, rules };
     this.started = started;
     await reads[2];
     const memory = new TableMemory(lastRun, this.readingsOf(rules, lastRun), this.lock.lastHolder, started.at);
@@ -203,18 +203,27 @@ class TableRunner<Checkpoint extends object> {
     await together(this.saveOutcome().catch(warn), this.lock.release().catch(warn));
   }
 
+  /** What discovery remembers of a table, so that `status` can tell when a tool has wiped its properties. */
+  private promisedBy(rules: Rules, lastRun: LastRun | undefined): Pick<LastRun, "hadPeriod" | "owner"> {
+    const { table, policyRule } = rules;
+    if (lastRun?.hadPeriod && !table?.properties.hasPeriod && !policyRule?.retain) this.tally.warn(why.periodRemoved());
+    if (lastRun?.hadPeriod && looksWiped(rules)) return lastRun;
+    const hadPeriod = parameter(table?.definition.Parameters ?? {}, PERIOD) !== undefined || undefined;
+    return { hadPeriod, owner: attributionOf(rules).owner };
+  }
+
   private async saveOutcome(): Promise<void> {
     const { job, run, tally, started } = this;
     if (!started || run.dryRun || !run.settings.state) return;
-    const { at, lastRun, table, memory } = started;
+    const { at, lastRun, rules, memory } = started;
+    const { table } = rules;
     const result = tally.result();
     const [outcome, waiting] = [result.outcome, waitOf(result)];
     const isSpaced = table && (table.properties.frequencyMs ?? job.spacingMs?.(table)) !== undefined;
     // A named run takes any table, so only the timer can show that a table is managed without the property.
     const asked =
       job.name === "discover" && table ? (askedBy(table) ?? (job.request ? lastRun?.asked : undefined)) : undefined;
-    const hadPeriod = (job.name === "discover" && table?.properties.hasPeriod) || undefined;
-    if (lastRun?.hadPeriod && !hadPeriod) tally.warn(why.periodRemoved());
+    const { hadPeriod, owner } = job.name === "discover" ? this.promisedBy(rules, lastRun) : {};
     const wentWrong = lastRun?.outcome === "refused" || lastRun?.outcome === "failed";
     const isStillWrong = job.isNarrow && wentWrong && lastRun.wholeAt === undefined;
     const wholeAt = job.isNarrow ? (lastRun?.wholeAt ?? lastRun?.at ?? at) : undefined;
@@ -225,6 +234,7 @@ class TableRunner<Checkpoint extends object> {
       digest(concerns) !== digest(lastRun?.concerns) ||
       asked !== lastRun?.asked ||
       hadPeriod !== lastRun?.hadPeriod ||
+      owner !== lastRun?.owner ||
       (!job.isNarrow && lastRun?.wholeAt !== undefined) ||
       outcome !== lastRun?.outcome ||
       waiting?.code !== lastRun?.waiting?.code ||
@@ -241,6 +251,7 @@ class TableRunner<Checkpoint extends object> {
       ...(memory && { concerns }),
       asked,
       hadPeriod,
+      owner,
       waiting,
       timerAt,
     });

@@ -38,8 +38,10 @@ const lastRunSchema = z.object({
   timerAt: z.optional(z.number()),
   /** Set by a run that left part of the work out: the time of the last run that did not. */
   wholeAt: z.optional(z.number()),
-  /** Whether the table had a period when discovery last took it. */
+  /** Whether the table had a period of its own when discovery last took it, or before its properties were wiped. */
   hadPeriod: z.optional(z.boolean()),
+  /** The table's owner at that time. */
+  owner: z.optional(z.string()),
   /** What keeps the table from getting what was asked for it, though the run went well. */
   concerns: z.catch(z.optional(z.array(concernSchema)), undefined),
   /** What the table's own properties asked for when discovery last took it. */

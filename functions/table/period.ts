@@ -18,6 +18,8 @@ export interface Retention extends Period {
   keepNewest: number;
   /** The policy's rule that the period comes from. */
   rule?: string;
+  /** How many of `keepNewest` that rule itself asks for. The table may ask for more. */
+  ruleKeepsNewest?: number;
   /** Set if that rule also says how age is counted, and nobody has vouched that this fits the table. */
   isUnchecked?: boolean;
   /** The table's own retention beside the rule's. A partition expires only when both have expired it. */

@@ -39,6 +39,8 @@ export interface Properties {
   followsColumns: boolean;
   frequencyMs?: number;
   hasPeriod: boolean;
+  /** The period, even where another property keeps it from being in force. */
+  periodMs?: number;
   /** How its values are read as times, whether or not it has a period. */
   timestamp?: Timestamp;
   keepNewest: number;
@@ -137,6 +139,7 @@ export function readProperties(
     frequencyMs: read(FREQUENCY, readDuration),
     owner: parameter(parameters, OWNER) || undefined,
     hasPeriod: parameter(parameters, PERIOD) !== undefined,
+    periodMs,
     maxDropPercent: read(MAX_DROP, (text) => readWholeNumber(text.replace(/%$/, ""), 0, 100)) ?? 50,
   };
 

@@ -1,8 +1,7 @@
-import { editsBetween } from "../core/typed-text.js";
 /** What is wrong with a table's properties. */
 
 import type { Reason } from "../core/reason.js";
-import { tidy } from "../core/typed-text.js";
+import { editsBetween, tidy } from "../core/typed-text.js";
 import { whyTemplateDisagrees } from "./misfits.js";
 import { DISCOVER, FREQUENCY, PERIOD, PURGE } from "./properties.js";
 import { why } from "./reasons.js";
@@ -12,10 +11,10 @@ import { TEMPLATE } from "./table.js";
 const BORROWED_NAMES = [DISCOVER, PERIOD, FREQUENCY, TEMPLATE, PURGE];
 
 /** Jobs cannot refuse a name that is not theirs, since a table holds many other tools' properties. */
-export function misspelledProperties({ properties, definition }: Table): Reason[] {
+export function misspelledProperties({ properties, definition }: Table, names = BORROWED_NAMES): Reason[] {
   return Object.keys(definition.Parameters ?? {}).flatMap((name) => {
     const typed = tidy(name).toLowerCase().slice(0, 64);
-    const meant = BORROWED_NAMES.find((known) => typed !== known && editsBetween(typed, known) <= 2);
+    const meant = names.find((known) => typed !== known && editsBetween(typed, known) <= 2);
     return meant && !properties.bad.has(typed) ? [why.misspelledProperty({ name, meant })] : [];
   });
 }

@@ -1,11 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import {
-  MOST_ALIASES,
-  MOST_POLICY_BYTES,
-  RULE_FIELDS,
-  readPolicyFile,
-} from "../../functions/cli/policy/policy-file.js";
+import { MOST_ALIASES, MOST_POLICY_BYTES, readPolicyFile } from "../../functions/cli/policy/policy-file.js";
+import { RULE_FIELDS } from "../../functions/cli/policy/rule-fields.js";
 import { times } from "../support/lake.js";
 import { fileWith } from "./lake.js";
 
@@ -53,6 +49,11 @@ test.each([
   ["", 1, "version: 1"],
   ["version: 2\nrules: []\n", 1, "version: 1"],
   ["version: 1\n", 1, "write rules: []"],
+  ["version: 1\nrules:\n", 2, "write rules: []"],
+  [`${START}purge: true\n`, 5, "Indent it"],
+  [`${START}    exclude: raw.a\n`, 5, "add it to tables with !"],
+  [`${START}    format: yyyyMMdd\n`, 5, "Put tablekeeper.retention.format under properties"],
+  [`${START}    properties: { keep-newest: 3 }\n`, 5, "Did you mean tablekeeper.retention.keep-newest?"],
   ["version: 1\nrules:\n  name: raw\n", 2, "must be a list"],
   ['{"version": 1,\n "rules": [],\n "rules": []}', 3, "given twice"],
 ])("%j is refused at line %i", (text, line, remedy) => {

@@ -12,8 +12,8 @@ interface Section {
 }
 
 const MOST_NAMES = 50;
-/** GitHub takes a comment of 65,536 characters, and a plan has at most six sections. */
-const MOST_IN_MARKDOWN = 10_000;
+/** GitHub takes a comment of 65,536 characters, and a plan has at most seven sections. */
+const MOST_IN_MARKDOWN = 8500;
 
 export function planLines(plan: PolicyPlan): string[] {
   const sections = sectionsOf(plan).flatMap(({ title, lines }) => [
@@ -43,15 +43,16 @@ export function planMarkdown(plan: PolicyPlan): string[] {
 }
 
 function sectionsOf({ rules, tables, unmatched, warnings }: PolicyPlan): Section[] {
-  const those = (isWanted: (table: PlannedTable) => unknown): string[] =>
+  const those = (isWanted: (table: PlannedTable) => unknown, hasLoss = false): string[] =>
     tables
-      .filter(isWanted)
+      .filter((table) => Boolean(table.hasLoss) === hasLoss && isWanted(table))
       .sort((a, b) => b.bytes - a.bytes)
       .flatMap(tableLines);
   const isWorthShowing = ({ outcome, expiring, findings }: PlannedTable): unknown =>
     outcome === "changed" || (outcome === "unchanged" && (expiring > 0 || findings.length > 0));
   return [
     { title: "Warnings", lines: warnings },
+    { title: "Tables that have lost a property or a name", lines: those(() => true, true) },
     { title: "Rules", lines: rules.flatMap(ruleLines) },
     { title: "What would happen", lines: those(isWorthShowing) },
     { title: "Tables in conflict with their rule", lines: those(({ outcome }) => outcome === "conflict") },
@@ -73,6 +74,10 @@ function nameLines(names: string[]): string[] {
 
 const number = (count: number): string => count.toLocaleString("en-US");
 
+const calledOff = (count: number): string => `${counted(count, "scheduled purge")} would be called off.`;
+const resumed = (count: number): string =>
+  `${counted(count, "scheduled purge")} that the stored policy stops would go ahead, and the data would be PURGED.`;
+
 function tableLines(planned: PlannedTable): string[] {
   const { table, rule, before, after, expiring, partitions, bytes, purges, adding = 0, dropping = 0 } = planned;
   const details = [
@@ -81,7 +86,8 @@ function tableLines(planned: PlannedTable): string[] {
     expiring > 0 &&
       `${number(expiring)} of ${counted(partitions, "partition")} would expire (${describeBytes(bytes)}). Their data would be ${purges ? "PURGED" : "kept"}.`,
     planned.needsForce && "The mass-drop guard would refuse that expiry, unless the plan is applied with --force.",
-    planned.purgesCancelled && `${counted(planned.purgesCancelled, "scheduled purge")} would be called off.`,
+    planned.purgesCancelled && calledOff(planned.purgesCancelled),
+    planned.purgesResumed && resumed(planned.purgesResumed),
     ...planned.findings.map(({ text, remedy }) => [text, remedy].filter(Boolean).join(" ")),
   ];
   return [
@@ -94,13 +100,18 @@ function tableLines(planned: PlannedTable): string[] {
 function summaryOf({ rules, tables, unmatched, complete }: PolicyPlan): string[] {
   const having = (outcome: PlannedTable["outcome"]): string =>
     number(tables.filter((it) => it.outcome === outcome).length);
-  const sum = (some: PlannedTable[], field: "expiring" | "bytes"): number =>
-    some.reduce((total, it) => total + it[field], 0);
+  const sum = (some: PlannedTable[], field: "expiring" | "bytes" | "purgesResumed" | "purgesCancelled"): number =>
+    some.reduce((total, it) => total + (it[field] ?? 0), 0);
   const [purged, refused] = [tables.filter(({ purges }) => purges), tables.filter(({ needsForce }) => needsForce)];
+  const losses = tables.filter(({ hasLoss }) => hasLoss).length;
   return [
     rules.length === 0 && "The file has no rules, so it ends the policy. Each table goes by its own properties.",
     `Tables: ${having("changed")} changed, ${having("unchanged")} unchanged, ${having("conflict")} in conflict, ${having("notCovered")} not covered, ${number(unmatched.length)} with no rule.`,
     `${counted(sum(tables, "expiring"), "partition")} would expire (${describeBytes(sum(tables, "bytes"))}). The data of ${number(sum(purged, "expiring"))} would be purged (${describeBytes(sum(purged, "bytes"))}).`,
+    sum(tables, "purgesCancelled") > 0 && calledOff(sum(tables, "purgesCancelled")),
+    losses > 0 &&
+      `${counted(losses, "table")} lost a property or a name since the last apply. The plan shows what accepting that would do.`,
+    sum(tables, "purgesResumed") > 0 && resumed(sum(tables, "purgesResumed")),
     refused.length > 0 &&
       `The mass-drop guard would refuse ${counted(refused.length, "table")}. To confirm exactly these expiries, apply with --force.`,
     !complete && "The plan is INCOMPLETE: part of the lake could not be read.",

@@ -4,24 +4,20 @@ import { readFileSync, statSync } from "node:fs";
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import { InputError, messageOf, quoted } from "../../core/errors.js";
 import { readTablePattern } from "../../core/name-pattern.js";
-import { decodeBytes, nearest, readBoolean, tidy } from "../../core/typed-text.js";
+import { decodeBytes, readBoolean, tidy } from "../../core/typed-text.js";
 import type { StoredRule } from "../../policy/rule.js";
-import { contradictionIn, readRetain, readRuleProperty, readTimestamps } from "./rule-fields.js";
+import {
+  adviceOnField,
+  contradictionIn,
+  RULE_FIELDS,
+  readRetain,
+  readRuleProperty,
+  readTimestamps,
+} from "./rule-fields.js";
 
 export const MOST_POLICY_BYTES = 256 * 1024;
 export const MOST_ALIASES = 100;
 
-export const RULE_FIELDS = [
-  "name",
-  "tables",
-  "retain",
-  "purge",
-  "timestamp",
-  "trust-timestamp",
-  "properties",
-  "owner",
-  "reason",
-];
 const QUOTE_IT = "Put quotes around a value that starts with * or !, or that has a colon or ${…} in it.";
 
 export function readPolicyFile(path: string): { rules: StoredRule[]; source: string } {
@@ -68,13 +64,14 @@ class PolicyReader {
     if (isEmpty(contents)) this.refuse(0, "The file is empty. Start it with version: 1, and then its rules.");
     const file = this.fieldsOf({ name: "The file", key: contents, value: contents }, ["version", "rules", "$schema"]);
     const [version, list] = [file.get("version"), file.get("rules")];
-    if (!version || this.text(version) !== "1") this.refuse(version?.key, "The file must start with version: 1.");
-    if (!list) this.refuse(contents, "The file has no rules. To end the policy, write rules: [].");
-    const items = this.resolve(list.value);
-    if (!isSeq(items) && !isEmpty(items))
-      this.refuse(list.key, 'rules must be a list. Start each rule with "- name:".');
+    if (!version || !/^1(?:\.0)?$/.test(this.text(version)))
+      this.refuse(version?.key, "The file must start with version: 1.");
+    const items = this.resolve(list?.value);
+    if (!list || isEmpty(items))
+      this.refuse(list?.key ?? contents, "The file has no rules. To end the policy, write rules: [].");
+    if (!isSeq(items)) this.refuse(list.key, 'rules must be a list. Start each rule with "- name:".');
     const names = new Set<string>();
-    return (isSeq(items) ? items.items : []).map((item) => {
+    return items.items.map((item) => {
       const rule = this.rule({ name: "A rule", key: item, value: item });
       if (names.has(rule.name))
         this.refuse(item, `An earlier rule is named ${quoted(rule.name)} too. Give each rule a name of its own.`);
@@ -144,7 +141,7 @@ class PolicyReader {
       if (allowed && !allowed.includes(name))
         this.refuse(
           pair.key,
-          `${quoted(name)} is not a field here. Did you mean ${nearest(name, allowed)}? The fields are ${allowed.join(", ")}.`,
+          `${quoted(name)} is not a field here. ${adviceOnField(name, allowed)} The fields are ${allowed.join(", ")}.`,
         );
       if (fields.has(name))
         this.refuse(

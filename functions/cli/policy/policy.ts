@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { Aws } from "../../aws/aws.js";
+import { counted } from "../../core/amounts.js";
 import { DAY, isoTime } from "../../core/duration.js";
 import { DamagedState, InputError } from "../../core/errors.js";
 import { Fingerprints } from "../../core/fingerprints.js";
@@ -89,15 +90,24 @@ async function apply(terminal: Terminal, path: string, options: ApplyOptions): P
 
     const at = run.aws.now();
     const partitions = options.force && Fingerprints.union(shown.refused).toBase64();
+    // A job that applies a change to some other rule has shown these losses to nobody.
+    const keepsLosses = Boolean(options.yes) && !isSameFile;
     const memory = {
-      protections: shown.protections.map((it) => ({ seenAt: at, ...it })),
+      protections: (keepsLosses ? shown.protectionsWithLosses : shown.protections).map((it) => ({ seenAt: at, ...it })),
       confirmed: partitions ? { partitions, until: at + CONFIRMED_FOR } : undefined,
     };
     const writer = new Aws({ send: host.sendAs([]), clock: host.clock, attempts: run.settings.attempts });
     const stored = await savePolicy(writer, state, before, { ...file, actor: run.actor, memory });
-    return stored ? { ...plan, outcome: "applied", version: stored.number } : unstored("changedMeanwhile");
+    if (!stored) return unstored("changedMeanwhile");
+    const lossesLeft = keepsLosses ? plan.tables.filter(({ hasLoss }) => hasLoss).length : 0;
+    return { ...plan, outcome: "applied", version: stored.number, ...(lossesLeft > 0 && { lossesLeft }) };
   };
-  const linesOf = ({ outcome, version }: Ending): string[] => [
+  const linesOf = ({ outcome, version, lossesLeft }: Ending): string[] => [
+    ...(lossesLeft
+      ? [
+          `The loss in ${counted(lossesLeft, "table")} is not accepted, since nobody was asked. To accept it, apply this file again.`,
+        ]
+      : []),
     version ? `${ENDINGS[outcome]} ${version}.` : ENDINGS[outcome],
   ];
   const result = await inspect(terminal, options, act, linesOf, { runs: "hold-deletions" });
@@ -117,6 +127,8 @@ const ENDINGS = {
 interface Ending {
   outcome: keyof typeof ENDINGS;
   version?: number;
+  /** How many tables' losses this apply did not accept. */
+  lossesLeft?: number;
 }
 
 /** Functions of an earlier release would go by the tables' own properties, and delete what the policy keeps. */

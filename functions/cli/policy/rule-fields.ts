@@ -14,6 +14,18 @@ import { describeTable, TEMPLATE } from "../../table/table.js";
 import type { TemplatePiece } from "../../table/template.js";
 import { readTemplate } from "../../table/template.js";
 
+export const RULE_FIELDS = [
+  "name",
+  "tables",
+  "retain",
+  "purge",
+  "timestamp",
+  "trust-timestamp",
+  "properties",
+  "owner",
+  "reason",
+];
+
 /** A rule has a field for each of these properties. */
 const FIELD_FOR = new Map([
   [DISCOVER, "tables"],
@@ -23,8 +35,22 @@ const FIELD_FOR = new Map([
   [TIMESTAMP, "timestamp"],
   [OWNER, "owner"],
 ]);
+const PROPERTIES = [...OURS, FREQUENCY, TEMPLATE].filter((name) => !FIELD_FOR.has(name));
 const OF_ONE_KEY =
   /^(?:projection\.(.+)\.(?:type|format|values|range|digits|interval|interval\.unit)|tablekeeper\.folders\.(.+))$/;
+
+/** What to write in place of a field that does not exist. */
+export function adviceOnField(typed: string, allowed: string[]): string {
+  if (RULE_FIELDS.includes(typed)) return "Indent it, so that it stands inside its rule.";
+  if (/^(?:exclu|except)/i.test(typed)) return "To exclude a table, add it to tables with !, as in raw.*|!raw.legal.";
+  const property = propertyEndingIn(typed);
+  return property ? `Put ${property} under properties.` : `Did you mean ${nearest(typed, allowed)}?`;
+}
+
+/** People leave out the prefix, as in keep-newest. */
+function propertyEndingIn(typed: string): string | undefined {
+  return PROPERTIES.find((name) => `.${name}`.endsWith(`.${typed.toLowerCase()}`));
+}
 
 export function readRetain(typed: string): string {
   return typed.toLowerCase() === FOREVER ? FOREVER : describePeriod(readPolicyPeriod(typed));
@@ -52,10 +78,9 @@ export function readRuleProperty(name: string, value: string): [string, string] 
   if (field) throw new InputError(`A rule says this with its field ${field}. Remove the property.`);
   if (name === TEMPLATE) return [name, value];
   const [, projected, key = projected] = OF_ONE_KEY.exec(name) ?? [];
-  const known = [...OURS, FREQUENCY, TEMPLATE].filter((it) => !FIELD_FOR.has(it));
-  if (key === undefined && !known.includes(name))
+  if (key === undefined && !PROPERTIES.includes(name))
     throw new InputError(
-      `No job reads this property, and a policy alters no table. Did you mean ${nearest(name, known)}?`,
+      `No job reads this property, and a policy alters no table. Did you mean ${propertyEndingIn(name) ?? nearest(name, PROPERTIES)}?`,
     );
   const Name = key ?? "dt";
   const sample = { PartitionKeys: [{ Name }], Parameters: { [TIMESTAMP]: `\${${Name}}`, [name]: value } };

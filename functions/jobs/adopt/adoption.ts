@@ -3,7 +3,7 @@ import { supposing } from "../../assess/rules.js";
 import type { Reason } from "../../core/reason.js";
 import type { PropertyValues } from "../../table/parameters.js";
 import { overridden } from "../../table/parameters.js";
-import { DISCOVER, PERIOD, PURGE, parameter, TIMESTAMP, valuesOf } from "../../table/properties.js";
+import { DISCOVER, FORMAT, PERIOD, PURGE, parameter, TIMESTAMP, valuesOf, ZONE } from "../../table/properties.js";
 import { fullName } from "../../table/table.js";
 import { dateAmong, whyDoubted, whyUnfitToPurgeBy } from "./clock.js";
 import type { Examination } from "./examination.js";
@@ -81,14 +81,17 @@ function planChanges(rules: TableRules, suggested: PropertyValues, { retain, pur
     valuesOf(parameters, name).join().toLowerCase() === value.toLowerCase();
   const isGiven = ([name]: [string, string]): boolean => name in overrides || Boolean(retainedBy && name === PERIOD);
   const changes = Object.fromEntries(Object.entries(wanted).filter((entry) => !isSet(entry) && !isGiven(entry)));
-  // Under a rule that has no period, the table's own period counts only once the table itself has opted in.
-  if (retain && !retainedBy && DISCOVER in overrides) changes[DISCOVER] = "true";
+  // Under a rule that has no period, the table's own period goes by the table's own opt-in and timestamp.
+  const copied = retain && !retainedBy ? [DISCOVER, TIMESTAMP, FORMAT, ZONE].filter((name) => name in overrides) : [];
+  for (const name of copied) changes[name] = parameter(overrides, name) ?? "";
   const warnings = retainedBy && (retain || purge) ? [why.retentionByRule(retainedBy)] : [];
   if (!purge && hasOwnWish && properties.purges) {
     if (properties.hasPeriod && DISCOVER in changes && !rules.isOptedInToRetention)
       return { skipped: why.wouldStartPurging() };
     // With a period in force, any suggestion may bring more partitions under it.
-    const risky = properties.hasPeriod ? [PERIOD, ...Object.keys(suggested)] : [PERIOD];
+    const risky = properties.hasPeriod
+      ? [PERIOD, ...Object.keys(suggested), ...copied.filter((it) => it !== DISCOVER)]
+      : [PERIOD];
     const withheld = risky.filter((name) => name in changes);
     for (const name of withheld) delete changes[name];
     if (withheld.length > 0) warnings.push(why.alreadyPurges(withheld));
@@ -96,7 +99,7 @@ function planChanges(rules: TableRules, suggested: PropertyValues, { retain, pur
 
   const { layout, properties: after } = supposing(rules, changes).table;
   if (PERIOD in changes && after.retention && !after.retention.timestamp) warnings.push(why.agesByCreation());
-  if (purge && layout && !rules.settings.purgeLocations.some((prefix) => layout.root.overlaps(prefix))) {
+  if (purge && !retainedBy && layout && !rules.settings.purgeLocations.some((prefix) => layout.root.overlaps(prefix))) {
     warnings.push(why.outsidePurgeLocations(layout.root.places.map(({ uri }) => uri).join(",")));
   }
   return { changes, warnings };

@@ -7,9 +7,11 @@ import { KnownError } from "../../core/errors.js";
 import type { Aged } from "../../drop-records/record.js";
 import { A_LONG_WEEKEND } from "../../runner/table-memory.js";
 import { readComebacks } from "../../state/history.js";
+import { periodEnd } from "../../table/period.js";
 import type { Retaining } from "./facts.js";
 import { why } from "./reasons.js";
 
+const YEAR = 366 * DAY;
 const FEWEST_REVIVALS = 2;
 /** How far back revivals count, beside the purge delay. A weekly crawler comes twice in this time. */
 const REMEMBERED = 8 * DAY;
@@ -25,12 +27,14 @@ export function noticeIdleRule({ work, table, retention, rule, registered }: Ret
     const verdict = rule(partition);
     if (verdict === "expired") return;
     if (verdict === "spared") spared.add(expiresAt(retention, partition));
-    if (verdict !== "undated") hasDated = true;
+    // A placeholder such as 9999-12-31 does not show that the other values can be read.
+    if (verdict !== "undated") hasDated ||= (expiresAt(retention, partition) ?? 0) < periodEnd(retention, now + YEAR);
     else if (retention.rule || now - (partition.createdAt ?? now) > retention.periodMs) oldUndated = partition;
   }
   if (rule.sparesAll && spared.size > retention.keepNewest)
     work.concern(why.nothingCanExpire(why.newestUnproved(table)));
   else if (oldUndated && !hasDated) work.concern(why.nothingCanExpire(whyNoAge(retention, oldUndated)));
+  else if (spared.size > (retention.ruleKeepsNewest ?? spared.size)) work.concern(why.sparedAgainstRule(retention));
 }
 
 /** Warns of a partition that has come back again and again. The journal is read only by a run that has met a comeback. */

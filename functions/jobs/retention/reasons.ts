@@ -1,6 +1,6 @@
 import { counted } from "../../core/amounts.js";
 import { describeDuration, isoTime } from "../../core/duration.js";
-import { messageOf } from "../../core/errors.js";
+import { messageOf, quoted } from "../../core/errors.js";
 import { because, type Reason, reasons } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
 import type { Retention } from "../../table/period.js";
@@ -28,6 +28,10 @@ const describeLoss = ({ gone, recorded }: Loss): string =>
 export const why = reasons({
   nothingCanExpire: (cause: Reason) =>
     because("The table has partitions past its period, but nothing can expire.", cause),
+  sparedAgainstRule: ({ rule = "", keepNewest }: Retention) => ({
+    cause: `The table's tablekeeper.retention.keep-newest=${keepNewest} keeps partitions that the policy's rule ${quoted(rule)} has expired.`,
+    remedy: "Put that property into the rule. Or remove it from the table, and then apply the policy again.",
+  }),
   newestUnproved: ({ properties: { readyMarker } }: Table) => ({
     cause: `keep-newest spares more timestamps than it names, because the newest partitions have no data${readyMarker ? ` or lack ${readyMarker}` : ""}.`,
     remedy: `${readyMarker ? `Correct ${READY_MARKER}` : "Drop the empty partitions"}, or remove tablekeeper.retention.keep-newest.`,

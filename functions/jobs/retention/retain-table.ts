@@ -15,6 +15,7 @@ import type { RecordListing } from "../../drop-records/record-listing.js";
 import { DropRecords, type ListedRecord, type RecordEntry, type VersionedRecord } from "../../drop-records/store.js";
 import type { RecordSurvey } from "../../drop-records/survey.js";
 import type { Policy } from "../../policy/policies.js";
+import { lessRestored, NO_POLICY } from "../../policy/policies.js";
 import { warnOfVersions } from "../../runner/account.js";
 import { hasTable } from "../../runner/catalog.js";
 import { readInChunks } from "../../runner/paced-chunks.js";
@@ -182,8 +183,10 @@ export class TableRetention {
     const refusalUnder = (policy: Fact<Policy>): Reason | undefined =>
       whyExpiryRefused({ table, policy }, registered.each(expired), registered.size, work.run.aws.now());
     // Only a run that would be refused needs to read what was confirmed with the policy's plan.
-    let refusal = request.force ? undefined : refusalUnder(work.rules.policy);
-    if (refusal && work.rules.policyRule) refusal = refusalUnder(await work.run.policies.confirmed());
+    let refusal = request.force ? undefined : refusalUnder(NO_POLICY);
+    const { aws, settings, policies } = work.run;
+    if (refusal && work.rules.policyRule)
+      refusal = refusalUnder(await lessRestored(aws, settings.state, table, await policies.confirmed()));
     if (refusal && request.trial) tally.warn(why.trialIsMassDrop({ drops: expired.length, total: registered.size }));
     else if (refusal) tally.end("refused", refusal);
     return refusal && !request.trial ? [] : expired;

@@ -1,3 +1,4 @@
+import { whyRuleDatesNothing } from "../../assess/assess.js";
 import type { Attribution, Rules, TableRules } from "../../assess/rules.js";
 import { attributionOf, OPT_IN, policyProblems, supposing } from "../../assess/rules.js";
 import { InputError, reasonUnlessStopped } from "../../core/errors.js";
@@ -174,8 +175,9 @@ export class TableAuditor {
     audit.calendar = dates && calendarOf(layoutOf(advised.table).root, prospect, dates, rule, run.aws.now());
     const { retention } = ruled.table.properties;
     const doubt = retention && whyDoubted(table, examination);
+    const undated = !period && !doubt && whyRuleDatesNothing(rules, registered);
     findings.push(
-      ...graded("medium", doubt, ...(audit.optedIn && !period ? refusals : [])),
+      ...graded("medium", doubt, undated, ...(audit.optedIn && !period ? refusals : [])),
       ...graded(
         "low",
         expire > 0 &&
@@ -186,7 +188,11 @@ export class TableAuditor {
       ...graded(
         "low",
         timestamp.rivals && needs.unclearTimestamp(timestamp.rivals),
-        table.properties.hasPeriod && !doubt && timestamp.properties && needs.needsTimestamp(timestamp.properties),
+        table.properties.hasPeriod &&
+          !doubt &&
+          !rules.uncovered &&
+          timestamp.properties &&
+          needs.needsTimestamp(timestamp.properties),
         retention && !doubt && whyCoarse(dates, prospect),
         period !== undefined && retention && !dates && why.agesByCreation(),
       ),

@@ -1,6 +1,6 @@
 /** What a policy would change in one table. */
 
-import { assess, whyNoAge } from "../../assess/assess.js";
+import { assess, whyRuleDatesNothing } from "../../assess/assess.js";
 import { readCircumstances } from "../../assess/circumstances.js";
 import type { Rules, TableRules } from "../../assess/rules.js";
 import { attributionOf, policyProblems, supposing } from "../../assess/rules.js";
@@ -20,11 +20,9 @@ import { forecast } from "../../jobs/adopt/forecast.js";
 import type { Registered } from "../../partitions/registered.js";
 import type { Policy } from "../../policy/policies.js";
 import { fingerprintInPlan } from "../../policy/policies.js";
-import { FOREVER } from "../../policy/rule.js";
 import { hasTable, unabridged } from "../../runner/catalog.js";
 import { readInChunks } from "../../runner/paced-chunks.js";
 import type { Run } from "../../runner/run.js";
-import { describePeriod } from "../../table/period.js";
 import { propertyProblems } from "../../table/property-problems.js";
 import { fullName, isWithoutData, layoutOf } from "../../table/table.js";
 import { describeSettings, settingsOf } from "../table-settings.js";
@@ -50,6 +48,10 @@ export interface PlannedTable {
   dropping?: number;
   /** Purges that are scheduled, and would be called off. */
   purgesCancelled?: number;
+  /** Purges that are scheduled, that the stored policy stops, and that would go ahead. */
+  purgesResumed?: number;
+  /** Set if the table has lost a property or a name that mattered, and the plan shows what accepting that would do. */
+  hasLoss?: true;
   /** Set if the mass-drop guard would refuse the expiry. */
   needsForce?: true;
   /** Set if the table could not be read in full, so that its counts are too low. */
@@ -57,9 +59,17 @@ export interface PlannedTable {
   findings: Finding[];
 }
 
+/** The trouble of a table that has lost a property or a name. It ends when an apply has shown it. */
+export function lossOf({ table, uncovered }: TableRules): Reason | undefined {
+  const troubles = [table.properties.deletionBlockedBy, uncovered];
+  return troubles.find((it) => it?.code === "protectionLost" || it?.code === "ruleLeftBehind");
+}
+
 export class TablePlanner {
   /** For each table where the mass-drop guard would refuse, the fingerprints of the partitions that would expire. */
   readonly refused: BigUint64Array[] = [];
+  /** The rules under which a purge would wait for its files to age. */
+  readonly waitingForFiles = new Set<string>();
 
   constructor(
     private readonly run: Run,
@@ -97,31 +107,32 @@ export class TablePlanner {
     reasons: (Reason | undefined | false)[],
   ): Promise<void> {
     const { table, policyRule, uncovered, conflicts } = after;
-    const { deletionBlockedBy: stop } = before.table.properties;
-    const isChanged = table.fingerprint !== before.table.fingerprint;
+    const accepted = lossOf(before);
+    const isChanged = table.fingerprint !== before.table.fingerprint || accepted !== undefined;
+    const asksForPurge = after.retention.on !== undefined && table.properties.purges;
     const [was, is] = [describeTerms(before), describeTerms(after)];
     Object.assign(entry, {
       rule: policyRule?.name ?? null,
       outcome: uncovered ? "notCovered" : conflicts.length > 0 ? "conflict" : isChanged ? "changed" : "unchanged",
       owner: attributionOf(after).owner,
-      purges: after.retention.on !== undefined && table.properties.purges,
+      // Without PURGE_LOCATIONS, the plan may only lack the deployment's settings.
+      purges: asksForPurge && (!after.purge.off || after.settings.purgeLocations.length === 0),
+      ...(accepted && { hasLoss: true }),
       ...(was !== is && { before: was, after: is }),
     });
-    reasons.push(...policyProblems(after), stop?.code === "protectionLost" && why.acceptsLoss(stop));
+    reasons.push(...policyProblems(after), accepted && why.acceptsLoss(accepted));
     if (isWithoutData(table)) reasons.push(after.skipped);
     if (after.skipped || table.layoutError) return;
-    reasons.push(...propertyProblems(table), table.stillReadByAthena, entry.purges && after.purge.off);
-    if (isChanged) entry.purgesCancelled = await this.countCancelled(before, after);
+    reasons.push(...propertyProblems(table), table.stillReadByAthena, asksForPurge && after.purge.off);
+    if (isChanged) Object.assign(entry, await this.comparePurges(before, after));
 
     const registered = await readRegistered(this.run, table);
     entry.partitions = registered.size;
     const { rule } = await readCircumstances(this.run, after);
     const verdicts = new Set(rule && Array.from(registered, rule));
-    const { retention } = table.properties;
-    if (policyRule?.period && retention && verdicts.size === 1 && verdicts.has("undated")) {
-      entry.outcome = "notCovered";
-      reasons.push(whyNoAge(retention, registered.at(0)));
-    }
+    const undated = whyRuleDatesNothing(after, registered);
+    if (undated) entry.outcome = "notCovered";
+    reasons.push(undated);
     // Listing every object is what takes time, so a table in which nothing is about to happen is not listed.
     if (after.discovery.on && (isChanged || verdicts.has("expired")))
       reasons.push(...(await this.forecast(after, registered, entry)));
@@ -160,36 +171,46 @@ export class TablePlanner {
       entry.needsForce = true;
       this.refused.push(BigUint64Array.from(fingerprints));
     }
-    const waitsForFiles = entry.purges && expire > 0 && rules.retention.on?.isUnchecked;
+    const { rule, isUnchecked } = rules.retention.on ?? {};
+    if (entry.purges && expire > 0 && isUnchecked && rule) this.waitingForFiles.add(rule);
     return [
       ...refusals.filter((it) => it !== massDrop).map(why.guardWouldRefuse),
       ...(held ? [why.heldBack(held)] : []),
-      ...(waitsForFiles ? [why.purgesWaitForFiles()] : []),
     ];
   }
 
-  private async countCancelled(before: TableRules, after: TableRules): Promise<number> {
+  /** What becomes of the purges that are already scheduled. */
+  private async comparePurges(
+    before: TableRules,
+    after: TableRules,
+  ): Promise<Pick<PlannedTable, "purgesCancelled" | "purgesResumed">> {
     const { run } = this;
     const records = new DropRecords(run.settings.state, after.name);
     const scheduled = [...(await records.list(run.aws))].filter(({ stage }) => stage === "awaitingPurge");
-    if (scheduled.length === 0) return 0;
-    const cancelsUnder = async (rules: TableRules): Promise<(stored: VersionedRecord) => boolean> => {
+    const counts = { purgesCancelled: 0, purgesResumed: 0 };
+    if (scheduled.length === 0) return counts;
+    const fateUnder = async (rules: TableRules): Promise<(stored: VersionedRecord) => "kept" | "waits" | "goes"> => {
       const around = await readCircumstances(run, rules);
-      return (stored) =>
-        assess(rules, { is: "recorded", stored }, around).blockers.some(({ verdict }) => verdict === "keep");
+      const { deletionBlockedBy, purgeWaitsFor } = rules.table.properties;
+      return (stored) => {
+        const { blockers } = assess(rules, { is: "recorded", stored }, around);
+        if (blockers.some(({ verdict }) => verdict === "keep")) return "kept";
+        return deletionBlockedBy || purgeWaitsFor ? "waits" : "goes";
+      };
     };
-    const [didCancel, wouldCancel] = [await cancelsUnder(before), await cancelsUnder(after)];
-    let count = 0;
-    for await (const chunk of readInChunks(run, records, scheduled))
-      count += chunk.filter((stored) => wouldCancel(stored) && !didCancel(stored)).length;
-    return count;
+    const [was, is] = [await fateUnder(before), await fateUnder(after)];
+    for await (const chunk of readInChunks(run, records, scheduled)) {
+      const changed = chunk.filter((stored) => is(stored) !== was(stored)).map(is);
+      counts.purgesCancelled += changed.filter((fate) => fate === "kept").length;
+      counts.purgesResumed += changed.filter((fate) => fate === "goes").length;
+    }
+    return counts;
   }
 }
 
 function describeTerms(rules: TableRules): string {
-  const { skipped, policyRule, retention, table } = rules;
-  if (skipped) return "not managed";
-  if (table.properties.deletionBlockedBy) return "stopped";
-  const own = retention.on?.also && `, and its own ${describePeriod(retention.on.also)}`;
-  return describeSettings(settingsOf(rules)) + (policyRule?.retain === FOREVER ? ", keep forever" : (own ?? ""));
+  if (rules.skipped) return "not managed";
+  const { deletionBlockedBy } = rules.table.properties;
+  if (deletionBlockedBy) return deletionBlockedBy.code === "deletionBlocked" ? "stopped by a bad property" : "stopped";
+  return describeSettings(settingsOf(rules));
 }

@@ -22,7 +22,7 @@ import { locationsOf } from "../../table/locations.js";
 import type { TableName } from "../../table/table.js";
 import { fullName } from "../../table/table.js";
 import type { PlannedTable } from "./plan-table.js";
-import { TablePlanner } from "./plan-table.js";
+import { lossOf, TablePlanner } from "./plan-table.js";
 import { why } from "./reasons.js";
 
 export interface PolicyPlan {
@@ -44,6 +44,8 @@ export interface PlannedRule extends StoredRule {
 /** What `policy apply` stores beside the rules. */
 export interface Shown {
   protections: Protection[];
+  /** The same, if the tables that have lost something are to stay in trouble. */
+  protectionsWithLosses: Protection[];
   /** The fingerprints of the partitions that would expire in the tables where the mass-drop guard would refuse. */
   refused: BigUint64Array[];
 }
@@ -58,12 +60,14 @@ export async function planPolicy(
   const proposed = known({ rules, memory: { protections: new Protections([]) } });
   const current = await run.policies.confirmed();
   const [names, protections, locations]: [TableName[], Protection[], Set<string>] = [[], [], new Set()];
+  const withLosses: Protection[] = [];
   const wanted = (before: TableRules): boolean => {
     const after = supposing(before, {}, proposed);
     names.push(before.name);
     protections.push(...(after.protections ?? []));
+    withLosses.push(...((lossOf(before) ? before : after).protections ?? []));
     for (const { uri } of locationsOf(before.table.definition)) locations.add(uri);
-    return Boolean(before.policyRule ?? after.policyRule);
+    return Boolean(before.policyRule ?? after.policyRule ?? before.uncovered);
   };
   const { found, unread } = await surveyCatalog(run, { wanted, beyond: "databases" });
   run.deadline.stopIfNear();
@@ -75,7 +79,11 @@ export async function planPolicy(
     run.deadline.stopIfNear();
     return planner.plan(listed).finally(() => onProgress(++done, found.length));
   });
-  const missed = unread.filter(({ table }) => rules.some(({ pattern }) => pattern.reachesDatabase(table.slice(0, -2))));
+  // The tables of a rule that is removed change too, and nobody knows the rules of a policy that cannot be read.
+  const reaching = "known" in current ? [...rules, ...current.known.rules] : undefined;
+  const missed = unread.filter(
+    ({ table }) => reaching?.some(({ pattern }) => pattern.reachesDatabase(table.slice(0, -2))) ?? true,
+  );
   const plan = {
     rules: stored.map((rule, at) => ({
       ...rule,
@@ -87,13 +95,13 @@ export async function planPolicy(
     warnings: [
       ...("unknown" in current ? [textOf(why.replacesUnreadable(current.unknown))] : []),
       ...rules.flatMap((rule) => whyIdle(rule, rules, names)).map((reason) => textOf(reason)),
+      ...[...planner.waitingForFiles].sort().map((rule) => textOf(why.purgesWaitForFiles(rule))),
       ...missed.map(({ table, reason }) => `${table} was not looked at. ${textOf(reason)}`),
     ],
   };
-  return {
-    plan,
-    shown: { protections: [...protections, ...stillUnseen(current, protections)], refused: planner.refused },
-  };
+  const unseen = stillUnseen(current, protections);
+  const shown = { protections: [...protections, ...unseen], protectionsWithLosses: [...withLosses, ...unseen] };
+  return { plan, shown: { ...shown, refused: planner.refused } };
 }
 
 /** What a rule names in vain. A mistyped exclusion protects nothing. */
@@ -107,7 +115,7 @@ function whyIdle(rule: PolicyRule, all: PolicyRule[], names: TableName[]): Reaso
 
 /** A table may be between its drop and its creation under another name, and the plan has shown nothing of that. */
 function stillUnseen(current: Fact<Policy>, seen: Protection[]): Protection[] {
-  const known = new Set(seen.flatMap(({ table, place }) => [table, place]));
+  const known = new Set(seen.map(({ place }) => place));
   const earlier = valueIfKnown(current)?.memory?.protections.all ?? [];
-  return earlier.filter(({ table, place }) => !known.has(table) && !known.has(place));
+  return earlier.filter(({ place }) => !known.has(place));
 }

@@ -17,12 +17,12 @@ export const why = reasons({
   }),
   replacesUnreadable: (reason: Reason) => because("There is no stored policy to compare with.", reason),
   acceptsLoss: (loss: Reason) => ({
-    cause: `${loss.wording().cause} Applying this plan accepts the loss and ends that stop.`,
+    cause: `${loss.wording().cause} Applying this plan accepts the loss, and ends this trouble.`,
   }),
   guardWouldRefuse: (refusal: Reason) => because("A guard would refuse the next run.", refusal),
   heldBack: (hold: Reason) => ({ cause: `What is held is not counted. ${hold.wording().cause}` }),
-  purgesWaitForFiles: () => ({
-    cause: "Each purge waits until the partition's files are past the period too, since the timestamp is the rule's.",
+  purgesWaitForFiles: (rule: string) => ({
+    cause: `Where a table takes its timestamp from the rule ${quoted(rule)}, each purge waits until the partition's files are past the period too.`,
     remedy: "If that timestamp is right for all the rule's tables, add trust-timestamp: true.",
   }),
 });

@@ -1,5 +1,6 @@
+import type { Reason } from "../../core/reason.js";
 import { reasons } from "../../core/reason.js";
-import { DISCOVER } from "../../table/properties.js";
+import { DISCOVER, PERIOD } from "../../table/properties.js";
 
 const checkTimer = (job: string): string =>
   `Check that the timer of ${job}-partitions is on, that its queue drains, and that it is no dry run.`;
@@ -19,6 +20,14 @@ export const why = reasons({
   optInVanished: (hadPeriod: boolean) => ({
     cause: `The table had ${DISCOVER}=true, and that property is gone, so no timer takes it${hadPeriod ? " and nothing of it expires" : ""}. A tool such as Terraform may have replaced its properties.`,
     remedy: `Put its properties back${hadPeriod ? ", and schedule any purges that were cancelled meanwhile with expire --purge-kept" : ""}. If this is meant, set ${DISCOVER}=false.`,
+  }),
+  periodVanished: () => ({
+    cause: `The table had a ${PERIOD}, and that property is gone, so nothing of it expires. A tool such as Terraform may have replaced its properties.`,
+    remedy: `Put its properties back. If this is meant, set ${DISCOVER}=true.`,
+  }),
+  noLongerManaged: (obstacle: Reason) => ({
+    cause: `The table still has a period, but nothing of it expires any more. ${obstacle.wording().cause}`,
+    remedy: `If this is meant, remove ${PERIOD}.`,
   }),
   purgeOverdue: (at: string) => ({ cause: `A purge has been due since ${at}.`, remedy: DRY_RUN }),
   purgeWaiting: ({ at, reason }: { at: string; reason: string }) => ({

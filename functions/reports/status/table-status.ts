@@ -12,10 +12,10 @@ import { hasTable } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import { readTableLease } from "../../runner/table-lock.js";
 import { type JobName, stateAddress } from "../../state/addresses.js";
-import type { LastRun } from "../../state/last-run.js";
 import { concernsAt, readLastRun, textOfStored } from "../../state/last-run.js";
 import { misspelledProperties, propertyProblems } from "../../table/property-problems.js";
 import { fullName } from "../../table/table.js";
+import { whyOptInLost } from "../lapses.js";
 import { JOBS } from "../select-tables.js";
 import { settingsOf, type TableSettings } from "../table-settings.js";
 import { NO_PURGES, type PendingPurges, type PurgeCounts, readPurges } from "./pending-purges.js";
@@ -104,7 +104,7 @@ export async function readTableStatus(
     status.lastRuns[job] = { at, runId, outcome, reason, code };
     const wentWrong = (outcome === "failed" || outcome === "refused") && (allowedMs !== undefined || ageMs < RECENT);
     const wholeAt = last.wholeAt ?? last.at;
-    const isLate = allowedMs !== undefined && run.aws.now() - Math.max(wholeAt, ruledAt) > allowedMs;
+    const isLate = allowedMs !== undefined && run.aws.now() - wholeAt > allowedMs;
     const lostOptIn = whyOptInLost(rules, last);
     return [
       ...(lostOptIn ? [lostOptIn] : []),
@@ -149,10 +149,4 @@ export async function readTableStatus(
   status.trouble = trouble.map((reason) => textOf(reason, run.voice, status.table));
   status.troubleCodes = trouble.map(({ code }) => code);
   return status;
-}
-
-/** `last` is the table's last discovery. */
-export function whyOptInLost({ table, skipped, discovery }: Rules, last: LastRun | undefined): Reason | undefined {
-  const isLost = last?.asked && table && !skipped && discovery.off && table.properties.discover === undefined;
-  return isLost ? why.optInVanished(last.asked === "retention") : undefined;
 }

@@ -31,9 +31,9 @@ import type { Scope } from "../../table/scope.js";
 import { isGiven } from "../../table/scope.js";
 import type { TableName } from "../../table/table.js";
 import { fullName, isWithoutData, type Table } from "../../table/table.js";
+import { whyOptInLost } from "../lapses.js";
 import type { Traces } from "../select-tables.js";
 import { selectTables } from "../select-tables.js";
-import { whyOptInLost } from "../status/table-status.js";
 import { TableView } from "../table-view.js";
 import { readExpired } from "./expired-data.js";
 import { Inspection, type Standard } from "./inspection.js";
@@ -66,6 +66,7 @@ export async function verify(run: Run, request: VerifyRequest): Promise<Verifica
   const isJudged = (rules: TableRules): boolean =>
     rules.table.properties.hasPeriod ||
     rules.policyRule?.retain !== undefined ||
+    rules.uncovered !== undefined ||
     (olderThanMs !== undefined && expectsManagement(rules));
   const hadRetention = (name: TableName, { hasRecords, jobsSince }: Traces): boolean =>
     hasRecords(name) || jobsSince(name, 0).includes("expire");
@@ -180,13 +181,14 @@ async function whyNoData({ aws }: Run, table: Table): Promise<Reason | undefined
 async function readStandard(run: Run, rules: TableRules, ledger: Ledger, olderThanMs?: number): Promise<Standard> {
   const { table } = rules;
   const { retention: own, timestamp, keepNewest, deletionBlockedBy, bad } = table.properties;
-  // A policy's rule is what was promised, even where the table's own period keeps data longer.
-  const retention = olderThanMs ? { periodMs: olderThanMs, timestamp, keepNewest } : own && { ...own, also: undefined };
+  // A policy's rule is what was promised, even where the table's own properties keep data longer.
+  const promised = own?.rule ? { ...own, also: undefined, keepNewest: own.ruleKeepsNewest ?? 0 } : own;
+  const retention = olderThanMs ? { periodMs: olderThanMs, timestamp, keepNewest } : promised;
   const unclear = table.unmanaged ?? deletionBlockedBy;
   if (unclear || !retention) throw new InputError(unclear ?? bad.get(PERIOD) ?? rules.uncovered ?? why.noPeriod());
   ledger.rule = `${olderThanMs ? "as if " : ""}${describeRule(retention)}`;
   const warn = (reason: Reason): void => ledger.add("unchecked", reason);
-  const isAsJobs = !olderThanMs && !own?.also;
+  const isAsJobs = retention.also === own?.also && retention.keepNewest === own?.keepNewest && !olderThanMs;
   const view = await TableView.open(run, rules, isAsJobs ? warn : undefined);
   const { layout, registered, around } = view;
   if (layout.gap) warn(layout.gap);
