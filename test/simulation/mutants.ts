@@ -236,7 +236,57 @@ const OF_VERIFY = [
   mutant("report of the last folder that verify lists", PROMISE.verified, inWalk("await closeAllBut();", "")),
 ];
 
-export const MUTANTS = [...OF_PROTOCOLS, ...OF_VETOES, ...OF_FACTS, ...OF_VERIFY];
+const inRule = (from: string, to: string): Patch => ["policy/under-rule.ts", from, to];
+const inPolicies = (from: string, to: string): Patch => ["policy/policies.ts", from, to];
+
+const OF_POLICY = [
+  mutant("look at the policy before each drop", PROMISE.policy, [
+    "runner/writer.ts",
+    "obeyingHolds(aws, this.writing.holds, steps).with({",
+    "obeyingHolds(aws, this.run.holds, steps).with({",
+  ]),
+  mutant("look at the policy before each deletion", PROMISE.policy, [
+    "runner/writer.ts",
+    "holds: this.writing.holds,",
+    "",
+  ]),
+  mutant(
+    "limit on the age of a reading of the policy",
+    PROMISE.policy,
+    inPolicies("ageOf(this.aws, this.view.began) <= ms", "true"),
+  ),
+  mutant("keeping of data by a rule without purge", PROMISE.allowed, inRule("rule.purge === true && ", "")),
+  mutant(
+    "keeping of data by a table under a rule with purge",
+    PROMISE.allowed,
+    inRule(" && asksForPurge !== false", ""),
+  ),
+  mutant("table's own period beside a rule's", PROMISE.policy, inRule("also: ownRetention(own, table),", "")),
+  mutant(
+    "wait for old files under a rule's timestamp",
+    PROMISE.allowed,
+    inRule("clock !== undefined && !rule.trustTimestamp", "false"),
+  ),
+  mutant("stop for a table that a rule cannot date", PROMISE.policy, inRule("period && !isDatable", "false")),
+  mutant("stop for a table that has lost its protection", PROMISE.policy, [
+    "policy/protection.ts",
+    "better && isUnderRule",
+    "false",
+  ]),
+  mutant(
+    "stop for a policy that cannot be read",
+    PROMISE.unreadable,
+    inPolicies("{ unknown: why.policyUnknown(error) }", "NO_POLICY"),
+  ),
+  mutant("stop for a policy that is missing", PROMISE.unreadable, inPolicies("!stored && !isWhole", "!stored")),
+  mutant("judgement of verify by the rule", PROMISE.verified, [
+    "reports/verify/verify.ts",
+    "{ ...own, also: undefined }",
+    "(own.also ?? own)",
+  ]),
+];
+
+export const MUTANTS = [...OF_PROTOCOLS, ...OF_VETOES, ...OF_FACTS, ...OF_VERIFY, ...OF_POLICY];
 
 export const MOST_SEEDS = 5000;
 

@@ -3,9 +3,10 @@
 import { invoke } from "./actors/functions.js";
 import { liftHolds, placeHold } from "./actors/holders.js";
 import { OPERATORS, putRight } from "./actors/operators.js";
+import { applyPolicy, damagePolicy, deletePolicy, FOREVER, repairPolicy, wipeProperties } from "./actors/stewards.js";
 import { addByHand, define, dropTable } from "./actors/tables.js";
 import { write } from "./actors/writers.js";
-import { HOUR, MINUTE, SECOND } from "./world/timeline.js";
+import { DAY, HOUR, MINUTE, SECOND } from "./world/timeline.js";
 
 const isLakeDeletion = ({ operation, input }) => operation === "DeleteObjects" && input.Bucket === "b";
 
@@ -124,6 +125,71 @@ export function refuseDrop(world) {
   addPurgingTable(world, "stuck", "lake/stuck/", { keys: ["dt"] }, slot);
   outages.refusesDropsOf = "stuck";
   return [...expireTwice(world.network), [SECOND, () => Object.assign(outages, { refusesDropsOf: undefined })]];
+}
+
+/** A further table with new files in an old day, and a rule under which they go within seconds. */
+function addRuledTable(world, wishes) {
+  const [shape, root] = [{ keys: ["dt"], dated: true }, "lake/ruled/"];
+  const slot = { values: "2026-1-1", directory: `${root}dt=2026-1-1/` };
+  const table = { name: "ruled", shape, root, slots: [slot] };
+  world.tables.push(table);
+  define(world, table, { keepNewest: 0, ...wishes, root, keys: shape.keys });
+  fillAndRegister(world, table, slot);
+  return {
+    table,
+    rule: { tables: ["ruled"], retainMs: 7 * SECOND, purges: true, timestamps: ["dt"], isTrusted: true },
+  };
+}
+
+/** Each makes a policy keep what `rule` would have let go. Only the last can spare the data but not the partition. */
+const SECOND_THOUGHTS = [
+  damagePolicy,
+  deletePolicy,
+  (world, rule) => applyPolicy(world, [{ ...rule, retainMs: FOREVER, purges: false }]),
+  (world, rule) => applyPolicy(world, [{ ...rule, retainMs: 2000 * DAY }]),
+  (world, rule) => applyPolicy(world, [{ ...rule, purges: false }]),
+];
+
+/** The policy changes while a drop or a deletion gets no answer, and is sent again and again. */
+export function changePolicyDuringRepeats(world) {
+  const { dice, network, timeline } = world;
+  const { rule } = addRuledTable(world, {});
+  const isSlow = dice.pick([isLakeDeletion, ({ operation }) => operation === "BatchDeletePartition"]);
+  world.settings = { ...world.settings, attempts: 10 };
+  let attempts = 0;
+  network.holdBack = (request) => {
+    if (!isSlow(request) || !JSON.stringify(request.input).includes("ruled") || attempts === 3) return undefined;
+    if (attempts++ === 0) timeline.after(SECOND, () => dice.pick(SECOND_THOUGHTS)(world, rule));
+    return 4 * MINUTE;
+  };
+  return [[SECOND, () => applyPolicy(world, [rule])], ...expireTwice(network), [SECOND, repairPolicy]];
+}
+
+/** What a table's own properties may say beside a rule: nothing, the same, a longer period, or no purge. */
+const OWN_WISHES = [
+  {},
+  { optedIn: true, periodMs: SECOND, purges: true },
+  { optedIn: true, periodMs: 200 * DAY, purges: true },
+  { optedIn: true, periodMs: SECOND, purges: false },
+];
+
+/** A rule expires an old day unless its table keeps it, and the policy or the table changes before the purge falls due. */
+export function changePolicyMeanwhile(world) {
+  const { dice } = world;
+  const { table, rule } = addRuledTable(world, dice.pick(OWN_WISHES));
+  const wipe = () => wipeProperties(world, table);
+  const withoutRetain = () => applyPolicy(world, [{ ...rule, retainMs: undefined, purges: false }]);
+  const distrust = () => applyPolicy(world, [{ ...rule, retainMs: 200 * DAY, isTrusted: false }]);
+  const change = dice.pick([wipe, wipe, withoutRetain, distrust, ...SECOND_THOUGHTS]);
+  world.settings = { ...world.settings, purgeDelayMs: MINUTE };
+  return [
+    [SECOND, () => applyPolicy(world, [rule])],
+    [2 * MINUTE, expire],
+    [SECOND, () => change(world, rule)],
+    [2 * MINUTE, expire],
+    [2 * MINUTE, expire],
+    [SECOND, repairPolicy],
+  ];
 }
 
 /** The oracle is told what the hold is meant to keep: the data under `prefix`, whatever it comes to be called. */

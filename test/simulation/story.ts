@@ -5,6 +5,7 @@ import { HOLDERS, liftHolds, placeHold } from "./actors/holders.js";
 import { borrow, NEIGHBOURS } from "./actors/neighbours.js";
 import { ignoreDroppedTables, OPERATORS, putRight, TABLE_CALLS } from "./actors/operators.js";
 import { clean, fillScratchRoot, SCRATCH_USERS } from "./actors/producers.js";
+import { changePolicy, repairPolicy, STEWARDS, wipeProperties } from "./actors/stewards.js";
 import { addTable } from "./actors/tables.js";
 import { WRITERS } from "./actors/writers.js";
 import { databaseOf, isCurrent } from "./oracle/history.js";
@@ -12,6 +13,8 @@ import { whatIsLeft } from "./oracle/outcome.js";
 import { PROMISE } from "./oracle/promises.js";
 import { restorableIn } from "./oracle/reports.js";
 import {
+  changePolicyDuringRepeats,
+  changePolicyMeanwhile,
   holdBackDeletion,
   holdDuringRepeats,
   holdUpPurges,
@@ -43,6 +46,8 @@ const RARE_SCENES = {
 /** These leave a hold in force, so they come after the calm. */
 const LAST_SCENES = { 5: renameUnderHold, 30: rekeyUnderHold };
 
+const hasPolicy = ({ seed, tables }) => seed % 6 === 1 && tables.length > 0;
+
 /** One seed: a small lake, a storm of work and faults, and then a calm in which the timers must put everything right. */
 export async function tell(world): Promise<void> {
   const cast = setUp(world);
@@ -60,6 +65,7 @@ export async function tell(world): Promise<void> {
   await audit(world, "after the storm");
   putRight(world);
   liftHolds(world);
+  repairPolicy(world);
   await world.play();
   const draw = world.dice.next();
   if (draw < (wereDenied ? 0.5 : 0.15)) await rescue(world);
@@ -67,6 +73,8 @@ export async function tell(world): Promise<void> {
   if (draw > 0.8 && world.tables.length > 0) await playScene(world, draw > 0.87 ? holdUpPurges : staggerNeighbours);
   const rare = RARE_SCENES[world.seed % 50];
   if (rare && world.tables.length > 0) await playScene(world, rare);
+  if (hasPolicy(world) && world.dice.chance(0.7))
+    await playScene(world, world.dice.pick([changePolicyDuringRepeats, changePolicyMeanwhile, changePolicyMeanwhile]));
   await audit(world, "before the calm");
   if (!world.violation) await calm(world);
   await auditAndRemedy(world, "after the calm");
@@ -119,6 +127,11 @@ function setUp(world) {
     // Only a hold that is a minute old has to be obeyed, and most of a storm is over by then.
     world.timeline.now = START - 2 * MINUTE;
     if (dice.chance(0.7)) placeHold(world, table, table && dice.pick(table.slots));
+  }
+  if (hasPolicy(world)) {
+    deeds.push(["change the policy", changePolicy], ...dice.some(Object.entries(STEWARDS), 0.5));
+    if (dice.chance(0.3)) wipeProperties(world, table);
+    if (dice.chance(0.8)) changePolicy(world);
   }
   world.network.soreSpots = dice.some(SORE_SPOTS[subject] ?? Object.values(SORE_SPOTS).flat(), 0.25);
   return { calls, deeds };

@@ -19,7 +19,7 @@ const FUNCTIONS = {
 };
 
 /** The messages of JavaScript's own errors, and of the product's checks on itself. */
-const CRASH =
+export const CRASH =
   /Cannot read prop|is not (a function|iterable|defined)|has not yet said|Refused to delete|A dry run tried/;
 
 export function environment(settings, queueUrl?: string) {

@@ -36,8 +36,8 @@ function propertiesOf({ template }, definition) {
   const { root, keys, optedIn, periodMs, byValue, keepNewest, purges, needsMarker, declared } = definition;
   const { frozen, isVague, isGarbled } = definition;
   const properties = {
-    "discover.partitions": String(optedIn),
-    "external.table.purge": isGarbled ? "ture" : String(purges),
+    "discover.partitions": optedIn?.toString(),
+    "external.table.purge": isGarbled ? "ture" : purges?.toString(),
     "partition.retention.period": periodMs && `${periodMs / SECOND}${isVague ? "" : "s"}`,
     "tablekeeper.retention.timestamp": byValue && `\${${keys.at(-1)}}`,
     "tablekeeper.retention.keep-newest": keepNewest && String(keepNewest),

@@ -1,5 +1,5 @@
 import { PROMISE } from "./promises.js";
-import { definitionsFor, expires, partitionsFor, withData } from "./table-rules.js";
+import { definitionsFor, hasExpired, partitionsFor } from "./table-rules.js";
 
 /** Judges each partition that a job registers or drops. */
 export class CatalogWatch {
@@ -29,18 +29,14 @@ export class CatalogWatch {
   checkDrop(request, { table, values }) {
     const { world } = this;
     const { process, knew } = request;
-    const seen = partitionsFor(world, process, table);
-    const others = withData(world, seen, process.sees);
-    const meant = seen.filter((partition) => partition.values === values);
+    const meant = partitionsFor(world, process, table).filter((partition) => partition.values === values);
     const definitions = definitionsFor(world, request, table);
     const fail = (why) => world.fail(PROMISE.dropped, `${process.name} dropped ${values} of ${table}, ${why}`);
     if (definitions.every(({ frozen }) => frozen)) return fail("which a bad property should have stopped");
     if (process.kind === "discover") {
       const since = knew.readAt.get(`${table} ${values}`) ?? process.sees;
       if (!meant.some(({ directory }) => world.history.wasEmpty(directory, since))) fail("whose directory held data");
-    } else if (
-      !meant.some((partition) => definitions.some((rules) => expires(rules, partition, world.timeline.now, others)))
-    ) {
+    } else if (!hasExpired(world, request, { table, values })) {
       fail("which had not expired");
     } else if (![...knew.records.values()].some(({ drop }) => drop.table === table && drop.values === values)) {
       fail("with no drop record");

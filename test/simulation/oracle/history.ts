@@ -17,6 +17,8 @@ export class History {
   readonly partitions = [];
   /** `{ table, root }` and what its properties were meant to say. */
   readonly definitions = [];
+  /** `{ rules }` as they were meant, the step that the plan saw (`plannedFrom`), and perhaps `isUnreadable`. */
+  readonly policies = [{ rules: [], ...this.fromNow(0) }];
   /** `{ table, root }`, where a table format keeps its metadata. */
   readonly formats = [];
   /** The directory that the writer of each oddly spelled location meant, so that nothing here has to parse one. */
@@ -39,6 +41,16 @@ export class History {
 
   noteFormat(table: string, root: string): void {
     this.formats.push({ table, root, ...this.fromNow(this.tick()) });
+  }
+
+  get policy() {
+    return this.policies.at(-1);
+  }
+
+  notePolicy(policy: object): void {
+    const step = this.tick();
+    this.policy.until = step;
+    this.policies.push({ ...policy, ...this.fromNow(step) });
   }
 
   /** Returns the version that the change ended. */

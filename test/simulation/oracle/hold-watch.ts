@@ -2,8 +2,8 @@ import { MINUTE, SECOND } from "../world/timeline.js";
 import { isCurrent } from "./history.js";
 import { PROMISE } from "./promises.js";
 
-/** How long a run that is already going may take to hear of a hold. */
-const BOUND = MINUTE;
+/** How long a run that is already going may take to hear of a hold, or of a change of policy. */
+export const BOUND = MINUTE;
 
 const coversPartition = ({ tables, values, prefix }, partition) =>
   tables

@@ -6,6 +6,7 @@ import { HoldWatch } from "./hold-watch.js";
 import { noteSavedReading } from "./in-use.js";
 import { Knowledge } from "./knowledge.js";
 import { LeaseWatch } from "./lease-watch.js";
+import { PolicyWatch } from "./policy-watch.js";
 import { PROMISE } from "./promises.js";
 import { RecordWatch } from "./record-watch.js";
 import { checkCleaning } from "./scratch-rules.js";
@@ -20,6 +21,7 @@ export class Oracle {
   readonly holds: HoldWatch;
   readonly counts: Counts;
   private readonly catalog: CatalogWatch;
+  private readonly policy: PolicyWatch;
   private readonly knowledge = new Map();
   /** The request that the sandbox is applying. Without one, a change is an actor's own. */
   private request;
@@ -32,6 +34,7 @@ export class Oracle {
     this.holds = new HoldWatch(world);
     this.counts = new Counts(world);
     this.catalog = new CatalogWatch(world, this.records);
+    this.policy = new PolicyWatch(world);
     world.sandbox.s3.onChange((change) => this.changed(change));
   }
 
@@ -44,6 +47,7 @@ export class Oracle {
     this.leases.checkSender(request);
     this.catalog.checkSent(request);
     this.holds.checkSent(request);
+    this.policy.checkSent(request);
     this.counts.noteSent(request);
     this.knowledgeOf(process).noteSent(request);
   }
@@ -102,6 +106,7 @@ export class Oracle {
     if (isMarker) this.leases.changed(change, request);
     if (isRecord) this.records.changed(change, request, this.knowledgeOf(request.process));
     if (key.startsWith("tk/holds/")) this.holds.changed(change, request);
+    if (key.startsWith("tk/policy/")) this.policy.changed(change, request);
     if (key.startsWith("tk/receipts/") && kind === "created") this.noteReceipt(request, key);
     if (bucket !== "b") return;
     const ended = this.world.history.noteObject(change);

@@ -3,6 +3,7 @@ import { protects, referencesBeside } from "./in-use.js";
 import { PROMISE } from "./promises.js";
 import { belongsTo } from "./record-watch.js";
 import { expires, isAtOwnFolder, withData } from "./table-rules.js";
+import { longestPeriod, termsNow, termsSince } from "./terms.js";
 
 /** What is still wrong once faults have stopped, as `[promise, detail]`. */
 export function* whatIsLeft(world) {
@@ -19,7 +20,7 @@ export function* whatIsLeft(world) {
     const isSeen = prefix.startsWith("tmp/") || s3.keys("b", prefix).length > 0;
     const isLookedAt =
       prefix.startsWith("tmp/") ||
-      world.tables.some(({ name, root }) => prefix.startsWith(root) && world.history.definitionOf(name)?.optedIn);
+      world.tables.some(({ name, root }) => prefix.startsWith(root) && termsNow(world, name)?.discovers);
     // Only a table's own partitions may lie above its staging directories.
     const own = world.tables.find(({ root }) => prefix.startsWith(root))?.name;
     const isInUse = referencesBeside(world, own).some((other) => isCurrent(other) && protects(other, prefix));
@@ -29,8 +30,8 @@ export function* whatIsLeft(world) {
 
 function* leftInCatalog(world, { name, slots }) {
   const { history, sandbox, oracle } = world;
-  const definition = history.definitionOf(name);
-  if (!definition?.optedIn) return;
+  const definition = termsNow(world, name);
+  if (!definition?.discovers) return;
   const registered = history.registered(name);
   const holds = (prefix) => sandbox.s3.keys("b", prefix).length > 0;
   for (const { values, directory } of slots) {
@@ -56,17 +57,21 @@ function* leftInCatalog(world, { name, slots }) {
   }
 }
 
-/** A purge is not due while it, or one that shared its data, is at another's folder and has files within the period. */
+/**
+ * A purge is not due while it has files within the period and its values are in doubt: it, or one that shared its data,
+ * is at another's folder, or its age comes from a rule's timestamp that nobody has vouched for.
+ */
 export function waitsForFiles(world, drop): boolean {
   // A period that is shortened after the drop brings no purge forward.
   const since = world.history.definitions.filter(({ table, until }) => table === drop.table && until > drop.written);
-  const periodMs = Math.max(...since.map((definition) => definition.periodMs ?? 0));
+  const terms = since.flatMap((definition) => termsSince(world, definition, drop.by.began));
+  const periodMs = Math.max(...terms.map(longestPeriod));
   const sharing = world.history.partitions.filter(
     ({ table, directory }) => table === drop.table && overlap(directory, drop.directory),
   );
   const objects = sharing.flatMap(({ directory }) => world.history.under(directory));
   return (
-    sharing.some((partition) => !isAtOwnFolder(world, partition)) &&
+    (terms.some(({ isUnchecked }) => isUnchecked) || sharing.some((partition) => !isAtOwnFolder(world, partition))) &&
     objects.some(({ modified }) => world.timeline.now - modified < periodMs)
   );
 }

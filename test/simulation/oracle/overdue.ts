@@ -4,6 +4,7 @@ import { DAY, SECOND } from "../world/timeline.js";
 import { isCurrent, overlap } from "./history.js";
 import { waitsForFiles } from "./outcome.js";
 import { endOfDay, withData } from "./table-rules.js";
+import { termsNow } from "./terms.js";
 
 /** S3 and Glue tell the time in whole seconds. */
 const SLACK = SECOND;
@@ -14,9 +15,11 @@ const isIn = ({ key }, directory: string) => `${key}/`.startsWith(directory);
 /** In words, one object that is overdue, if any is. */
 export function firstOverdue(world): string | undefined {
   const { history } = world;
+  if (history.policy.isUnreadable) return "the policy cannot be read";
   const objects = history.objects.filter((object) => isCurrent(object) && isData(object));
   for (const table of world.tables) {
-    const definition = history.definitionOf(table.name);
+    // A rule's period is what was promised, even where the table's own is longer.
+    const definition = termsNow(world, table.name);
     if (!definition?.periodMs) continue;
     const claims = claimsOf(world, table, definition);
     for (const object of objects) {

@@ -7,6 +7,8 @@ export const PROMISE = {
   keptWhole: "no purge deletes what a kept partition needs for its restore",
   held: "nothing held is dropped or deleted more than a minute after the hold",
   newDelay: "the end of a hold gives a purge a whole new delay",
+  policy: "nothing goes that the policy's rule or the table would keep, a minute after the policy changed",
+  unreadable: "nothing is dropped or purged while the policy cannot be read",
   cancelled: "data is kept for good only if its owner does not ask for a purge, or it is in use",
   counts: "reports and receipts count only what was deleted",
   restorable: "a partition of which nothing was deleted can be restored",

@@ -3,15 +3,8 @@ import { atSomeTime, overlap, throughout } from "./history.js";
 import { checkPurgedIsUnused } from "./in-use.js";
 import { asLastSeen } from "./knowledge.js";
 import { PROMISE } from "./promises.js";
-import {
-  definitionsFor,
-  expires,
-  isAtOwnFolder,
-  mayPurgeIn,
-  mustPurge,
-  partitionsFor,
-  whyNoPurge,
-} from "./table-rules.js";
+import { expires, mayPurgeIn, mustPurge, partitionsFor, whyNoPurge } from "./table-rules.js";
+import { termsSince } from "./terms.js";
 
 export const belongsTo = (directory: string, key: string) =>
   key.startsWith(directory) || key === `${directory.slice(0, -1)}_$folder$`;
@@ -137,7 +130,10 @@ export class RecordWatch {
       other.values === values &&
       (atSomeTime(other, process.began) || other.from > drop.firstBy.sees);
     const isWritten = history.under(directory).some(({ from }) => from > drop.firstBy.began);
-    if (expires(definition, drop, timeline.now, []) && !isWritten && !history.partitions.some(isBack))
+    const isExpired = termsSince(this.world, definition, drop.firstBy.began).every((terms) =>
+      expires(terms, drop, timeline.now, []),
+    );
+    if (isExpired && !isWritten && !history.partitions.some(isBack))
       this.world.fail(
         PROMISE.staysExpired,
         `${process.name} removed the record of ${directory}, which is not registered`,
@@ -155,19 +151,12 @@ export class RecordWatch {
       .under(drop.directory)
       .find((object) => throughout(object, process.began) && !this.wasThere(drop, object));
     const why = whyNoPurge(this.world, request, drop, { isDeleting: true });
-    const isYoung = (object) =>
-      throughout(object, drop.firstBy.began) &&
-      definitionsFor(this.world, request, drop.table).every(
-        ({ periodMs }) => timeline.now - object.modified < periodMs,
-      );
-    const young = isAtOwnFolder(this.world, drop) ? undefined : history.under(drop.directory).find(isYoung);
     if (before.state !== "purging") drop.begunBy = process;
     drop.markedBy = process;
     if (!before.toPurge) fail(PROMISE.allowed, "its data was to be kept");
     else if (why) fail(PROMISE.allowed, why);
     // Drop times are in whole seconds.
     else if (timeline.now + SECOND < drop.by.beganAt + delayMs) fail(PROMISE.allowed, "its delay has not passed");
-    else if (young) fail(PROMISE.allowed, `that is not its own folder, and ${young.key} is within the period`);
     else if (live) fail(PROMISE.allowed, `the partition ${live.values} is registered at ${live.directory}`);
     // Once part of the old data is gone, or may be going, the rest goes too.
     else if (later && before.state !== "purging") fail(PROMISE.allowed, `${later.key} has been written since the drop`);

@@ -1,6 +1,7 @@
 import { DAY } from "../world/timeline.js";
 import { atSomeTime, overlap, throughout } from "./history.js";
 import { mayBeInUse } from "./in-use.js";
+import { longestPeriod, policiesSince, termsOf, termsSince } from "./terms.js";
 
 /** The midnight after the day that a partition's last value names. */
 export function endOfDay(values: string): number | undefined {
@@ -20,9 +21,10 @@ export function withData({ history }, partitions, since: number) {
   });
 }
 
-/** Whether a definition expires a partition at a time, beside the `others` that the table has data in. */
-export function expires(definition, partition, now: number, others): boolean {
-  const { optedIn, frozen, periodMs, byValue, keepNewest, needsMarker } = definition;
+/** Whether a table's terms expire a partition at a time, beside the `others` that the table has data in. */
+export function expires(terms, partition, now: number, others): boolean {
+  const { optedIn, frozen, periodMs, byValue, keepNewest, needsMarker, also } = terms;
+  if (!also.every((further) => expires(further, partition, now, others))) return false;
   const from = byValue ? endOfDay(partition.values) : partition.createdAt;
   if (!optedIn || frozen || !periodMs || from === undefined || now - from <= periodMs) return false;
   // A day that has not yet begun is not one of the newest.
@@ -35,6 +37,22 @@ export function expires(definition, partition, now: number, others): boolean {
 export function definitionsFor({ history }, { process, knew }, table: string) {
   const since = knew.readAt.get(table) ?? process.sees;
   return history.definitions.filter((definition) => definition.table === table && atSomeTime(definition, since));
+}
+
+/** Those definitions under each policy that could be read at some step from `since` on. */
+function termsFor(world, request, table: string, since: number) {
+  const policies = policiesSince(world, since).filter(({ isUnreadable }) => !isUnreadable);
+  return definitionsFor(world, request, table).flatMap((one) => policies.map((policy) => termsOf(one, policy)));
+}
+
+/** Whether some partition with these values has expired, by anything that the sender of a request may be acting on. */
+export function hasExpired(world, request, { table, values }, since = request.process.began): boolean {
+  const seen = partitionsFor(world, request.process, table);
+  const others = withData(world, seen, request.process.sees);
+  const meant = seen.filter((partition) => partition.values === values);
+  return termsFor(world, request, table, since).some((terms) =>
+    meant.some((partition) => expires(terms, partition, world.timeline.now, others)),
+  );
 }
 
 /** The partitions that a process may have seen. */
@@ -50,8 +68,15 @@ function asksToPurge({ purges, declared }, { values }): boolean {
   return purges && (!declared || declared.includes(values.split(",").at(-1)));
 }
 
-/** Why the sender of a request may not mark a partition's data for deletion, if it may not. */
-export function whyNoPurge(world, request, partition, { isDeleting = false } = {}): string | undefined {
+/** A file that is within the period, where a drop's values are in doubt and its files must therefore be old too. */
+function youngFileOf(world, terms, drop) {
+  if (!terms.isUnchecked && isAtOwnFolder(world, drop)) return undefined;
+  const isYoung = ({ modified }) => world.timeline.now - modified < longestPeriod(terms);
+  return world.history.under(drop.directory).find((it) => throughout(it, drop.firstBy.began) && isYoung(it));
+}
+
+/** Why the sender of a request may not mark a partition's data for deletion, or delete it, if it may not. */
+export function whyNoPurge(world, request, partition, { isDeleting = false, since = request.process.began } = {}) {
   const { process } = request;
   const { table, directory } = partition;
   const others = withData(world, partitionsFor(world, process, table), process.sees);
@@ -66,7 +91,10 @@ export function whyNoPurge(world, request, partition, { isDeleting = false } = {
     directory.startsWith(definition.root) &&
     directory !== definition.root &&
     expires(definition, partition, world.timeline.now, others);
-  if (!definitionsFor(world, request, table).some(allows)) return "its table's rules do not ask for that";
+  const allowing = termsFor(world, request, table, since).filter(allows);
+  if (allowing.length === 0) return "its table's rules do not ask for that";
+  const young = allowing.map((terms) => isDeleting && youngFileOf(world, terms, partition));
+  if (young.every(Boolean)) return `its values are in doubt, and ${young[0].key} is within the period`;
   return mayPurgeIn(process.settings, directory) ? undefined : "it is outside PURGE_LOCATIONS";
 }
 
@@ -77,10 +105,9 @@ export function whyNoPurge(world, request, partition, { isDeleting = false } = {
 export function mustPurge(world, { process }, partition, isScheduled: boolean): boolean {
   const { history } = world;
   const { table, values, directory } = partition;
-  const recent = (span) => atSomeTime(span, process.sees);
-  const definitions = history.definitions.filter((other) => recent(other) && other.table === table);
+  const own = history.definitionOf(table);
+  if (!own || !throughout(own, process.sees)) return false;
   const asks = (definition) =>
-    throughout(definition, process.sees) &&
     asksToPurge(definition, partition) &&
     (isScheduled || !definition.isGarbled) &&
     !definition.isAltered &&
@@ -90,7 +117,7 @@ export function mustPurge(world, { process }, partition, isScheduled: boolean): 
     other.table === table &&
     (other.values === values ? other.directory !== directory : overlap(other.directory, directory));
   return (
-    definitions.some(asks) &&
+    termsSince(world, own, process.began).every(asks) &&
     isAtOwnFolder(world, partition) &&
     (isScheduled || mayPurgeIn(process.settings, directory)) &&
     !history.partitions.some(isRival) &&
