@@ -32,6 +32,8 @@ export const protectionSchema = z.object({
       rule: z.optional(z.string()),
       purges: z.boolean(),
       keepNewest: z.number(),
+      /** The keys whose values a projection limits. Data with other values is never purged. */
+      limitedKeys: z.optional(z.array(z.string())),
       /** Each period that must have passed, with a digest of how age is counted for it. */
       periods: z.array(z.object({ clock: z.string(), ms: z.number() })),
     }),
@@ -52,6 +54,7 @@ export function protectionOf(table: Table, retention: Retention | undefined): Pr
     rule: retention.rule,
     purges: table.properties.purges,
     keepNewest: retention.keepNewest,
+    limitedKeys: table.limitedKeys.length > 0 ? table.limitedKeys : undefined,
     periods: partsOf(retention).map((part) => ({ clock: clockOf(part), ms: part.periodMs })),
   };
   return { table: fullName(table), place, properties: names.filter((name) => name !== OWNER).sort(), expiry };
@@ -73,7 +76,8 @@ function isYearMonthDay(format: Timestamp["format"]): boolean {
 function keepsMore({ expiry: before }: Protection, { expiry: now }: Protection): boolean {
   if (!now || !before) return now !== undefined;
   const isKept = before.periods.every(({ clock, ms }) => now.periods.some((it) => it.clock === clock && it.ms >= ms));
-  return !isKept || now.keepNewest < before.keepNewest || (now.purges && !before.purges);
+  const purgesMore = !before.purges || (before.limitedKeys ?? []).some((key) => !now.limitedKeys?.includes(key));
+  return !isKept || now.keepNewest < before.keepNewest || (now.purges && purgesMore);
 }
 
 /** A sighting is stored again this often, and forgotten once no table has needed it for much longer. */

@@ -74,6 +74,8 @@ export interface Table extends TableName {
   stillReadByAthena?: Reason;
   /** Changes when anything that a job acts on does. */
   fingerprint: string;
+  /** The keys whose values a projection limits to a list or a range. */
+  limitedKeys: string[];
   /** Why the data of the partition with these values may not be the table's own, if it may not. */
   whyNeverPurged(values: string[]): Reason | undefined;
 }
@@ -136,6 +138,7 @@ export function describeTable(database: string, definition: TableDefinition, ove
     unmanaged,
     isProjected,
     stillReadByAthena,
+    limitedKeys: keys.filter((_, at) => projections[at]?.values ?? projections[at]?.range).map((key) => key.name),
   };
   return { database, name, createdAt: definition.CreateTime?.getTime(), ...read, fingerprint, whyNeverPurged };
 }

@@ -122,6 +122,21 @@ describe("nothing goes that the rule or the table would keep, or that the plan d
     expect(plan.includes(name) || table.stored().includes(100), plan).toBe(true);
   });
 
+  test("data outside a projection's values stays when the projection is wiped", async () => {
+    const lake = await openPolicyLake();
+    const properties = {
+      "projection.enabled": "true",
+      "projection.dt.type": "enum",
+      "projection.dt.values": dayAgo(1),
+    };
+    const table = lake.daily("raw.a", [1, 89], { properties });
+    await lake.apply([PURGING]);
+    table.set(wipe(properties));
+    lake.sandbox.advance(5 * DAY);
+    await lake.settle();
+    expect([table.stored(), await lake.trouble()]).toEqual([[1, 89], [expect.stringContaining("protectionLost")]]);
+  });
+
   test("a rule's time zone does not shorten a table's own period", async () => {
     const lake = await openPolicyLake();
     const table = lake.daily("raw.a", [1, 30], { properties: FULL });
