@@ -261,7 +261,7 @@ const OF_POLICY = [
     PROMISE.allowed,
     inRule(" && asksForPurge !== false", ""),
   ),
-  mutant("table's own period beside a rule's", PROMISE.policy, inRule("also: ownRetention(own, table),", "")),
+  mutant("table's own period beside a rule's", PROMISE.policy, inRule("also: ownRetention(own),", "")),
   mutant(
     "wait for old files under a rule's timestamp",
     PROMISE.allowed,
