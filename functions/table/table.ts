@@ -74,7 +74,7 @@ export interface Table extends TableName {
   stillReadByAthena?: Reason;
   /** Changes when anything that a job acts on does. */
   fingerprint: string;
-  /** The keys whose values a projection limits to a list or a range. */
+  /** The keys whose values a projection limits to a list, or to integers. */
   limitedKeys: string[];
   /** Why the data of the partition with these values may not be the table's own, if it may not. */
   whyNeverPurged(values: string[]): Reason | undefined;
@@ -138,7 +138,9 @@ export function describeTable(database: string, definition: TableDefinition, ove
     unmanaged,
     isProjected,
     stillReadByAthena,
-    limitedKeys: keys.filter((_, at) => projections[at]?.values ?? projections[at]?.range).map((key) => key.name),
+    limitedKeys: keys
+      .filter((_, at) => projections[at]?.values ?? projections[at]?.type === "integer")
+      .map((key) => key.name),
   };
   return { database, name, createdAt: definition.CreateTime?.getTime(), ...read, fingerprint, whyNeverPurged };
 }
