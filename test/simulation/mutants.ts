@@ -267,7 +267,11 @@ const OF_POLICY = [
     PROMISE.allowed,
     inRule("clock !== undefined && !rule.trustTimestamp", "false"),
   ),
-  mutant("stop for a table that a rule cannot date", PROMISE.policy, inRule("period && !isDatable", "false")),
+  mutant(
+    "stop for a table that a rule cannot date",
+    PROMISE.policy,
+    inRule("whySlipStops(own, rule) ?? undatable", "whySlipStops(own, rule)"),
+  ),
   mutant("stop for a table that has lost its protection", PROMISE.policy, [
     "policy/protection.ts",
     "better && isUnderRule",
@@ -281,8 +285,8 @@ const OF_POLICY = [
   mutant("stop for a policy that is missing", PROMISE.unreadable, inPolicies("!stored && !isWhole", "!stored")),
   mutant("judgement of verify by the rule", PROMISE.verified, [
     "reports/verify/verify.ts",
-    "{ ...own, also: undefined }",
-    "(own.also ?? own)",
+    "...own, also: undefined,",
+    "...(own.also ?? own),",
   ]),
 ];
 
