@@ -40,9 +40,10 @@ export function underRule(own: Table, rule: PolicyRule): Ruled {
     return { ...ruled, uncovered, table: blocked({ ...own, fingerprint }, uncovered) };
   }
   if (rule.retain === undefined) {
-    // The rule's way of counting age may keep more than the table's own, but never less.
-    const countsAge = [TIMESTAMP, ...OF_TIMESTAMPS].some((property) => property in table.overrides);
-    if (countsAge) properties.retention &&= { ...properties.retention, also: ownRetention(own) };
+    // The table's own period counts as it would alone. The rule's properties may keep more, but never less.
+    const keepsMore = OF_TIMESTAMPS.some((property) => property in table.overrides);
+    const also = ownRetention(own);
+    properties.retention &&= keepsMore ? { ...properties.retention, also } : also;
     return ruled;
   }
 

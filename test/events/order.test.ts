@@ -68,6 +68,13 @@ describe("late, repeated and out of order", () => {
     expect(table.values()).toEqual([]);
   });
 
+  test("a rewrite with the same bytes is new, even if its event is dated before the drop", async () => {
+    const { lake, table } = await withExpired();
+    lake.sandbox.s3.put("b", "t/dt=1/old", lake.sandbox.s3.text("b", "t/dt=1/old"));
+    await lake.register(notification("t/dt=1/old", { at: NOW + DAY, etag: ETAG }));
+    expect(table.values()).toEqual(["1"]);
+  });
+
   test("1,000 late events for a large expired partition cost one partition call and three to S3", async () => {
     const keys = times(3000, (at) => `dt=1/${pad(at, 4)}`);
     const { lake } = await withExpired({ keys });

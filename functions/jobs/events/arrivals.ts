@@ -1,5 +1,6 @@
 import type { Aws } from "../../aws/aws.js";
 import { listObjects } from "../../aws/listing.js";
+import { SECOND } from "../../core/duration.js";
 import { compareKeys, sharedLength } from "../../core/key-order.js";
 import type { Prefix } from "../../core/prefix.js";
 import { Inventory, recordObject } from "../../drop-records/inventory.js";
@@ -47,10 +48,15 @@ export async function noveltyOf(
   record: DropRecord,
 ): Promise<"new" | "old" | "gone"> {
   const [{ objects, droppedAt }, recorded] = [record, Inventory.of(record)];
-  // An event from before the drop that bears the recorded ETag needs no listing, however large the directory.
-  const etags = new Map(objects?.map(([name, etag]) => [name, etag.replaceAll('"', "")]));
+  // The event of a recorded object's own write needs no listing, however large the directory. Being from before the
+  // drop does not show that, since a drop that is repeated keeps the objects that its first attempt recorded.
+  const byName = new Map(objects?.map((object) => [object[0], object]));
   const isLate = ({ at = droppedAt, etag }: Created, names: string[]): boolean =>
-    at < droppedAt && etag !== undefined && names.some((name) => etags.get(name) === etag);
+    at < droppedAt &&
+    names.some((name) => {
+      const [, recordedEtag, modified = 0] = byName.get(name) ?? [];
+      return etag !== undefined && recordedEtag?.replaceAll('"', "") === etag && at < modified + 2 * SECOND;
+    });
   const doubtful = [...events].filter(([event, names]) => !isLate(event, names));
   // With no inventory to compare, only an object that is later than the drop is known to be new.
   const isOld = (object: RecordedObject): boolean => recorded?.has(object) ?? object[2] <= droppedAt;
