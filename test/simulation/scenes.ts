@@ -127,6 +127,20 @@ export function refuseDrop(world) {
   return [...expireTwice(world.network), [SECOND, () => Object.assign(outages, { refusesDropsOf: undefined })]];
 }
 
+/** A purge deletes one of two files, and then an operator asks for the partition back. */
+export function restoreHalfPurged(world) {
+  const { outages } = world;
+  const slot = { values: "1", directory: "lake/half/dt=1/" };
+  for (const name of ["a", "b"]) write(world, slot.directory + name);
+  addPurgingTable(world, "half", "lake/half/", { keys: ["dt"] }, slot);
+  outages.refusesKey = `${slot.directory}b`;
+  return [
+    ...expireTwice(world.network),
+    [HOUR, () => invoke(world, "restore", { table: "db.half" })],
+    [SECOND, () => Object.assign(outages, { refusesKey: undefined })],
+  ];
+}
+
 /** A further table with new files in an old day, and a rule under which they go within seconds. */
 function addRuledTable(world, wishes) {
   const [shape, root] = [{ keys: ["dt"], dated: true }, "lake/ruled/"];

@@ -24,6 +24,7 @@ import {
   refuseDrop,
   rekeyUnderHold,
   renameUnderHold,
+  restoreHalfPurged,
   staggerNeighbours,
 } from "./scenes.js";
 import { SORE_SPOTS } from "./world/sore-spots.js";
@@ -39,6 +40,7 @@ const RARE_SCENES = {
   0: holdBackDeletion,
   10: mistypeMeanwhile,
   15: refuseDrop,
+  20: restoreHalfPurged,
   25: overtakeDeletion,
   40: holdDuringRepeats,
 };

@@ -105,7 +105,8 @@ export const STEWARDS = {
 /** Applies the last rules again, which repairs the policy and accepts what tables have lost, and dates every table. */
 export function repairPolicy(world): void {
   const { policies, policy } = world.history;
-  if (policies.length === 1) return;
+  // A first apply that was cut short stops every deletion until it is repeated.
+  if (policies.length === 1 && !world.processes.some(({ kind }) => kind === "policy")) return;
   const datingAll = ({ timestamps = [], ...rule }) => ({
     ...rule,
     timestamps: [...new Set([...timestamps, "creation"])],

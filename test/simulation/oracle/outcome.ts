@@ -63,7 +63,7 @@ function* leftInCatalog(world, { name, slots }) {
  */
 export function waitsForFiles(world, drop): boolean {
   // A period that is shortened after the drop brings no purge forward.
-  const since = world.history.definitions.filter(({ table, until }) => table === drop.table && until > drop.written);
+  const since = world.history.definitions.filter(({ table, until }) => table === drop.table && until > drop.by.began);
   const terms = since.flatMap((definition) => termsSince(world, definition, drop.by.began));
   const periodMs = Math.max(...terms.map(longestPeriod));
   const sharing = world.history.partitions.filter(

@@ -54,7 +54,11 @@ function nearest(claims) {
 function isPast({ timeline }, { byValue, periodMs, root }, object, owner): boolean {
   // A partition at the table's root says nothing of the age of all that lies there.
   const byValues = byValue && owner && !root.startsWith(owner.directory) ? endOfDay(owner.values) : undefined;
-  return timeline.now - (byValues ?? object.modified) > periodMs + SLACK;
+  // Files are written shortly before their partition is registered, and that is when a period by creation starts.
+  const { createdAt = 0 } = !byValue && owner?.rank === 0 && !root.startsWith(owner.directory) ? owner.source : {};
+  const from =
+    createdAt - object.modified <= Math.min(DAY, periodMs) ? Math.max(createdAt, object.modified) : object.modified;
+  return timeline.now - (byValues ?? from) > periodMs + SLACK;
 }
 
 function isAmongNewest(world, { table, keepNewest, needsMarker }, { values }): boolean {

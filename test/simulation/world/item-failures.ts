@@ -25,9 +25,10 @@ const BATCHES = {
 export function failItems(world, { operation, input }) {
   const batch = BATCHES[operation];
   const items = batch?.itemsOf(input) ?? [];
-  const failed = items.filter(() => world.strikes("item failed", 0.15));
+  const isRefused = ({ Key }) => Key !== undefined && Key === world.outages.refusesKey;
+  const failed = items.filter((item) => isRefused(item) || world.strikes("item failed", 0.15));
   if (failed.length === 0) return { input, withFailures: (output) => output };
-  const errors = failed.map((item) => batch.error(item, world.dice.chance(0.3)));
+  const errors = failed.map((item) => batch.error(item, isRefused(item) || world.dice.chance(0.3)));
   const kept = items.filter((item) => !failed.includes(item));
   return {
     input: batch.keep(input, kept),

@@ -18,6 +18,8 @@ export class Outages {
   longestLagMs = 0;
   /** Set by a scene: the table whose partitions Glue refuses to drop. */
   refusesDropsOf?: string;
+  /** Set by a scene: the key that S3 refuses to delete. */
+  refusesKey?: string;
   private readonly spans = new Map<string, { from: number; until: number }>();
   private readonly deniesWholeCall: boolean;
   private readonly unreadable: string;
