@@ -58,10 +58,10 @@ const DURATIONS = ["PURGE_DELAY", "MIN_RETENTION", "SCRATCH_MAX_IDLE", "STAGING_
 /** Without their prefix. */
 export const SETTING_NAMES = Object.keys(shape);
 
-/** Reads every setting, and stops at the first bad one. */
-export function readSettings(env: Environment): Settings {
+/** Reads every setting, and stops at the first bad one. Messages put `shownPrefix` before a setting's name. */
+export function readSettings(env: Environment, shownPrefix = SETTING_PREFIX): Settings {
   const given = givenSettings(env);
-  const read = parseFields(z.object(shape), given, (name) => SETTING_PREFIX + name);
+  const read = parseFields(z.object(shape), given, (name) => shownPrefix + name);
   const { AWS_MAX_ATTEMPTS } = parseFields(
     z.object({ AWS_MAX_ATTEMPTS: optional((text) => readWholeNumber(text, 1, 100)) }),
     { AWS_MAX_ATTEMPTS: env.AWS_MAX_ATTEMPTS?.trim() || undefined },
@@ -92,7 +92,7 @@ export function readSettings(env: Environment): Settings {
       const [typed, ms] = [tidy(given[name] ?? ""), read[name] ?? 0];
       // Minutes are the natural unit of a lease, and nobody would give it months.
       const isUnclear = ms > 0 && isAmbiguousDuration(typed, ms) && (name !== "LEASE_TTL" || /^\d$/.test(typed));
-      return isUnclear ? [why.ambiguousSetting({ name: SETTING_PREFIX + name, typed, ms })] : [];
+      return isUnclear ? [why.ambiguousSetting({ name: shownPrefix + name, typed, ms })] : [];
     }),
   };
 }

@@ -118,7 +118,7 @@ export function readDeployment(given: Record<string, string>, target: Target): D
     tags: { ...parameters.TAGS, [STACK_TAG]: name },
     lake: parameters.LAKE_BUCKETS,
     parameters,
-    settings: readSettings(variables),
+    settings: readSettings(variables, ""),
     variables,
   };
   checkPlaces(deployment);
