@@ -4,6 +4,7 @@ import { Aws } from "../../functions/aws/aws.js";
 import { Transport } from "../../functions/aws/transport.js";
 import { systemClock } from "../../functions/core/clock.js";
 import { Prefix } from "../../functions/core/prefix.js";
+import { textOf } from "../../functions/core/reason.js";
 import { checkStore } from "../../functions/reports/doctor/check-store.js";
 import { startMinio, startMoto } from "./servers.js";
 
@@ -32,7 +33,7 @@ test.each([
 
   const aws = new Aws({ send: transport.sendAs([]), clock: systemClock });
   const seen = await checkStore(aws, Prefix.read("s3://state/tk/"), false);
-  expect(seen.map(({ verdict, detail }) => [verdict, /^The store (.*), so /.exec(detail)?.[1] ?? detail])).toEqual(
+  expect(seen.map(({ grade, reason }) => [grade, textOf(reason).replace(/^The store (.*), so .*/, "$1")])).toEqual(
     faults,
   );
   expect((await s3.send(new ListObjectsV2Command({ Bucket: "state" }))).Contents).toBeUndefined();
