@@ -37,8 +37,8 @@ export async function lookUp({ aws, settings, policies }: Run, name: TableName):
 }
 
 /** A surveyed table with its whole definition. */
-export async function unabridged(run: Run, rules: Rules): Promise<Rules> {
-  return rules.isAbridged ? lookUp(run, rules.name) : rules;
+export async function unabridged(run: Run, listed: Listed): Promise<Rules> {
+  return "settings" in listed && !listed.isAbridged ? listed : lookUp(run, listed.name);
 }
 
 /** `owner` is in small letters. Without one, every table counts. */
@@ -225,3 +225,6 @@ class Surveyor {
     if (this.part?.hasHadItsTime) throw new OutOfTime();
   }
 }
+
+/** A table's rules, or only its name where thousands of tables must be remembered. */
+export type Listed = Rules | { name: TableName };

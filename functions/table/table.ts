@@ -116,11 +116,7 @@ export function describeTable(database: string, definition: TableDefinition, ove
     definition.CreateTime,
   );
   const name = definition.Name ?? "";
-  const whyOutside = foreignValues(keys, projections);
-  const whyNeverPurged = (values: string[]): Reason | undefined => {
-    const holder = nested.find(({ at, value }) => withoutSlash(values[at] ?? "") === value);
-    return whyOutside(values) ?? (holder && why.nestedValue(holder));
-  };
+  const whyNeverPurged = neverPurged(foreignValues(keys, projections), nested);
   const isProjected = parameter(parameters, "projection.enabled")?.toLowerCase() === "true";
   const { retention } = properties;
   const stillReadByAthena =
@@ -143,6 +139,17 @@ export function describeTable(database: string, definition: TableDefinition, ove
       .map((key) => key.name),
   };
   return { database, name, createdAt: definition.CreateTime?.getTime(), ...read, fingerprint, whyNeverPurged };
+}
+
+/** A closure made inside `describeTable` would keep the whole definition in memory, even for an abridged table. */
+function neverPurged(
+  whyOutside: Table["whyNeverPurged"],
+  nested: NonNullable<Layout["nestedValues"]>,
+): Table["whyNeverPurged"] {
+  return (values) => {
+    const holder = nested.find(({ at, value }) => withoutSlash(values[at] ?? "") === value);
+    return whyOutside(values) ?? (holder && why.nestedValue(holder));
+  };
 }
 
 /** The table as it would be with other properties. */

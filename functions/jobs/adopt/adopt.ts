@@ -1,4 +1,4 @@
-import type { Rules, TableRules } from "../../assess/rules.js";
+import type { TableRules } from "../../assess/rules.js";
 import { supposing } from "../../assess/rules.js";
 import type { Aws } from "../../aws/aws.js";
 import { AwsError, isRetryable } from "../../aws/aws-error.js";
@@ -9,6 +9,7 @@ import { reasonUnlessStopped } from "../../core/errors.js";
 import type { TablePattern } from "../../core/name-pattern.js";
 import type { PathIndex } from "../../core/path-index.js";
 import { fieldsOf, type Reason, textOf } from "../../core/reason.js";
+import type { Listed } from "../../runner/catalog.js";
 import { hasTable, lookUp, unabridged } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import type { PropertyValues } from "../../table/parameters.js";
@@ -77,7 +78,7 @@ function ended({ voice }: Run, table: string, outcome: "failed" | "skipped", rea
 
 async function planTable(
   run: Run,
-  listed: Rules,
+  listed: Listed,
   locations: PathIndex<string>,
   wishes: Wishes,
 ): Promise<PlannedAdoption> {

@@ -1,11 +1,11 @@
-import type { Rules, TableRules } from "../../assess/rules.js";
+import type { TableRules } from "../../assess/rules.js";
 import { compareKeys, firstKey } from "../../core/key-order.js";
 import type { TablePattern } from "../../core/name-pattern.js";
 import { PathIndex } from "../../core/path-index.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import type { Registered } from "../../partitions/registered.js";
-import type { Survey } from "../../runner/catalog.js";
+import type { Listed, Survey } from "../../runner/catalog.js";
 import { surveyCatalog } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import type { Layout } from "../../table/layout.js";
@@ -128,7 +128,7 @@ function aboveNamedFolders(layout: Layout, folders: string[]): Prefix | undefine
 
 export interface Overview {
   /** The tables that match, in order. */
-  tables: Rules[];
+  tables: Listed[];
   unread: Survey["unread"];
   /** Where every table is, matching or not, since one may lie inside another. */
   locations: PathIndex<string>;
@@ -146,7 +146,9 @@ export async function readOverview(run: Run, pattern: TablePattern, owner?: stri
   const { found, unread } = await surveyCatalog(run, { wanted, owner, beyond: "names" });
   run.deadline.stopIfNear();
   return {
-    tables: found.sort((a, b) => compareKeys(fullName(a.name), fullName(b.name))),
+    tables: found
+      .map((it): Listed => (it.isAbridged ? { name: it.name } : it))
+      .sort((a, b) => compareKeys(fullName(a.name), fullName(b.name))),
     unread: unread
       .filter(({ table }) => pattern.reachesDatabase(table.slice(0, -".*".length)))
       .sort((a, b) => compareKeys(a.table, b.table)),

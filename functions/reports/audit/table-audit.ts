@@ -1,5 +1,5 @@
 import { whyRuleDatesNothing } from "../../assess/assess.js";
-import type { Attribution, Rules, TableRules } from "../../assess/rules.js";
+import type { Attribution, TableRules } from "../../assess/rules.js";
 import { attributionOf, OPT_IN, policyProblems, supposing } from "../../assess/rules.js";
 import { InputError, reasonUnlessStopped } from "../../core/errors.js";
 import { type Finding, findingOf, type Graded, graded } from "../../core/finding.js";
@@ -12,6 +12,7 @@ import { examine } from "../../jobs/adopt/examination.js";
 import { forecast } from "../../jobs/adopt/forecast.js";
 import { needs, why } from "../../jobs/adopt/reasons.js";
 import { Registered } from "../../partitions/registered.js";
+import type { Listed } from "../../runner/catalog.js";
 import { hasTable, unabridged } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import type { PropertyValues } from "../../table/parameters.js";
@@ -83,7 +84,7 @@ export class TableAuditor {
 
   constructor(
     private readonly run: Run,
-    private readonly listed: Rules,
+    private readonly listed: Listed,
     private readonly tableLocations: PathIndex<string>,
     private readonly period: string | undefined,
   ) {
