@@ -21,7 +21,7 @@ import type { Retention } from "../table/period.js";
 import type { Mode } from "../table/properties.js";
 import { DISCOVER, isMeantForUs, PERIOD, PURGE } from "../table/properties.js";
 import type { Table, TableName } from "../table/table.js";
-import { describeTable, isWithoutData } from "../table/table.js";
+import { describeTable, isWithoutData, ownProperty } from "../table/table.js";
 import { why } from "./reasons.js";
 
 /** What the catalog says of a name. */
@@ -84,10 +84,8 @@ export function rulesOf<Some extends Found>(settings: Settings, found: Some, pol
   const { table, conflicts = [] } = ruled ?? { table: own };
   const isOptedInToRetention = hasOptedIn(settings, policyRule?.retain ? table : own);
   const retention = isOptedInToRetention ? table.properties.retention : undefined;
-  const [memory, protection] = [
-    valueIfKnown(policy)?.memory,
-    valueIfKnown(policy)?.memory && protectionOf(table, retention),
-  ];
+  const memory = valueIfKnown(policy)?.memory;
+  const protection = memory && protectionOf(table, retention);
   const { loss, lapse, remember } = (protection && memory?.protections.judge(protection, ruled !== undefined)) ?? {};
   const stop = "unknown" in policy ? policy.unknown : loss;
 
@@ -141,7 +139,7 @@ export function supposing(rules: TableRules, properties: Parameters, policy = ru
 /** Whether the table has neither a period nor an opt-in of its own, as after a tool has replaced its properties. */
 export function looksWiped({ table, policyRule }: Rules): boolean {
   if (!table || table.properties.hasPeriod || policyRule?.retain) return false;
-  return parameter(table.definition.Parameters ?? {}, DISCOVER) === undefined;
+  return ownProperty(table, DISCOVER) === undefined;
 }
 
 /** What keeps the policy from being true of a table. */

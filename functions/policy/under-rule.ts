@@ -4,13 +4,12 @@ import { digest } from "../core/digest.js";
 import { SECOND } from "../core/duration.js";
 import type { Reason } from "../core/reason.js";
 import type { Parameters } from "../table/parameters.js";
-import { parameter } from "../table/parameters.js";
 import type { Retention } from "../table/period.js";
 import { possibleLengths } from "../table/period.js";
 import { DISCOVER, FORMAT, KEEP_NEWEST, PERIOD, PURGE, TIMESTAMP, ZONE } from "../table/properties.js";
 import { misspelledProperties } from "../table/property-problems.js";
 import type { Table } from "../table/table.js";
-import { describeTable, placesOf } from "../table/table.js";
+import { describeTable, ownProperty, placesOf } from "../table/table.js";
 import { why } from "./reasons.js";
 import type { PolicyRule } from "./rule.js";
 import { CREATION, keysNamedIn } from "./rule.js";
@@ -75,8 +74,8 @@ export function blocked(table: Table, reason: Reason): Table {
   return { ...table, properties, fingerprint: digest(table.fingerprint, reason.code) };
 }
 
-function hasOwn({ definition }: Table, property: string): boolean {
-  return parameter(definition.Parameters ?? {}, property) !== undefined;
+function hasOwn(table: Table, property: string): boolean {
+  return ownProperty(table, property) !== undefined;
 }
 
 function fitsKeys(template: string, { keys }: Table): boolean {
@@ -116,7 +115,8 @@ function whySlipStops(own: Table, { name }: PolicyRule): Reason | undefined {
 }
 
 /** An unset property is no disagreement. */
-function conflictsOf({ properties, definition }: Table, rule: PolicyRule): Reason[] {
+function conflictsOf(own: Table, rule: PolicyRule): Reason[] {
+  const { properties } = own;
   const { retain, period, purge = false } = rule;
   if (retain === undefined) return [];
   const ownMs = properties.periodMs;
@@ -129,7 +129,7 @@ function conflictsOf({ properties, definition }: Table, rule: PolicyRule): Reaso
     [PURGE, asksForPurge !== purge && (purge ? "purge: true" : "no purge")],
   ];
   return disagreements.flatMap(([property, says]) => {
-    const value = parameter(definition.Parameters ?? {}, property);
+    const value = ownProperty(own, property);
     return says ? why.policyConflict({ rule: rule.name, property, value, says }) : [];
   });
 }

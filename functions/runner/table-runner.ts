@@ -13,8 +13,8 @@ import { HeldMeanwhile } from "../deletion/hold-guard.js";
 import { type JobName, stateAddress } from "../state/addresses.js";
 import { Cursor } from "../state/cursor.js";
 import { type LastRun, readLastRun, saveLastRun, storedReason, waitOf } from "../state/last-run.js";
-import { DISCOVER, PERIOD, parameter } from "../table/properties.js";
-import { fullName, type Table, type TableName } from "../table/table.js";
+import { DISCOVER, PERIOD } from "../table/properties.js";
+import { fullName, ownProperty, type Table, type TableName } from "../table/table.js";
 import { lookUp } from "./catalog.js";
 import { why } from "./reasons.js";
 import type { Run } from "./run.js";
@@ -208,7 +208,7 @@ class TableRunner<Checkpoint extends object> {
     const { table, policyRule } = rules;
     if (lastRun?.hadPeriod && !table?.properties.hasPeriod && !policyRule?.retain) this.tally.warn(why.periodRemoved());
     if (lastRun?.hadPeriod && looksWiped(rules)) return lastRun;
-    const hadPeriod = parameter(table?.definition.Parameters ?? {}, PERIOD) !== undefined || undefined;
+    const hadPeriod = (table && ownProperty(table, PERIOD) !== undefined) || undefined;
     return { hadPeriod, owner: attributionOf(rules).owner };
   }
 

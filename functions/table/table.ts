@@ -152,6 +152,11 @@ function neverPurged(
   };
 }
 
+/** A property as the catalog has it, whatever a policy's rule gives the table. */
+export function ownProperty({ definition }: Table, name: string): string | undefined {
+  return parameter(definition.Parameters ?? {}, name);
+}
+
 /** The table as it would be with other properties. */
 export function withProperties({ database, definition, overrides }: Table, values: Parameters): Table {
   const changed = { ...definition, Parameters: overridden(definition.Parameters, values) };

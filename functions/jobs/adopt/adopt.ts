@@ -13,9 +13,8 @@ import type { Listed } from "../../runner/catalog.js";
 import { hasTable, lookUp, unabridged } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import type { PropertyValues } from "../../table/parameters.js";
-import { parameter } from "../../table/properties.js";
 import { propertyFindings } from "../../table/property-problems.js";
-import { describeTable, fullName, type TableName, TEMPLATE, withProperties } from "../../table/table.js";
+import { describeTable, fullName, ownProperty, type TableName, TEMPLATE, withProperties } from "../../table/table.js";
 import { planAdoption, type Wishes, whyNotAdopted } from "./adoption.js";
 import { whyCoarse } from "./clock.js";
 import { readRegistered } from "./comparison.js";
@@ -113,7 +112,7 @@ async function planTable(
     held && why.heldForNow(held),
   ].flatMap((warning) => (warning ? [textOf(warning, run.voice, table)] : []));
   const replaces = Object.keys(changes).flatMap((name) => {
-    const value = parameter(rules.table.definition.Parameters ?? {}, name);
+    const value = ownProperty(rules.table, name);
     return value === undefined ? [] : [[name, value]];
   });
   const isChanged = Object.keys(changes).length > 0;

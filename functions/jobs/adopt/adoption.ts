@@ -4,7 +4,7 @@ import type { Reason } from "../../core/reason.js";
 import type { PropertyValues } from "../../table/parameters.js";
 import { overridden } from "../../table/parameters.js";
 import { DISCOVER, FORMAT, PERIOD, PURGE, parameter, TIMESTAMP, valuesOf, ZONE } from "../../table/properties.js";
-import { fullName } from "../../table/table.js";
+import { fullName, ownProperty } from "../../table/table.js";
 import { dateAmong, whyDoubted, whyUnfitToPurgeBy } from "./clock.js";
 import type { Examination } from "./examination.js";
 import { needs, why } from "./reasons.js";
@@ -22,8 +22,7 @@ export type Adoption = { changes: PropertyValues; warnings: Reason[] } | { skipp
 
 /** Why a table is left alone whatever its folders hold. */
 export function whyNotAdopted({ table, skipped }: TableRules): Reason | undefined {
-  const hasOptedOut =
-    parameter(table.definition.Parameters ?? {}, DISCOVER) !== undefined && !table.properties.discover;
+  const hasOptedOut = ownProperty(table, DISCOVER) !== undefined && !table.properties.discover;
   return skipped ?? table.layoutError ?? (hasOptedOut ? why.optedOut(DISCOVER) : undefined);
 }
 

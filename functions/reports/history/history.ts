@@ -60,8 +60,11 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
   };
   await timeline.tryTo(() => addHolds(timeline, (hold) => !isGiven(request) || isOnTables(hold)));
 
-  const isOnScope = ({ rules }: StoredPolicy): boolean =>
-    !isGiven(request) || rules.some((rule) => [...tables, ...inCatalog].some((it) => ruleFor([prepareRule(rule)], it)));
+  const isOnScope = ({ rules }: StoredPolicy): boolean => {
+    if (!isGiven(request)) return true;
+    const prepared = rules.map(prepareRule);
+    return [...tables, ...inCatalog].some((it) => ruleFor(prepared, it));
+  };
   await timeline.tryTo(() => addPolicies(timeline, isOnScope));
   const { gaps } = timeline;
   const entries = timeline.entries();

@@ -129,12 +129,12 @@ export class TablePlanner {
     const registered = await readRegistered(this.run, table);
     entry.partitions = registered.size;
     const { rule } = await readCircumstances(this.run, after);
-    const verdicts = new Set(rule && Array.from(registered, rule));
+    const isAnyExpired = (): boolean => Boolean(rule && Array.from(registered, rule).includes("expired"));
     const undated = whyRuleDatesNothing(after, registered);
     if (undated) entry.outcome = "notCovered";
     reasons.push(undated);
     // Listing every object is what takes time, so a table in which nothing is about to happen is not listed.
-    if (after.discovery.on && (isChanged || verdicts.has("expired")))
+    if (after.discovery.on && (isChanged || isAnyExpired()))
       reasons.push(...(await this.forecast(after, registered, entry)));
   }
 

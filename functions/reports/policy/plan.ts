@@ -5,6 +5,7 @@ import { supposing } from "../../assess/rules.js";
 import { inParallel } from "../../core/concurrency.js";
 import type { Fact } from "../../core/fact.js";
 import { known, valueIfKnown } from "../../core/fact.js";
+import { addTo } from "../../core/group-by.js";
 import { compareKeys } from "../../core/key-order.js";
 import { fits } from "../../core/name-pattern.js";
 import { PathIndex } from "../../core/path-index.js";
@@ -84,13 +85,12 @@ export async function planPolicy(
   const missed = unread.filter(
     ({ table }) => reaching?.some(({ pattern }) => pattern.reachesDatabase(table.slice(0, -2))) ?? true,
   );
+  const byRule = new Map<PolicyRule | undefined, string[]>();
+  for (const name of names) addTo(byRule, ruleFor(rules, name), fullName(name));
   const plan = {
-    rules: stored.map((rule, at) => ({
-      ...rule,
-      takes: names.filter((it) => ruleFor(rules, it) === rules[at]).map(fullName),
-    })),
+    rules: stored.map((rule, at) => ({ ...rule, takes: byRule.get(rules[at]) ?? [] })),
     tables: tables.sort((a, b) => compareKeys(a.table, b.table)),
-    unmatched: names.filter((it) => !ruleFor(rules, it)).map(fullName),
+    unmatched: byRule.get(undefined) ?? [],
     complete: !missed.some(({ hasFailed }) => hasFailed) && tables.every(({ unreadable }) => !unreadable),
     warnings: [
       ...("unknown" in current ? [textOf(why.replacesUnreadable(current.unknown))] : []),
