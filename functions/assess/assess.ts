@@ -150,7 +150,7 @@ export function whyRuleDatesNothing(
 export const FEW_DROPS = 10;
 
 /** Why a run may not drop this many of a table's partitions, if it may not. `forced` is the call that overrides that. */
-function whyMassDrop(table: Table, drops: number, total: number, forced: Invocation): Reason | undefined {
+export function whyMassDrop(table: Table, drops: number, total: number, forced: Invocation): Reason | undefined {
   const limit = table.properties.maxDropPercent;
   return drops <= FEW_DROPS || drops * 100 <= total * limit ? undefined : why.massDrop({ drops, total, limit, forced });
 }

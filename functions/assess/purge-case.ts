@@ -10,12 +10,13 @@ import type { Drop, Neighbour, PurgeCase, ShownPartition, TableCase } from "../d
 import { heldAmong, NOT_READ, otherValuesNamed } from "../deletion/cases.js";
 import { why as whyNot } from "../deletion/reasons.js";
 import { mayBeInFlight, stateOf } from "../drop-records/lifecycle.js";
-import type { Aged } from "../drop-records/record.js";
-import { directoryOf, recordId } from "../drop-records/record.js";
+import type { Aged, Erasure } from "../drop-records/record.js";
+import { directoryOf, erasureOf, recordId } from "../drop-records/record.js";
 import type { VersionedRecord } from "../drop-records/store.js";
 import type { Held } from "../holds/holds.js";
 import type { HoldSubject } from "../holds/matching.js";
 import { why as whyRuled } from "../policy/reasons.js";
+import { isExactly } from "../table/partition-filter.js";
 import { identityOf } from "../table/partition-key.js";
 import type { Table } from "../table/table.js";
 import type { Contradictions } from "./contradictions.js";
@@ -31,13 +32,16 @@ export interface TableFacts extends TableCase, Pick<PurgeCase, "now" | "referenc
 export interface PartitionFacts extends Pick<PurgeCase, "neighbours" | "recorded" | "contents" | "schedule"> {
   partition: Aged & { location: string };
   stored: VersionedRecord | undefined;
+  /** For an erasure that is only being requested. A stored record says by itself whether it is of an erasure. */
+  erasure?: Erasure;
   catalog: Fact<CatalogLook>;
 }
 
 /** The partitions that the catalog has with an identity. */
 export type CatalogLook = (identity: string) => Aged[];
 
-export function caseOf(facts: TableFacts, { partition, stored, catalog, ...read }: PartitionFacts): PurgeCase {
+export function caseOf(facts: TableFacts, ofPartition: PartitionFacts): PurgeCase {
+  const { partition, stored, catalog, erasure = stored && erasureOf(stored.record), ...read } = ofPartition;
   const { rule, holds, contradictions: _, ...ofTable } = facts;
   const { table, now } = facts;
   const { neighbours, recorded, contents } = read;
@@ -47,9 +51,22 @@ export function caseOf(facts: TableFacts, { partition, stored, catalog, ...read 
   const named = [partition, ...neighbours, ...(folder ? [{ ...partition, values: folder }] : [])];
   const subjects = named.map(({ values, location }) => ({ table, values, location }));
   const lastWrite = purge?.lastWrite ?? recorded?.lastWrite ?? valueIfKnown(contents)?.lastWrite;
+  const cause = erasure
+    ? {
+        cause: "request" as const,
+        retention: undefined,
+        doubt: undefined,
+        isExpired: hasValuesOf(table, erasure, partition),
+      }
+    : {
+        cause: "age" as const,
+        doubt: whyInDoubt(facts, owners) ?? (purge?.lastWrite === undefined ? undefined : whyNot.doubtedEarlier()),
+        isExpired: (owner: Aged) => rule?.(owner) === "expired",
+      };
   return {
     ...ofTable,
     ...read,
+    ...cause,
     kind: "purge",
     location: partition.location,
     drop: stored && dropOf(stored, now),
@@ -57,10 +74,16 @@ export function caseOf(facts: TableFacts, { partition, stored, catalog, ...read 
     shown: stored && "known" in catalog ? known(shownOf(table, stored, owners, catalog.known)) : NOT_READ,
     subjects,
     held: heldAmong(subjects, holds),
-    isExpired: (owner) => rule?.(owner) === "expired",
-    doubt: whyInDoubt(facts, owners) ?? (purge?.lastWrite === undefined ? undefined : whyNot.doubtedEarlier()),
     lastWrite: lastWrite === undefined ? NOT_READ : known(lastWrite),
   };
+}
+
+/** Whether another partition has the same values as an erased one, for the keys that the erasure names. */
+function hasValuesOf({ keys }: Table, erasure: Erasure, erased: Aged): (other: Aged) => boolean {
+  const wanted = keys.map((key, at) =>
+    erasure.keys.includes(key.name) ? key.compareAs(erased.values[at] ?? "") : undefined,
+  );
+  return ({ values }) => isExactly(keys, wanted, values);
 }
 
 /** `sharers` are the partitions that the record names as having expired with this one. */
@@ -86,7 +109,7 @@ function shownOf(
       if (!isSpelledAlike && !isHere) return [];
       const isSame = position === 0 && recordId(record.identity, location) === id;
       // Glue's lag shows a dropped partition just as it was, so any difference means that it was registered since.
-      return { values, isSame, isNew: createdAt !== owner.createdAt || !isSpelledAlike || !(isHere || isSame) };
+      return { values, isSame, isHere, isNew: createdAt !== owner.createdAt || !isSpelledAlike || !(isHere || isSame) };
     }),
   );
 }

@@ -36,6 +36,10 @@ export const why = reasons({
     remedy: "If it exists, grant DESCRIBE on it to the identity that runs tablekeeper.",
   }),
   noPeriod: () => ({ cause: `The table has no ${PERIOD}, so nothing expires.`, remedy: `Set ${PERIOD}.` }),
+  notErasable: (table: string) => ({
+    cause: "The table is not in TABLEKEEPER_ERASABLE_TABLES, so nothing of it can be erased.",
+    remedy: `If it should be, add ${table} to that setting of the deployment.`,
+  }),
   addsNothing: () => ({ cause: "The table's tablekeeper.discover.mode is DROP, which adds nothing." }),
   dropsNothing: () => ({ cause: "The table's tablekeeper.discover.mode is ADD, which drops nothing." }),
 
@@ -62,7 +66,11 @@ export const why = reasons({
     cause: `The folder is named for ${JSON.stringify(named)}, but the partition ${JSON.stringify(by)} is registered at it. It is not added a second time, since queries would then read its rows twice.`,
     remedy: "If that partition is a mistake, drop it, and discovery adds the right one.",
   }),
-  stayedExpired: () => ({ cause: "Retention dropped it.", remedy: "To bring it back,", invoke: { job: "restore" } }),
+  stayedExpired: () => ({
+    cause: "The partition expired or was erased.",
+    remedy: "To bring it back,",
+    invoke: { job: "restore" },
+  }),
   massDrop: ({ drops, total, limit, forced }: { drops: number; total: number; limit: number; forced: Invocation }) => ({
     cause: `It would drop ${drops} of ${total} partitions, more than tablekeeper.max-drop-percent (${limit}). Nothing was dropped.`,
     remedy: "If that is intended,",

@@ -7,7 +7,7 @@ import type { Reason } from "../core/reason.js";
 import type { Settings } from "../core/settings.js";
 import type { TableCase } from "../deletion/cases.js";
 import { why as whyKept } from "../deletion/reasons.js";
-import { objectionToTable } from "../deletion/vetoes.js";
+import { objectionToTable, whyPurgeUnasked } from "../deletion/vetoes.js";
 import type { Policy } from "../policy/policies.js";
 import type { Protection } from "../policy/protection.js";
 import { protectionOf } from "../policy/protection.js";
@@ -19,9 +19,9 @@ import type { Parameters } from "../table/parameters.js";
 import { overridden, parameter } from "../table/parameters.js";
 import type { Retention } from "../table/period.js";
 import type { Mode } from "../table/properties.js";
-import { DISCOVER, isMeantForUs, PERIOD, PURGE } from "../table/properties.js";
+import { DISCOVER, isMeantForUs, PERIOD } from "../table/properties.js";
 import type { Table, TableName } from "../table/table.js";
-import { describeTable, isWithoutData, ownProperty } from "../table/table.js";
+import { describeTable, fullName, isWithoutData, ownProperty } from "../table/table.js";
 import { why } from "./reasons.js";
 
 /** What the catalog says of a name. */
@@ -63,6 +63,8 @@ export interface Rules extends Found {
   retention: Rule<Retention>;
   /** Whether the data of a partition that expires is to be deleted. The vetoes still judge each partition. */
   purge: Rule<true>;
+  /** Whether partitions may be erased on request, which does not depend on anything that the table asks for. */
+  erasure: Rule<true>;
 }
 
 /** The rules of a table that the catalog has. */
@@ -75,8 +77,8 @@ export function rulesOf<Some extends Found>(settings: Settings, found: Some, pol
   const given = { ...found, settings, policy, policyRule, conflicts: [], uncovered: undefined };
   if (!own) {
     const off = whyOutsidePatterns(settings, name) ?? (isHidden ? why.tableHidden() : why.tableGone());
-    const allOff = { skipped: off, periodIdle: off, discovery: { off }, retention: { off }, purge: { off } };
-    return { ...given, isOptedIn: false, isOptedInToRetention: false, ...allOff };
+    const allOff = { discovery: { off }, retention: { off }, purge: { off }, erasure: { off } };
+    return { ...given, isOptedIn: false, isOptedInToRetention: false, skipped: off, periodIdle: off, ...allOff };
   }
 
   // Views and links have no data of their own, so a rule only names them.
@@ -101,7 +103,10 @@ function hasOptedIn({ discoverByDefault }: Settings, { type, properties }: Table
 }
 
 type Standing = Pick<TableRules, "name" | "table" | "database" | "settings" | "policyRule" | "isOptedInToRetention">;
-type Terms = Pick<Rules, "isOptedIn" | "offLimits" | "skipped" | "periodIdle" | "discovery" | "retention" | "purge">;
+type Terms = Pick<
+  Rules,
+  "isOptedIn" | "offLimits" | "skipped" | "periodIdle" | "discovery" | "retention" | "purge" | "erasure"
+>;
 
 function termsOf(standing: Standing, undatable: Reason | undefined): Terms {
   const { name, table, database, settings, policyRule, isOptedInToRetention } = standing;
@@ -114,7 +119,13 @@ function termsOf(standing: Standing, undatable: Reason | undefined): Terms {
   const idle = isOptedInToRetention ? undefined : notOptedIn;
   const offExpiry = skipped ?? idle ?? objectionToTable({ table, settings, offLimits, retention })?.reason;
   const forever = policyRule?.retain === FOREVER ? whyRuled.retainedForever(policyRule.name) : undefined;
-  const offPurge = whyNotPurged(settings, table);
+  const offPurge = whyPurgeUnasked(table) ?? whyOutsidePurgeLocations(settings, table);
+  const isErasable = settings.erasableTables?.matches(fullName(name));
+  const offErasure =
+    skipped ??
+    table.properties.deletionBlockedBy ??
+    forever ??
+    (isErasable ? (table.layoutError ?? whyOutsidePurgeLocations(settings, table)) : why.notErasable(fullName(name)));
   return {
     isOptedIn,
     offLimits,
@@ -126,6 +137,7 @@ function termsOf(standing: Standing, undatable: Reason | undefined): Terms {
         ? { on: retention }
         : { off: forever ?? offExpiry ?? undatable ?? bad.get(PERIOD) ?? why.noPeriod() },
     purge: offPurge ? { off: offPurge } : { on: true },
+    erasure: offErasure ? { off: offErasure } : { on: true },
   };
 }
 
@@ -167,8 +179,9 @@ export function attributionOf({ table, policyRule }: Rules): Attribution {
 export const OPT_IN = { [DISCOVER]: "true" };
 
 /** What the vetoes need of the rules. A table that has not opted in has no retention in force. */
-export function tableCaseOf({ table, settings, offLimits, isOptedInToRetention }: TableRules): TableCase {
-  return { table, settings, offLimits, retention: isOptedInToRetention ? table.properties.retention : undefined };
+export function tableCaseOf({ table, settings, offLimits, isOptedInToRetention, erasure }: TableRules): TableCase {
+  const retention = isOptedInToRetention ? table.properties.retention : undefined;
+  return { table, settings, offLimits, retention, notErasable: erasure.off };
 }
 
 /** Whether a timer run has anything to say about a table: it has opted in, or has tried to. */
@@ -202,8 +215,7 @@ function whyTypeSkipped({ tableTypes }: Settings, { type, foreign }: Table): Rea
   return tableTypes.includes(type) ? undefined : (foreign ?? why.outsideTableTypes(type));
 }
 
-function whyNotPurged({ purgeLocations, state }: Settings, { layout, properties }: Table): Reason | undefined {
-  if (!properties.purges) return properties.bad.get(PURGE) ?? properties.keptBy ?? whyKept.purgeNotAsked();
+function whyOutsidePurgeLocations({ purgeLocations, state }: Settings, { layout }: Table): Reason | undefined {
   if (!purgeLocations.some((prefix) => layout?.root.overlaps(prefix)))
     return whyKept.notAllowedHere({ setting: "TABLEKEEPER_PURGE_LOCATIONS", place: layout?.root.places[0]?.uri });
   return state && layout?.root.reachesInto(state) ? whyKept.overlapsState() : undefined;

@@ -15,8 +15,8 @@ export const COMMAND_VOICE: Voice = ({ job, payload }, table = "TABLE") =>
     : // The advice is about one partition, and a command that named only the table would do too much.
       `use tablekeeper ${job} ${shellWord(table)} with --partition`;
 
-export function commandFor({ job, payload = {} }: Invocation): string {
-  const command = payload.relocate || payload.columns ? "repair" : job;
+export function commandFor({ job, payload: { erase, ...payload } = {} }: Invocation): string {
+  const command = payload.relocate || payload.columns ? "repair" : erase ? "erase" : job;
   return ["tablekeeper", command, ...argumentsOf(payload)].map(shellWord).join(" ");
 }
 

@@ -7,6 +7,7 @@ import { readSince } from "../runtime/payload.js";
 import { demandState } from "./connection.js";
 import { inspect } from "./inspection.js";
 import { single, warningsOfSeconds, withExamples, withLakeOptions } from "./options.js";
+import { partitionOption, readPartitionOption } from "./partition-option.js";
 import { columns, csvLines } from "./printable.js";
 import { inWords } from "./report-text.js";
 import { readScope, warnOfUnmet, withScope } from "./scope-option.js";
@@ -19,14 +20,15 @@ const CSV_COLUMNS = [
 
 export function addHistory(program: Command, terminal: Terminal): void {
   const command = withScope(program.command("history"), "every table and scratch root")
-    .description("list what expired, was purged, restored or swept, and each change of a hold or of the policy")
-
+    .description("list what expired, was erased, purged, restored or swept, and each change of a hold or of the policy")
+    .addOption(partitionOption())
     .option("--since <time>", "from this time, such as 2026-12-01 or 7d (default: the beginning)", single)
     .option("--until <time>", "up to this time; a date means its start, in UTC (default: now)", single)
     .addOption(new Option("--csv", "print the entries as CSV").conflicts("json"))
-    .action(async (typed, { since, until, csv, database, ...options }) => {
+    .action(async (typed, { since, until, csv, database, partition, ...options }) => {
       const request = {
         ...readScope(typed, database),
+        partition: readPartitionOption(partition),
         since: since && readSince(since),
         until: until && readSince(until),
       };

@@ -22,6 +22,8 @@ import { EXIT, type Terminal } from "./terminal.js";
 
 export interface JobCall {
   invoke: Invoke;
+  /** The function whose settings to take, where `invoke` is not itself one of the functions. */
+  runs?: FunctionName;
   payload: Record<string, unknown>;
   /** Whether the job can delete data, and so must be previewed and agreed to. */
   deletes?: boolean;
@@ -87,7 +89,7 @@ export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): 
           terminal.exitCode = EXIT.failed;
         }
       },
-      { runs: FUNCTION_OF.get(call.invoke) },
+      { runs: call.runs ?? FUNCTION_OF.get(call.invoke) },
     ),
   );
 }
@@ -139,7 +141,7 @@ async function seekConsent(
   const examples = [...report.tables, ...(report.roots ?? [])].flatMap((entry) =>
     (entry.changes ?? []).flatMap((change) => diffLines({ ...entry, ...change })),
   );
-  const changes = (report.expired ?? 0) + purged + purgesCancelled + removed + rewritten;
+  const changes = (report.expired ?? 0) + (report.erased ?? 0) + purged + purgesCancelled + removed + rewritten;
   const more = changes > examples.length ? [`… and more. --dry-run lists all ${counted(changes, "change")}.`] : [];
   terminal.tell([...examples, ...more, ...reportLines({ ...report, dryRun: false }), "Nothing has been changed yet."]);
   if (!terminal.canAsk) {

@@ -1,4 +1,6 @@
 import { InvalidArgumentError, Option } from "commander";
+import { readPayload } from "../runtime/payload.js";
+import type { PartitionFilter } from "../table/partition-filter.js";
 
 /** Values by key, or the JSON of a payload's `partition`. */
 type Typed = Record<string, string> | string;
@@ -11,9 +13,13 @@ const DOUBTFUL: [RegExp, string][] = [
   [/%[0-9A-F]{2}/, "Its value seems to be escaped, as in a folder's name. Give it as the catalog holds it"],
 ];
 
-export function partitionOption(): Option {
-  const help = "only matching partitions; repeat it for more keys";
+export function partitionOption(help = "only matching partitions; repeat it for more keys"): Option {
   return new Option("--partition <key=value>", help).argParser(addPartitionKey);
+}
+
+/** For a command that has no payload to read the option from. */
+export function readPartitionOption(partition: Typed | undefined): PartitionFilter | undefined {
+  return partition === undefined ? undefined : readPayload({ partition }, ["partition"]).partition;
 }
 
 /** The words that ask for these values, however odd they are. */

@@ -4,6 +4,7 @@ import { addAdopt } from "./audit/adopt.js";
 import { addAudit } from "./audit/audit.js";
 import { addDiscover } from "./discover.js";
 import { addDoctor } from "./doctor.js";
+import { addErase } from "./erase.js";
 import { addExpire } from "./expire.js";
 import { addExplain } from "./explain.js";
 import { addHistory } from "./history.js";
@@ -47,6 +48,7 @@ function programOn(terminal: Terminal, more: AddCommand[]): Command {
     addRepair,
     addDiscover,
     addExpire,
+    addErase,
     addRestore,
     addHold,
     addRelease,

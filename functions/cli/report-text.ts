@@ -16,6 +16,7 @@ const SIGNS: Record<Action, string> = {
   purgesCancelled: "~",
   dropped: "-",
   expired: "-",
+  erased: "-",
   purged: "-",
   removed: "-",
 };

@@ -3,12 +3,15 @@ import { describeSize } from "../core/amounts.js";
 import { isAmbiguousDuration, readDuration } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
 import { tidy } from "../core/typed-text.js";
+import { verifyAbsence } from "../reports/verify/absence.js";
 import type { CountedFinding, TableVerdict } from "../reports/verify/ledger.js";
 import { isOnlyNamed, type Verification, verify } from "../reports/verify/verify.js";
 import { s3Arn } from "../runtime/grants.js";
 import { type Host, startRun } from "../runtime/host.js";
+import { demandState } from "./connection.js";
 import { inspect } from "./inspection.js";
 import { single, withExamples, withLakeOptions } from "./options.js";
+import { partitionOption, readPartitionOption } from "./partition-option.js";
 import { counted } from "./printable.js";
 import { attributionLines, ownerOption, readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
@@ -17,26 +20,42 @@ import { EXIT, type Terminal } from "./terminal.js";
 const ACTIONS = [
   "s3:ListBucket",
   "s3:ListBucketVersions",
+  "s3:ListBucketMultipartUploads",
   "s3:GetBucketVersioning",
   "s3:GetLifecycleConfiguration",
   "s3:GetBucketObjectLockConfiguration",
 ];
 
-export function addVerify(program: Command, terminal: Terminal): void {
-  const command = withScope(program.command("verify"), "every table with a period")
-    .addOption(ownerOption())
-    .description("check in the bucket and the catalog that nothing older than the period is still there")
+const OF_AGE = { label: "OVERDUE", clear: "Nothing is overdue.", total: "with overdue data" };
+const OF_VALUES = { label: "STILL THERE", clear: "Nothing is left.", total: "with data left" };
+type Words = typeof OF_AGE;
 
+export function addVerify(program: Command, terminal: Terminal): void {
+  const command = withScope(program.command("verify"), "every table with a period; with --partition, every table")
+    .addOption(ownerOption())
+    .description("check in the bucket and the catalog that nothing is left past its period, or of some values")
+    .addOption(partitionOption("check that nothing with these values is left, at any age").conflicts("olderThan"))
     .option("--older-than <duration>", "check against this period, such as 90d, in place of the table's own", single)
-    .action(async (typed, { olderThan, database, owner, ...options }) => {
+    .action(async (typed, { olderThan, database, owner, partition: values, ...options }) => {
       const request = { ...readScope(typed, database), owner, olderThanMs: olderThan && readAge(olderThan) };
-      const look = (host: Host): Promise<Verification> =>
-        verify(startRun("discover-partitions", listingOnly(host), true), request);
-      const verification = await inspect(terminal, options, look, verificationLines);
+      const partition = readPartitionOption(values);
+      const look = (host: Host): Promise<Verification> => {
+        const run = startRun("discover-partitions", listingOnly(host), true);
+        return partition
+          ? verifyAbsence(run, demandState(run.settings.state), request, partition)
+          : verify(run, request);
+      };
+      const words = partition ? OF_VALUES : OF_AGE;
+      const verification = await inspect(terminal, options, look, (result) => verificationLines(result, words));
       if (verification) warnOfUnmet(terminal, request.pattern);
       if (verification?.passed === false) terminal.exitCode = EXIT.failed;
     });
-  withExamples(withLakeOptions(command), "verify", "verify 'pii.*|!pii.countries' --older-than 30d --json");
+  withExamples(
+    withLakeOptions(command),
+    "verify",
+    "verify 'pii.*|!pii.countries' --older-than 30d --json",
+    "verify 'pii.*' --partition customer=acme",
+  );
 }
 
 function readAge(typed: string): number {
@@ -61,31 +80,34 @@ function listingOnly(host: Host): Host {
   return { ...host, sendAs };
 }
 
-function findingLines({ standing, count, objects, bytes, text, remedy, examples }: CountedFinding): string[] {
+function findingLines(
+  { standing, count, objects, bytes, text, remedy, examples }: CountedFinding,
+  words: Words,
+): string[] {
   const size = objects === undefined ? "" : ` (${describeSize({ objects, bytes })})`;
-  const label = { overdue: "OVERDUE", unchecked: "NOT CHECKED", excused: "excused" }[standing];
+  const label = { overdue: words.label, unchecked: "NOT CHECKED", excused: "excused" }[standing];
   const more = examples.length > 0 && count > examples.length ? ["and more"] : [];
   const details = [...examples, ...more, ...(remedy ? [remedy] : [])];
   const amount = examples.length > 0 ? ` ${count.toLocaleString("en-US")}${size}` : "";
   return [`  ${label}${amount}: ${text}`, ...details.map((detail) => `      ${detail}`)];
 }
 
-function tableLines(verdict: TableVerdict): string[] {
+function tableLines(verdict: TableVerdict, words: Words): string[] {
   const { table, rule, findings, excused } = verdict;
   const isClear = findings.length === 0 && !isOnlyNamed(verdict);
   return [
     rule ? `${table} (${rule})` : table,
     ...attributionLines(verdict).map((line) => `  ${line}`),
-    ...(isClear ? ["  Nothing is overdue."] : []),
-    ...[...findings, ...excused].flatMap(findingLines),
+    ...(isClear ? [`  ${words.clear}`] : []),
+    ...[...findings, ...excused].flatMap((finding) => findingLines(finding, words)),
   ];
 }
 
-function verificationLines({ at, passed, tables, warnings }: Verification): string[] {
+function verificationLines({ at, passed, tables, warnings }: Verification, words: Words): string[] {
   const having = (name: "overdue" | "unchecked"): number => tables.filter((table) => table[name] > 0).length;
-  const totals = `${having("overdue")} with overdue data, ${having("unchecked")} not fully checked`;
+  const totals = `${having("overdue")} ${words.total}, ${having("unchecked")} not fully checked`;
   return [
-    ...tables.flatMap(tableLines),
+    ...tables.flatMap((table) => tableLines(table, words)),
     ...warnings.map(({ text, remedy = "" }) => `warning: ${text} ${remedy}`.trimEnd()),
     `${passed ? "Passed" : "FAILED"} at ${at}: ${counted(tables.length, "table")}, ${totals}.`,
   ];

@@ -11,6 +11,7 @@ export type Action =
   | "updated"
   | "dropped"
   | "expired"
+  | "erased"
   | "purged"
   | "revived"
   | "restored"

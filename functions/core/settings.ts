@@ -20,6 +20,8 @@ export interface Settings {
   minRetentionMs?: number;
   /** Tables, as `database.table`, whose references are knowingly not read. */
   referencesIgnore?: TablePattern;
+  /** The only tables, as `database.table`, in which partitions can be erased. */
+  erasableTables?: TablePattern;
   scratchRoots: Prefix[];
   scratchMaxIdleMs?: number;
   stagingLocations: Prefix[];

@@ -70,9 +70,9 @@ export class Tally {
   /** Something left alone. Only the examples are logged, since the same ones come up on every run. */
   note(kind: NoteKind, location: string, reason: Reason): void {
     this.count(kind);
-    if (this.notes.length >= this.examples && this.notes.filter((note) => note.kind === kind).length >= this.examples) {
-      return;
-    }
+    const ofKind = this.notes.filter((note) => note.kind === kind);
+    // A cause that no example shows yet gets an example of its own.
+    if (ofKind.length >= this.examples && ofKind.some(({ code }) => code === reason.code)) return;
     const note = { location, ...this.inWords(reason) };
     this.notes.push({ kind, ...note });
     this.reader.log("warn", kind, { ...this.subject, ...note });

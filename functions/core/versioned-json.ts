@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 /** The newest version of each stored format. One can change alone, and its reader must still open the older ones. */
 const NEWEST = {
   marker: 1,
-  "drop record": 2,
+  "drop record": 3,
   receipt: 1,
   cursor: 1,
   "piece of a reading": 1,

@@ -45,6 +45,8 @@ export interface TableCase {
   offLimits: Reason | undefined;
   /** The retention that is in force. A table that has not opted in has none. */
   retention: Retention | undefined;
+  /** Why the settings of this run, or the policy, allow no erasure in the table. */
+  notErasable: Reason | undefined;
 }
 
 /** Another partition of the same table, whose location is, contains or lies inside the directory. */
@@ -80,11 +82,15 @@ export interface ShownPartition {
   isNew: boolean;
   /** Whether it has the values and the location of the very partition that is judged. */
   isSame: boolean;
+  /** Whether its location overlaps the directory. */
+  isHere: boolean;
 }
 
 /** An expired partition's data. It is judged at the drop, to schedule its purge, and again before each attempt. */
 export interface PurgeCase extends Case, TableCase {
   kind: "purge";
+  /** An erasure has a `request` as its cause. Its case has no `retention` and no `doubt`, since those are about age. */
+  cause: "age" | "request";
   /** Undefined while the partition is only about to be dropped. */
   drop: Drop | undefined;
   /** Undefined while the purge is only about to be scheduled. */
@@ -92,6 +98,7 @@ export interface PurgeCase extends Case, TableCase {
   /** The partition, and every other expired one that has data in its directory. */
   owners: [Aged, ...Aged[]];
   neighbours: Neighbour[];
+  /** Whether the cause covers a partition: it has expired, or it has the values that were asked to be erased. */
   isExpired(partition: Aged): boolean;
   /** Why the owners' values may not tell the age of the data. The files must then be past the period too. */
   doubt: Reason | undefined;

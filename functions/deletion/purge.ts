@@ -42,7 +42,9 @@ export async function carryOutPurges<Step extends Purge>(context: Purging<Step>,
   await inParallel(attempts, 48, async (attempt) => {
     const { stored, present, permit } = attempt.purge;
     const isResumed = stateOf(stored.record) === "purging";
-    attempt.begun = await context.lifecycle(aws).begin(stored, isResumed ? permit.inventory : present.inventory);
+    // An erasure goes ahead beside later writes, and those must never enter its record.
+    const staysAsRecorded = isResumed || permit.inventory.compare(present.inventory).isWrittenTo;
+    attempt.begun = await context.lifecycle(aws).begin(stored, staysAsRecorded ? permit.inventory : present.inventory);
     if (attempt.begun && !isResumed) tally.progressed = true;
   });
   // An event may have won a record first. That partition is live again, so whatever overlaps it must stay too.

@@ -113,7 +113,7 @@ export const why = reasons({
     invoke: { job: "restore" },
   }),
   folderOfAnother: (values: string[]) => ({
-    cause: `Its location is named for ${valuesKey(values)}, which has not expired.`,
+    cause: `The partition's location is named for ${valuesKey(values)}, and the data of those values is to stay.`,
     remedy: "If it was registered under the wrong values, discovery adds the right ones.",
   }),
   registeredAgain: (values: string[]) => ({
@@ -203,6 +203,7 @@ export const why = reasons({
   }),
   notLookedAt: () => ({ cause: "It has not been looked at yet.", remedy: "The next run does that." }),
 
+  erasureVetoed: (veto: Reason) => because("An erasure cannot be carried out as things stand.", veto),
   deletionInFlight: () => ({
     cause: "Its purge began less than 20 minutes ago, and a deletion that was sent then may still land.",
     remedy: "A later run looks again.",

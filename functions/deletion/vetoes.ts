@@ -16,7 +16,7 @@ import type { HoldSubject } from "../holds/matching.js";
 import type { Reference } from "../references/progress.js";
 import { partsOf } from "../table/period.js";
 import { PURGE } from "../table/properties.js";
-import type { TableName } from "../table/table.js";
+import type { Table, TableName } from "../table/table.js";
 import { fullName } from "../table/table.js";
 import type { TableCase } from "./cases.js";
 import {
@@ -34,7 +34,7 @@ import { why } from "./reasons.js";
 import { judgeSession } from "./session-verdict.js";
 
 export interface Objection {
-  verdict: /** The owner does not ask, or the data is in use. A scheduled purge is cancelled for good. */
+  verdict: /** The owner does not ask, or the data is in use. A scheduled purge is cancelled for good, but an erasure waits. */
     | "keep"
     /** Something is in doubt. The data stays restorable, and a wait that lasts is trouble. */
     | "wait"
@@ -76,6 +76,9 @@ const only =
     it.kind === kind && veto(it as Located<Extract<Deletion, { kind: Kind }>>);
 const [ofPurges, ofSessions, ofStaging] = [only("purge"), only("session"), only("staging")];
 
+/** For the vetoes that ask about age, or about what has happened since an expiry. They let an erasure pass. */
+const ofExpiries = (veto: Veto<Located<PurgeCase>>): Veto => ofPurges((it) => it.cause === "age" && veto(it));
+
 export const MOST_COLOCATED = 24;
 /** Long enough for a reading that an hourly timer finishes in its second run. */
 const OWN_READING_LASTS = 2 * HOUR;
@@ -86,7 +89,7 @@ const SETTINGS = {
 } as const;
 
 /** These stop every purge of a table, so retention also asks them before it reads the table's partitions. */
-const OF_TABLES: Record<string, Veto<TableCase>> = {
+const OF_TABLES: Record<string, Veto<Omit<TableCase, "notErasable">>> = {
   // A table that has been converted, as to Iceberg, may list its old files.
   converted: ({ table }) => table.unmanaged && keep(table.unmanaged),
   offLimits: ({ offLimits }) => offLimits && wait(offLimits),
@@ -121,14 +124,14 @@ export const VETOES: Record<string, Veto> = {
     (it) => it.schedule && it.schedule.asOf < delayEndOf(it.schedule, it.held) && early(why.purgeNotDue(dueOf(it).at)),
   ),
 
-  backInCatalog: ofPurges((it) =>
+  backInCatalog: ofExpiries((it) =>
     given(it.shown, (shown) => {
       const back = shown.find(({ isNew, isSame }) => isNew && isSame);
       return back && { verdict: "back", reason: why.registeredAgain(back.values) };
     }),
   ),
 
-  writtenTo: ofPurges(({ drop, recorded, contents }) =>
+  writtenTo: ofExpiries(({ drop, recorded, contents }) =>
     given(contents, ({ inventory, lastWrite }) => {
       if (!drop || !recorded) return undefined;
       const difference = inventory && recorded.compare(inventory);
@@ -142,15 +145,17 @@ export const VETOES: Record<string, Veto> = {
   ...Object.fromEntries(Object.entries(OF_TABLES).map(([name, veto]) => [name, ofPurges(veto)])),
 
   // A slip in a property must not pass for the owner taking the request back.
-  unreadableWish: ofPurges(({ table: { properties }, schedule, retention }) => {
+  unreadableWish: ofExpiries(({ table: { properties }, schedule, retention }) => {
     const slip = properties.purgeWaitsFor;
     return schedule && slip && (!retention || properties.bad.size > 0) && wait(slip);
   }),
 
-  ownerAsks: ofPurges(
-    ({ table: { properties } }) =>
-      !properties.purges && unasked(properties.bad.get(PURGE) ?? properties.keptBy ?? why.purgeNotAsked()),
-  ),
+  ownerAsks: ofExpiries(({ table }) => {
+    const reason = whyPurgeUnasked(table);
+    return reason && unasked(reason);
+  }),
+
+  erasable: ofPurges(({ cause, notErasable }) => cause === "request" && notErasable && unasked(notErasable)),
 
   sameKeys: ofPurges(({ table, drop }) => drop && !fitsTable(drop, table) && keep(why.keysChanged())),
 
@@ -169,7 +174,7 @@ export const VETOES: Record<string, Veto> = {
 
   singleFile: ofPurges(({ contents }) => given(contents, ({ kind }) => kind === "file" && keep(why.singleFile()))),
 
-  stillExpired: ofPurges(({ owners, isExpired }) => !owners.every(isExpired) && unasked(why.noLongerExpired())),
+  stillExpired: ofExpiries(({ owners, isExpired }) => !owners.every(isExpired) && unasked(why.noLongerExpired())),
 
   folderOfAnother: ofPurges(({ table, owners: [partition], isExpired }) => {
     const values = otherValuesNamed(table, partition);
@@ -182,7 +187,7 @@ export const VETOES: Record<string, Veto> = {
     return reason && keep(reason);
   }),
 
-  registeredAgain: ofPurges((it) =>
+  registeredAgain: ofExpiries((it) =>
     given(it.shown, (shown) => {
       const again = shown.find(({ isNew, isSame }) => isNew && !isSame);
       return again && keep(why.registeredAgain(again.values));
@@ -277,11 +282,12 @@ export const VETOES: Record<string, Veto> = {
     return doubt && given(it.lastWrite, () => isEarly && early(why.filesWithinPeriod({ doubt, dueAt })));
   }),
 
-  ambiguousPeriod: ofPurges(({ table }) => table.properties.purgeWaitsFor && wait(table.properties.purgeWaitsFor)),
+  ambiguousPeriod: ofExpiries(({ table }) => table.properties.purgeWaitsFor && wait(table.properties.purgeWaitsFor)),
 
+  // An erased partition that has been registered again is dropped again first.
   dropNotShown: ofPurges((it) =>
     given(it.shown, (shown) => {
-      const old = shown.find(({ isNew }) => !isNew);
+      const old = shown.find(({ isNew, isHere }) => (it.cause === "request" ? isHere : !isNew));
       return old && wait(why.stillRegistered(old.values));
     }),
   ),
@@ -313,8 +319,13 @@ export function objectionsTo(deletion: Deletion): Objection[] {
 }
 
 /** The first objection that holds for all the purges of a table. */
-export function objectionToTable(table: TableCase): Objection | undefined {
+export function objectionToTable(table: Omit<TableCase, "notErasable">): Objection | undefined {
   return Object.values(OF_TABLES).flatMap((veto) => veto(table) || [])[0];
+}
+
+/** Why the table does not ask for the data of its expired partitions to be deleted. */
+export function whyPurgeUnasked({ properties }: Table): Reason | undefined {
+  return properties.purges ? undefined : (properties.bad.get(PURGE) ?? properties.keptBy ?? why.purgeNotAsked());
 }
 
 declare const vetted: unique symbol;

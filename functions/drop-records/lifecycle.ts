@@ -28,8 +28,10 @@ export type NewRecord = Omit<DropRecord, "writeId">;
 type ScheduledPurge = NonNullable<DropRecord["purge"]>;
 
 const TRANSITIONS = {
-  /** A partition expires. It replaces a record only if that one's drop never reached the catalog. */
+  /** A partition expires or is erased. An expiry replaces only a record whose drop never reached the catalog. */
   drop: { from: ["none", "scheduled", "kept"], to: ["scheduled", "kept"] },
+  /** Something has registered an erased partition again, and it is about to be dropped again. */
+  dropAgain: { from: ["scheduled", "purging"], to: ["same"] },
   /** The owner took the request back, or the data proved to be in use. */
   cancel: { from: ["scheduled", "purging"], to: ["kept"] },
   /** The owner asked for kept data to be purged after all. */
@@ -99,6 +101,10 @@ export class Lifecycle {
 
   drop(record: NewRecord, replaces?: VersionedRecord): Moved {
     return this.write("drop", replaces, record);
+  }
+
+  dropAgain(record: NewRecord, replaces?: VersionedRecord): Moved {
+    return this.write("dropAgain", replaces, record);
   }
 
   /** A purge that had begun leaves `deleted`, so that a restore does not take its gaps for an overwrite. */

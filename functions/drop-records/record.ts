@@ -14,8 +14,12 @@ const aged = { values: z.array(z.string()), createdAt: optionalTime };
 /** Name (relative to the directory), ETag, time, size. */
 const recordedObject = z.tuple([z.string(), z.string(), z.number(), z.number()]);
 
-/** Version 2 is for `fingerprints` alone, so that an earlier release can still read every other record. */
-export function versionOf({ fingerprints }: DropRecord): number {
+/**
+ * A record has the lowest version that can express it, so that an earlier release can still read every other record.
+ * Version 2 added `fingerprints`. Version 3 added erasures, which an earlier release must leave alone.
+ */
+export function versionOf({ fingerprints, purge }: DropRecord): number {
+  if (purge?.erasure) return 3;
   return fingerprints ? 2 : 1;
 }
 
@@ -58,6 +62,15 @@ export const dropRecordSchema = z.lazy(() =>
         periodMs: z.optional(z.number()),
         /** The record was written again, so its age in a listing does not tell when it is due. */
         recheck: z.optional(z.boolean()),
+        /** Set if the cause is a request and not age. The record's `rule` has the request in words. */
+        erasure: z.optional(
+          z.object({
+            /** The keys whose values were asked for. A restore must name them all to take the erasure back. */
+            keys: z.array(z.string()),
+            /** The catalog did not have this folder, so taking the erasure back registers nothing. */
+            wasUnregistered: z.optional(z.boolean()),
+          }),
+        ),
       }),
     ),
     /** What unfinished purges took, as the history has it. `isAll` is false while an attempt may have taken more. */
@@ -72,6 +85,15 @@ export type State = "scheduled" | "kept" | "purging" | "reviving";
 
 export type RecordedObject = z.infer<typeof recordedObject>;
 export type DropRecord = Omit<z.infer<typeof dropRecordSchema>, "partition"> & { partition: Partition };
+
+export type Erasure = NonNullable<NonNullable<DropRecord["purge"]>["erasure"]>;
+
+export function erasureOf({ purge }: Pick<DropRecord, "purge">): Erasure | undefined {
+  return purge?.erasure;
+}
+
+/** How the `rule` of an erasure begins. Receipts keep only that text, so the history tells an erasure by it. */
+export const ERASURE_RULE = "erasure of ";
 
 /** All that retention needs to tell a partition's age. */
 export interface Aged {

@@ -34,6 +34,11 @@ export class RecordSurvey {
     return this.sizes.size;
   }
 
+  /** The record of an erasure is always labelled as one that must be fetched, or as half done. */
+  get mayHaveErasures(): boolean {
+    return this.halfDone.size > 0 || [...this.scheduled.values()].some(({ recheck }) => recheck);
+  }
+
   entryOf(id: string): RecordEntry | undefined {
     const size = this.sizes.get(id);
     return size === undefined ? undefined : { id, size };

@@ -44,6 +44,8 @@ export class Account {
       "stored" in step ? step.stored.record : "record" in step ? step.record : ({} as HistoryEntry);
     if ("lost" in step && step.lost) this.partlyPurged(step.stored, step.lost);
     this.entries.push({ ...change, rule: ruleOf(step, rule), droppedAt });
+    for (const location of (step.do === "expire" && step.keptAt) || [])
+      this.entries.push({ action: "kept", values: change.values, location, rule });
   }
 
   partlyPurged({ record }: VersionedRecord, size: Size): void {

@@ -41,7 +41,16 @@ interface Writes {
   /** Takes a partition with no data out of the catalog, or one `isLeftAbove` the partitions that have its data. */
   drop: { partition: Partition; directory: Prefix; isLeftAbove?: boolean; subjects: HoldSubject[]; rule: string };
   /** Records a partition, then takes it out of the catalog, with any `aliases` that spell its values otherwise. */
-  expire: { record: NewRecord; replaces?: VersionedRecord; aliases: string[][]; subjects: HoldSubject[] };
+  expire: {
+    record: NewRecord;
+    replaces?: VersionedRecord;
+    aliases: string[][];
+    subjects: HoldSubject[];
+    /** For an erasure: the catalog does not have the partition, or has it `again` since the request. */
+    inCatalog?: "no" | "again";
+    /** For an erasure: further places that the partition reads. No purge takes those, so the history must name them. */
+    keptAt?: string[];
+  };
   /** With no `partition`, as when the table's keys have changed, the record only goes. */
   revive: OnRecord & { partition?: Partition };
   retire: OnRecord;

@@ -32,6 +32,8 @@ export interface TableJob<Checkpoint extends object> {
   /** It leaves part of the work out, so its outcome says nothing of a refusal or a failure that a whole run met. */
   isNarrow?: boolean;
   isForced?: boolean;
+  /** It may be aimed at many tables that it has nothing to do with, and must not make those look managed. */
+  leavesNoTrace?: boolean;
   checkpointSchema?: z.ZodMiniType<Checkpoint>;
   /** Whether a timer run waits for a held table. A named run always does. */
   waitsForLease?: boolean;
@@ -216,9 +218,10 @@ class TableRunner<Checkpoint extends object> {
     const { job, run, tally, started } = this;
     if (!started || run.dryRun || !run.settings.state) return;
     const { at, lastRun, rules, memory } = started;
+    if (job.leavesNoTrace && !lastRun && !tally.progressed) return;
     const { table } = rules;
     const result = tally.result();
-    const [outcome, waiting] = [result.outcome, waitOf(result)];
+    const [outcome, waiting] = [result.outcome, waitOf(result) ?? (job.isNarrow ? lastRun?.waiting : undefined)];
     const isSpaced = table && (table.properties.frequencyMs ?? job.spacingMs?.(table)) !== undefined;
     // A named run takes any table, so only the timer can show that a table is managed without the property.
     const asked =

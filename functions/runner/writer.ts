@@ -147,14 +147,16 @@ export class Writer {
     try {
       await inParallel(steps, AT_ONCE, async (step) => {
         if (records.size > 0) this.run.deadline.stopIfNear();
-        const stored = await this.lifecycle(aws).drop(step.record, step.replaces);
-        if (stored) records.set(step, stored);
-        else left.set(step, undefined);
+        const transition = step.inCatalog === "again" ? "dropAgain" : "drop";
+        const stored = await this.lifecycle(aws)[transition](step.record, step.replaces);
+        if (!stored) return void left.set(step, undefined);
+        records.set(step, stored);
+        if (step.inCatalog === "no") this.done(step);
       });
     } finally {
       await this.dropRecorded(
         aws,
-        steps.filter((step) => records.has(step)),
+        steps.filter((step) => records.has(step) && step.inCatalog !== "no"),
       );
     }
   }

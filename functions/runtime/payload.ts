@@ -43,6 +43,7 @@ export const FIELDS = {
   until: field((value) => readUntil(text(value))),
   release: name,
   purgeKept: flag,
+  erase: flag,
   period: field((value) => readTrialPeriod(text(value))),
   timestamp: field((value) => tidy(text(value))),
   relocate: flag,
@@ -171,7 +172,7 @@ function lengthOf(payload: object): number {
 }
 
 /** The fields that would do too much if they were taken to mean every table. */
-export const NEED_TABLE = ["partition", "force", "require", "purgeKept"] as const;
+export const NEED_TABLE = ["erase", "partition", "force", "require", "purgeKept"] as const;
 
 /** The table that a payload names, if it names one. */
 export function namedTable(payload: Payload): TableName | undefined {

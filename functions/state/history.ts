@@ -42,7 +42,9 @@ export const batchSchema = z.object({
 });
 
 export type JournalBatch = z.infer<typeof batchSchema>;
-export type HistoryEntry = z.infer<typeof entrySchema> & { action: Action | "held" | "released" | "partlyPurged" };
+export type HistoryEntry = z.infer<typeof entrySchema> & {
+  action: Action | "held" | "released" | "partlyPurged" | "kept";
+};
 
 /** How the keys of one second start: `20261201T120000Z`. */
 function stampOf(time: number): string {

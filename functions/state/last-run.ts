@@ -86,7 +86,8 @@ export function storedReason(reason: Reason | undefined): Pick<LastRun, "reason"
 }
 
 export function waitOf({ notes = [] }: Result): LastRun["waiting"] {
-  const note = notes.find(({ kind }) => kind === "purgesWaiting");
+  const waits = notes.filter(({ kind }) => kind === "purgesWaiting");
+  const note = waits.find(({ code }) => code === "erasureVetoed") ?? waits[0];
   return note && { reason: note.reason, code: note.code };
 }
 

@@ -56,6 +56,11 @@ export function otherDataOf({
   return [...AdditionalLocations, ...Object.values(SkewedInfo?.SkewedColumnValueLocationMaps ?? {}), ...paths];
 }
 
+/** The same, as folders. */
+export function otherPlacesOf(descriptor: Descriptor): Prefix[] {
+  return otherDataOf(descriptor).flatMap((location) => Prefix.parse(location) ?? []);
+}
+
 function everyReading(texts: (string | undefined)[]): Prefix[] {
   return [...new Map(texts.flatMap(interpretationsOf).map((prefix) => [prefix.uri, prefix])).values()];
 }

@@ -30,3 +30,15 @@ export function readFilter({ keys }: Pick<Table, "keys">, filter: PartitionFilte
 export function isWanted({ keys }: Pick<Table, "keys">, wanted: Wanted, values: string[]): boolean {
   return wanted.every((asked, at) => asked === undefined || isAsked(keys[at], values[at] ?? "", asked));
 }
+
+/** Stricter than `isWanted`, for what deletes: blanks and quotes around a string are always part of it. */
+export function isExactly(keys: Table["keys"], wanted: Wanted, values: string[]): boolean {
+  return wanted.every((asked, at) => asked === undefined || keys[at]?.compareAs(values[at] ?? "") === asked);
+}
+
+/** As `customer="acme", day="2026-12-01"`. */
+export function describeFilter(filter: PartitionFilter): string {
+  return Object.entries(filter)
+    .map(([key, value]) => `${key}=${JSON.stringify(value)}`)
+    .join(", ");
+}

@@ -17,6 +17,15 @@ function ifValueGoesOn(key: string): string {
 }
 
 export const why = reasons({
+  lacksKey: ({ missing, keys }: { missing: string; keys: string[] }) => ({
+    cause: `The table has no partition key ${quoted(missing)}, so its partitions do not show which rows have that value. Its keys are ${keys.join(", ")}.`,
+    remedy:
+      "If the table has no such rows, leave it out of the pattern with !. Otherwise delete the rows with a query engine.",
+  }),
+  lookalikeValues: (texts: string[]) => ({
+    cause: `The table also has ${texts.join(" and ")}. That differs only by case or blanks, and does not match.`,
+    remedy: "If it means the same, ask for that spelling too.",
+  }),
   misspelledProperty: ({ name, meant }: { name: string; meant: string }) => ({
     cause: `The property ${quoted(name)} does nothing.`,
     remedy: `Did you mean ${meant}?`,

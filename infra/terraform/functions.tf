@@ -11,6 +11,7 @@ locals {
     PURGE_DELAY         = var.purge_delay
     MIN_RETENTION       = var.min_retention
     REFERENCES_IGNORE   = var.references_ignore
+    ERASABLE_TABLES     = var.erasable_tables
     SCRATCH_ROOTS       = join(",", local.places.scratch[*].uri)
     SCRATCH_MAX_IDLE    = var.scratch_max_idle
     STAGING_LOCATIONS   = join(",", local.places.staging[*].uri)

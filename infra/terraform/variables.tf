@@ -157,8 +157,18 @@ variable "references_ignore" {
   type        = string
   default     = null
   validation {
-    condition     = var.references_ignore == null ? true : alltrue([for one in split("|", var.references_ignore) : can(regex("^([*]|[\\pL\\pN_*-]+\\.[\\pL\\pN_*-]+)$", one))])
+    condition     = var.references_ignore == null ? true : alltrue([for one in split("|", var.references_ignore) : can(regex("^([*]|!?[\\pL\\pN_*-]+\\.[\\pL\\pN_*-]+)$", one))])
     error_message = "Write database.table with only * and |, such as hr.*|sales.orders_*."
+  }
+}
+
+variable "erasable_tables" {
+  description = "A pattern on database.table: the only tables in which partitions can be erased on request."
+  type        = string
+  default     = null
+  validation {
+    condition     = var.erasable_tables == null ? true : alltrue([for one in split("|", var.erasable_tables) : can(regex("^([*]|!?[\\pL\\pN_*-]+\\.[\\pL\\pN_*-]+)$", one))]) && can(regex("(^|[|])[^!]", var.erasable_tables))
+    error_message = "Write database.table with only *, | and !, such as pii.*|!pii.countries."
   }
 }
 

@@ -371,7 +371,7 @@ describe("explain", () => {
     await lake.expire();
     expect(await lake.json(`explain s3://b/t/dt=${OLD}/f`)).toMatchObject({
       found: "nothing",
-      tables: [{ standing: "purged", reason: saying("deleted its data at 2026-12-03T12:00:00Z") }],
+      tables: [{ standing: "purged", reason: saying("data was deleted at 2026-12-03T12:00:00Z") }],
     });
   });
 });

@@ -36,6 +36,7 @@ const PURGE_CASE = {
   ...ANY,
   ...at("s3://b/t/dt=1"),
   kind: "purge",
+  cause: "age",
   table: tableWith(),
   offLimits: undefined,
   retention: tableWith().properties.retention,
@@ -87,6 +88,7 @@ const STOPPED = {
     "wait belowMinRetention",
   ],
   ownerAsks: [PURGE_CASE, { table: tableWith({ [PURGE]: "false" }) }, "keep purgeNotAsked"],
+  erasable: [PURGE_CASE, { cause: "request", notErasable: SOME_REASON }, "keep notLookedAt"],
   sameKeys: [PURGE_CASE, { drop: { ...PURGE_CASE.drop, keys: ["day"] } }, "keep keysChanged"],
   insideTable: [PURGE_CASE, at("s3://b/u/dt=1"), "keep notInsideTable"],
   abovePartitions: [

@@ -68,7 +68,7 @@ test("require fails for an expired partition, until it is written anew", async (
     .add("1", "dt=1");
   lake.sandbox.advance(2 * DAY);
   await lake.expire();
-  await expect(lake.discover(asking({ dt: "1" }))).rejects.toThrow("Retention dropped it");
+  await expect(lake.discover(asking({ dt: "1" }))).rejects.toThrow("The partition expired");
   table.put("dt=1/new");
   expect(await lake.discover(asking({ dt: "1" }))).toMatchObject({ revived: 1, registered: 1 });
 });

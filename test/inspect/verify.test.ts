@@ -248,6 +248,7 @@ describe("the command", () => {
     const { code, out } = await lake.tk("verify --json");
     expect([code, lake.writes()]).toEqual([1, []]);
     expect(JSON.parse(out).tables).toMatchObject([{ table: "db.t", overdue: 1, unchecked: 0 }]);
+    await lake.tk("verify --partition dt=1");
     const [session] = lake.sandbox.sts.sessions.values();
     const used = lake.sandbox.requests.filter(({ accessKeyId }) => lake.sandbox.sts.sessions.has(accessKeyId));
     const needed = new Set(used.map(({ operation }) => OPERATIONS[operation].action));

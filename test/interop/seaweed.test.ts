@@ -1,5 +1,8 @@
+import { setTimeout } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { Transport } from "../../functions/aws/transport.js";
+import { verifyAbsence } from "../../functions/reports/verify/absence.js";
+import { startRun } from "../../functions/runtime/host.js";
 import { connect } from "../sandbox/clients.js";
 import { openLake } from "../support/lake.js";
 import { startSeaweed } from "./servers.js";
@@ -34,14 +37,14 @@ async function openTable(isVersioned) {
   onTestFinished(() => transport.close());
 
   /** `before` runs ahead of each request. */
-  const run = (name, settings = {}, before = async (_operation, _input) => {}) => {
+  const run = (name, settings = {}, before = async (_operation, _input) => {}, payload = {}) => {
     const sendAs = (identities) => async (operation, input, options) => {
       await before(operation, input);
       // The sandbox's clock stands still, and SeaweedFS's does not.
       lake.sandbox.setTime(Date.now());
       return transport.sendAs(identities)(operation, input, options);
     };
-    return lake[name]({ table: table.name }, { sendAs, settings });
+    return lake[name]({ table: table.name, ...payload }, { sendAs, settings });
   };
   const put = (key, Body = "12345") => s3.putObject({ Bucket, Key: `t/${key}`, Body });
   for (const key of [`${OLD}/a`, `${OLD}/b c`, `${OLD}/d/e`, `${NEW}/a`]) await put(key);
@@ -49,6 +52,13 @@ async function openTable(isVersioned) {
   return {
     run,
     put,
+    /** The codes of what is left of some values. */
+    async left(partition) {
+      const host = lake.host({ sendAs: (identities) => transport.sendAs(identities) });
+      const reader = startRun("discover-partitions", host, true);
+      const { tables } = await verifyAbsence(reader, reader.settings.state, {}, partition);
+      return tables.flatMap(({ findings }) => findings.map(({ code }) => code));
+    },
     values: table.values,
     keys: async () => (await s3.listObjectsV2({ Bucket, Prefix: "t/" })).Contents.map(({ Key }) => Key.slice(2)).sort(),
     text: async (key) => (await s3.getObject({ Bucket, Key: `t/${key}` })).Body.transformToString(),
@@ -91,6 +101,22 @@ describe.each([
     expect(await run("expire", NOW)).toMatchObject({ purged: 1 });
     expect(await run("discover")).toMatchObject({ added: 0 });
     expect(values()).toEqual(["2999-01-01"]);
+  });
+
+  test("an erasure takes what it recorded and not a later write, and verify sees what is left", async () => {
+    const { run, put, keys, left, values } = await openTable(isVersioned);
+    const settings = { ERASABLE_TABLES: "db.t", PURGE_DELAY: "1s", MIN_RETENTION: "1000d" };
+    const erase = (dt) => run("expire", settings, undefined, { erase: true, partition: { dt }, reason: "r" });
+    await put("dt=unregistered/a");
+    expect([await erase("2999-01-01"), await erase("unregistered")]).toMatchObject([{ erased: 1 }, { erased: 1 }]);
+    await put(`${NEW}/later`);
+    expect(await left({ dt: "unregistered" })).toEqual(["valuesAwaitPurge"]);
+    await setTimeout(3000);
+    // The table's period is refused, so whatever goes is the erasures' doing.
+    await expect(run("expire", settings)).rejects.toMatchObject({ report: { purged: 2, objects: 2 } });
+    expect(await keys()).toEqual([`${OLD}/a`, `${OLD}/b c`, `${OLD}/d/e`, `${NEW}/later`]);
+    expect(values()).toEqual(["2020-01-01", "2999-01-01"]);
+    expect(await left({ dt: "unregistered" })).toEqual(isVersioned ? ["valuesInOldVersions"] : []);
   });
 
   test("an object that is rewritten just before the deletion survives by its ETag, and is not counted", async () => {

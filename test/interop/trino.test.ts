@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { useBuiltFunctions } from "../support/built.js";
-import { openLake } from "../support/lake.js";
+import { DAY, openLake } from "../support/lake.js";
 import { startTrino } from "./trino.js";
 
 const start = useBuiltFunctions(["discover-partitions"]);
@@ -10,8 +10,8 @@ const TEXTS = cases.filter(({ type }) => type === "varchar").map(({ catalogValue
 
 const literal = (text) => (text === "__HIVE_DEFAULT_PARTITION__" ? "NULL" : `'${text.replaceAll("'", "''")}'`);
 
-test("Trino reads back every row that it wrote, from the partitions that the bundle registers", async () => {
-  const { sandbox, server } = await openLake();
+test("Trino reads back every row that it wrote from the partitions that the bundle registers, and none that is erased", async () => {
+  const { sandbox, server, expire } = await openLake({ PURGE_LOCATIONS: "s3://b/", ERASABLE_TABLES: "db.t" });
   const trino = await startTrino({ glueUrl: server.url, s3Url: server.url });
   onTestFinished(trino.stop);
   const target = { DatabaseName: "db", TableName: "t" };
@@ -53,4 +53,15 @@ test("Trino reads back every row that it wrote, from the partitions that the bun
   sandbox.call("CopyObject", { Bucket: "b", Key, CopySource });
   expect(await discover.run({ table: "db.t", mode: "SYNC" })).toMatchObject({ added: 1, dropped: 0 });
   expect(await trino.query("SELECT p, n, ok FROM db.t WHERE n = 7")).toEqual([["żółć 😀", 7, true]]);
+
+  // A discovery would bring back whatever an erasure left in the bucket.
+  const others = (await rows()).filter(([, p]) => p !== "a/b");
+  expect(await expire({ erase: true, table: "db.t", partition: { p: "a/b" }, reason: "r" })).toMatchObject({
+    erased: 1,
+  });
+  expect(await rows()).toEqual(others);
+  sandbox.advance(DAY);
+  expect(await expire()).toMatchObject({ purged: 1 });
+  await discover.run({ table: "db.t", mode: "ADD" });
+  expect(await rows()).toEqual(others);
 });

@@ -39,7 +39,7 @@ const OF_PROTOCOLS = [
   ]),
   mutant("drop record before a drop", PROMISE.dropped, [
     "runner/writer.ts",
-    "await this.lifecycle(aws).drop(step.record, step.replaces)",
+    "await this.lifecycle(aws)[transition](step.record, step.replaces)",
     "unstored(step, this.run.aws.now())",
   ]),
   mutant("drop record as discovery reads it", PROMISE.staysExpired, [

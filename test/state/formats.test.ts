@@ -139,3 +139,14 @@ test("the packed references of references-v2.json still name their places", () =
   expect(tablesAt("s3://b/imports/")).toEqual(["o"]);
   expect(tablesAt("s3://b/imports/8/")).toEqual([]);
 });
+
+test("a drop record of version 3 opens whole, and its erasure is carried out", async () => {
+  const { key, body } = JSON.parse(readFileSync(new URL("../fixtures/record-v3.json", import.meta.url), "utf8"));
+  expect(decodeVersioned("drop record", body, dropRecordSchema).value).toEqual(fieldsOf(body));
+  const lake = await openLake({ PURGE_LOCATIONS: "s3://b/", ERASABLE_TABLES: "db.t" });
+  const table = lake.table().put("dt=1/f", "dt=2/f");
+  lake.sandbox.s3.put("state", key, body);
+  lake.sandbox.advance(DAY);
+  expect(await lake.expire()).toMatchObject({ purged: 1 });
+  expect(table.keys()).toEqual(["dt=2/f"]);
+});

@@ -6,6 +6,7 @@ import { Prefix } from "../../core/prefix.js";
 import { readContents } from "../../drop-records/contents.js";
 import { Inventory } from "../../drop-records/inventory.js";
 import { isAtRest, stateOf } from "../../drop-records/lifecycle.js";
+import { erasureOf } from "../../drop-records/record.js";
 import { DropRecords, type VersionedRecord } from "../../drop-records/store.js";
 import { readLocationKind } from "../../listing/location-kind.js";
 import { withObjects } from "../../listing/shared-listing.js";
@@ -58,7 +59,8 @@ export async function reconsiderExpired(
     const plan = [...read.values()].filter(({ record }) => stateOf(record) === "reviving");
     const dropped = chunk.flatMap(({ directory, id }) => {
       const stored = read.get(id);
-      const recorded = named && stored && isAtRest(stored.record) && Inventory.of(stored.record);
+      const recorded =
+        named && stored && isAtRest(stored.record) && !erasureOf(stored.record) && Inventory.of(stored.record);
       return recorded ? [{ item: { ...directory, stored, recorded }, directory: prefixOf(table, directory) }] : [];
     });
     const rewritten: (PartitionDirectory & { stored: VersionedRecord })[] = [];

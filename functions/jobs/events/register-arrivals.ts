@@ -7,7 +7,7 @@ import { inParallel, once } from "../../core/concurrency.js";
 import { DamagedState } from "../../core/errors.js";
 import { Prefix } from "../../core/prefix.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
-import { canReturnTo, recordIds } from "../../drop-records/record.js";
+import { canReturnTo, erasureOf, recordIds } from "../../drop-records/record.js";
 import { DropRecords, type VersionedRecord } from "../../drop-records/store.js";
 import { noteExpired, prefixOf, readyOnes, register } from "../../runner/registration.js";
 import { revive } from "../../runner/steps.js";
@@ -102,7 +102,8 @@ async function examine(work: Work, table: Table, arrival: Arrival): Promise<Sigh
   if (stored) {
     const novelty = await noveltyOf(aws, directory, arrival, stored.record);
     if (novelty === "gone") return "nothing";
-    if (novelty === "old") {
+    // A new write does not take an erasure back. It is registered after the purge.
+    if (novelty === "old" || erasureOf(stored.record)) {
       noteExpired(work, directory);
       return "expired";
     }

@@ -6,7 +6,7 @@ import { known } from "../../core/fact.js";
 import { compareKeys } from "../../core/key-order.js";
 import { readFormatSigns } from "../../deletion/table-formats.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
-import { recordId } from "../../drop-records/record.js";
+import { type Aged, recordId } from "../../drop-records/record.js";
 import type { RecordEntry, VersionedRecord } from "../../drop-records/store.js";
 import { pacedChunks, readInChunks } from "../../runner/paced-chunks.js";
 import type { Step } from "../../runner/steps.js";
@@ -14,18 +14,29 @@ import { type Placed, placed, withContents } from "./directories.js";
 import { factsOf, type Retaining } from "./facts.js";
 import { type Candidate, type ExpiryFacts, planExpiry, planPurgeKept } from "./plan-expiry.js";
 
+/** What differs between an expiry and an erasure. */
+export interface Cause {
+  covers(partition: Aged): boolean;
+  plan(facts: ExpiryFacts, candidates: Candidate[]): Step[];
+  /** Whether the data may be deleted. If not, nothing is read that only a deletion needs. */
+  mayPurge: boolean;
+}
+
+export function byAge({ work, rule }: Retaining): Cause {
+  return { covers: (it) => rule?.(it) === "expired", plan: planExpiry, mayPurge: work.rules.purge.on === true };
+}
+
 export class Expiry {
   private readonly since: number;
-  private readonly mayPurge: boolean;
 
   /** `onScheduled` hears of each batch of records whose data is now to be deleted. */
   constructor(
     private readonly retaining: Retaining,
+    private readonly cause: Cause,
     private readonly countBytesFor: ExpiryFacts["countBytesFor"],
     private readonly onScheduled: (scheduled: VersionedRecord[]) => Promise<void>,
   ) {
     this.since = retaining.work.run.aws.now();
-    this.mayPurge = retaining.work.rules.purge.on === true;
   }
 
   async expire(indexes: number[]): Promise<void> {
@@ -34,8 +45,14 @@ export class Expiry {
     const inOrder = indexes.toSorted((a, b) => compareKeys(registered.pathOf(a) ?? "", registered.pathOf(b) ?? ""));
     for await (const chunk of pacedChunks(work.run, inOrder)) {
       const [, candidates] = await together(work.confirmUnchanged(), this.stillAsRead(chunk));
-      await this.inBatches(candidates, planExpiry);
+      await this.inBatches(candidates, this.cause.plan);
     }
+  }
+
+  /** For data that the catalog does not have, which only an erasure takes. */
+  async takeUnregistered(candidates: (Omit<Candidate, "neighbours"> & Placed)[]): Promise<void> {
+    await this.retaining.work.confirmUnchanged();
+    await this.inBatches(candidates, this.cause.plan);
   }
 
   /** `onDone` hears of each id up to which the kept records have been dealt with. */
@@ -51,7 +68,7 @@ export class Expiry {
 
   /** Fetches the whole definitions, and leaves out any partition that has been replaced since it was judged. */
   private async stillAsRead(indexes: number[]): Promise<(Omit<Candidate, "neighbours"> & Placed)[]> {
-    const { work, table, registered, rule, records, survey } = this.retaining;
+    const { work, table, registered, records, survey } = this.retaining;
     const entries = indexes.map((index) => registered.at(index));
     const current = await getPartitions(
       work.run.aws,
@@ -66,7 +83,7 @@ export class Expiry {
       const aliases = same.filter((other) => other.index !== index && other.location === location);
       // While an alias stays, the record would count as that of a partition registered again.
       const aged = { ...partition, location };
-      if (![aged, ...aliases].every((it) => rule?.(it) === "expired")) continue;
+      if (![aged, ...aliases].every(this.cause.covers)) continue;
       const listed = registered.isAtHome(index);
       candidates.set(id, {
         id,
@@ -93,14 +110,16 @@ export class Expiry {
     plan: (facts: ExpiryFacts, batch: (Item & Pick<Candidate, "contents" | "neighbours">)[]) => Step[],
   ): Promise<void> {
     const { work, table, neighbours, survey } = this.retaining;
-    const { since, countBytesFor, mayPurge } = this;
+    const { since, countBytesFor } = this;
+    const { mayPurge } = this.cause;
     // The catalog can take a while to read, which must not come between a listing and the record made from it.
     const [around] = mayPurge && items.length > 0 ? await together(this.lookAround(), neighbours.prepare(items)) : [];
     for await (const batch of withContents(work.run, this.retaining, items, () => mayPurge)) {
       const facts = { ...(await factsOf(this.retaining)), ...around, since, countBytesFor };
+      const needsNeighbours = mayPurge || table.properties.purges || countBytesFor === "all";
       const withNeighbours = batch.map((item) => ({
         ...item,
-        neighbours: table.properties.purges || countBytesFor === "all" ? neighbours.of(item.id, item.directory) : [],
+        neighbours: needsNeighbours ? neighbours.of(item.id, item.directory) : [],
       }));
       const applied = await work.apply(plan(facts, withNeighbours));
       neighbours.follow(applied);

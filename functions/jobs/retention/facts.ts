@@ -26,5 +26,14 @@ export async function factsOf({ work, table, retention, rule, contradictions }: 
   const { run, rules } = work;
   const holds = await run.holds.current(table);
   const ofRun = { settings: run.settings, now: run.aws.now(), references: NOT_READ, formats: NOT_READ };
-  return { ...ofRun, table, offLimits: rules.offLimits, retention, rule, contradictions, holds };
+  return {
+    ...ofRun,
+    table,
+    offLimits: rules.offLimits,
+    notErasable: rules.erasure.off,
+    retention,
+    rule,
+    contradictions,
+    holds,
+  };
 }

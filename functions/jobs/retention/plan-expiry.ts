@@ -16,7 +16,7 @@ import type { Contents } from "../../drop-records/contents.js";
 import { Inventory } from "../../drop-records/inventory.js";
 import type { NewRecord } from "../../drop-records/lifecycle.js";
 import { isAtRest } from "../../drop-records/lifecycle.js";
-import { type Aged, agedOf, type DropRecord, locationOf } from "../../drop-records/record.js";
+import { type Aged, agedOf, type DropRecord, erasureOf, locationOf } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { changeOf, count, note, type Remark, type Step, warn } from "../../runner/steps.js";
 import { longestPeriodMs } from "../../table/period.js";
@@ -43,6 +43,8 @@ export interface Candidate {
   neighbours: Neighbour[];
   /** A record of this very partition, whose drop Glue does not show. */
   earlier?: VersionedRecord;
+  /** Set for an erasure of a folder that is not registered, or of a partition that has expired. */
+  isOutOfCatalog?: boolean;
 }
 
 /** For this long after a drop, a partition that Glue still shows may be only its lag. */
@@ -61,7 +63,8 @@ function planOne(
   const subjects = [{ table, values: partition.values, location: partition.descriptor.Location }];
   const held = subjects.map(holds)[0]?.reason;
   if (held) return note("held", aged.location, held);
-  if (earlier && !isAtRest(earlier.record)) return note("skipped", aged.location, why.lastDropUnfinished());
+  if (earlier && (!isAtRest(earlier.record) || erasureOf(earlier.record)))
+    return note("skipped", aged.location, why.lastDropUnfinished());
 
   // If that drop did happen, what was written since must still bring the partition back.
   const inventory =
@@ -175,7 +178,7 @@ function remarksOnAge(facts: ExpiryFacts, partition: Aged, { purge }: FateOfData
 }
 
 /** Data that two expired partitions share is counted for the outer one or, in the same directory, the first. */
-function ownSize(
+export function ownSize(
   own: Aged & { location: string },
   neighbours: Neighbour[],
   inventory: Inventory | undefined,
@@ -186,9 +189,9 @@ function ownSize(
   return neighbours.some(takesIt) ? undefined : inventory?.size;
 }
 
-function remarksOnData(
+export function remarksOnData(
   { settings, countBytesFor }: ExpiryFacts,
-  { purge }: FateOfData,
+  { purge }: Pick<FateOfData, "purge">,
   size: Size | undefined,
 ): Remark[] {
   // With no delay, the same run goes on to judge the purge, and counts it then.

@@ -98,6 +98,8 @@ function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Pu
     steps: [overdue, note("purgesWaiting", location, reason)],
   });
   if (decision.verdict === "wait") return waits(decision.reason);
+  // Only a restore takes an erasure back, so a veto makes it wait where it would cancel the purge of an expiry.
+  if (decision.verdict === "keep" && purgeCase.cause === "request") return waits(why.erasureVetoed(decision.reason));
   // Before data is kept for good, it is looked at too: a new write brings the partition back instead.
   if ("unknown" in facts.catalog)
     return decision.verdict === "unproved" ? { standing: "going", due } : { standing: "kept" };

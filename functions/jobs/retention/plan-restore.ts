@@ -8,7 +8,7 @@ import { unreportedDeletions } from "../../deletion/purge-shares.js";
 import type { Contents } from "../../drop-records/contents.js";
 import { Inventory } from "../../drop-records/inventory.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
-import { agedOf, canReturnTo, directoryOf, dueAt, locationOf, recordId } from "../../drop-records/record.js";
+import { agedOf, canReturnTo, directoryOf, dueAt, erasureOf, locationOf, recordId } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { cancel, note, type Remark, revive, type Step, warn } from "../../runner/steps.js";
 import { filterFor } from "../../table/partition-filter.js";
@@ -23,6 +23,8 @@ export interface RestoreFacts {
   purgeDelayMs: number;
   /** Brings back a partition even if part of its data is gone. */
   force?: boolean;
+  /** The keys that the restore's `partition` names. Only naming an erasure's own keys takes that erasure back. */
+  namedKeys: string[];
   /** Absent unless retention runs on the table. */
   retention?: Retention;
   /** The directories in which a deletion may still land. */
@@ -49,8 +51,18 @@ export function planRestore(facts: RestoreFacts, asked: RestoreCandidate[]): Ste
     .map((item): Step => {
       const { stored } = item;
       const [{ record }, location, loss] = [stored, locationOf(stored.record), lossOf(item)];
+      const erasure = erasureOf(record);
+      if (erasure && !erasure.keys.every((key) => facts.namedKeys.includes(key))) {
+        const values = Object.entries(filterFor(table, record.partition.values));
+        const partition = Object.fromEntries(
+          values.filter(([key]) => [...erasure.keys, ...facts.namedKeys].includes(key)),
+        );
+        return note("skipped", location, why.staysErased(payloadFor(table, { partition })));
+      }
       const pastSaving = whyPastSaving(facts, item, loss);
       if (pastSaving) return note("pastSaving", location, pastSaving);
+      if (erasure?.wasUnregistered)
+        return { ...revive(stored, table, "restored"), partition: undefined, lost: loss?.unreported };
 
       // By identity, since `1` beside `01` would make queries read the same files twice.
       const identity = identityOf(table.keys, record.partition.values);

@@ -3,23 +3,27 @@
  * which can take minutes; then each directory; and last, just before the deletion, the table and its partitions.
  */
 
+import { whyNotReady } from "../../assess/assess.js";
+import { hasReadyMarker } from "../../assess/circumstances.js";
 import type { CatalogLook } from "../../assess/purge-case.js";
-import { getPartitions } from "../../aws/partitions.js";
-import { together } from "../../core/concurrency.js";
+import { getPartitions, valuesKey } from "../../aws/partitions.js";
+import { inParallel, together } from "../../core/concurrency.js";
 import { known } from "../../core/fact.js";
+import type { Prefix } from "../../core/prefix.js";
 import { NOT_READ } from "../../deletion/cases.js";
 import { why as whyNot } from "../../deletion/reasons.js";
 import { readFormatSigns } from "../../deletion/table-formats.js";
 import type { Aged } from "../../drop-records/record.js";
-import { agedOf } from "../../drop-records/record.js";
+import { agedOf, directoryOf, erasureOf, partitionToRegister } from "../../drop-records/record.js";
 import type { RecordEntry, VersionedRecord } from "../../drop-records/store.js";
 import { pacedChunks } from "../../runner/paced-chunks.js";
-import type { Step } from "../../runner/steps.js";
+import { changeOf, only, type Step, type Write } from "../../runner/steps.js";
 import { identityOf } from "../../table/partition-key.js";
 import { type Placed, placed, withContents } from "./directories.js";
 import { factsOf, type Retaining } from "./facts.js";
 import { type DueRecord, type PurgeFacts, planPurges } from "./plan-purges.js";
 import { why } from "./reasons.js";
+import { retireEmptyErasures } from "./reconcile.js";
 
 type Item = DueRecord & Placed;
 
@@ -69,7 +73,8 @@ export class Purges {
     if (chunk.length === 0) return;
     const { work, table, neighbours } = this.retaining;
     const { run, tally } = work;
-    const due = await this.withNeighbours(chunk);
+    for (const { id } of chunk) this.settled.add(id);
+    const due = await this.withNeighbours(await retireEmptyErasures(work, chunk));
     let plan = planPurges(await this.facts(), due);
     const references = plan.firstDue && (await run.references.complete(plan.firstDue, () => tally.noteProgress()));
     const proof = { references: references ? known(references) : NOT_READ };
@@ -125,6 +130,33 @@ export class Purges {
     this.hasFailed ||= [...applied.left.keys()].some((step) => step.do === "purge");
     for (const step of applied.done)
       if (step.do === "cancel") this.keptSince = Math.min(this.keptSince, step.stored.record.droppedAt);
+    await this.registerLaterWrites(
+      only(
+        steps.filter((step): step is Write => applied.done.has(step)),
+        "purge",
+      ),
+    );
+  }
+
+  /** What was written to an erased partition after the request stays. No timer may take the table, so it is added here. */
+  private async registerLaterWrites(purged: Write<"purge">[]): Promise<void> {
+    const { work, table } = this.retaining;
+    const written = purged.filter(({ stored: { record }, permit, present }) => {
+      const erasure = erasureOf(record);
+      return erasure && !erasure.wasUnregistered && permit.inventory.compare(present.inventory).isWrittenTo;
+    });
+    const partitions = written.map(({ stored }) => partitionToRegister(stored.record, table, true));
+    const shown = await getPartitions(
+      work.run.aws,
+      table,
+      partitions.map(({ values }) => values),
+    );
+    const steps = await inParallel(partitions, 32, async (partition): Promise<Step[]> => {
+      if (shown.has(valuesKey(partition.values))) return [];
+      const hasMarker = await hasReadyMarker(work.run.aws, table, directoryOf({ partition }) as Prefix);
+      return whyNotReady(table, hasMarker) ? [] : [{ do: "add", partition, change: changeOf("added", { partition }) }];
+    });
+    await work.apply(steps.flat());
   }
 
   private async facts(): Promise<PurgeFacts> {

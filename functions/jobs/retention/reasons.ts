@@ -3,6 +3,7 @@ import { describeDuration, isoTime } from "../../core/duration.js";
 import { messageOf, quoted } from "../../core/errors.js";
 import { because, type Reason, reasons } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
+import { describeFilter, type PartitionFilter } from "../../table/partition-filter.js";
 import type { Retention } from "../../table/period.js";
 import { periodSetting } from "../../table/period.js";
 import { PERIOD, READY_MARKER, TIMESTAMP } from "../../table/properties.js";
@@ -76,6 +77,39 @@ export const why = reasons({
   }),
   tableGoneForNow: (retireAt: number) => ({
     cause: `The catalog no longer has it. Unless it returns, its drop records go at ${isoTime(retireAt)}.`,
+  }),
+
+  nothingToErase: ({ partition, near }: { partition: PartitionFilter; near: string[] }) => ({
+    cause: `No partition, folder or expired data has ${describeFilter(partition)}.${near.length > 0 ? ` The nearest values are: ${near.join("; ")}.` : ""}`,
+    remedy:
+      "Check the values. If they were erased earlier, tablekeeper verify --partition shows whether anything is left.",
+  }),
+  erasedInPart: () => ({
+    cause: "Some data with these values cannot be erased as things stand. The rest is being erased.",
+    remedy: "The notes say what stays, and why.",
+  }),
+  erasureMustWait: () => ({
+    cause: "A purge or a restore of this partition is under way.",
+    remedy: "Ask for the erasure again after the next run of expire.",
+  }),
+  erasesWhatIsRetained: (keeper: string) => ({
+    cause: `This erases data that would otherwise be kept, under ${keeper}. A period does not stop an erasure.`,
+  }),
+  erasedButProjected: () => ({
+    cause: "The table uses partition projection, so Athena goes on returning the erased rows until their purge.",
+  }),
+  furtherPlaceKept: () => ({
+    cause: "An erased partition also reads this place, and a purge deletes only in a partition's own location.",
+    remedy: "Delete that data yourself.",
+  }),
+  strayNotErased: () => ({
+    cause: "This path is named for the values, but is no partition's folder, and a purge deletes only in those.",
+    remedy: "Delete that data yourself.",
+  }),
+  staysErased: (payload: Record<string, unknown>) => ({
+    cause: "The partition was erased, and only a restore that names the erased values takes that back.",
+    remedy: "To do so,",
+    invoke: { job: "restore", payload },
   }),
 
   nothingToRestore: () => ({ cause: "No expired partition matches.", remedy: "Check partition and since." }),

@@ -1,20 +1,24 @@
 /** Brings a table's drop records into line with their own contents and with the catalog, before anything expires. */
 
 import type { TableFacts } from "../../assess/purge-case.js";
+import { AwsError } from "../../aws/aws-error.js";
 import { getPartitions, type Partition, valuesKey } from "../../aws/partitions.js";
+import { inParallel } from "../../core/concurrency.js";
 import { DAY, SECOND } from "../../core/duration.js";
 import type { Reason } from "../../core/reason.js";
-import { mayBeInFlight, stateOf } from "../../drop-records/lifecycle.js";
-import { directoryOf, recordId, recordIds } from "../../drop-records/record.js";
+import { isAtRest, mayBeInFlight, stateOf } from "../../drop-records/lifecycle.js";
+import { directoryOf, endOfDelay, erasureOf, recordId, recordIds } from "../../drop-records/record.js";
 import type { RecordListing } from "../../drop-records/record-listing.js";
 import type { DropRecords, RecordEntry, VersionedRecord } from "../../drop-records/store.js";
 import { RecordSurvey } from "../../drop-records/survey.js";
+import { hasData } from "../../listing/location-kind.js";
 import type { RegisteredPartition } from "../../partitions/registered.js";
 import { pacedChunks, readInChunks } from "../../runner/paced-chunks.js";
 import { cancel, retire, type Step } from "../../runner/steps.js";
 import type { TableWork } from "../../runner/table-work.js";
 import { formerIdentityOf } from "../../table/former-spelling.js";
 import { factsOf, type Retaining } from "./facts.js";
+import { planDropAgain } from "./plan-erasure.js";
 import { GLUE_LAG } from "./plan-expiry.js";
 import { why } from "./reasons.js";
 
@@ -76,7 +80,17 @@ export async function reconcile(retaining: Retaining): Promise<Set<number>> {
     const [facts, steps] = [await factsOf(retaining), new Map<string, Step>()];
     for (const { id, partition } of chunk) {
       const [found, now] = [stored.get(id), shown.get(valuesKey(partition.values))];
-      if (found && now && recordId(found.record.identity, now.descriptor.Location) === id) {
+      const isThere = found && now && recordId(found.record.identity, now.descriptor.Location) === id;
+      if (isThere && erasureOf(found.record)) {
+        const spellings = chunk.filter((other) => other.id === id && other.partition !== partition);
+        const step = planDropAgain(
+          facts,
+          found,
+          now,
+          spellings.map((other) => other.partition.values),
+        );
+        if (step) steps.set(id, step);
+      } else if (isThere) {
         const step = planRegistered(
           facts,
           found,
@@ -91,7 +105,13 @@ export async function reconcile(retaining: Retaining): Promise<Set<number>> {
         neighbours.note(found);
       }
     }
-    await work.apply([...steps.values()]);
+    const { done, records: written } = await work.apply([...steps.values()]);
+    for (const { id, partition } of chunk) {
+      const step = steps.get(id);
+      if (step?.do !== "expire" || !done.has(step)) continue;
+      dropped.add(partition.index);
+      neighbours.note(written.get(step) as VersionedRecord);
+    }
   }
   return dropped;
 }
@@ -143,9 +163,25 @@ export async function tendGoneTable(work: TableWork, records: DropRecords): Prom
   const held = (await run.holds.current(work.name))({ table: { ...work.name, keys: [] } }).reason;
   if (held) return tally.end("skipped", held);
   for await (const chunk of readInChunks(run, records, records.inOrder(run.aws))) {
-    await work.apply(chunk.map((stored) => retire(stored, "retired")));
+    // An erasure stays on record, and is trouble, for as long as its data is there.
+    const left = await retireEmptyErasures(work, chunk);
+    await work.apply(left.flatMap((stored) => (erasureOf(stored.record) ? [] : retire(stored, "retired"))));
   }
   memory.goneSince = undefined;
+}
+
+/** Ends each erasure that is due and whose data someone has deleted by hand. Returns the other records. */
+export async function retireEmptyErasures(work: TableWork, all: VersionedRecord[]): Promise<VersionedRecord[]> {
+  const { aws, settings } = work.run;
+  const isEmpty = await inParallel(all, 32, async ({ record }) => {
+    const directory = directoryOf(record);
+    const isDue = isAtRest(record) && endOfDelay(record, settings.purgeDelayMs) <= aws.now();
+    if (!erasureOf(record) || !isDue || !directory) return false;
+    // A location outside the table may be one that this identity cannot list.
+    return !(await hasData(aws, directory).catch((error) => error instanceof AwsError || Promise.reject(error)));
+  });
+  await work.apply(all.flatMap((stored, at) => (isEmpty[at] ? retire(stored, "retired") : [])));
+  return all.filter((_, at) => !isEmpty[at]);
 }
 
 export async function cancelPurges(
@@ -155,7 +191,9 @@ export async function cancelPurges(
   reason: Reason,
 ): Promise<void> {
   for await (const chunk of readInChunks(work.run, records, entries)) {
-    const open = chunk.filter((stored) => stored.record.purge && !mayBeInFlight(stored, work.run.aws.now()));
+    const open = (await retireEmptyErasures(work, chunk)).filter(
+      (stored) => stored.record.purge && !erasureOf(stored.record) && !mayBeInFlight(stored, work.run.aws.now()),
+    );
     await work.apply(open.map((stored) => cancel(stored, reason)));
   }
 }

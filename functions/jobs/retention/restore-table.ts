@@ -87,7 +87,7 @@ export class TableRestore {
     if (!named) await this.notePurged();
     if (!noneSaved()) return;
     if (tally.countOf("pastSaving") > 0) tally.end("failed", why.allPastSaving());
-    else if (!checkpoint && !tally.changed) tally.warn(why.nothingToRestore());
+    else if (!checkpoint && !tally.changed && tally.countOf("skipped") === 0) tally.warn(why.nothingToRestore());
   }
 
   /** A begun purge takes the data of every partition that shares its directory, not only its own. */
@@ -135,6 +135,7 @@ export class TableRestore {
       now: aws.now(),
       purgeDelayMs: settings.purgeDelayMs,
       force: this.request.force,
+      namedKeys: table.keys.filter((_, at) => this.wanted[at] !== undefined).map(({ name }) => name),
       retention: work.rules.retention.on,
       inFlight,
       locationsOf: (identity) => registered.indexesOf(identity).map((index) => registered.at(index).location),

@@ -25,7 +25,8 @@ import { withoutHeld } from "../../runner/table-work.js";
 import type { NextCheckpoint } from "../../state/cursor.js";
 import { layoutOf, type Table } from "../../table/table.js";
 import { noticeIdleRule, noticeKept, noticeRevivals } from "./concerns.js";
-import { Expiry } from "./expire.js";
+import { type ErasureRequest, TableErasure } from "./erase.js";
+import { byAge, type Cause, Expiry } from "./expire.js";
 import type { Retaining } from "./facts.js";
 import { Neighbours } from "./neighbours.js";
 import { Purges } from "./purge.js";
@@ -37,6 +38,8 @@ export interface RetainRequest {
   purgeKept?: boolean;
   /** The rules as they would be with a period that is being tried. Only its expiry is planned. */
   trial?: TableRules;
+  /** The run erases these values, and leaves whatever is due by age to the timer. */
+  erasure?: ErasureRequest;
 }
 
 /** Enough for a report's examples. */
@@ -81,36 +84,29 @@ export class TableRetention {
 
     const tableCase = tableCaseOf(rules);
     const { table, retention } = tableCase;
-    if (idle && (rules.skipped || table.properties.hasPeriod)) tally.end("skipped", idle);
-    else if (!table.properties.hasPeriod && (survey.size === 0 || request.purgeKept))
-      tally.warn(rules.retention.off ?? whyNot.noPeriod());
     const objection = objectionToTable(tableCase);
-    if (objection) {
-      tally.end(idle ? "skipped" : "refused", objection.reason);
-      return this.settleUnder(objection, survey);
+    if (!request.erasure) {
+      if (idle && (rules.skipped || table.properties.hasPeriod)) tally.end("skipped", idle);
+      else if (!table.properties.hasPeriod && (survey.size === 0 || request.purgeKept))
+        tally.warn(rules.retention.off ?? whyNot.noPeriod());
+      if (objection) tally.end(idle ? "skipped" : "refused", objection.reason);
+      // An objection to the table's period does not stand in the way of its erasures.
+      if (objection && !(rules.erasure.on && survey.mayHaveErasures)) return this.settleUnder(objection, survey);
+      if (!retention && survey.size === 0) return;
     }
-    if (!retention && survey.size === 0) return;
 
     const layout = layoutOf(table);
     const registered = await work.readRegistered(layout);
     const rule =
-      retention &&
-      (await readExpiryRule(run.aws, { ...table.properties, retention }, registered, (reason) => tally.warn(reason)));
+      retention && !objection
+        ? await readExpiryRule(run.aws, { ...table.properties, retention }, registered, (reason) => tally.warn(reason))
+        : undefined;
     const contradictions = new Contradictions(table);
     const neighbours = new Neighbours(run, layout, registered, rule, { records, survey });
     for (const stored of returning) neighbours.note(stored, "live");
+    const retaining = { work, table, retention, rule, contradictions, registered, records, survey, neighbours };
     try {
-      await this.expireAndPurge({
-        work,
-        table,
-        retention,
-        rule,
-        contradictions,
-        registered,
-        records,
-        survey,
-        neighbours,
-      });
+      await (request.erasure ? this.erase(retaining, request.erasure) : this.expireAndPurge(retaining));
     } finally {
       if (tally.countOf("objects") + tally.countOf("purged") + tally.countOf("purgesScheduled") > 0)
         for (const place of layout.root.places) await warnOfVersions(work, place);
@@ -119,14 +115,11 @@ export class TableRetention {
 
   private async expireAndPurge(retaining: Retaining): Promise<void> {
     const { work, request, begun } = this;
-    const { run, tally } = work;
+    const { tally } = work;
     const expired = await this.findExpired(retaining, await reconcile(retaining));
     if (expired.length === 0) noticeIdleRule(retaining);
     const purges = new Purges(retaining);
-    const onScheduled = async (scheduled: VersionedRecord[]): Promise<void> => {
-      if (run.settings.purgeDelayMs === 0 && !request.trial) await purges.atOnce(scheduled, begun.length === 0);
-    };
-    const expiry = new Expiry(retaining, request.trial ? "all" : run.dryRun ? "scheduled" : undefined, onScheduled);
+    const expiry = this.expiryFor(retaining, byAge(retaining), purges);
     try {
       await expiry.expire(expired);
       if (request.trial) return;
@@ -144,6 +137,21 @@ export class TableRetention {
       purges.close();
       noticeKept(retaining);
     }
+  }
+
+  private async erase(retaining: Retaining, request: ErasureRequest): Promise<void> {
+    const [erasure, purges] = [new TableErasure(retaining, request), new Purges(retaining)];
+    await erasure.run(this.expiryFor(retaining, erasure.cause, purges), await reconcile(retaining));
+    await purges.settlePutOff();
+  }
+
+  /** With no purge delay, each batch is purged as soon as it has been dropped. */
+  private expiryFor(retaining: Retaining, cause: Cause, purges: Purges): Expiry {
+    const [{ run }, { trial }] = [this.work, this.request];
+    const onScheduled = async (scheduled: VersionedRecord[]): Promise<void> => {
+      if (run.settings.purgeDelayMs === 0 && !trial) await purges.atOnce(scheduled, this.begun.length === 0);
+    };
+    return new Expiry(retaining, cause, trial ? "all" : run.dryRun ? "scheduled" : undefined, onScheduled);
   }
 
   /** Returns the records of partitions that are on their way back, which the catalog may not show yet. */

@@ -15,7 +15,8 @@ interface Recorded {
   payload: Payload;
 }
 
-const dropped = ({ droppedAt, rule }: DropRecord): string => `Retention dropped it at ${isoTime(droppedAt)} (${rule}).`;
+const dropped = ({ droppedAt, rule }: DropRecord): string =>
+  `The partition was dropped at ${isoTime(droppedAt)} (${rule}).`;
 
 /** A hold comes first, since nothing else matters while it lasts. */
 const blockerOf = ({ blockers }: Assessment): Reason | undefined => holdAmong(blockers) ?? blockers[0]?.reason;
@@ -71,7 +72,7 @@ export const why = reasons({
     cause: `${dropped(record)} It is on its way back, and the next run registers it.`,
   }),
   purged: ({ purgedAt, rule }: { purgedAt: number; rule: string }) => ({
-    cause: `Retention deleted its data at ${isoTime(purgedAt)} (${rule}).`,
+    cause: `The partition's data was deleted at ${isoTime(purgedAt)} (${rule}).`,
   }),
 
   inNoTable: () => ({

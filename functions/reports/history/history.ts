@@ -17,15 +17,19 @@ import { lookUp, surveyCatalog } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import { stateAddress, tableOfFolder } from "../../state/addresses.js";
 import { damaged } from "../../state/stored.js";
+import type { PartitionFilter } from "../../table/partition-filter.js";
 import type { Scope } from "../../table/scope.js";
 import { isGiven, isInScope } from "../../table/scope.js";
 import { fullName, placesOf, type TableName } from "../../table/table.js";
+import { matcherFor, whyNotSearchable } from "../../table/value-search.js";
 import { addJournal, addTable } from "./table-history.js";
 import { Timeline, type TimelineEntry } from "./timeline.js";
 
 export interface HistoryRequest extends Scope {
   since?: Moment;
   until?: Moment;
+  /** Only what happened to partitions with these values, and the holds on their tables. */
+  partition?: PartitionFilter;
 }
 
 export interface History {
@@ -40,12 +44,17 @@ const TABLES_AT_ONCE = 8;
 const END_OF_TIME = Date.UTC(9999, 0);
 
 export async function readHistory(run: Run, state: Prefix, request: HistoryRequest): Promise<History> {
-  const { table } = request;
+  const { table, partition } = request;
   const timeline = await timelineFor(run, state, request);
   const found = table && (await timeline.tryTo(() => lookUp(run, table)));
   const tables = table ? [table] : (await tablesOnRecord(timeline)).filter((it) => isInScope(request, it));
-  await inParallel(tables, TABLES_AT_ONCE, (each) => addTable(timeline, each));
-  if (!isGiven(request)) await timeline.tryTo(() => addJournal(timeline, undefined));
+  await inParallel(tables, TABLES_AT_ONCE, (each) =>
+    timeline.tryTo(async () => {
+      if (partition) timeline.filters.set(fullName(each), matcherFor((await lookUp(run, each)).table, partition));
+      await addTable(timeline, each);
+    }),
+  );
+  if (!isGiven(request) && !partition) await timeline.tryTo(() => addJournal(timeline, undefined));
   const survey =
     !table &&
     isGiven(request) &&
@@ -65,15 +74,17 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
     const prepared = rules.map(prepareRule);
     return [...tables, ...inCatalog].some((it) => ruleFor(prepared, it));
   };
-  await timeline.tryTo(() => addPolicies(timeline, isOnScope));
+  if (!partition) await timeline.tryTo(() => addPolicies(timeline, isOnScope));
   const { gaps } = timeline;
   const entries = timeline.entries();
   const isUnknown = table && found && !found.table && !entries.some((entry) => entry.table);
   const hint = isUnknown ? [`The catalog has no table ${fullName(table)}. Check its name and the region.`] : [];
+  const slip = partition && found?.table && whyNotSearchable(found.table, partition);
+  if (slip) hint.push(slip.wording().cause);
   return { entries, complete: gaps.length === 0, warnings: [...gaps, ...hint] };
 }
 
-async function timelineFor({ aws }: Run, state: Prefix, request: HistoryRequest): Promise<Timeline> {
+export async function timelineFor({ aws }: Run, state: Prefix, request: HistoryRequest): Promise<Timeline> {
   // This tells the time, and fails the command at once if the state location cannot be read at all.
   await listPage(aws, state, { limit: 1 });
   const timeOf = (moment: Moment): number =>
@@ -86,7 +97,7 @@ async function timelineFor({ aws }: Run, state: Prefix, request: HistoryRequest)
 }
 
 /** Whether or not the catalog still has them. */
-async function tablesOnRecord({ aws, state }: Timeline): Promise<TableName[]> {
+export async function tablesOnRecord({ aws, state }: Timeline): Promise<TableName[]> {
   const folders = new Set<string>();
   for (const all of [stateAddress.allHistory, stateAddress.allReceipts, stateAddress.allRecords]) {
     for (const folder of await listFolders(aws, all(state))) folders.add(all(state).relative(folder).slice(0, -1));

@@ -11,7 +11,7 @@ import { inParallel } from "../../core/concurrency.js";
 import { HOUR } from "../../core/duration.js";
 import type { Prefix } from "../../core/prefix.js";
 import { countdown, receiptSchema } from "../../drop-records/receipt.js";
-import { recordId } from "../../drop-records/record.js";
+import { ERASURE_RULE, recordId } from "../../drop-records/record.js";
 import { DropRecords, type ListedRecord } from "../../drop-records/store.js";
 import { stateAddress } from "../../state/addresses.js";
 import { batchSchema, type JournalBatch, listJournal } from "../../state/history.js";
@@ -36,7 +36,8 @@ class Told {
   private readonly lastExpiry = new Map<string, number>();
 
   /** False if it was told before. */
-  add(action: string, { values, location, droppedAt }: PastDrop, at: number): boolean {
+  add(told: string, { values, location, droppedAt }: PastDrop, at: number): boolean {
+    const action = told === "erased" ? "expired" : told;
     if (droppedAt === undefined || (action !== "expired" && action !== "purged")) return true;
     // For values such as `01` on an integer key this is not the record's id. That only costs a fetch.
     const id = recordId(valuesKey(values), location);
@@ -53,6 +54,8 @@ class Told {
     return modified <= (this.lastExpiry.get(id) ?? -1);
   }
 }
+
+const actionOf = ({ rule }: { rule: string }): string => (rule.startsWith(ERASURE_RULE) ? "erased" : "expired");
 
 export async function addTable(timeline: Timeline, table: TableName): Promise<void> {
   const told = new Told();
@@ -103,7 +106,7 @@ async function addRecords(timeline: Timeline, table: TableName, told: Told): Pro
   for (const { createdAt, ...drop } of drops) {
     const partition = registered?.get(valuesKey(drop.values));
     if (partition && partition.createdAt === createdAt) continue;
-    timeline.add({ at: drop.droppedAt, action: "expired", table: fullName(table), ...drop, source: "record" });
+    timeline.add({ at: drop.droppedAt, action: actionOf(drop), table: fullName(table), ...drop, source: "record" });
   }
 }
 
@@ -123,7 +126,7 @@ async function addReceipts(timeline: Timeline, table: TableName, told: Told): Pr
         const tell = (action: string, at: number, size = {}): void => {
           if (told.add(action, drop, at)) timeline.add({ at, action, ...drop, ...size, source: "receipt" });
         };
-        tell("expired", drop.droppedAt);
+        tell(actionOf(drop), drop.droppedAt);
         tell("purged", purgedAt, { objects, bytes });
       }),
     );

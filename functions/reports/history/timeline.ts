@@ -20,13 +20,25 @@ export type Happening = JournalBatch["entries"][number] & {
 export type TimelineEntry = Omit<Happening, "at" | "droppedAt"> & { at: string };
 
 /** Times are whole seconds, so within one these go in the order in which they can follow each other. */
-const ORDER = ["released", "expired", "purgesCancelled", "purgesScheduled", "purged", "revived", "restored", "held"];
+const ORDER = [
+  "released",
+  "expired",
+  "erased",
+  "purgesCancelled",
+  "purgesScheduled",
+  "purged",
+  "revived",
+  "restored",
+  "held",
+];
 const MOST_WARNINGS = 20;
 
 /** One reading of the history: its span, what it has found in it, and what it could not read. */
 export class Timeline {
   private readonly happenings: Happening[] = [];
   private readonly problems: string[] = [];
+  /** By a table's full name, which of its partitions are asked about. Without an entry, all are. */
+  readonly filters = new Map<string | undefined, (partition: Pick<Happening, "values" | "location">) => boolean>();
 
   constructor(
     readonly aws: Aws,
@@ -41,7 +53,8 @@ export class Timeline {
   }
 
   add(happening: Happening): void {
-    if (this.spans(happening.at)) this.happenings.push(happening);
+    const isWanted = happening.source === "hold" || (this.filters.get(happening.table)?.(happening) ?? true);
+    if (isWanted && this.spans(happening.at)) this.happenings.push(happening);
   }
 
   /** One object or folder that cannot be read leaves a gap, which is reported. The rest is still worth having. */

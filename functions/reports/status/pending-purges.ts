@@ -1,13 +1,16 @@
-import { assess, holdAmong } from "../../assess/assess.js";
-import { readCircumstances } from "../../assess/circumstances.js";
 /** A table's expired partitions, by what becomes of their data. */
+
+import { assess, type Circumstances, holdAmong } from "../../assess/assess.js";
+import { readCircumstances } from "../../assess/circumstances.js";
 import type { Rules } from "../../assess/rules.js";
 import { isoTime } from "../../core/duration.js";
-import { fieldsOf } from "../../core/reason.js";
-import { endOfDelay } from "../../drop-records/record.js";
-import { DropRecords, type ListedRecord } from "../../drop-records/store.js";
+import { fieldsOf, type Reason } from "../../core/reason.js";
+import { why } from "../../deletion/reasons.js";
+import { endOfDelay, erasureOf } from "../../drop-records/record.js";
+import { DropRecords, type ListedRecord, type VersionedRecord } from "../../drop-records/store.js";
 import type { Run } from "../../runner/run.js";
 import { fullName } from "../../table/table.js";
+
 export interface PurgeCounts {
   pending: number;
   /** The earliest time at which a purge may begin that no hold and no rule stands against. */
@@ -29,6 +32,8 @@ export interface PendingPurges {
   dueSince?: number;
   /** Since when the oldest half-done one that no hold stops has been so. */
   halfDoneSince?: number;
+  /** What stands in the way of an erasure, so far as the record, the table and the holds show. */
+  erasureVetoed?: Reason;
 }
 
 /** How many records are fetched, oldest first, in search of one that no hold has touched. */
@@ -55,13 +60,22 @@ export async function readPurges(run: Run, rules: Rules): Promise<PendingPurges>
   if (unknown) await records.read(aws, unknown.id);
   const around = await readCircumstances(run, rules);
   const table = rules.table ?? { ...rules.name, keys: [] };
-  if (around.holds({ table }).reason) return { purges: { ...purges, held: true } };
+  const mayBeErasures = [
+    ...trimmed(oldest.awaitingPurge).filter(({ recheck }) => recheck),
+    ...trimmed(oldest.halfDone),
+  ];
+  const fetched = await records.readAll(
+    aws,
+    mayBeErasures.map(({ id }) => id),
+  );
+  const erasureVetoed = fetched.map((stored) => whyErasureVetoed(rules, stored, around)).find(Boolean);
+  if (around.holds({ table }).reason) return { purges: { ...purges, held: true }, erasureVetoed };
 
   let isAnyHeld = false;
   const [nextAt, dueSince, halfDoneSince]: [number[], number[], number[]] = [[], [], []];
   for (const stage of ["awaitingPurge", "halfDone"] as const) {
     for (const entry of trimmed(oldest[stage])) {
-      const stored = await records.read(aws, entry.id);
+      const stored = fetched.find(({ id }) => id === entry.id) ?? (await records.read(aws, entry.id));
       if (!stored) continue;
       const { next, blockers } = assess(rules, { is: "recorded", stored }, around);
       isAnyHeld ||= holdAmong(blockers) !== undefined;
@@ -79,5 +93,14 @@ export async function readPurges(run: Run, rules: Rules): Promise<PendingPurges>
   const first = (times: number[]): number | undefined => (times.length > 0 ? Math.min(...times) : undefined);
   if (nextAt.length > 0) purges.nextAt = isoTime(Math.min(...nextAt));
   else if (isAnyHeld) purges.held = true;
-  return { purges, dueSince: first(dueSince), halfDoneSince: first(halfDoneSince) };
+  return { purges, dueSince: first(dueSince), halfDoneSince: first(halfDoneSince), erasureVetoed };
+}
+
+/** A hold is no trouble for an expiry. It is for an erasure that would be due, since someone was promised that deletion. */
+function whyErasureVetoed(rules: Rules, stored: VersionedRecord, around: Circumstances): Reason | undefined {
+  if (!erasureOf(stored.record)) return undefined;
+  const isDue = endOfDelay(stored.record, rules.settings.purgeDelayMs) < around.now;
+  const { blockers } = assess(rules, { is: "recorded", stored }, around);
+  const veto = blockers.find(({ verdict }) => verdict !== "held" || isDue);
+  return veto && why.erasureVetoed(veto.reason);
 }

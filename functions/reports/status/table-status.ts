@@ -125,6 +125,10 @@ export async function readTableStatus(
     const { dueSince, halfDoneSince } = read;
     const waiting = (await lastRunOf.expire?.().catch(() => undefined))?.waiting;
     status.purges = { ...read.purges, ...(waiting && { waiting }) };
+    // Only a run sees the vetoes that need the catalog's references or a look at the data.
+    const seenByRun = waiting?.code === "erasureVetoed" && dueSince !== undefined && dueSince <= run.aws.now();
+    const vetoed = read.erasureVetoed ?? (seenByRun ? worded(waiting.code, waiting.reason) : undefined);
+    if (vetoed) return [vetoed];
     const allowedMs = staleAfterMs + (waiting?.code === "referencesNotYetRead" ? LARGE_CATALOG.everyMs : 0);
     const lateSince = (since?: number): string | undefined =>
       since !== undefined && run.aws.now() > since + allowedMs ? isoTime(since) : undefined;

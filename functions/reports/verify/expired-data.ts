@@ -10,9 +10,9 @@ import type { VersionedRecord } from "../../drop-records/store.js";
 import { DropRecords } from "../../drop-records/store.js";
 import type { Comebacks } from "../../state/history.js";
 import { readComebacks } from "../../state/history.js";
+import { otherPlacesOf } from "../../table/locations.js";
 import type { Inspection, Standard } from "./inspection.js";
 import { whyKeptLonger } from "./inspection.js";
-import { otherPlacesOf } from "./owners.js";
 import { why } from "./reasons.js";
 import type { OldData, Owner } from "./walk.js";
 

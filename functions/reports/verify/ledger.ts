@@ -48,6 +48,10 @@ export class Ledger {
     private readonly voice: Voice,
   ) {}
 
+  get hasLines(): boolean {
+    return this.lines.size > 0;
+  }
+
   add(standing: Grade, reason: Reason, location?: string, size?: Size): void {
     // Reasons whose evidence is a time share a line, which names the last.
     const time = typeof reason.evidence === "number" ? reason.evidence : undefined;

@@ -6,8 +6,7 @@ import { DAY } from "../../core/duration.js";
 import { type Address, Prefix } from "../../core/prefix.js";
 import type { RegisteredPartition } from "../../partitions/registered.js";
 import type { PartitionDirectory } from "../../table/layout.js";
-import { otherDataOf } from "../../table/locations.js";
-import type { Descriptor } from "../../table/table.js";
+import { otherPlacesOf } from "../../table/locations.js";
 import type { Inspection, Standard } from "./inspection.js";
 import { why } from "./reasons.js";
 import type { OldData, Owner } from "./walk.js";
@@ -133,11 +132,6 @@ export class Owners {
     const folder = Prefix.bucket(object.bucket).child(object.key.replace(/[^/]+$/, ""));
     return { folder, cutoff, enter, isShared: path !== undefined || folder.overlaps(layout.root.places[0] ?? folder) };
   }
-}
-
-/** What a table or a partition reads beside its location. */
-export function otherPlacesOf(descriptor: Descriptor): Prefix[] {
-  return otherDataOf(descriptor).flatMap((location) => Prefix.parse(location) ?? []);
 }
 
 /** The entry of the innermost folder that is or holds `folder`, in a map by URI. */

@@ -12,6 +12,7 @@ interface Obstructed {
   obstacle?: Reason;
 }
 
+const ERASE_THEM = "Erase them with tablekeeper erase.";
 const BY_HAND = "Check with tablekeeper explain that no table uses it, then delete it yourself.";
 
 /** A remedy that ends in a run of a job, once what stands in its way is fixed. */
@@ -108,7 +109,7 @@ export const why = reasons({
     remedy: "Check tablekeeper.retention.timestamp and .format, or drop and delete them yourself.",
   }),
   noPeriod: () => ({ cause: "It has no period to check against.", remedy: `Set ${PERIOD}, or pass --older-than.` }),
-  retentionEnded: () => ({ cause: "The table no longer has a period, so it was not checked." }),
+  retentionEnded: () => ({ cause: "The table has no period now, so it was not checked." }),
   expiredWithoutPeriod: () => ({
     cause: "Partitions of this table have expired, and the table no longer has a period to check their data against.",
     remedy: `Set ${PERIOD} again. If their data is meant to stay, restore the partitions, or set ${DISCOVER}=false.`,
@@ -120,6 +121,55 @@ export const why = reasons({
   stateUnknown: () => ({
     cause: "With no state location, held data and purges within their delay show as overdue.",
     remedy: "Pass --state or --stage.",
+  }),
+
+  // What is left of some values.
+  valuesRegistered: () => ({ cause: "The catalog has partitions with these values.", remedy: ERASE_THEM }),
+  valuesStored: () => ({
+    cause: "Objects lie in folders of partitions with these values, and no erasure is due to delete them.",
+    remedy: ERASE_THEM,
+  }),
+  valuesAwaitPurge: (last: number) => ({
+    cause: `The data of partitions with these values waits for its purge. The last is due at ${isoTime(last)}.`,
+    remedy: "Check again after the next run of expire from then on. If that leaves them, tablekeeper status says why.",
+  }),
+  valuesOutsidePartitions: () => ({
+    cause: "Objects of these values lie where no erasure reaches, such as in a staging folder or at a former location.",
+    remedy: BY_HAND,
+  }),
+  valuesInOldVersions: (last: number | undefined) => ({
+    cause: `Old versions of objects with these values are still there. ${last === undefined ? "No lifecycle rule will remove them." : `A lifecycle rule removes the last from ${isoTime(last)}.`}`,
+    remedy:
+      last === undefined
+        ? "Add a lifecycle rule with NoncurrentVersionExpiration and no other filter than a prefix, or delete the versions yourself."
+        : "Check again two days after that, or delete the versions yourself.",
+  }),
+  valuesInUploads: () => ({
+    cause: "Unfinished multipart uploads have these values in their keys.",
+    remedy: "Stop their writer, and abort the uploads.",
+  }),
+  valuesUnknown: () => ({
+    cause:
+      "Objects, or old versions or uploads of them, lie in the table but in no partition, so they may have these values.",
+    remedy: "If a writer is running, check again when it has ended. Otherwise look at them, and delete or move them.",
+  }),
+  historyUnread: (problem: string) => ({
+    cause: `Part of the history cannot be read, and may name a further place of these values. ${problem}`,
+  }),
+  onlyKnownPlaces: () => ({
+    cause: "The catalog no longer has the table, so only the places that its history names were checked.",
+  }),
+  neverErased: () => ({
+    cause: "No erasure of these values is on record in these tables.",
+    remedy: "Check the spelling, since values that never existed pass too.",
+  }),
+  noTableSearched: () => ({
+    cause: "No table with data was checked.",
+    remedy: "Check the pattern and the region.",
+  }),
+  limitsOfProof: () => ({
+    cause:
+      "The state location and the logs still name these values. Copies elsewhere were not checked: replicas, backups, query results, and rows that lie in partitions with other values.",
   }),
 
   periodLonger: (retention: { rule?: string }) => ({

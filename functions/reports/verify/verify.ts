@@ -17,6 +17,8 @@ import { type Finding, findingOf } from "../../core/finding.js";
 import type { Address } from "../../core/prefix.js";
 import { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
+import { ERASURE_RULE } from "../../drop-records/record.js";
+import { DropRecords } from "../../drop-records/store.js";
 import { hasData } from "../../listing/location-kind.js";
 import { why as whyRuled } from "../../policy/reasons.js";
 import { FOREVER } from "../../policy/rule.js";
@@ -122,9 +124,19 @@ export function isOnlyNamed({ excused: [first] }: TableVerdict): boolean {
 /** A table that had a period and has none now is named. It fails the run, unless that seems to be what its owner means. */
 async function enterLapsed(run: Run, rules: TableRules, ledger: Ledger, hasRecords: boolean): Promise<void> {
   const last = await readLastRun(run.aws, stateAddress.lastRun(run.settings.state as Prefix, "discover", rules.name));
-  const isForgotten = hasRecords && rules.table.properties.discover !== false;
+  const isForgotten = hasRecords && rules.table.properties.discover !== false && (await hasExpired(run, rules.name));
   const fault = whyOptInLost(rules, last) ?? (isForgotten ? why.expiredWithoutPeriod() : undefined);
   ledger.add(fault ? "unchecked" : "excused", fault ?? why.retentionEnded());
+}
+
+/** Whether any of a table's drop records is of an expiry. A table needs no period to have erasures. */
+async function hasExpired({ aws, settings }: Run, name: TableName): Promise<boolean> {
+  const records = new DropRecords(settings.state, name);
+  for await (const { id } of records.inOrder(aws)) {
+    const stored = await records.read(aws, id);
+    if (stored && !stored.record.rule.startsWith(ERASURE_RULE)) return true;
+  }
+  return false;
 }
 
 async function verifyTable(
@@ -166,7 +178,7 @@ async function verifyTable(
 }
 
 /** A table that cannot be judged is only named if it is a view or a link, or is unpartitioned and empty. */
-async function whyNoData({ aws }: Run, table: Table): Promise<Reason | undefined> {
+export async function whyNoData({ aws }: Run, table: Table): Promise<Reason | undefined> {
   const { foreign, unmanaged, location } = table;
   if (foreign) return isWithoutData(table) ? foreign : undefined;
   // Partitions, and the files of a table format, may lie anywhere.

@@ -44,8 +44,13 @@ interface FolderCount {
   containsMore: boolean;
 }
 
-/** `ownerOf` gives nothing for an object that is young. */
-export async function walk(aws: Aws, place: Prefix, ownerOf: (object: Address) => Owner | undefined): Promise<void> {
+/** `ownerOf` gives nothing for an object that may stay. */
+export async function walk(
+  aws: Aws,
+  place: Prefix,
+  ownerOf: (object: Address & Pick<StoredObject, "size" | "modified">) => Owner | undefined,
+  counts = isData,
+): Promise<void> {
   // Keys come in order, so only the folders around the latest key are open, however many objects there are.
   const open = new Map<string, FolderCount>();
   const closeAllBut = async (address?: Address): Promise<void> => {
@@ -57,10 +62,10 @@ export async function walk(aws: Aws, place: Prefix, ownerOf: (object: Address) =
   };
   let previous: Address | undefined;
   for await (const page of objectsAt(aws, place)) {
-    for (const { key, size, modified } of page.filter(isData)) {
+    for (const { key, size, modified } of page.filter(counts)) {
       const address = { bucket: place.bucket, key };
       await closeAllBut(address);
-      const found = ownerOf(address);
+      const found = ownerOf({ ...address, size, modified });
       const owner = modified < (found?.cutoff ?? Number.POSITIVE_INFINITY) ? found : undefined;
       for (const [uri, other] of open) other.containsMore ||= !owner || uri !== nameOf(owner);
       if (owner) {

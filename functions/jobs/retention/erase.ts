@@ -1,0 +1,153 @@
+/** Finds all that one table has of some values: registered partitions, unregistered folders and expired data. */
+
+import { whyMassDrop } from "../../assess/assess.js";
+import type { Reason } from "../../core/reason.js";
+import { agedOf, directoryOf, ERASURE_RULE, erasureOf, recordId, recordIds } from "../../drop-records/record.js";
+import type { VersionedRecord } from "../../drop-records/store.js";
+import { DirectoryListing } from "../../listing/directory-listing.js";
+import { pacedChunks, readInChunks } from "../../runner/paced-chunks.js";
+import type { PartitionDirectory } from "../../table/layout.js";
+import { describeFilter, type PartitionFilter } from "../../table/partition-filter.js";
+import { layoutOf, payloadFor } from "../../table/table.js";
+import { type NearValues, ValueSearch } from "../../table/value-search.js";
+import type { Placed } from "./directories.js";
+import type { Cause, Expiry } from "./expire.js";
+import type { Retaining } from "./facts.js";
+import { planErasure } from "./plan-erasure.js";
+import type { Candidate } from "./plan-expiry.js";
+import { why } from "./reasons.js";
+
+export interface ErasureRequest {
+  partition: PartitionFilter;
+  reason: string;
+  force?: boolean;
+  /** Hears whether the table has anything of the values, and of the nearest other values. */
+  onSearched(hasMatch: boolean, near: NearValues[]): void;
+}
+
+type Unregistered = Omit<Candidate, "neighbours"> & Placed;
+
+export class TableErasure {
+  readonly cause: Cause;
+  private readonly search: ValueSearch;
+  /** How many folders of partitions the table has, with any values. */
+  private folders = 0;
+
+  constructor(
+    private readonly retaining: Retaining,
+    private readonly request: ErasureRequest,
+  ) {
+    const { table, work } = retaining;
+    const search = new ValueSearch(table.keys, request.partition);
+    const rule = `${ERASURE_RULE}${describeFilter(request.partition)}, asked for by ${work.run.actor}: ${request.reason}`;
+    const { policyRule } = work.rules;
+    const terms = { search, rule, retainingRule: policyRule?.retain && policyRule.name };
+    this.search = search;
+    this.cause = {
+      covers: ({ values }) => search.matches(values),
+      plan: (facts, candidates) => candidates.flatMap((candidate) => planErasure(facts, terms, candidate)),
+      mayPurge: true,
+    };
+  }
+
+  /** `dropped` has the indexes of the partitions that the reading of the catalog shows although they have left it. */
+  async run(expiry: Expiry, dropped: Set<number>): Promise<void> {
+    const { work, table, registered } = this.retaining;
+    const { tally } = work;
+    const [indexes, inCatalog] = [[] as number[], new Set<string>()];
+    for (const { index, identity, location, values } of registered) {
+      if (dropped.has(index) || !this.search.matches(values)) continue;
+      indexes.push(index);
+      inCatalog.add(recordId(identity, location));
+    }
+    const others = (await this.findUnregistered()).filter(({ id }) => !inCatalog.has(id));
+    this.request.onSearched(indexes.length + others.length + tally.countOf("strays") > 0, this.search.near);
+    if (this.search.lookalikes) tally.warn(this.search.lookalikes);
+    const refusal = this.whyTooMany(indexes.length, others);
+    if (refusal) return tally.end("refused", refusal);
+
+    await expiry.expire(indexes);
+    for await (const chunk of pacedChunks(work.run, others)) await expiry.takeUnregistered(await this.current(chunk));
+    if (table.isProjected && tally.countOf("erased") > 0) tally.warn(why.erasedButProjected());
+    const missed = (["held", "kept", "skipped", "strays"] as const).some((kind) => tally.countOf(kind) > 0);
+    if (missed) tally.end("refused", why.erasedInPart());
+  }
+
+  /** The guard counts what queries would lose, and then all that the bucket would. */
+  private whyTooMany(inCatalog: number, others: Unregistered[]): Reason | undefined {
+    const [{ table, registered }, { partition, reason, force }] = [this.retaining, this.request];
+    if (force) return undefined;
+    const forced = {
+      job: "expire" as const,
+      payload: payloadFor(table, { erase: true, partition, reason, force: true }),
+    };
+    const all = inCatalog + others.filter(({ earlier }) => !earlier || !erasureOf(earlier.record)).length;
+    return (
+      whyMassDrop(table, inCatalog, registered.size, forced) ??
+      whyMassDrop(table, all, Math.max(all, this.folders, registered.size), forced)
+    );
+  }
+
+  /** A record at its values' own folder is found through that folder. A listing of the records marks all the others. */
+  private async findUnregistered(): Promise<Unregistered[]> {
+    const { work, table, records, survey } = this.retaining;
+    const { root } = layoutOf(table);
+    const found = new Map<string, Unregistered>();
+    const toRead = new Set(survey.overlapping.keys());
+    for (const { path, values, identity, formerIdentity } of await this.findFolders()) {
+      const directory = root.child(path);
+      const id = recordId(identity, directory);
+      const partition = { values, descriptor: { ...table.descriptor, Location: directory.location } };
+      const place = { id, aged: { values, location: directory.location }, directory };
+      found.set(id, { ...place, partition, identity, aliases: [], listed: true, isOutOfCatalog: true });
+      for (const known of recordIds({ identity, formerIdentity }, directory)) toRead.add(known);
+    }
+    const entries = [...toRead].flatMap((id) => survey.entryOf(id) ?? []);
+    for await (const chunk of readInChunks(work.run, records, entries)) {
+      for (const stored of chunk) {
+        // A record from before a change of the table's keys matches only through its folder.
+        if (found.has(stored.id) || this.search.matches(stored.record.partition.values))
+          found.set(stored.id, asCandidate(withoutObjects(stored)));
+      }
+    }
+    return [...found.values()];
+  }
+
+  private async findFolders(): Promise<PartitionDirectory[]> {
+    const { work, table } = this.retaining;
+    const layout = layoutOf(table);
+    const matching: PartitionDirectory[] = [];
+    const listing = new DirectoryListing(work.run.aws, layout, [], "");
+    try {
+      for await (const range of listing.ranges()) {
+        for (const placed of range) {
+          if (placed.kind === "partition") this.folders++;
+          if (placed.kind === "partition" && this.search.matches(placed.values)) matching.push(placed);
+          if (placed.kind === "stray" && this.search.namedIn(placed.path) === "these")
+            work.tally.note("strays", layout.root.uriOf(placed.path), why.strayNotErased());
+        }
+      }
+    } finally {
+      await listing.close();
+    }
+    return matching;
+  }
+
+  /** The search kept no record's list of objects, since all of them together might not fit in memory. */
+  private async current(chunk: Unregistered[]): Promise<Unregistered[]> {
+    const { work, records } = this.retaining;
+    const ids = chunk.flatMap(({ earlier }) => earlier?.id ?? []);
+    const stored = await records.readAll(work.run.aws, ids);
+    return [...chunk.filter(({ earlier }) => !earlier), ...stored.map(asCandidate)];
+  }
+}
+
+function withoutObjects(stored: VersionedRecord): VersionedRecord {
+  return { ...stored, record: { ...stored.record, objects: undefined, fingerprints: undefined } };
+}
+
+function asCandidate(earlier: VersionedRecord): Unregistered {
+  const { partition, identity, listed } = earlier.record;
+  const place = { id: earlier.id, aged: agedOf(earlier.record), directory: directoryOf(earlier.record) };
+  return { ...place, partition, identity, listed, earlier, aliases: [], isOutOfCatalog: true };
+}
