@@ -17,7 +17,6 @@ import { isConfirmed } from "../policy/policies.js";
 import type { PartitionFilter } from "../table/partition-filter.js";
 import type { Retention } from "../table/period.js";
 import type { Mode } from "../table/properties.js";
-import { READY_MARKER } from "../table/properties.js";
 import type { Table } from "../table/table.js";
 import { layoutOf, payloadFor } from "../table/table.js";
 import { whyUndated } from "../table/undated.js";
@@ -30,7 +29,7 @@ import { tableCaseOf } from "./rules.js";
 
 export type PartitionCase =
   /** A folder that the catalog does not have. `registeredAt` is set if a partition with its values lies elsewhere. */
-  | { is: "folder"; hasMarker: boolean; registeredAt?: string }
+  | { is: "folder"; notReady: Reason | undefined; registeredAt?: string }
   | ({ is: "registered" } & Aged)
   /** A registered partition whose location holds nothing. */
   | ({ is: "missing"; isAtHome: boolean } & Aged)
@@ -81,10 +80,10 @@ export function assess(rules: Rules, partition: PartitionCase, around: Circumsta
 }
 
 function assessFolder(rules: Rules, folder: PartitionCase & { is: "folder" }, now: number): Assessment {
-  const { hasMarker, registeredAt } = folder;
+  const { registeredAt } = folder;
   if (registeredAt !== undefined)
     return { state: "duplicate", blockers: as("keep", why.duplicateDirectory(registeredAt)) };
-  const notReady = rules.table && !rules.skipped && whyNotReady(rules.table, hasMarker);
+  const notReady = !rules.skipped && folder.notReady;
   const blockers = [...as("wait", notReady), ...as("keep", whyNothingAdded(rules))];
   return { state: notReady ? "notReady" : "unregistered", next: { action: "add", at: now }, blockers };
 }
@@ -124,11 +123,6 @@ export function holdAmong(blockers: Objection[]): Reason | undefined {
 /** Why neither the timer nor an event adds any folder of the table. */
 export function whyNothingAdded({ discovery }: Rules): Reason | undefined {
   return discovery.off ?? (discovery.on === "DROP" ? why.addsNothing() : undefined);
-}
-
-/** Why no run adds a folder yet, even a run that names it. */
-export function whyNotReady({ properties: { readyMarker, bad } }: Table, hasMarker: boolean): Reason | undefined {
-  return bad.get(READY_MARKER) ?? (readyMarker && !hasMarker ? why.notReady(readyMarker) : undefined);
 }
 
 export function whyNoAge({ timestamp }: Retention, { values }: Aged): Reason {

@@ -1,14 +1,11 @@
 /** Reads the facts that `assess` needs, for whoever asks what the jobs would do. */
 
 import type { Aws } from "../aws/aws.js";
-import { findObject } from "../aws/listing.js";
-import type { Prefix } from "../core/prefix.js";
 import type { Reason } from "../core/reason.js";
 import { NOT_READ } from "../deletion/cases.js";
 import type { Aged } from "../drop-records/record.js";
 import type { Holds } from "../holds/holds.js";
 import { lessRestored } from "../policy/policies.js";
-import type { Table } from "../table/table.js";
 import type { Circumstances } from "./assess.js";
 import { whyExpiryRefused } from "./assess.js";
 import { expiryRule } from "./expiry.js";
@@ -40,9 +37,4 @@ export async function readCircumstances(
   };
   const policy = await lessRestored(aws, settings.state, name, whole);
   return { ...known, rule, refusal: whyExpiryRefused({ table, policy }, expiring(), total, now) };
-}
-
-/** False, with no request, for a table that has no ready marker. */
-export async function hasReadyMarker(aws: Aws, { properties }: Table, directory: Prefix): Promise<boolean> {
-  return Boolean(properties.readyMarker && (await findObject(aws, directory.object(properties.readyMarker))));
 }

@@ -57,7 +57,7 @@ export async function readExpiryRule(
 }
 
 /** Where a table has a ready marker, a folder without it may be half written. */
-async function firstWithData(
+export async function firstWithData(
   aws: Aws,
   locations: Aged["location"][],
   readyMarker: Properties["readyMarker"],

@@ -1,3 +1,4 @@
+import { describeDuration, isoTime } from "../core/duration.js";
 import type { Invocation, Reason } from "../core/reason.js";
 import { because, reasons } from "../core/reason.js";
 import { DISCOVER, PERIOD, TIMESTAMP } from "../table/properties.js";
@@ -45,13 +46,27 @@ export const why = reasons({
 
   // What blocks one partition.
   notReady: (marker: string) => ({ cause: `The folder is added once it contains its ready marker, ${marker}.` }),
+  awaitsRootMarker: (marker: string) => ({
+    cause: `The folder is ready once the table's root has a ${marker} that is no older than the folder's newest file.`,
+  }),
+  spanNotOver: ({ spanEnd, quietMs }: { spanEnd: number; quietMs: number }) => ({
+    cause: `The partition's time span ends at ${isoTime(spanEnd)}, and the folder is ready ${describeDuration(quietMs)} after that at the earliest.`,
+  }),
+  notQuietYet: ({ lastWrite, quietMs }: { lastWrite: number; quietMs: number }) => ({
+    cause: `The folder was written to at ${isoTime(lastWrite)}, and is ready once it has been quiet for ${describeDuration(quietMs)}.`,
+  }),
+  stagingInUse: (idleAt: number) => ({
+    cause: `The folder contains a writer's staging folder, which counts as in use until ${isoTime(idleAt)}.`,
+    remedy: "If that writer has died, delete its staging folder.",
+  }),
+  noOutput: () => ({ cause: "The folder has no data file and no _SUCCESS." }),
   customLocation: () => ({ cause: "The timer does not drop a partition that has a location of its own." }),
   keptNewest: () => ({
     cause: "Partitions past the period are among the newest, which the table keeps.",
     remedy: "To let them expire, lower tablekeeper.retention.keep-newest.",
   }),
   newestUnseen: (bucket: string) => ({
-    cause: `Some of the newest partitions lie in the bucket ${bucket}, which cannot be listed, so keep-newest spares older ones too.`,
+    cause: `Some of the newest partitions lie in the bucket ${bucket}, which cannot be listed, so they do not count as having data.`,
     remedy: "Allow s3:ListBucket there, or drop those partitions.",
   }),
   noCreationTime: () => ({

@@ -191,9 +191,9 @@ export function asksForDiscovery({ isOptedIn, table }: TableRules): boolean {
 
 /** Whether the table's owner expects anything. A table that is in only by default, and cannot be managed, does not count. */
 export function expectsManagement(rules: TableRules): boolean {
-  const { discover, hasPeriod, bad } = rules.table.properties;
+  const { discover, hasPeriod, freshnessMs, bad } = rules.table.properties;
   return (
-    Boolean(discover || hasPeriod || rules.uncovered || [...bad.keys()].some(isMeantForUs)) ||
+    Boolean(discover || hasPeriod || freshnessMs || rules.uncovered || [...bad.keys()].some(isMeantForUs)) ||
     (asksForDiscovery(rules) && !rules.table.unmanaged)
   );
 }

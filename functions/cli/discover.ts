@@ -1,9 +1,11 @@
 import type { Command } from "commander";
+import { InputError } from "../core/errors.js";
 import { discoverPartitions } from "../runtime/discover-partitions.js";
 import { runJob } from "./job-command.js";
 import { databaseOption, single, tableArgument, withExamples, withJobOptions } from "./options.js";
 import { partitionOption } from "./partition-option.js";
 import type { Terminal } from "./terminal.js";
+import { readWait, waitingUpTo } from "./wait.js";
 
 const WITHOUT_STATE =
   "With no state location this run cannot see drop records, so it shows any partition that retention has expired as one to add. If retention runs here, pass --state.";
@@ -16,17 +18,22 @@ export function addDiscover(program: Command, terminal: Terminal): void {
     .addOption(databaseOption())
     .addOption(partitionOption())
     .option("--mode <mode>", "ADD, DROP or SYNC (default: the table's; ADD unless it has opted in)", single)
-    .option("--require", "fail unless a matching partition is in the catalog afterwards")
+    .option("--require", "fail unless a matching partition is in the catalog afterwards, and is ready to be read")
+    .option("--wait <duration>", "as --require, but look again until then before failing, such as 2h", single)
     .option("--force", "override the mass-drop guard")
-    .action((table, { database, partition, mode, require, force, ...options }) => {
-      const payload = { table, database, partition, mode, require, force };
-      return runJob(terminal, options, { invoke: discoverPartitions, payload, withoutState: WITHOUT_STATE });
+    .action((table, { database, partition, mode, require, wait, force, ...options }) => {
+      if (wait && table === undefined) throw new InputError("--wait needs a table. Name one, as database.table.");
+      const payload = { table, database, partition, mode, require: wait ? true : require, force };
+      const onWait = (message: string): void =>
+        terminal.tell([options.json || options.log ? JSON.stringify({ level: "info", message }) : message]);
+      const invoke = wait ? waitingUpTo(readWait(wait), discoverPartitions, onWait) : discoverPartitions;
+      return runJob(terminal, options, { invoke, runs: "discover-partitions", payload, withoutState: WITHOUT_STATE });
     });
   withExamples(
     withJobOptions(command),
     "discover sales.orders --dry-run",
     "discover sales.orders --partition year=2026 --partition month=12",
-    "discover sales.orders --partition dt=2026-12-01 --require",
+    "discover sales.orders --partition dt=2026-12-01 --require --wait 2h",
     "discover --database sales --state s3://my-state/tablekeeper/",
   );
 }

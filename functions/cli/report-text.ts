@@ -42,8 +42,8 @@ export function diffLines(fields: LogFields): string[] {
   return [parts.filter(Boolean).join("  ")];
 }
 
-/** The size is worded apart, and `registered` tells of no change. */
-const UNLISTED = ["objects", "bytes", "registered"];
+/** The size is worded apart, and the others tell of no change. */
+const UNLISTED = ["objects", "bytes", "registered", "ready", "notYet", "lateTables"];
 
 function describeCounts(result: Counts): string {
   const counts = Object.entries(result)

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { DAY, HOUR, MINUTE, readDuration, SECOND } from "../core/duration.js";
+import { readDuration, roughly } from "../core/duration.js";
 import { JOBS } from "../reports/select-tables.js";
 import { DRY_RUN_DEPLOYMENT } from "../reports/status/reasons.js";
 import { readStatus, type Status } from "../reports/status/status.js";
@@ -88,10 +88,7 @@ function heldLines({ at, holds, pausedSince, holdsError }: Status): string[] {
 }
 
 function ageOf(then: string, now: string): string {
-  const ms = Math.max(0, Date.parse(now) - Date.parse(then));
-  const units = Object.entries({ d: DAY, h: HOUR, m: MINUTE });
-  const [unit, size] = units.find(([, each]) => ms >= 2 * each) ?? ["s", SECOND];
-  return `${Math.floor(ms / size)}${unit}`;
+  return roughly(Date.parse(now) - Date.parse(then));
 }
 
 function describeRun(run: TableStatus["lastRuns"]["discover"], now: string): string {

@@ -49,3 +49,12 @@ export function isoTime(epochMs: number): string {
 
 /** A time, or how long ago. */
 export type Moment = { at: number } | { agoMs: number };
+
+/** In whole units of the largest that it has two of, as people say an age. */
+export function roughly(ms: number): string {
+  const [unit, size] = Object.entries({ d: DAY, h: HOUR, m: MINUTE }).find(([, each]) => ms >= 2 * each) ?? [
+    "s",
+    SECOND,
+  ];
+  return `${Math.floor(Math.max(0, ms) / size)}${unit}`;
+}

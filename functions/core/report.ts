@@ -34,7 +34,7 @@ export type NoteKind =
   | "held"
   | "skipped";
 
-export type Count = Action | NoteKind | "objects" | "bytes" | "inUse" | "registered" | "delayed";
+export type Count = Action | NoteKind | "objects" | "bytes" | "inUse" | "registered" | "ready" | "notYet" | "delayed";
 export type Counts = { [Name in Count]?: number };
 
 export interface Size {
@@ -112,6 +112,8 @@ export interface Report extends Counts {
   pausedSeconds?: number;
   /** In the report of the retention timer: how many tables `status` finds in trouble. */
   tablesInTrouble?: number;
+  /** In the same report: how many tables are late, by their `tablekeeper.freshness`. */
+  lateTables?: number;
   requests: Record<string, number>;
   batchItemFailures?: { itemIdentifier: string }[];
 }

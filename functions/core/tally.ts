@@ -20,6 +20,7 @@ export class Tally {
   private readonly counts: Counts = {};
   private readonly changes: Change[] = [];
   private readonly notes: Note[] = [];
+  private readonly firstReasons = new Map<NoteKind, Reason>();
   private readonly warnings = new Set<string>();
   private outcome: Outcome = "done";
   /** Why the outcome is not `done`. */
@@ -70,6 +71,7 @@ export class Tally {
   /** Something left alone. Only the examples are logged, since the same ones come up on every run. */
   note(kind: NoteKind, location: string, reason: Reason): void {
     this.count(kind);
+    if (this.countOf(kind) === 1) this.firstReasons.set(kind, reason);
     const ofKind = this.notes.filter((note) => note.kind === kind);
     // A cause that no example shows yet gets an example of its own.
     if (ofKind.length >= this.examples && ofKind.some(({ code }) => code === reason.code)) return;
@@ -105,6 +107,19 @@ export class Tally {
       ...this.inWords(reason),
       ...stack,
     });
+  }
+
+  /** What the caller requires has not come yet. The caller gets a failure, but it is no fault of ours, and no trouble. */
+  endNotYet(reason: Reason): void {
+    if (this.outcome !== "done") return;
+    [this.outcome, this.reason] = ["failed", reason];
+    this.count("notYet");
+    this.reader.log("info", "not yet", { ...this.subject, ...this.inWords(reason) });
+  }
+
+  /** Why the first thing of a kind was left alone. */
+  firstReason(kind: NoteKind): Reason | undefined {
+    return this.countOf(kind) > 0 ? this.firstReasons.get(kind) : undefined;
   }
 
   fail(error: unknown): void {

@@ -11,7 +11,7 @@ import type { Reason } from "../core/reason.js";
 import { tidy } from "../core/typed-text.js";
 import type { Retention } from "../table/period.js";
 import { partsOf } from "../table/period.js";
-import { OWNER } from "../table/properties.js";
+import { FRESHNESS, OWNER, QUIET_FOR } from "../table/properties.js";
 import type { Table } from "../table/table.js";
 import { fullName, isActedOn } from "../table/table.js";
 import type { Timestamp } from "../table/value-time.js";
@@ -43,6 +43,9 @@ export const protectionSchema = z.object({
 
 export type Protection = z.infer<typeof protectionSchema>;
 
+/** A table that loses one of these properties loses no protection. */
+const KEEP_NOTHING = [OWNER, FRESHNESS, QUIET_FOR];
+
 /** `retention` is the retention in force. A table whose partitions no job manages needs no protection. */
 export function protectionOf(table: Table, retention: Retention | undefined): Protection | undefined {
   const place = (table.location ?? table.layout?.root)?.uri;
@@ -57,7 +60,12 @@ export function protectionOf(table: Table, retention: Retention | undefined): Pr
     limitedKeys: table.limitedKeys.length > 0 ? table.limitedKeys : undefined,
     periods: partsOf(retention).map((part) => ({ clock: clockOf(part), ms: part.periodMs })),
   };
-  return { table: fullName(table), place, properties: names.filter((name) => name !== OWNER).sort(), expiry };
+  return {
+    table: fullName(table),
+    place,
+    properties: names.filter((name) => !KEEP_NOTHING.includes(name)).sort(),
+    expiry,
+  };
 }
 
 function clockOf({ timestamp }: Retention): string {

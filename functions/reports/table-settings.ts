@@ -9,7 +9,8 @@ export interface TableSettings {
   root?: string;
   layout: "key=value" | "template";
   /** Absent unless the table has opted in. */
-  discovery?: { mode: Mode; readyMarker?: string; frequency?: string };
+  discovery?: { mode: Mode; readyMarker?: string; quietFor?: string; frequency?: string };
+  freshness?: string;
   retention?: {
     period: string;
     ageFrom: "creation" | "values";
@@ -23,7 +24,16 @@ export interface TableSettings {
 }
 
 export function settingsOf({ table, isOptedIn, isOptedInToRetention, policyRule }: TableRules): TableSettings {
-  const { mode = "SYNC", readyMarker, frequencyMs, retention, purges } = table.properties;
+  const {
+    mode = "SYNC",
+    readyMarker,
+    rootMarker,
+    quietMs,
+    freshnessMs,
+    frequencyMs,
+    retention,
+    purges,
+  } = table.properties;
   const where: TableSettings = {
     root: (table.layout?.root ?? table.location)?.uri,
     layout: table.layout?.isTemplate ? "template" : "key=value",
@@ -35,9 +45,11 @@ export function settingsOf({ table, isOptedIn, isOptedInToRetention, policyRule 
     ...(policyRule?.retain === FOREVER && { keepsForever: true }),
     discovery: {
       mode,
-      readyMarker: readyMarker ?? undefined,
+      readyMarker: rootMarker ? `/${rootMarker}` : (readyMarker ?? undefined),
+      quietFor: quietMs ? describeDuration(quietMs) : undefined,
       frequency: frequencyMs ? describeDuration(frequencyMs) : undefined,
     },
+    freshness: freshnessMs ? describeDuration(freshnessMs) : undefined,
     retention: !(retention && isOptedInToRetention)
       ? undefined
       : {
@@ -50,12 +62,14 @@ export function settingsOf({ table, isOptedIn, isOptedInToRetention, policyRule 
   };
 }
 
-export function describeSettings({ layout, discovery, retention, keepsForever }: TableSettings): string {
+export function describeSettings({ layout, discovery, freshness, retention, keepsForever }: TableSettings): string {
   if (!discovery) return "not opted in";
   return [
     discovery.mode,
     layout === "template" && "template",
     discovery.readyMarker && `after ${discovery.readyMarker}`,
+    discovery.quietFor && `after ${discovery.quietFor} of quiet`,
+    freshness && `late after ${freshness}`,
     discovery.frequency && `every ${discovery.frequency}`,
     retention && `keep ${retention.period} by ${retention.ageFrom}`,
     retention?.ownPeriod && `also its own ${retention.ownPeriod}`,

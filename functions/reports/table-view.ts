@@ -1,7 +1,8 @@
 import type { Assessment, Circumstances, PartitionCase } from "../assess/assess.js";
 import { assess } from "../assess/assess.js";
-import { hasReadyMarker, readCircumstances } from "../assess/circumstances.js";
+import { readCircumstances } from "../assess/circumstances.js";
 import { Contradictions } from "../assess/contradictions.js";
+import { Readiness } from "../assess/readiness.js";
 import type { TableRules } from "../assess/rules.js";
 import { once } from "../core/concurrency.js";
 import { known } from "../core/fact.js";
@@ -49,11 +50,11 @@ export class TableView {
     return assess(this.rules, partition, this.around);
   }
 
-  async assessFolder({ identity, path }: PartitionDirectory): Promise<Assessment> {
+  async assessFolder({ identity, path, values }: PartitionDirectory): Promise<Assessment> {
     const [same] = this.registered.indexesOf(identity);
     const registeredAt = same === undefined ? undefined : this.registered.at(same).location;
-    const hasMarker = await hasReadyMarker(this.run.aws, this.table, this.layout.root.child(path));
-    return this.assess({ is: "folder", hasMarker, registeredAt });
+    const notReady = await this.readiness().whyNotReady(this.layout.root.child(path), values);
+    return this.assess({ is: "folder", notReady, registeredAt });
   }
 
   /** `stored` need not list its objects. The whole record is read if only its directory's contents can still block a purge. */
@@ -87,6 +88,8 @@ export class TableView {
     const stored = { records: this.records, survey: await this.survey() };
     return new Neighbours(this.run, this.layout, this.registered, this.around.rule, stored);
   });
+
+  private readonly readiness = once(() => new Readiness(this.run.aws, this.run.settings, this.table));
 
   private readonly references = once(() => readReferences(this.run.aws, this.run.settings, this.layout.root.places));
 

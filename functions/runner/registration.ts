@@ -1,5 +1,4 @@
-import { whyNotReady } from "../assess/assess.js";
-import { hasReadyMarker } from "../assess/circumstances.js";
+import { hasReadinessRule, Readiness } from "../assess/readiness.js";
 import { why } from "../assess/reasons.js";
 import { AwsError } from "../aws/aws-error.js";
 import { inParallel } from "../core/concurrency.js";
@@ -14,15 +13,16 @@ export function prefixOf(table: Table, directory: PartitionDirectory): Prefix {
   return layoutOf(table).root.child(directory.path);
 }
 
-/** The directories that hold the table's ready marker, or all of them if it has none. */
+/** The directories that are ready to be added. Each of the others gets a note. */
 export async function readyOnes<Directory extends PartitionDirectory>(
   { run, tally }: Work,
   table: Table,
   directories: Directory[],
 ): Promise<Directory[]> {
-  if (table.properties.readyMarker === undefined) return directories;
-  const blockers = await inParallel(directories, 32, async (directory) =>
-    whyNotReady(table, await hasReadyMarker(run.aws, table, prefixOf(table, directory))),
+  if (!hasReadinessRule(table)) return directories;
+  const readiness = new Readiness(run.aws, run.settings, table);
+  const blockers = await inParallel(directories, 32, (directory) =>
+    readiness.whyNotReady(prefixOf(table, directory), directory.values),
   );
   return directories.filter((directory, at) => {
     if (blockers[at]) tally.note("notReady", prefixOf(table, directory).uri, blockers[at]);

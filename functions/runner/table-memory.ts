@@ -1,7 +1,8 @@
+import { digest } from "../core/digest.js";
 import { DAY } from "../core/duration.js";
 import type { Reason } from "../core/reason.js";
 import type { Registered } from "../partitions/registered.js";
-import type { Concern, LastRun } from "../state/last-run.js";
+import type { Concern, LastRun, Newest } from "../state/last-run.js";
 import { concernsAt } from "../state/last-run.js";
 import type { Layout } from "../table/layout.js";
 import type { TableReadings } from "./table-readings.js";
@@ -21,6 +22,7 @@ const TRUST_NO_RECORDS = DAY;
 export class TableMemory {
   partitions?: number;
   usesOthersFolders?: boolean;
+  newest?: Newest;
   goneSince?: number;
   private readonly concerns = new Map<string, Concern>();
   recordsCheckedAt?: number;
@@ -38,6 +40,7 @@ export class TableMemory {
   ) {
     this.partitions = lastRun?.partitions;
     this.usesOthersFolders = lastRun?.usesOthersFolders;
+    this.newest = lastRun?.newest;
     this.goneSince = lastRun?.goneSince;
     this.recordsCheckedAt = lastRun?.recordsCheckedAt;
     this.recordsLabelledFrom = lastRun?.recordsLabelledFrom;
@@ -83,6 +86,7 @@ export class TableMemory {
     const now = this.toStore(undefined);
     const lasting = ["goneSince", "recordsRoot", "recordsCheckedAt", "reading", "recordListing"] as const;
     if (this.usesOthersFolders && !this.lastRun?.usesOthersFolders) return true;
+    if (digest(this.newest) !== digest(this.lastRun?.newest)) return true;
     return lasting.some((field) => now[field] !== this.lastRun?.[field]);
   }
 
@@ -91,6 +95,14 @@ export class TableMemory {
     const absent =
       lastHolder === undefined ? undefined : { lastHolder, cursor: this.noCursor, recordsAt: this.noRecordsAt };
     const checked = { recordsCheckedAt, recordsLabelledFrom, recordsRoot };
-    return { partitions, usesOthersFolders, goneSince, ...checked, ...this.readings.toStore(), absent };
+    return {
+      partitions,
+      usesOthersFolders,
+      newest: this.newest,
+      goneSince,
+      ...checked,
+      ...this.readings.toStore(),
+      absent,
+    };
   }
 }

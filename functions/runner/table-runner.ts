@@ -40,7 +40,7 @@ export interface TableJob<Checkpoint extends object> {
   examples?: number;
   whySkipped(rules: Rules): Reason | undefined;
   /** The least time between timer runs. */
-  spacingMs?(table: Table): number | undefined;
+  spacingMs?(table: Table, lastRun?: LastRun): number | undefined;
   work(work: TableWork<Checkpoint>): Promise<void>;
 }
 
@@ -189,7 +189,7 @@ class TableRunner<Checkpoint extends object> {
   private whyTooEarly(table: Table | undefined, lastRun: LastRun | undefined): Reason | undefined {
     // The preview of a release shows the table's next turn, whenever that comes.
     const spacing =
-      table && !this.job.request && !this.run.holds.previewsRelease ? this.job.spacingMs?.(table) : undefined;
+      table && !this.job.request && !this.run.holds.previewsRelease ? this.job.spacingMs?.(table, lastRun) : undefined;
     if (!spacing || lastRun?.timerAt === undefined || this.run.aws.now() >= lastRun.timerAt + spacing) return undefined;
     return why.notDueYet({ spacingMs: spacing, dueAt: lastRun.timerAt + spacing });
   }
@@ -221,7 +221,8 @@ class TableRunner<Checkpoint extends object> {
     if (job.leavesNoTrace && !lastRun && !tally.progressed) return;
     const { table } = rules;
     const result = tally.result();
-    const [outcome, waiting] = [result.outcome, waitOf(result) ?? (job.isNarrow ? lastRun?.waiting : undefined)];
+    const [outcome, reason] = result.notYet ? ["done" as const, undefined] : [result.outcome, tally.reason];
+    const waiting = waitOf(result) ?? (job.isNarrow ? lastRun?.waiting : undefined);
     const isSpaced = table && (table.properties.frequencyMs ?? job.spacingMs?.(table)) !== undefined;
     // A named run takes any table, so only the timer can show that a table is managed without the property.
     const asked =
@@ -249,7 +250,7 @@ class TableRunner<Checkpoint extends object> {
     const address = stateAddress.lastRun(run.settings.state, job.name, this.target.table);
     await saveLastRun(run.aws, address, {
       ...lastRun,
-      ...(isStillWrong ? lastRun : { at, wholeAt, runId: run.id, outcome, ...storedReason(tally.reason) }),
+      ...(isStillWrong ? lastRun : { at, wholeAt, runId: run.id, outcome, ...storedReason(reason) }),
       ...memory?.toStore(this.lock.lastHolder),
       ...(memory && { concerns }),
       asked,

@@ -21,6 +21,7 @@ export const METRICS_OF: Record<FunctionName, MetricName[]> = {
     "PurgeOverdueSeconds",
     "PausedSeconds",
     "TablesInTrouble",
+    "LateTables",
     "Requests",
   ],
   "restore-partitions": ["Restored"],
@@ -37,7 +38,7 @@ function measure(report: Report, isTimer: boolean) {
   const trouble = (count = 0): number => (report.dryRun && !isTimer && !report.events ? 0 : count);
   return {
     TimerRuns: isTimer ? 1 : undefined,
-    Failed: trouble(report.totals.failed),
+    Failed: trouble((report.totals.failed ?? 0) - (report.notYet ?? 0)),
     Delayed: trouble(report.delayed),
     Refused: trouble(report.totals.refused),
     Added: changed(report.added),
@@ -50,6 +51,7 @@ function measure(report: Report, isTimer: boolean) {
     PurgeOverdueSeconds: changed(report.purgeOverdueSeconds),
     PausedSeconds: isTimer ? (report.pausedSeconds ?? 0) : undefined,
     TablesInTrouble: report.tablesInTrouble,
+    LateTables: report.lateTables,
     LagSeconds: report.events?.lagSeconds,
     Requests: Object.values(report.requests).reduce((sum, count) => sum + count, 0),
   };

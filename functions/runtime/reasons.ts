@@ -2,6 +2,9 @@ import { describeDuration } from "../core/duration.js";
 import { messageOf, quoted } from "../core/errors.js";
 import { reasons } from "../core/reason.js";
 
+const firstOf = (names: string[]): string =>
+  `${names.slice(0, 5).join(", ")}${names.length > 5 ? `, and ${names.length - 5} more` : ""}`;
+
 export const why = reasons({
   ambiguousSetting: ({ name, typed, ms }: { name: string; typed: string; ms: number }) => ({
     cause: `${name} is ${quoted(typed)}, which means ${describeDuration(ms).replace(/s$/, " sec").replace(/m$/, " min")}.`,
@@ -12,8 +15,12 @@ export const why = reasons({
   }),
   pauseUnknown: (error: unknown) => ({ cause: `Whether deletions are paused is not known. ${messageOf(error)}` }),
   tablesInTrouble: (names: string[]) => ({
-    cause: `In trouble: ${names.slice(0, 5).join(", ")}${names.length > 5 ? `, and ${names.length - 5} more` : ""}.`,
+    cause: `In trouble: ${firstOf(names)}.`,
     remedy: "To see why, run tablekeeper status --failing.",
+  }),
+  lateTables: (names: string[]) => ({
+    cause: `Late: ${firstOf(names)}.`,
+    remedy: "To see their newest partitions and their owners, run tablekeeper status --failing.",
   }),
   troubleUnknown: (error: unknown) => ({ cause: `The tables could not be checked for trouble. ${messageOf(error)}` }),
   noProgress: () => ({

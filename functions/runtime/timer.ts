@@ -14,7 +14,7 @@ import { isTimerEvent } from "./payload.js";
 import { why } from "./reasons.js";
 import { requireState, sharedSettings } from "./settings.js";
 
-type Addition = Pick<Report, "pausedSeconds" | "tablesInTrouble" | "warnings">;
+type Addition = Pick<Report, "pausedSeconds" | "tablesInTrouble" | "lateTables" | "warnings">;
 
 interface Duties {
   /** Comes before the round's work, and gives warnings. */
@@ -70,12 +70,17 @@ export async function countTrouble(run: Run): Promise<Addition> {
       ...expectations,
       failing: true,
     });
-    const names = tables.map(({ table }) => table);
+    // A late table has an alarm of its own, which goes to those who run the feeds.
+    const names = tables
+      .filter(({ troubleCodes }) => troubleCodes.some((code) => code !== "late"))
+      .map(({ table }) => table);
+    const late = tables.filter((status) => status.late).map(({ table }) => table);
     const warnings = [
       ...(names.length > 0 ? [textOf(why.tablesInTrouble(names))] : []),
+      ...(late.length > 0 ? [textOf(why.lateTables(late))] : []),
       ...(holdsError ? [holdsError] : []),
     ];
-    return { tablesInTrouble: names.length + (holdsError ? 1 : 0), warnings };
+    return { tablesInTrouble: names.length + (holdsError ? 1 : 0), lateTables: late.length, warnings };
   } catch (error) {
     // A count that is unknown must not pass for none. A lack of time has its own alarms.
     return {

@@ -24,6 +24,19 @@ const concernSchema = z.object({ code: z.string(), wording: wordingSchema, until
 
 export type Concern = z.infer<typeof concernSchema>;
 
+const newestSchema = z.object({
+  /** The newest partition with data, and the time from which its freshness counts. Absent if none has had data. */
+  partition: z.optional(
+    z.object({ identity: z.string(), values: z.array(z.string()), location: z.string(), at: z.number() }),
+  ),
+  /** The newer partitions up to this time were found empty. */
+  emptyThrough: z.optional(z.number()),
+  /** Whether the table was late at that look. */
+  isLate: z.optional(z.boolean()),
+});
+
+export type Newest = z.infer<typeof newestSchema>;
+
 const lastRunSchema = z.object({
   at: z.number(),
   runId: z.string(),
@@ -50,6 +63,8 @@ const lastRunSchema = z.object({
   partitions: z.optional(z.number()),
   /** Whether discovery saw a partition at the folder of other values. An event then has to look for such partitions. */
   usesOthersFolders: z.optional(z.boolean()),
+  /** For a table with `tablekeeper.freshness`. */
+  newest: z.catch(z.optional(newestSchema), undefined),
   /** Since when the catalog has not had this table. */
   goneSince: z.optional(z.number()),
   /** Drop records written before this time are known to be what their listing says. */

@@ -33,8 +33,14 @@ export interface Properties {
   /** Why the owner's wish about the data cannot be read. Purges wait while it is set, whatever `purges` says. */
   purgeWaitsFor?: Reason;
   mode?: Mode;
-  /** Null when it is set but unusable, so that no partition can be shown to be ready. */
+  /** The file that a folder must contain to be ready. Null if the property is unusable, so that no folder is ready. */
   readyMarker?: string | null;
+  /** In its place, a file at the table's root, which vouches for the folders that were written before it. */
+  rootMarker?: string;
+  /** How long a folder must have had no write to be ready. */
+  quietMs?: number;
+  /** How long ago the newest partition with data may have ended before the table is late. */
+  freshnessMs?: number;
   /** Whether the timer keeps the partitions' columns as the table's. */
   followsColumns: boolean;
   frequencyMs?: number;
@@ -60,6 +66,8 @@ export const DISCOVER = "discover.partitions";
 export const PERIOD = "partition.retention.period";
 export const FREQUENCY = "metastore.partition.management.task.frequency";
 export const READY_MARKER = "tablekeeper.discover.ready-marker";
+export const QUIET_FOR = "tablekeeper.discover.quiet-for";
+export const FRESHNESS = "tablekeeper.freshness";
 export const EXTERNAL = "EXTERNAL";
 export const PURGE = "external.table.purge";
 const MODE = "tablekeeper.discover.mode";
@@ -70,7 +78,19 @@ export const KEEP_NEWEST = "tablekeeper.retention.keep-newest";
 const MAX_DROP = "tablekeeper.max-drop-percent";
 const COLUMNS = "tablekeeper.discover.columns";
 export const OWNER = "tablekeeper.owner";
-export const OURS = [MODE, COLUMNS, READY_MARKER, TIMESTAMP, FORMAT, ZONE, KEEP_NEWEST, MAX_DROP, OWNER];
+export const OURS = [
+  MODE,
+  COLUMNS,
+  READY_MARKER,
+  QUIET_FOR,
+  FRESHNESS,
+  TIMESTAMP,
+  FORMAT,
+  ZONE,
+  KEEP_NEWEST,
+  MAX_DROP,
+  OWNER,
+];
 
 /** One of ours under the prefix of Hive's period, or under none. */
 const WRONG_PREFIX =
@@ -125,7 +145,8 @@ export function readProperties(
     names.find((name) => name !== PURGE && editsBetween(name.slice(0, 64), PURGE) <= 2);
   if (slip) bad.set(PURGE, why.unknownProperty({ name: slip, meant: PURGE }));
   const mode = read(MODE, readMode);
-  const readyMarker = read(READY_MARKER, readFileName);
+  const marker = read(READY_MARKER, readFileName);
+  const rootMarker = marker?.startsWith("/") ? marker.slice(1) : undefined;
   const periodMs = read(PERIOD, readPeriod);
   const ageing = readAgeing(read, keys, projections);
   const properties = {
@@ -134,7 +155,10 @@ export function readProperties(
     purges: (purge ?? managed) && !bad.has(EXTERNAL) && !bad.has(PURGE),
     asksForPurge: purge,
     mode: bad.has(MODE) ? "ADD" : mode,
-    readyMarker: bad.has(READY_MARKER) ? null : readyMarker,
+    readyMarker: bad.has(READY_MARKER) ? null : rootMarker ? undefined : marker,
+    rootMarker,
+    quietMs: read(QUIET_FOR, readDurationWithUnit),
+    freshnessMs: read(FRESHNESS, readDurationWithUnit),
     followsColumns: read(COLUMNS, (text) => readKeyword(text, ["follow"])) !== undefined,
     frequencyMs: read(FREQUENCY, readDuration),
     owner: parameter(parameters, OWNER) || undefined,
@@ -191,9 +215,18 @@ function readPeriod(text: string): number {
   return ms;
 }
 
-function readFileName(text: string): string {
-  if (text !== "" && !/^\/|\/$|[*,]/.test(text)) return text;
+/** Hive reads a bare number as seconds. These properties are not Hive's, and a bare 30 is likelier minutes or hours. */
+function readDurationWithUnit(text: string): number {
+  const ms = readDuration(text);
+  if (ms > 0 && !/^\d+$/.test(text)) return ms;
   throw new InputError(
-    `${quoted(text)} is not a file name, so no partition is added. Name one file, such as _SUCCESS.`,
+    `${quoted(text)} is no clear duration. Give a number above zero and its unit, such as 15min or 30h.`,
+  );
+}
+
+function readFileName(text: string): string {
+  if (text !== "" && !/^\/.*\/|\/$|[*,]/.test(text)) return text;
+  throw new InputError(
+    `${quoted(text)} is not a file name, so no partition is added. Name one file, such as _SUCCESS in each folder, or /_SUCCESS at the table's root.`,
   );
 }

@@ -67,6 +67,14 @@ export const ALARM_RULES: AlarmRule[] = [
     isState: true,
   },
   {
+    kind: "late-tables",
+    meaning: "A table has had no new data for longer than its tablekeeper.freshness allows. Its feed may have stopped.",
+    metric: "LateTables",
+    shownBy: "stage",
+    above: {},
+    isState: true,
+  },
+  {
     kind: "timer",
     meaning: "The timer has not run, or has not got as far as a report.",
     metric: "TimerRuns",

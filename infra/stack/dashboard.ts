@@ -28,7 +28,7 @@ export const GRAPHS: Graph[] = [
   { title: "Failed invocations", stat: "Sum", lambda: "Errors" },
   { title: "Most overdue purge (seconds)", stat: "Maximum", own: ["PurgeOverdueSeconds"] },
   { title: "Paused for (seconds)", stat: "Maximum", own: ["PausedSeconds"] },
-  { title: "Number of tables in trouble", stat: "Maximum", own: ["TablesInTrouble"] },
+  { title: "Tables in trouble, and late tables", stat: "Maximum", own: ["TablesInTrouble", "LateTables"] },
 ];
 
 /** By table from the log, which costs only when someone looks. */

@@ -174,9 +174,9 @@ test("partition limits the adds, the drops and the listing, whatever the spellin
   const lists = lake.sandbox.requests.filter(
     ({ operation, input }) => operation === "ListObjectsV2" && input.Bucket === "b",
   );
-  expect(
-    lists.filter(({ input }) => /2025|month=02/.test(input.Prefix) || (!input.Delimiter && !input.MaxKeys)),
-  ).toEqual([]);
+  // Only a matching partition's own folder is listed whole, to see whether it is ready.
+  const isWhole = ({ Delimiter, MaxKeys, Prefix }) => !Delimiter && !MaxKeys && !/day=[12]\/$/.test(Prefix);
+  expect(lists.filter(({ input }) => /2025|month=02/.test(input.Prefix) || isWhole(input))).toEqual([]);
   expect((await lake.discover({ table: "db.t", partition: { year: 2062 } })).tables[0].warnings).toEqual([
     expect.stringContaining("No directory matches"),
   ]);

@@ -370,7 +370,7 @@ describe("alarms", () => {
     const topic = "arn:aws:sns:us-east-1:123456789012:pager";
     const { all } = stackOf({ ALARM_TOPIC: topic });
     expect(all("SNS::Topic")).toEqual([]);
-    expect(all("CloudWatch::Alarm")).toHaveLength(21);
+    expect(all("CloudWatch::Alarm")).toHaveLength(22);
     for (const { AlarmActions, AlarmDescription } of all("CloudWatch::Alarm")) {
       expect(AlarmActions).toEqual([topic]);
       const [, entry] = /run: (?:tablekeeper status|aws logs tail) .*runbook\.md#([\w-]+)/.exec(AlarmDescription);

@@ -22,7 +22,7 @@ export interface Comparison {
   contents: TableContents;
   /** What discovery would add. */
   fresh: PartitionDirectory[];
-  /** The same, but for the table's ready marker. */
+  /** The same, but not ready yet. */
   notReady: PartitionDirectory[];
   /** Folders that retention has dropped, and that stay out. */
   expired: PartitionDirectory[];
@@ -62,7 +62,9 @@ export async function readTable(
   const duplicates = plan.duplicateDirectories.filter((directory) => !isRegisteredAsFile(directory));
   const notReady: PartitionDirectory[] = [];
   for (const directory of plan.fresh) {
-    if (!contents.directories.get(directory.path)?.isReady) notReady.push(directory);
+    const { path, values } = directory;
+    if (await contents.readiness.whyNotReady(layout.root.child(path), values, contents.directories.get(path)))
+      notReady.push(directory);
     else if (fresh.has(directory.identity)) duplicates.push(directory);
     else fresh.set(directory.identity, directory);
   }

@@ -1,3 +1,4 @@
+import { noWrites, Readiness, type Writes } from "../../assess/readiness.js";
 import type { Aws } from "../../aws/aws.js";
 import { listObjects, type StoredObject } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
@@ -33,10 +34,7 @@ export class TableContents {
   /** Objects in no registered partition, and those that engines pass over because a name starts with `_` or a dot. */
   readonly unqueryable = new Volume();
   /** The partitions' directories that exist, by path. */
-  readonly directories = new Map<
-    string,
-    { directory: PartitionDirectory; bytes: number; lastWrite: number; isReady: boolean }
-  >();
+  readonly directories = new Map<string, { directory: PartitionDirectory; bytes: number } & Writes>();
   /** The registered paths that hold anything, and whether that includes a file which a query reads. */
   readonly occupied = new Map<string, boolean>();
   /** The folders with data that fit no partition, registered or not. A template is sought among them. */
@@ -54,6 +52,7 @@ export class TableContents {
     private readonly layout: Layout,
     private readonly tableLocations: PathIndex<string>,
     private readonly stagingNames: string[],
+    readonly readiness: Readiness,
   ) {}
 
   static async read(
@@ -63,7 +62,8 @@ export class TableContents {
     registered: Registered,
     tableLocations: PathIndex<string>,
   ): Promise<TableContents> {
-    const contents = new TableContents(table, layout, tableLocations, run.settings.stagingNames);
+    const readiness = new Readiness(run.aws, run.settings, table);
+    const contents = new TableContents(table, layout, tableLocations, run.settings.stagingNames, readiness);
     const paths = contents.registeredPaths;
     // A table without partitions is read from its root.
     if (layout.keys.length === 0) paths.add("");
@@ -111,16 +111,15 @@ export class TableContents {
     if (!isData) this.takeHidden(key, object);
   }
 
-  private takeInPartition(path: string, key: string, { size, modified }: StoredObject): void {
+  private takeInPartition(path: string, key: string, object: StoredObject): void {
     let entry = this.directories.get(path);
     if (!entry) {
       const directory = this.layout.classify(detached(path)) as PartitionDirectory;
-      entry = { directory, bytes: 0, lastWrite: 0, isReady: this.table.properties.readyMarker === undefined };
+      entry = { directory, bytes: 0, ...noWrites() };
       this.directories.set(directory.path, entry);
     }
-    entry.bytes += size;
-    entry.lastWrite = Math.max(entry.lastWrite, modified);
-    entry.isReady ||= key.slice(path.length) === this.table.properties.readyMarker;
+    entry.bytes += object.size;
+    this.readiness.note(entry, key.slice(path.length), object);
   }
 
   private takeStray({ path, reason }: { path: string; reason: Reason }, object: StoredObject): void {

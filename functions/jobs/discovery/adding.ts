@@ -20,16 +20,16 @@ import { whyAbovePartitions } from "../../table/misfits.js";
 import type { Table } from "../../table/table.js";
 import { layoutOf } from "../../table/table.js";
 
-/** Returns how many of those that it added to `registered` Glue refused. */
+/** Returns the identities of those that it added to `registered`, and that Glue refused. */
 export async function addFresh(
   work: Work,
   table: Table,
   registered: Registered,
   fresh: PartitionDirectory[],
-): Promise<number> {
+): Promise<string[]> {
   const { taken, failures } = await register(work, table, await readyOnes(work, table, fresh));
   for (const directory of taken) registered.add({ values: directory.values, location: prefixOf(table, directory).uri });
-  return failures.length;
+  return failures.map(({ directory }) => directory.identity);
 }
 
 /**

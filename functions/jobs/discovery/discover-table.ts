@@ -21,6 +21,8 @@ import { layoutOf } from "../../table/table.js";
 import { addFresh, reconsiderExpired, settleDuplicates, withoutPurged } from "./adding.js";
 import { dropPartitions, emptyOnes, retireRecords } from "./dropping.js";
 import { Findings } from "./findings.js";
+import { noteNewest } from "./newest.js";
+import { countReady, MAY_PASS } from "./ready.js";
 import { why } from "./reasons.js";
 import { followColumns } from "./repair.js";
 
@@ -29,7 +31,7 @@ export interface DiscoverRequest {
   partition?: PartitionFilter;
   mode?: Mode;
   force?: boolean;
-  /** The run fails unless a matching partition is in the catalog afterwards. */
+  /** The run fails unless a matching partition is in the catalog afterwards, and is ready to be read. */
   require?: boolean;
   /** As the caller asked, whatever the settings say. */
   dryRun?: boolean;
@@ -48,8 +50,9 @@ export class TableDiscovery {
   private readonly wanted: Wanted;
   private readonly mode: Mode;
   private readonly findings: Findings;
-  /** How many of the pass's registered partitions are not in the catalog after all. */
-  private absent = 0;
+  /** The pass's registered partitions that are not in the catalog after all: Glue refused them, or they were dropped. */
+  private readonly refused = new Set<string>();
+  private dropped = 0;
   /** Partitions whose directory is gone but that have another to move to. */
   private readonly rehomed = new Set<number>();
   private readonly stages = new Map<string, Stage>();
@@ -80,7 +83,13 @@ export class TableDiscovery {
       this.warnOfLeftAbove(pass);
       if (this.wanted.length === 0) await retireRecords(work, table, pass.unmetRecords());
       if (table.properties.followsColumns && !this.request.named) await followColumns(work, table, pass.registered);
-      if (this.request.named) this.countRegistered(pass);
+      await noteNewest(
+        work,
+        table,
+        pass.registered,
+        () => (this.wanted.length === 0 ? pass?.missing() : undefined) ?? [],
+      );
+      if (this.request.named) await this.answerCaller(pass);
     };
     await work
       .resumably(steps, () => pass?.checkpoint(signature, (index) => this.mayDrop(pass as Pass, index)))
@@ -120,7 +129,8 @@ export class TableDiscovery {
       }
       this.findings.see(range, (path) => pass.isTaken(path));
       if (this.mode !== "DROP") {
-        this.absent += await addFresh(work, table, pass.registered, await stillThere(plan.fresh));
+        for (const identity of await addFresh(work, table, pass.registered, await stillThere(plan.fresh)))
+          this.refused.add(identity);
         await reconsiderExpired(work, table, pass.registered, plan.expired, this.wanted.length > 0);
       }
       for (const index of await settleDuplicates(work, table, pass, plan.duplicateDirectories, this.request.named))
@@ -152,21 +162,32 @@ export class TableDiscovery {
   }
 
   /** From what the run read and wrote, since a second reading would double its cost and might lag behind its writes. */
-  private countRegistered(pass: Pass): void {
-    const { run, tally } = this.work;
-    let [before, after] = [0, 0];
-    for (let index = 0; index < pass.registered.size; index++) {
-      if (!this.isWanted(pass, index)) continue;
-      after++;
-      if (!pass.wasAdded(index)) before++;
-    }
-    tally.count("registered", after - this.absent);
-    if (!this.request.require) return;
-    const fail = (cause: Reason): void => tally.end("failed", why.noneRegistered(cause));
-    if (after === this.absent)
-      fail(this.mode === "DROP" ? why.dropModeAddsNothing() : this.findings.whyNoneAdded(this.table, tally));
+  private async answerCaller(pass: Pass): Promise<void> {
+    const { work, table, request, mode } = this;
+    const { registered } = pass;
+    const matching: number[] = [];
+    for (let index = 0; index < registered.size; index++) if (this.isWanted(pass, index)) matching.push(index);
+    const count = matching.length - this.refused.size - this.dropped;
+    work.tally.count("registered", count);
+    if (!request.require && (this.wanted.length === 0 || mode === "DROP")) return;
+
     // A pipeline that did not ask for a dry run would go on to query what is not there.
-    else if (run.dryRun && !this.request.dryRun && before === 0) fail(why.addedOnTrial());
+    const onTrial = new Set(work.run.dryRun && !request.dryRun ? matching.filter((index) => pass.wasAdded(index)) : []);
+    const missing = new Set(pass.missing());
+    const isThere = (index: number): boolean =>
+      !onTrial.has(index) && !missing.has(index) && !this.refused.has(registered.at(index).identity);
+    const unready = await countReady(work, table, registered, matching.filter(isThere));
+    if (!request.require || work.tally.countOf("ready") > 0) return;
+    const isRegistered = count > onTrial.size;
+    const cause =
+      onTrial.size > 0 ? why.addedOnTrial() : isRegistered ? (unready ?? whyNot.noOutput()) : this.whyNoneAdded();
+    const failure = isRegistered ? why.noneReady(cause) : why.noneRegistered(cause);
+    if (MAY_PASS.includes(cause.code)) work.tally.endNotYet(failure);
+    else work.tally.end("failed", failure);
+  }
+
+  private whyNoneAdded(): Reason {
+    return this.mode === "DROP" ? why.dropModeAddsNothing() : this.findings.whyNoneAdded(this.work.tally);
   }
 
   /** Such a partition has files under it, so it goes only by the command that the warning gives. */
@@ -202,7 +223,7 @@ export class TableDiscovery {
     if (drops.length === 0) return;
     const refusal = whyDropsRefused(table, { drops: drops.length, total: pass.total, sawKeys: pass.sawKeys }, request);
     if (refusal) return work.tally.end("refused", refusal);
-    this.absent += await dropPartitions(work, table, registered, drops, above);
+    this.dropped += await dropPartitions(work, table, registered, drops, above);
     const { retention } = table.properties;
     const isYoung = (index: number): boolean =>
       (retention ? (expiresAt(retention, registered.at(index)) ?? 0) : 0) > work.run.aws.now();

@@ -1,12 +1,15 @@
+import { lateFrom } from "../../assess/freshness.js";
 import { passSchema } from "../../assess/pass.js";
 import type { Rules } from "../../assess/rules.js";
 import { asksForDiscovery } from "../../assess/rules.js";
 import { digest } from "../../core/digest.js";
+import { HOUR } from "../../core/duration.js";
 import { type Reason, textOf } from "../../core/reason.js";
 import { surveyCatalog } from "../../runner/catalog.js";
 import { type Job, selectionOf, tableTarget } from "../../runner/job.js";
 import { storeLocationIndex } from "../../runner/location-index.js";
 import { runTable } from "../../runner/table-runner.js";
+import type { Newest } from "../../state/last-run.js";
 import type { Table } from "../../table/table.js";
 import { type DiscoverRequest, modeOf, TableDiscovery } from "./discover-table.js";
 import { why } from "./reasons.js";
@@ -41,10 +44,17 @@ export function discoveryJob(request: DiscoverRequest & { database?: string }): 
           isForced: force,
           checkpointSchema: passSchema,
           whySkipped,
-          spacingMs: (table) => table.properties.frequencyMs,
+          spacingMs: (table, lastRun) => spacingOf(table, lastRun?.newest, run.aws.now()),
           work: (work) => new TableDiscovery(work, work.rules.table as Table, request).run(),
         },
         tableTarget(target),
       ),
   };
+}
+
+/** Events may have added partitions since the last look, so a slow frequency must not make a table seem late. */
+function spacingOf(table: Table, newest: Newest | undefined, now: number): number | undefined {
+  const { frequencyMs } = table.properties;
+  if (frequencyMs === undefined || now <= (lateFrom(table, newest) ?? now)) return frequencyMs;
+  return newest?.isLate ? Math.min(frequencyMs, HOUR) : 0;
 }

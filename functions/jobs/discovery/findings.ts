@@ -1,6 +1,5 @@
 /** What a run has to say of a table as a whole, once its listing is done: the causes behind "nothing was added". */
 
-import { whyNotReady } from "../../assess/assess.js";
 import { why as whyNot } from "../../assess/reasons.js";
 import { DAY } from "../../core/duration.js";
 import type { Reason } from "../../core/reason.js";
@@ -42,8 +41,8 @@ export class Findings {
   }
 
   /** Why a run that adds left no matching partition in the catalog. */
-  whyNoneAdded(table: Table, tally: Tally): Reason {
-    const notReady = tally.countOf("notReady") > 0 && whyNotReady(table, false);
+  whyNoneAdded(tally: Tally): Reason {
+    const notReady = tally.firstReason("notReady");
     if (notReady) return notReady;
     if (tally.countOf("stayedExpired") > 0) return whyNot.stayedExpired();
     return this.taken ?? this.misfit() ?? whyMisspelled(this.layout, this.wanted) ?? why.nothingWritten();
@@ -52,7 +51,9 @@ export class Findings {
   /** Why a table has no partition although it has had folders for some time. A first load may still be under way. */
   whyNothingRegistered(table: Table, { run, tally }: Work, partitions: number): Reason | undefined {
     if (partitions > 0 || run.aws.now() - (table.createdAt ?? 0) < DAY) return undefined;
-    if (tally.countOf("notReady") > 1) return whyNotReady(table, false);
+    // Folders that only wait for their quiet time become ready by themselves.
+    const notReady = tally.countOf("notReady") > 1 ? tally.firstReason("notReady") : undefined;
+    if (notReady && !["spanNotOver", "notQuietYet"].includes(notReady.code)) return notReady;
     return this.stray && this.misfit();
   }
 

@@ -1,4 +1,4 @@
-import { messageOf } from "../../core/errors.js";
+import { messageOf, quoted } from "../../core/errors.js";
 import { because, type Reason, reasons } from "../../core/reason.js";
 import type { TableName } from "../../table/table.js";
 import { payloadFor } from "../../table/table.js";
@@ -21,8 +21,14 @@ export const why = reasons({
 
   // A run with `require`, and the causes of its failure.
   noneRegistered: (cause: Reason) => because("A partition is required, but the catalog has none that matches.", cause),
+  noneReady: (cause: Reason) =>
+    because("A partition is required, and none of those that match is ready to be read.", cause),
+  readinessUnknown: (location: string) => ({
+    cause: `The location ${quoted(location)} cannot be listed, so nothing shows that it has data.`,
+    remedy: "Allow s3:ListBucket there, or leave require out.",
+  }),
   nothingWritten: () => ({
-    cause: "No folder holds one.",
+    cause: "No folder has these values.",
     remedy: "Check the values, and that the data is written.",
   }),
   dropModeAddsNothing: () => ({ cause: "The mode is DROP, which adds nothing.", remedy: "Ask for the mode ADD." }),

@@ -12,6 +12,7 @@ import { fullName, layoutOf, type Table, type TableName } from "../../table/tabl
 import { groupArrivals } from "./arrivals.js";
 import type { Created } from "./event-shapes.js";
 import { type Fate, registerArrivals } from "./register-arrivals.js";
+import { foldersToVouchFor, isRootMarker } from "./root-marker.js";
 
 export interface Registration {
   tables: TableEntry[];
@@ -73,6 +74,10 @@ async function registerInTable(work: Work, name: TableName, events: Created[], n
   const rules = await lookUp(run, name);
   const [table, skipped] = [rules.table as Table, whyNothingAdded(rules)];
   if (skipped) return tally.end("skipped", skipped);
+
+  const markers = events.filter((event) => isRootMarker(table, event));
+  for (const arrivals of markers.length > 0 ? await foldersToVouchFor(work, table) : [])
+    for (const fate of (await registerArrivals(work, table, arrivals)).values()) noteFate(markers, fate);
 
   // A key is taken as it stands first, and as encoded only if that led to no new partition.
   const unsettled = new Set(events);

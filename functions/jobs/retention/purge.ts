@@ -3,9 +3,8 @@
  * which can take minutes; then each directory; and last, just before the deletion, the table and its partitions.
  */
 
-import { whyNotReady } from "../../assess/assess.js";
-import { hasReadyMarker } from "../../assess/circumstances.js";
 import type { CatalogLook } from "../../assess/purge-case.js";
+import { Readiness } from "../../assess/readiness.js";
 import { getPartitions, valuesKey } from "../../aws/partitions.js";
 import { inParallel, together } from "../../core/concurrency.js";
 import { known } from "../../core/fact.js";
@@ -151,10 +150,11 @@ export class Purges {
       table,
       partitions.map(({ values }) => values),
     );
+    const readiness = new Readiness(work.run.aws, work.run.settings, table);
     const steps = await inParallel(partitions, 32, async (partition): Promise<Step[]> => {
       if (shown.has(valuesKey(partition.values))) return [];
-      const hasMarker = await hasReadyMarker(work.run.aws, table, directoryOf({ partition }) as Prefix);
-      return whyNotReady(table, hasMarker) ? [] : [{ do: "add", partition, change: changeOf("added", { partition }) }];
+      const notReady = await readiness.whyNotReady(directoryOf({ partition }) as Prefix, partition.values);
+      return notReady ? [] : [{ do: "add", partition, change: changeOf("added", { partition }) }];
     });
     await work.apply(steps.flat());
   }

@@ -88,8 +88,8 @@ export const found = reasons({
     remedy: "tablekeeper status shows what is to be purged. tablekeeper restore brings them back.",
   }),
   awaitingMarker: (some: Some) => ({
-    cause: `The table's ready marker is not yet in ${sized(some, "folder")}. ${such(some)}`,
-    remedy: "If its job has ended, write the marker.",
+    cause: `The table's ready marker or quiet time still keeps out ${sized(some, "folder")}. ${such(some)}`,
+    remedy: "tablekeeper explain, given a folder, says what that folder waits for.",
   }),
   referencesUnread: ({ part, problem }: { part: string; problem: string }) => ({
     cause: `A prefix that is listed here may be in use, since the references of ${part} could not be read. ${problem}`,

@@ -1,6 +1,10 @@
+import { describeDuration, isoTime, roughly } from "../../core/duration.js";
 import type { Reason } from "../../core/reason.js";
-import { reasons } from "../../core/reason.js";
-import { DISCOVER, PERIOD } from "../../table/properties.js";
+import { because, reasons } from "../../core/reason.js";
+import type { Newest } from "../../state/last-run.js";
+import { describeFilter, filterFor } from "../../table/partition-filter.js";
+import { DISCOVER, FRESHNESS, PERIOD } from "../../table/properties.js";
+import type { Table } from "../../table/table.js";
 
 const checkTimer = (job: string): string =>
   `Check that the timer of ${job}-partitions is on, that its queue drains, and that it is no dry run.`;
@@ -29,6 +33,17 @@ export const why = reasons({
     cause: `The table still has a period, but nothing of it expires any more. ${obstacle.wording().cause}`,
     remedy: `If this is meant, remove ${PERIOD}.`,
   }),
+  late: ({ table, partition, lateMs, owner }: { table: Table; lateMs: number; owner?: string } & Newest) => {
+    const { timestamp, freshnessMs = 0 } = table.properties;
+    const newest = partition
+      ? `Its newest partition with data, ${describeFilter(filterFor(table, partition.values))}, ${timestamp ? "ended" : "was created"} at ${isoTime(partition.at)}`
+      : "It has never had a partition with data";
+    return {
+      cause: `The table is ${roughly(lateMs)} late. ${newest}, and ${FRESHNESS} is ${describeDuration(freshnessMs)}.`,
+      remedy: `${owner ? `Ask its owner, ${owner}, to check` : "Check"} the job that writes the table.`,
+    };
+  },
+  freshnessUnwatched: (off: Reason) => because(`The table has ${FRESHNESS}, but no timer looks at it.`, off),
   purgeOverdue: (at: string) => ({ cause: `A purge has been due since ${at}.`, remedy: DRY_RUN }),
   purgeWaiting: ({ at, reason }: { at: string; reason: string }) => ({
     cause: `A purge has been due since ${at}, and waits. ${reason}`,

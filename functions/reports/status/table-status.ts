@@ -1,7 +1,8 @@
+import { lateFrom } from "../../assess/freshness.js";
 import type { Attribution, Rules } from "../../assess/rules.js";
 import { attributionOf, policyProblems } from "../../assess/rules.js";
 import { once, together } from "../../core/concurrency.js";
-import { DAY, isoTime } from "../../core/duration.js";
+import { DAY, isoTime, SECOND } from "../../core/duration.js";
 import { reasonUnlessStopped } from "../../core/errors.js";
 import { valueIfKnown } from "../../core/fact.js";
 import type { Prefix } from "../../core/prefix.js";
@@ -12,9 +13,9 @@ import { hasTable } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import { readTableLease } from "../../runner/table-lock.js";
 import { type JobName, stateAddress } from "../../state/addresses.js";
-import { concernsAt, readLastRun, textOfStored } from "../../state/last-run.js";
+import { concernsAt, type Newest, readLastRun, textOfStored } from "../../state/last-run.js";
 import { misspelledProperties, propertyProblems } from "../../table/property-problems.js";
-import { fullName } from "../../table/table.js";
+import { fullName, type Table } from "../../table/table.js";
 import { whyOptInLost } from "../lapses.js";
 import { JOBS } from "../select-tables.js";
 import { settingsOf, type TableSettings } from "../table-settings.js";
@@ -37,6 +38,8 @@ export interface TableStatus extends Attribution {
   lease?: { holder: string };
   /** Absent if its drop records could not be read. */
   purges?: PurgeCounts;
+  /** Present while the table is late, by its `tablekeeper.freshness`. `newest` is absent if it has never had data. */
+  late?: { since: string; seconds: number; newest?: { values: string[]; location: string; at: string } };
   /** Whatever needs a person, each with its remedy. */
   trouble: string[];
   /** The code of each line of `trouble`, in the same order. */
@@ -94,6 +97,18 @@ export async function readTableStatus(
   const lastRunOf = Object.fromEntries(
     subject.jobs.map((job) => [job, once(() => readLastRun(run.aws, stateAddress.lastRun(state, job, name)))]),
   );
+  const noteLateness = (watched: Table, newest: Newest | undefined): Reason[] => {
+    const [from, now] = [lateFrom(watched, newest), run.aws.now()];
+    // Data may have come since the last look, so a table that no look has found late gets the timer's allowance.
+    if (from === undefined || now <= from + (newest?.isLate ? 0 : staleAfterMs)) return [];
+    const { partition } = newest ?? {};
+    status.late = {
+      since: isoTime(from),
+      seconds: Math.floor((now - from) / SECOND),
+      newest: partition && { values: partition.values, location: partition.location, at: isoTime(partition.at) },
+    };
+    return [why.late({ table: watched, partition, lateMs: now - from, owner: status.owner })];
+  };
   const readRun = async (job: JobName): Promise<Reason[]> => {
     const last = await lastRunOf[job]?.();
     const allowedMs = timers[job];
@@ -108,6 +123,7 @@ export async function readTableStatus(
     const lostOptIn = whyOptInLost(rules, last);
     return [
       ...(lostOptIn ? [lostOptIn] : []),
+      ...(job === "discover" && isOnTimer ? noteLateness(table, last.newest) : []),
       ...(allowedMs === undefined ? [] : concernsAt(last, run.aws.now())).map(({ code, wording }) =>
         worded(code, wording),
       ),
@@ -147,6 +163,7 @@ export async function readTableStatus(
   const parts = await together(...[...JOBS.map(readRun), readLease(), readRecords()].map((it) => it.catch(asTrouble)));
   const trouble = [
     ...(isManaged ? [...propertyProblems(table), ...misspelledProperties(table)] : []),
+    ...(table?.properties.freshnessMs && discovery.off ? [why.freshnessUnwatched(discovery.off)] : []),
     ...policyProblems(rules),
     ...parts.flat(),
   ];

@@ -94,6 +94,18 @@ describe("alarms", () => {
     expect(seen).toEqual([false, false, true, true, false]);
   });
 
+  it("tell of a late table by an alarm of its own, and of no pipeline that asks too early", async () => {
+    const account = await deploy(packages.defaults);
+    const table = orders(account, { "tablekeeper.freshness": "1h" }).put("dt=1/f");
+    await account.pass(55);
+    await account.invoke("discover-partitions", { table: table.name, partition: { dt: "2" }, require: true });
+    await account.pass(130);
+    expect(account.firing()).toEqual(["expire-partitions-late-tables"]);
+    table.put("dt=2/f");
+    await account.pass(60);
+    expect(account.firing()).toEqual([]);
+  });
+
   it("tell of a message that is stuck, and then of its dead letter", async () => {
     const account = await deploy(packages.defaults);
     account.sandbox.sqs.enqueue("tablekeeper-prod-register-objects", "not an event");

@@ -1,0 +1,107 @@
+/** When a folder is ready to be read. Nothing registers a folder before then, so a partition in the catalog is ready. */
+
+import type { Aws } from "../aws/aws.js";
+import { findObject, listObjects, type StoredObject } from "../aws/listing.js";
+import type { Prefix } from "../core/prefix.js";
+import type { Reason } from "../core/reason.js";
+import type { Settings } from "../core/settings.js";
+import { findFileAt } from "../listing/location-kind.js";
+import { isDataFile } from "../table/data-file.js";
+import { QUIET_FOR, READY_MARKER } from "../table/properties.js";
+import { isStagingName } from "../table/staging-names.js";
+import { placesOf, type Table } from "../table/table.js";
+import { endOfSpan } from "../table/value-time.js";
+import { why } from "./reasons.js";
+
+/** What a writer leaves when it has finished, even for a day with no rows. */
+const SUCCESS = "_SUCCESS";
+
+/** What a folder's objects say of its writers. Times are epoch milliseconds, and 0 stands for never. */
+export interface Writes {
+  lastWrite: number;
+  lastStagingWrite: number;
+  /** Whether it has a data file, or the `_SUCCESS` of a writer that had no rows. */
+  hasOutput: boolean;
+  hasMarker: boolean;
+}
+
+export const noWrites = (): Writes => ({ lastWrite: 0, lastStagingWrite: 0, hasOutput: false, hasMarker: false });
+
+export function hasReadinessRule({ properties: { readyMarker, rootMarker, quietMs, bad } }: Table): boolean {
+  return readyMarker !== undefined || rootMarker !== undefined || quietMs !== undefined || bad.has(QUIET_FOR);
+}
+
+/** Judges the folders of one table, for one plan. */
+export class Readiness {
+  private readonly rootMarkers = new Map<string, Promise<number | undefined>>();
+
+  constructor(
+    private readonly aws: Aws,
+    private readonly settings: Settings,
+    private readonly table: Table,
+  ) {}
+
+  /** `name` is the object's key from the folder on. */
+  note(writes: Writes, name: string, { key, modified }: StoredObject): void {
+    const isStaged = (folder: string): boolean => isStagingName(folder, this.settings.stagingNames);
+    writes.lastWrite = Math.max(writes.lastWrite, modified);
+    if (name.split("/").slice(0, -1).some(isStaged))
+      writes.lastStagingWrite = Math.max(writes.lastStagingWrite, modified);
+    writes.hasMarker ||= name === this.table.properties.readyMarker;
+    writes.hasOutput ||= name === SUCCESS || (name !== "" && isDataFile(key, name));
+  }
+
+  /** Why a folder may not be added yet. A caller that has listed the folder passes its `writes`, and saves the requests. */
+  async whyNotReady(directory: Prefix, values: string[], writes?: Writes): Promise<Reason | undefined> {
+    const { aws, table } = this;
+    const { readyMarker, rootMarker, quietMs, timestamp, bad } = table.properties;
+    const unreadable = bad.get(READY_MARKER) ?? bad.get(QUIET_FOR);
+    if (unreadable) return unreadable;
+    if (readyMarker && !(writes?.hasMarker ?? (await findObject(aws, directory.object(readyMarker)))))
+      return why.notReady(readyMarker);
+    if (!rootMarker && !quietMs) return undefined;
+
+    const spanEnd = (quietMs && timestamp && endOfSpan(timestamp, values, directory.location)) || 0;
+    if (quietMs && aws.now() < spanEnd + quietMs) return why.spanNotOver({ spanEnd, quietMs });
+    // The marker is read before the folder, so a file that is written in between is seen, and is not vouched for.
+    const markedAt = rootMarker ? await this.rootMarkerOver(directory, rootMarker) : undefined;
+    if (rootMarker && markedAt === undefined) return why.awaitsRootMarker(rootMarker);
+    const whyBusy = ({ lastWrite, lastStagingWrite }: Writes): Reason | undefined => {
+      if (rootMarker && lastWrite > (markedAt ?? 0)) return why.awaitsRootMarker(rootMarker);
+      if (!quietMs) return undefined;
+      if (aws.now() < lastWrite + quietMs) return why.notQuietYet({ lastWrite, quietMs });
+      // A task can run for hours without a write, so a staging folder is in use until the cleaner would remove it.
+      const idleAt = lastStagingWrite + this.settings.stagingMaxIdleMs;
+      return lastStagingWrite > 0 && aws.now() < idleAt ? why.stagingInUse(idleAt) : undefined;
+    };
+    const seen = writes ?? (await this.list(directory, (soFar) => whyBusy(soFar) !== undefined));
+    return whyBusy(seen) ?? (seen.hasOutput ? undefined : why.noOutput());
+  }
+
+  /** Why a pipeline may not read a registered partition yet. Unlike adding it, that always takes some output. */
+  async whyNotReadable(directory: Prefix, values: string[]): Promise<Reason | undefined> {
+    const { rootMarker, quietMs } = this.table.properties;
+    const notReady = await this.whyNotReady(directory, values);
+    if (notReady || rootMarker || quietMs) return notReady;
+    return (await this.list(directory, ({ hasOutput }) => hasOutput)).hasOutput ? undefined : why.noOutput();
+  }
+
+  private async list(directory: Prefix, isEnough: (writes: Writes) => boolean): Promise<Writes> {
+    const writes = noWrites();
+    for await (const page of listObjects(this.aws, directory)) {
+      for (const object of page) this.note(writes, object.key.slice(directory.key.length), object);
+      if (isEnough(writes)) break;
+    }
+    // A partition's location may be a single file.
+    const file = writes.lastWrite === 0 && (await findFileAt(this.aws, directory));
+    return file ? { ...writes, lastWrite: file.modified, hasOutput: true } : writes;
+  }
+
+  private rootMarkerOver(directory: Prefix, name: string): Promise<number | undefined> {
+    const places = placesOf(this.table);
+    const root = places.find((place) => place.contains(directory)) ?? (places[0] as Prefix);
+    const time = this.rootMarkers.get(root.uri) ?? findObject(this.aws, root.object(name)).then((it) => it?.modified);
+    this.rootMarkers.set(root.uri, time);
+    return time;
+  }
+}
