@@ -88,7 +88,7 @@ export class Pass {
     return this.customPaths.get(path.endsWith("/") ? path : `${path}/`);
   }
 
-  plan(range: Placement[]): RangePlan {
+  plan(range: Iterable<Placement>): RangePlan {
     const plan: RangePlan = { strays: [], fresh: [], expired: [], duplicateDirectories: [], taken: [] };
     for (const placed of range) {
       this.sawKeys = true;

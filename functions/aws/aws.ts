@@ -53,6 +53,7 @@ interface Shared {
 
 const DEFAULT_ATTEMPTS = 10;
 const DEFAULT_TIMEOUT = 30 * SECOND;
+const MOST_TIMEOUTS_OF_A_LOOK = 3;
 const FIRST_BACK_OFF = 100;
 const LONGEST_BACK_OFF = 10 * SECOND;
 
@@ -110,9 +111,12 @@ export class Aws {
   }
 
   async call<O extends Operation>(operation: O, input: Input<O>, call: CallOptions<O>): Promise<Reply<O>> {
-    for (let attempt = 1; ; attempt++) {
+    for (let [attempt, timeouts] = [1, 0]; ; attempt++) {
       const result = await this.attempt(operation, input, call);
       if ("output" in result) return result;
+      // Someone waits for a report, and a call that hangs must not hold it up for minutes.
+      if (this.options.readOnly && result.code === "TimeoutError" && ++timeouts === MOST_TIMEOUTS_OF_A_LOOK)
+        throw new AwsError(operation, call.resource, result);
       if (isThrottling(result) && attempt >= this.attempts) throw throttled(operation, call.resource);
       if (!isRetryable(result) || attempt >= this.attempts) throw new AwsError(operation, call.resource, result);
       await this.backOff(attempt);
@@ -122,7 +126,22 @@ export class Aws {
   async backOff(attempt: number): Promise<void> {
     const ms = this.clock.random() * Math.min(LONGEST_BACK_OFF, FIRST_BACK_OFF * 2 ** (attempt - 1));
     if (ms >= this.timeLeft()) throw new OutOfTime();
-    await sleep(this.clock, ms);
+    await this.unlessInterrupted((resolve) => this.clock.after(ms, () => resolve(undefined)));
+  }
+
+  /** A run that cannot write has nothing to put in order, so an interruption ends its waits at once. */
+  private unlessInterrupted<Result>(
+    start: (resolve: (result: Result) => void, reject: (error: unknown) => void) => () => void,
+  ): Promise<Result> {
+    if (!this.options.readOnly) return new Promise((resolve, reject) => void start(resolve, reject));
+    let unlisten = (): void => {};
+    return new Promise<Result>((resolve, reject) => {
+      const stop = start(resolve, reject);
+      unlisten = this.deadline.onInterrupt(() => {
+        reject(new OutOfTime());
+        stop();
+      });
+    }).finally(() => unlisten());
   }
 
   private timeLeft(): number {
@@ -158,6 +177,7 @@ export class Aws {
         this.shared.date = reply.date;
         return reply;
       } catch (error) {
+        if (error instanceof OutOfTime) throw error;
         fault = faultOf(error);
         if (isThrottling(fault)) {
           this.noteThrottling();
@@ -189,13 +209,17 @@ export class Aws {
     const ms = Math.min(this.options.timeoutMs ?? DEFAULT_TIMEOUT, this.timeLeft());
     const abort = new AbortController();
     const options = { signal: abort.signal, maxBytes: call.maxBytes, location: call.resource };
-    return new Promise((resolve, reject) => {
+    return this.unlessInterrupted((resolve, reject) => {
       const sent = this.options.send(operation, input, options);
       const cancel = this.clock.after(ms, () => {
         reject(faultError("TimeoutError", `no reply within ${Math.round(ms)} ms`));
         abort.abort();
       });
       sent.then(resolve, reject).finally(cancel);
+      return () => {
+        cancel();
+        abort.abort();
+      };
     });
   }
 }

@@ -2,13 +2,15 @@ import type { Output } from "./send.js";
 
 type Listed = Pick<Output<"ListObjectsV2">, "Contents" | "CommonPrefixes">;
 
+type StorageClass = NonNullable<Listed["Contents"]>[number]["StorageClass"];
+
 const QUOTE = '(?:&quot;|&#34;|")';
 /** A key as S3 writes it when keys are URL-encoded, which leaves nothing in it for XML to escape. */
 const KEY = "([!-%'-;=?-~]+)";
 const OBJECT = new RegExp(
   `<Contents><Key>${KEY}</Key><LastModified>(\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\d(?:\\.\\d{3})?Z)</LastModified>` +
     `<ETag>${QUOTE}([\\w-]+)${QUOTE}</ETag>(?:<Checksum(?:Algorithm|Type)>\\w+</Checksum(?:Algorithm|Type)>)*` +
-    "<Size>(\\d+)</Size>(?:<StorageClass>\\w+</StorageClass>)?</Contents>",
+    "<Size>(\\d+)</Size>(?:<StorageClass>(\\w+)</StorageClass>)?</Contents>",
   "y",
 );
 const FOLDER = new RegExp(`<CommonPrefixes><Prefix>${KEY}</Prefix></CommonPrefixes>`, "y");
@@ -20,11 +22,17 @@ const FOLDER = new RegExp(`<CommonPrefixes><Prefix>${KEY}</Prefix></CommonPrefix
 export function takeEntries(xml: string): { taken: Listed; rest: string } {
   // A comment or a CDATA section could hold something that only looks like an entry.
   if (xml.includes("<!")) return { taken: {}, rest: xml };
-  const [Contents, between] = takeList(xml, "Contents", OBJECT, ([, Key, modified = "", etag, size]) => {
+  const [Contents, between] = takeList(xml, "Contents", OBJECT, ([, Key, modified = "", etag, size, storageClass]) => {
     const LastModified = new Date(modified);
     return Number.isNaN(Number(LastModified))
       ? undefined
-      : { Key, LastModified, ETag: `"${etag}"`, Size: Number(size) };
+      : {
+          Key,
+          LastModified,
+          ETag: `"${etag}"`,
+          Size: Number(size),
+          ...(storageClass && { StorageClass: storageClass as StorageClass }),
+        };
   });
   const [CommonPrefixes, rest] = takeList(between, "CommonPrefixes", FOLDER, ([, Prefix]) => ({ Prefix }));
   return { taken: { ...(Contents && { Contents }), ...(CommonPrefixes && { CommonPrefixes }) }, rest };

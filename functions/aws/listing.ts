@@ -10,6 +10,7 @@ export interface StoredObject {
   /** Epoch milliseconds. For a multipart object, when its upload began. */
   modified: number;
   size: number;
+  storageClass?: string;
 }
 
 export interface ListRequest {
@@ -78,6 +79,7 @@ function decodePage(output: Output<"ListObjectsV2">): Omit<Page, "more"> {
     etag: object.ETag ?? "",
     modified: Number(object.LastModified),
     size: object.Size ?? 0,
+    storageClass: object.StorageClass,
   }));
   return {
     objects,

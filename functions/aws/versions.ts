@@ -12,6 +12,7 @@ export interface OldVersion {
   key: string;
   size: number;
   modified: number;
+  storageClass?: string;
   /** When it was overwritten or deleted, which is when a lifecycle rule starts counting. */
   replacedAt: number;
   /** How many old versions of its key are newer. Delete markers are not counted. */
@@ -30,11 +31,11 @@ export async function* listOldVersions(aws: Aws, start: Address): AsyncGenerator
     const input = { Bucket: start.bucket, Prefix: start.key, EncodingType: "url" as const, ...from };
     const { output, date } = await aws.call("ListObjectVersions", input, { resource, isWhole });
     const page: OldVersion[] = [];
-    for (const { key, size, modified, isLatest } of newestFirst(output)) {
+    for (const { key, size, modified, storageClass, isLatest } of newestFirst(output)) {
       const successor = previous?.key === key ? previous : undefined;
       const isOld = !isLatest && size !== undefined;
       const newer = successor?.old ?? 0;
-      if (isOld) page.push({ key, size, modified, replacedAt: successor?.modified ?? date, newer });
+      if (isOld) page.push({ key, size, modified, storageClass, replacedAt: successor?.modified ?? date, newer });
       previous = { key, modified, old: newer + Number(isOld) };
     }
     yield page;
@@ -56,11 +57,12 @@ function isWhole({ IsTruncated, Versions = [] }: Output<"ListObjectVersions">): 
 
 /** The SDK gives versions and delete markers in two lists. A marker has no size. */
 function newestFirst({ Versions = [], DeleteMarkers = [], EncodingType }: Output<"ListObjectVersions">) {
-  const markers = DeleteMarkers.map((marker) => ({ ...marker, Size: undefined }));
+  const markers = DeleteMarkers.map((marker) => ({ ...marker, Size: undefined, StorageClass: undefined }));
   return [...markers, ...Versions.map((version) => ({ ...version, Size: version.Size ?? 0 }))]
-    .map(({ Key, Size, LastModified, IsLatest }) => ({
+    .map(({ Key, Size, LastModified, StorageClass, IsLatest }) => ({
       key: decodeKey(Key, EncodingType),
       size: Size,
+      storageClass: StorageClass,
       modified: Number(LastModified),
       isLatest: IsLatest === true,
     }))

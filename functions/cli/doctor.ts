@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { Aws } from "../aws/aws.js";
 import { InputError } from "../core/errors.js";
+import { BucketRules } from "../reports/bucket-rules.js";
 import { type DoctorContext, diagnose, type FunctionIdentity } from "../reports/doctor/doctor.js";
 import { type DoctorFinding, examine, fail, type Verdict } from "../reports/doctor/finding.js";
 import { type FunctionName, lakeStatements } from "../runtime/grants.js";
@@ -10,6 +11,7 @@ import type { Scope } from "../table/scope.js";
 import { demandState } from "./connection.js";
 import { checkStage } from "./doctor-stage.js";
 import { inspect } from "./inspection.js";
+import { listingOnly } from "./listing-only.js";
 import { withExamples, withLakeOptions } from "./options.js";
 import { columns, counted } from "./printable.js";
 import { readScope, warnOfUnmet, withScope } from "./scope-option.js";
@@ -87,6 +89,7 @@ function contextOf(host: Host, scope: Scope, { dryRun, probe }: DoctorRequest): 
     discover,
     expire: identity("expire-partitions"),
     scratch: identity("clean-scratch"),
+    buckets: new BucketRules(startRun("discover-partitions", listingOnly(host), true).aws),
     own: new Aws({ send: host.sendAs([]), clock: host.clock, attempts: settings.attempts }),
     // A first deployment has DRY_RUN set, and is just when someone asks for the probe.
     probe: probe ? "full" : dryRun || settings.dryRun ? "none" : "marker",

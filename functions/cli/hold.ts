@@ -7,6 +7,7 @@ import { holdDeletions } from "../runtime/hold-deletions.js";
 import type { Host } from "../runtime/host.js";
 import { readSettings } from "../runtime/settings.js";
 import { connected, demandState } from "./connection.js";
+import { lifecycleWarnings } from "./hold-risks.js";
 import { holdLines, scopeOf } from "./holds-text.js";
 import { checkPayload, givenFields } from "./job-command.js";
 import { dryRunOption, type JobOptions, single, tableArgument, withExamples, withLakeOptions } from "./options.js";
@@ -85,7 +86,12 @@ export function printHolds(terminal: Terminal, { json, dryRun }: JobOptions, rep
 async function place(terminal: Terminal, options: JobOptions, payload: Record<string, unknown>): Promise<void> {
   if (payload.reason === undefined) throw new InputError(NEEDS_REASON);
   checkPayload(payload);
-  const ask = (host: Host): Promise<Report> => askHolds(host, { ...payload, dryRun: options.dryRun });
+  const ask = async (host: Host): Promise<Report> => {
+    const placed = await askHolds(host, { ...payload, dryRun: options.dryRun });
+    const [hold] = placed.holds ?? [];
+    const risks = hold && !hold.all ? await lifecycleWarnings(host, hold) : [];
+    return risks.length > 0 ? { ...placed, warnings: [...(placed.warnings ?? []), ...risks] } : placed;
+  };
   const report = await connected(terminal, options, ask, { runs: "hold-deletions", isPause: payload.all === true });
   const lines = (report.holds ?? []).flatMap((hold) => {
     const what = `${scopeOf(hold)}${hold.until ? ` until ${hold.until}` : ""}`;

@@ -22,6 +22,7 @@ export function inspect<Result extends object>(
       const result = await connected(terminal, options, (host) => look({ ...host, interrupt }), purpose);
       if (options.json) terminal.printJson(result);
       else terminal.print(linesOf(result));
+      if (interrupt.aborted) terminal.exitCode = interrupt.reason;
       return result;
     } catch (error) {
       if (!(error instanceof OutOfTime && interrupt.aborted)) throw error;

@@ -6,25 +6,15 @@ import { tidy } from "../core/typed-text.js";
 import { verifyAbsence } from "../reports/verify/absence.js";
 import type { CountedFinding, TableVerdict } from "../reports/verify/ledger.js";
 import { isOnlyNamed, type Verification, verify } from "../reports/verify/verify.js";
-import { s3Arn } from "../runtime/grants.js";
 import { type Host, startRun } from "../runtime/host.js";
 import { demandState } from "./connection.js";
 import { inspect } from "./inspection.js";
+import { listingOnly } from "./listing-only.js";
 import { single, withExamples, withLakeOptions } from "./options.js";
 import { partitionOption, readPartitionOption } from "./partition-option.js";
 import { counted } from "./printable.js";
 import { attributionLines, ownerOption, readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
-
-/** All that it asks of a lake's bucket. None of them reads an object. */
-const ACTIONS = [
-  "s3:ListBucket",
-  "s3:ListBucketVersions",
-  "s3:ListBucketMultipartUploads",
-  "s3:GetBucketVersioning",
-  "s3:GetLifecycleConfiguration",
-  "s3:GetBucketObjectLockConfiguration",
-];
 
 const OF_AGE = { label: "OVERDUE", clear: "Nothing is overdue.", total: "with overdue data" };
 const OF_VALUES = { label: "STILL THERE", clear: "Nothing is left.", total: "with data left" };
@@ -40,7 +30,7 @@ export function addVerify(program: Command, terminal: Terminal): void {
       const request = { ...readScope(typed, database), owner, olderThanMs: olderThan && readAge(olderThan) };
       const partition = readPartitionOption(values);
       const look = (host: Host): Promise<Verification> => {
-        const run = startRun("discover-partitions", listingOnly(host), true);
+        const run = startRun("discover-partitions", listingOnly(host, "tablekeeper-verify"), true);
         return partition
           ? verifyAbsence(run, demandState(run.settings.state), request, partition)
           : verify(run, request);
@@ -48,7 +38,7 @@ export function addVerify(program: Command, terminal: Terminal): void {
       const words = partition ? OF_VALUES : OF_AGE;
       const verification = await inspect(terminal, options, look, (result) => verificationLines(result, words));
       if (verification) warnOfUnmet(terminal, request.pattern);
-      if (verification?.passed === false) terminal.exitCode = EXIT.failed;
+      if (verification?.passed === false) terminal.exitCode ||= EXIT.failed;
     });
   withExamples(
     withLakeOptions(command),
@@ -64,20 +54,6 @@ function readAge(typed: string): number {
   throw new InputError(
     `${quoted(typed)} is no clear period. Give a number above zero and its unit, such as 90d: m means minutes.`,
   );
-}
-
-/** No function's session policy shows versions, so each of `ROLES` is assumed under one of this command's own. */
-function listingOnly(host: Host): Host {
-  const sendAs: Host["sendAs"] = (identities) =>
-    host.sendAs(
-      identities.map(({ prefix, role }) => {
-        if (!role) return { prefix };
-        const Resource = [s3Arn(role.arn.split(":")[1] ?? "aws", prefix.bucket)];
-        const policy = { Version: "2012-10-17", Statement: [{ Effect: "Allow", Action: ACTIONS, Resource }] };
-        return { prefix, role: { ...role, sessionName: "tablekeeper-verify", policy: JSON.stringify(policy) } };
-      }),
-    );
-  return { ...host, sendAs };
 }
 
 function findingLines(

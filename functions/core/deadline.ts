@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Clock } from "./clock.js";
 import { MINUTE } from "./duration.js";
 import { OutOfTime } from "./errors.js";
@@ -17,6 +18,16 @@ export class Deadline {
   ) {
     this.end = clock.monotonic() + allowedMs;
     this.margin = Math.min(allowedMs / 4, MINUTE);
+  }
+
+  /** Calls `action` at an interruption, or at once if one has come. Returns the function that cancels this. */
+  onInterrupt(action: () => void): () => void {
+    const { interrupt } = this;
+    if (!interrupt) return () => {};
+    if (interrupt.aborted) action();
+    setMaxListeners(0, interrupt);
+    interrupt.addEventListener("abort", action);
+    return () => interrupt.removeEventListener("abort", action);
   }
 
   get wasInterrupted(): boolean {

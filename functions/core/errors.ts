@@ -62,8 +62,13 @@ export function quoted(text: string): string {
   return JSON.stringify(text.length > 120 ? `${text.slice(0, 120)}…` : text);
 }
 
+/** Whether the whole run has to end, at its deadline or by an interruption. Throttling may be of one table alone. */
+export function isStop(error: unknown): boolean {
+  return error instanceof OutOfTime && !(error instanceof Throttled);
+}
+
 /** In a report, one table's failure is a finding about that table. An interruption ends the whole command. */
 export function reasonUnlessStopped(error: unknown): Reason {
-  if (error instanceof OutOfTime) throw error;
+  if (isStop(error)) throw error;
   return reasonOf(error);
 }

@@ -5,7 +5,7 @@ import { attributionOf, looksWiped, policyProblems, whyOutsidePatterns } from ".
 import { together } from "../core/concurrency.js";
 import { digest } from "../core/digest.js";
 import { HOUR, MINUTE } from "../core/duration.js";
-import { InputError, OutOfTime, Throttled } from "../core/errors.js";
+import { InputError, isStop, OutOfTime } from "../core/errors.js";
 import type { Reason } from "../core/reason.js";
 import type { Count } from "../core/report.js";
 import { Tally } from "../core/tally.js";
@@ -66,7 +66,7 @@ export async function runTable<Checkpoint extends object>(
   try {
     await runner.attemptUntilSettled();
   } catch (error) {
-    if (error instanceof OutOfTime && !(error instanceof Throttled)) tally.unfinished = true;
+    if (isStop(error)) tally.unfinished = true;
     else if (error instanceof TableBusy || isOutdated(error)) tally.end("skipped", error.reason);
     else tally.fail(error);
     if (error instanceof TableBusy) runner.forget();

@@ -3,6 +3,7 @@ import { cpus, tmpdir, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { Argument, program } from "commander";
 import { bundleFunctions } from "../../infra/bundle.js";
+import { benchAudit } from "./audit.js";
 import { benchLook, benchOutsidePartitions, benchSelection, benchThrottled, benchWideTables } from "./limits.js";
 import { benchLargePartition, benchLargePurges, benchPurge, benchRestoreOne } from "./retention.js";
 import { benchGrowth, benchLargeRestore, benchLargeSession, benchLargeTable, benchShortInvocations } from "./scale.js";
@@ -22,6 +23,7 @@ const PARTS = {
   "start-up": benchStartUp,
   growth: benchGrowth,
   short: benchShortInvocations,
+  audit: (dist, { size }) => benchAudit(dist, size),
   table: (dist, { size }) => benchLargeTable(dist, size),
   expire: (dist, { size }) => benchLargeTable(dist, size, true),
   restore: (dist, { size }) => benchLargeRestore(dist, size),
@@ -38,7 +40,7 @@ program
   .option("--no-trino", "time only tablekeeper, which needs no micromamba")
   .option(
     "--size <count>",
-    "partitions in `table`, `expire`, `restore` and `references`, objects in `session`",
+    "partitions in `audit`, `table`, `expire`, `restore` and `references`, objects in `session`",
     Number,
     1_000_000,
   )

@@ -183,7 +183,7 @@ describe("doctor", () => {
     const { sendAs } = lake.host();
     expect(await problemsOf(lake, { sendAs })).toEqual([]);
     const sessions = lake.sandbox.requests.filter(({ operation }) => operation === "AssumeRole");
-    expect(sessions.map(({ input }) => input.RoleSessionName).sort()).toEqual(
+    expect([...new Set(sessions.map(({ input }) => input.RoleSessionName))].sort()).toEqual(
       matching(/clean-scratch$/, /discover-partitions$/, /expire-partitions$/),
     );
     lake.sandbox.fail("AssumeRole", new ServiceError("AccessDenied", 403), { times: 99 });

@@ -6,6 +6,7 @@ import { counted } from "../printable.js";
 const MARKS: Record<DayState, { mark: string; label: string }> = {
   registered: { mark: "•", label: "registered" },
   gap: { mark: "", label: "gap" },
+  notDue: { mark: "", label: "nothing due" },
   unregistered: { mark: "+", label: "not registered" },
   empty: { mark: "○", label: "no data" },
   expiring: { mark: "×", label: "would expire" },

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import Mustache from "mustache";
 import type { Audit } from "../../reports/audit/audit.js";
 import { SEVERITIES } from "../../reports/audit/findings.js";
-import type { TableAudit } from "../../reports/audit/table-audit.js";
+import type { CountName, TableAudit } from "../../reports/audit/table-audit.js";
 import { commandFor } from "../advice.js";
 import { counted, describeBytes, printable } from "../printable.js";
 import { describeCount, describeOrphans, describeStanding, SHOWN, settingsIn } from "./audit-text.js";
@@ -69,15 +69,15 @@ function findingView(
 }
 
 function tilesOf({ totals, period }: Audit): object[] {
-  const share = totals.bytes > 0 ? ` (${Math.round((100 * totals.unqueryableBytes) / totals.bytes)}%)` : "";
-  const count = (amount: number): string => amount.toLocaleString("en-US");
+  const share = totals.bytes ? ` (${Math.round((100 * (totals.unqueryableBytes ?? 0)) / totals.bytes)}%)` : "";
+  const tile = (name: CountName, label: string): object => ({ value: describeCount(name, totals[name]), label });
   return [
-    { value: describeBytes(totals.bytes), label: `in ${counted(totals.objects, "object")}` },
-    { value: describeBytes(totals.unqueryableBytes), label: `no query can see${share}` },
-    { value: describeBytes(totals.stagingBytes), label: "abandoned in staging" },
-    { value: count(totals.unregistered), label: "folders not registered" },
-    { value: count(totals.empty), label: "partitions with no data" },
-    { value: count(totals.expiring), label: period ? `would expire at ${period}` : "partitions would expire" },
+    tile("bytes", `in ${describeCount("objects", totals.objects)} objects`),
+    tile("unqueryableBytes", `no query can see${share}`),
+    tile("stagingBytes", "abandoned in staging"),
+    tile("unregistered", "folders not registered"),
+    tile("empty", "partitions with no data"),
+    tile("expiring", period ? `would expire at ${period}` : "partitions would expire"),
   ];
 }
 

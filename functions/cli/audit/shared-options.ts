@@ -8,12 +8,13 @@ import type { Host } from "../../runtime/host.js";
 import { startRun } from "../../runtime/host.js";
 import { readSettings } from "../../runtime/settings.js";
 import { COMMAND_VOICE } from "../advice.js";
+import { listingOnly } from "../listing-only.js";
 import type { Terminal } from "../terminal.js";
 
 /** A run that cannot write. Whoever audits may have no deployment, so remedies are commands even in JSON. */
 export function startLooking(host: Host): Run {
   const voice = readSettings(host.env).state ? COMMAND_VOICE : STATELESS_VOICE;
-  return startRun("discover-partitions", { ...host, voice }, true);
+  return startRun("discover-partitions", { ...listingOnly(host), voice }, true);
 }
 
 /** Looking needs no state location, but every command that fixes does. */

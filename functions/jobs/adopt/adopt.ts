@@ -20,6 +20,7 @@ import { whyCoarse } from "./clock.js";
 import { readRegistered } from "./comparison.js";
 import { examine, readOverview, TABLES_AT_ONCE, templateFinding } from "./examination.js";
 import { forecast } from "./forecast.js";
+import { newBareValues } from "./new-values.js";
 import { needs, why } from "./reasons.js";
 
 export const ADOPT_OUTCOMES = ["failed", "skipped", "planned", "adopted", "unchanged"] as const;
@@ -105,6 +106,7 @@ async function planTable(
     timestamp.rivals &&
       !adoption.warnings.some(({ code }) => code === "guessWithheld") &&
       needs.unclearTimestamp(timestamp.rivals),
+    ...newBareValues(after, TEMPLATE in changes ? prospect : comparison),
     whyCoarse(after.properties.timestamp, prospect),
     after.stillReadByAthena,
     ...propertyFindings(after),

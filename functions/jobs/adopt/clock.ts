@@ -62,11 +62,11 @@ export function whyUnfitToPurgeBy(
   const isOfArrival =
     keys.every(({ name }) => OF_ARRIVAL.test(name)) && keys.some((key) => placeNamed(key) !== PLACE.year);
   const lateness = isOfArrival ? toleratedLateness(periodMs) : USUAL_LATENESS;
-  const dated = [...comparison.contents.directories.values()].flatMap(({ directory: { values, path }, lastWrite }) => {
+  const dated = Array.from(comparison.contents.homes(), ({ directory: { values, path }, lastWrite }) => {
     const [start, end] = [startOfSpan(timestamp, values), endOfSpan(timestamp, values)];
     if (start === undefined || end === undefined) return [];
     return [{ path, end, lastWrite, agrees: lastWrite >= start - USUAL_LATENESS && lastWrite <= end + lateness }];
-  });
+  }).flat();
   const disagreeing = dated.filter(({ agrees }) => !agrees);
   const placeholder = disagreeing.find(({ end }) => end < EARLIEST);
   // A few folders may have been written again, but not so lately that a purge would take files within the period.
@@ -93,11 +93,8 @@ const DAYS_IN = { quarter: 92, week: 7, day: 1 };
 /** Of a timestamp that names a week or more, and leaves out a key that splits that time further. */
 export function whyCoarse(timestamp: Timestamp | undefined, comparison: Comparison): Reason | undefined {
   if (!timestamp) return undefined;
-  const all = [
-    ...comparison.registered,
-    ...[...comparison.contents.directories.values()].map(({ directory }) => directory),
-  ];
-  const dated = all.find(({ values }) => endOfSpan(timestamp, values) !== undefined)?.values ?? [];
+  let dated: string[] = [];
+  for ({ values: dated } of partitionsIn(comparison)) if (endOfSpan(timestamp, dated) !== undefined) break;
   const days = ((endOfSpan(timestamp, dated) ?? 0) - (startOfSpan(timestamp, dated) ?? 0)) / DAY;
   const finer = timestamp.keys.find((key, at) => {
     const unit = unitNamed(key.name);

@@ -1,10 +1,10 @@
 import type { RangePlan } from "../../assess/pass.js";
 import { Pass } from "../../assess/pass.js";
-import { listObjects } from "../../aws/listing.js";
+import { listObjects, type StoredObject } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { reasonUnlessStopped } from "../../core/errors.js";
 import { PathIndex } from "../../core/path-index.js";
-import type { Prefix } from "../../core/prefix.js";
+import { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { DropRecords } from "../../drop-records/store.js";
 import { findFileAt, hasData, isPattern } from "../../listing/location-kind.js";
@@ -14,7 +14,8 @@ import type { PartitionDirectory } from "../../table/layout.js";
 import type { Root } from "../../table/root.js";
 import type { Table } from "../../table/table.js";
 import { layoutOf } from "../../table/table.js";
-import { TableContents, Volume } from "./contents.js";
+import { addToStock, noStock, type Stock, TableContents } from "./contents.js";
+import { Volume } from "./volume.js";
 
 /** A managed table's files beside its partitions, as discovery's own planner compares them. */
 export interface Comparison {
@@ -31,8 +32,30 @@ export interface Comparison {
   taken: RangePlan["taken"];
   /** Partitions whose location holds nothing, and that have no other folder to move to. */
   empty: number[];
-  /** What the partitions outside the root hold, and why one of them could not be listed. */
-  outside: { size: Volume; failure?: Reason };
+  /** What the partitions outside the root store, in all and by URI, and why one of them could not be listed. */
+  outside: { size: Volume; stocks: Map<string, Stock>; failure?: Reason };
+}
+
+/** Sums what some partitions store. A location counts once, however many of the partitions share it. */
+export class StockTaker {
+  readonly total = noStock();
+  private readonly counted = new Set<string>();
+
+  constructor(
+    private readonly table: Table,
+    private readonly comparison: Comparison,
+  ) {}
+
+  add({ location }: { location: string }): void {
+    const [{ root }, { contents, outside }] = [layoutOf(this.table), this.comparison];
+    const directory = Prefix.parse(location);
+    if (!directory || this.counted.has(directory.uri)) return;
+    this.counted.add(directory.uri);
+    const stock = root.contains(directory)
+      ? contents.folders.get(root.relative(directory))
+      : outside.stocks.get(directory.uri);
+    for (const field of ["bytes", "monthlyCost", "monthlySaving"] as const) this.total[field] += stock?.[field] ?? 0;
+  }
 }
 
 export async function readRegistered({ aws }: Run, table: Table): Promise<Registered> {
@@ -51,7 +74,7 @@ export async function readTable(
   const contents = await TableContents.read(run, table, layout, registered, tableLocations);
 
   const pass = new Pass(layout, registered, stages, undefined);
-  const plan = pass.plan([...contents.directories.values()].map(({ directory }) => directory));
+  const plan = pass.plan(directoriesOf(contents));
   pass.listed = true;
   const fresh = new Map<string, PartitionDirectory>();
   const isRegisteredAsFile = ({ identity, path }: PartitionDirectory): boolean =>
@@ -63,13 +86,13 @@ export async function readTable(
   const notReady: PartitionDirectory[] = [];
   for (const directory of plan.fresh) {
     const { path, values } = directory;
-    if (await contents.readiness.whyNotReady(layout.root.child(path), values, contents.directories.get(path)))
+    if (await contents.readiness.whyNotReady(layout.root.child(path), values, contents.folders.get(path)))
       notReady.push(directory);
     else if (fresh.has(directory.identity)) duplicates.push(directory);
     else fresh.set(directory.identity, directory);
   }
 
-  const outside: Comparison["outside"] = { size: new Volume() };
+  const outside: Comparison["outside"] = { size: new Volume(), stocks: new Map() };
   const empty = new Set([...pass.missing(), ...(await emptyCustom(run, layout.root, pass, contents, outside))]);
   for (const { identity } of plan.duplicateDirectories) {
     const same = registered.indexesOf(identity);
@@ -89,6 +112,10 @@ export async function readTable(
   };
 }
 
+function* directoriesOf(contents: TableContents): Generator<PartitionDirectory> {
+  for (const { directory } of contents.homes()) yield directory;
+}
+
 /** The partitions with locations of their own that hold nothing. Those outside the root are measured on the way. */
 async function emptyCustom(
   { aws, deadline }: Run,
@@ -103,7 +130,7 @@ async function emptyCustom(
     const { directory } = pass.registered.at(index);
     if (!directory || directory.isInDirectoryBucket) continue;
     if (root.strictlyContains(directory) && !isPattern(directory)) {
-      if (!contents.occupied.has(root.relative(directory))) empty.push(index);
+      if (!contents.folders.get(root.relative(directory)).isOccupied) empty.push(index);
     } else if (elsewhere.has(directory.uri)) elsewhere.get(directory.uri)?.indexes.push(index);
     else elsewhere.set(directory.uri, { directory, indexes: [index] });
   }
@@ -112,15 +139,16 @@ async function emptyCustom(
     const isCountedElsewhere =
       root.reachesInto(directory) || isPattern(directory) || [...counted.containing(directory.uri)].length > 1;
     if (isCountedElsewhere) return hasData(aws, directory);
-    let found = false;
-    for await (const page of listObjects(aws, directory)) {
-      for (const object of page) outside.size.add(object);
-      found = true;
-    }
-    if (found) return true;
-    const file = await findFileAt(aws, directory);
-    if (file) outside.size.add(file);
-    return file !== undefined;
+    const stock = noStock();
+    const take = (object: StoredObject): void => {
+      outside.size.add(object);
+      addToStock(stock, object, aws.now());
+      outside.stocks.set(directory.uri, stock);
+    };
+    for await (const page of listObjects(aws, directory)) page.forEach(take);
+    const file = !outside.stocks.has(directory.uri) && (await findFileAt(aws, directory));
+    if (file) take(file);
+    return outside.stocks.has(directory.uri);
   };
   const failedBuckets = new Set<string>();
   await inParallel(elsewhere.values(), 16, async ({ directory, indexes }) => {

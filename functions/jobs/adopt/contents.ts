@@ -1,42 +1,64 @@
 import { noWrites, Readiness, type Writes } from "../../assess/readiness.js";
-import type { Aws } from "../../aws/aws.js";
-import { listObjects, type StoredObject } from "../../aws/listing.js";
-import { inParallel } from "../../core/concurrency.js";
+import type { StoredObject } from "../../aws/listing.js";
+import { CompactMap } from "../../core/compact-map.js";
 import { compareKeys, detached } from "../../core/key-order.js";
 import type { PathIndex } from "../../core/path-index.js";
+import { isArchiveClass, monthlyCostOf, monthlySavingOf } from "../../core/prices.js";
 import type { Reason } from "../../core/reason.js";
-import { pageUnder } from "../../listing/root-pages.js";
+import { eachObject } from "../../listing/every-object.js";
 import type { Registered } from "../../partitions/registered.js";
 import type { Run } from "../../runner/run.js";
 import { isDataFile } from "../../table/data-file.js";
 import type { Layout, PartitionDirectory } from "../../table/layout.js";
-import type { Root } from "../../table/root.js";
+import { outsideProjection } from "../../table/projected-range.js";
 import { firstHiddenFolder, isInLayout, isStagingName } from "../../table/staging-names.js";
 import type { Table } from "../../table/table.js";
+import { Volume } from "./volume.js";
 
-/** A size that also knows when its newest object was written. */
-export class Volume {
-  objects = 0;
-  bytes = 0;
-  /** Epoch milliseconds. */
-  lastWrite = 0;
-
-  add({ size, modified }: StoredObject): void {
-    this.objects++;
-    this.bytes += size;
-    this.lastWrite = Math.max(this.lastWrite, modified);
-  }
+/** How much one location stores, what that costs a month, and what deleting it would save. */
+export interface Stock {
+  bytes: number;
+  monthlyCost: number;
+  monthlySaving: number;
 }
+
+export const noStock = (): Stock => ({ bytes: 0, monthlyCost: 0, monthlySaving: 0 });
+
+export function addToStock(stock: Stock, object: StoredObject, now: number): void {
+  stock.bytes += object.size;
+  stock.monthlyCost += monthlyCostOf(object);
+  stock.monthlySaving += monthlySavingOf(object, now);
+}
+
+/** A folder that a partition is registered at, that the layout reads as a partition's, or both. */
+export interface Folder extends Stock, Writes {
+  isRegistered: boolean;
+  /** It exists, and the layout reads it as a partition's. */
+  isHome: boolean;
+  /** For a registered folder: whether it contains anything, and whether it contains a data file. */
+  isOccupied: boolean;
+  hasData: boolean;
+}
+
+const SMALL_FILE_BYTES = 8 * 1024 * 1024;
 
 /** What lies under a table's root, from one listing of every object. It keeps something per folder, never per object. */
 export class TableContents {
   readonly size = new Volume();
-  /** Objects in no registered partition, and those that engines pass over because a name starts with `_` or a dot. */
+  /** Objects that no query reads: they are in no registered partition, hidden by their names, archived or not projected. */
   readonly unqueryable = new Volume();
-  /** The partitions' directories that exist, by path. */
-  readonly directories = new Map<string, { directory: PartitionDirectory; bytes: number } & Writes>();
-  /** The registered paths that hold anything, and whether that includes a file which a query reads. */
-  readonly occupied = new Map<string, boolean>();
+  readonly archived = new Volume();
+  readonly small = new Volume();
+  /** The data files in folders that the table's projection leaves out, and the keys whose values it lacks. */
+  readonly unprojected = { size: new Volume(), keys: new Set<string>() };
+  /** By path. */
+  readonly folders = new CompactMap<Folder>({
+    ...{ isRegistered: false, isHome: false, isOccupied: false, hasData: false },
+    ...noStock(),
+    ...noWrites(),
+  });
+  /** How many partitions' own folders exist. */
+  homeCount = 0;
   /** The folders with data that fit no partition, registered or not. A template is sought among them. */
   readonly misfits = new Set<string>();
   /** Data that neither fits nor is registered, with the first example. */
@@ -44,16 +66,23 @@ export class TableContents {
   readonly staging = new Map<string, Volume>();
   /** The registered paths that are single files. */
   readonly files = new Set<string>();
+  readonly readiness: Readiness;
   sawKeys = false;
-  private readonly registeredPaths = new Set<string>();
+  private readonly hasNested: boolean;
+  private readonly keyOutsideProjection: ReturnType<typeof outsideProjection>;
 
   private constructor(
+    private readonly run: Run,
     private readonly table: Table,
     private readonly layout: Layout,
     private readonly tableLocations: PathIndex<string>,
-    private readonly stagingNames: string[],
-    readonly readiness: Readiness,
-  ) {}
+  ) {
+    this.readiness = new Readiness(run.aws, run.settings, table);
+    this.hasNested = layout.root.places.some((place) =>
+      [...tableLocations.within(place.uri)].some((uri) => this.isAnotherTable(uri)),
+    );
+    this.keyOutsideProjection = outsideProjection(table, run.aws.now());
+  }
 
   static async read(
     run: Run,
@@ -62,47 +91,59 @@ export class TableContents {
     registered: Registered,
     tableLocations: PathIndex<string>,
   ): Promise<TableContents> {
-    const readiness = new Readiness(run.aws, run.settings, table);
-    const contents = new TableContents(table, layout, tableLocations, run.settings.stagingNames, readiness);
-    const paths = contents.registeredPaths;
+    const contents = new TableContents(run, table, layout, tableLocations);
     // A table without partitions is read from its root.
-    if (layout.keys.length === 0) paths.add("");
+    const paths = layout.keys.length === 0 ? [""] : [];
     for (let index = 0; index < registered.size; index++) {
       const path = registered.pathOf(index);
-      if (path !== undefined) paths.add(path);
+      if (path !== undefined) paths.push(path);
     }
+    for (const path of paths) contents.folders.set(path, { ...contents.folders.get(path), isRegistered: true });
     const { root } = layout;
-    for (const place of root.places) {
-      const hasNested = [...tableLocations.within(place.uri)].some((uri) => contents.isAnotherTable(uri));
-      await eachObject(run.aws, root, root.relative(place), paths, (object) => contents.take(object, hasNested));
-    }
+    for (const scope of root.scopes) await eachObject(run.aws, root, scope, paths, (object) => contents.take(object));
     return contents;
   }
 
-  private take(object: StoredObject, hasNested: boolean): void {
+  /** The partitions' own folders that exist, in no order. */
+  *homes(): Generator<Folder & { directory: PartitionDirectory }> {
+    for (const [path, folder] of this.folders)
+      if (folder.isHome) yield { ...folder, directory: this.layout.classify(path) as PartitionDirectory };
+  }
+
+  /** A template's root may contain far more than the table, and a table's folder may contain another table. */
+  owns(path: string, holders = this.holdersOf(path), placed = this.layout.classify(path)): boolean {
+    const { layout, table } = this;
+    if (layout.keys.length > 0 && (holders.length > 0 || placed.kind === "partition")) return true;
+    if (layout.isTemplate && !table.location?.contains(layout.root.object(path))) return false;
+    const above = this.hasNested ? [...this.tableLocations.containing(layout.root.uriOf(path))] : [];
+    return !above.some((uri) => this.isAnotherTable(uri));
+  }
+
+  private take(object: StoredObject): void {
     const { layout, table } = this;
     const { key } = object;
     const placed = layout.classify(key);
+    const home = placed.kind === "partition" ? placed : undefined;
     const holders = this.holdersOf(key);
     this.sawKeys = true;
-    if (holders.length === 0 || layout.keys.length === 0) {
-      // A template's root may hold far more than the table, and a table's folder may hold another table.
-      const address = layout.root.object(key);
-      const isOwn = placed.kind === "partition" && layout.keys.length > 0;
-      if (!isOwn && layout.isTemplate && !table.location?.contains(address)) return;
-      const above = hasNested && !isOwn ? [...this.tableLocations.containing(layout.root.uriOf(key))] : [];
-      if (above.some((uri) => this.isAnotherTable(uri))) return;
-    }
+    if (!this.owns(key, holders, placed)) return;
 
     this.size.add(object);
     // With projection, Athena reads a partition's folder whether or not it is registered.
-    const readFrom = holders.at(-1) ?? (table.isProjected && placed.kind === "partition" ? placed.path : undefined);
+    const readFrom = holders.at(-1) ?? (table.isProjected ? home?.path : undefined);
     const isData = readFrom !== undefined && isDataFile(layout.root.key + key, key.slice(readFrom.length));
-    if (!isData) this.unqueryable.add(object);
-    for (const path of holders) if (!this.occupied.get(path)) this.occupied.set(detached(path), isData);
+    if (!isData || !this.takeData(object, home)) this.unqueryable.add(object);
+    for (const path of new Set([...holders, ...(home ? [home.path] : [])])) {
+      const folder = this.folders.get(path);
+      const isHome = path === home?.path;
+      if (isHome && !folder.isHome) this.homeCount++;
+      if (isHome) this.readiness.note(folder, key.slice(path.length), object);
+      if (isHome || path === holders.at(-1)) addToStock(folder, object, this.run.aws.now());
+      const seen = { isHome: folder.isHome || isHome, isOccupied: true, hasData: folder.hasData || isData };
+      this.folders.set(this.folders.has(path) ? path : detached(path), Object.assign(folder, seen));
+    }
 
     if (holders.at(-1) === `${key}/`) this.files.add(detached(`${key}/`));
-    if (placed.kind === "partition") this.takeInPartition(placed.path, key, object);
     if (placed.kind === "stray" && isDataFile(layout.root.key + key, key)) {
       const folder = key.slice(0, key.lastIndexOf("/") + 1);
       if (!this.misfits.has(folder)) this.misfits.add(detached(folder));
@@ -111,15 +152,16 @@ export class TableContents {
     if (!isData) this.takeHidden(key, object);
   }
 
-  private takeInPartition(path: string, key: string, object: StoredObject): void {
-    let entry = this.directories.get(path);
-    if (!entry) {
-      const directory = this.layout.classify(detached(path)) as PartitionDirectory;
-      entry = { directory, bytes: 0, ...noWrites() };
-      this.directories.set(directory.path, entry);
+  /** Returns whether Athena reads this data file. */
+  private takeData(object: StoredObject, home: PartitionDirectory | undefined): boolean {
+    const [key, isArchived] = [home && this.keyOutsideProjection(home), isArchiveClass(object.storageClass)];
+    if (key) {
+      this.unprojected.size.add(object);
+      this.unprojected.keys.add(key);
     }
-    entry.bytes += object.size;
-    this.readiness.note(entry, key.slice(path.length), object);
+    if (isArchived) this.archived.add(object);
+    else if (object.size < SMALL_FILE_BYTES) this.small.add(object);
+    return !key && !isArchived;
   }
 
   private takeStray({ path, reason }: { path: string; reason: Reason }, object: StoredObject): void {
@@ -130,8 +172,8 @@ export class TableContents {
 
   private takeHidden(key: string, object: StoredObject): void {
     const hidden = firstHiddenFolder(this.layout, key);
-    if (!hidden || !isStagingName(hidden.name, this.stagingNames)) return;
-    if (!isInLayout(this.layout, hidden.parent) && !this.registeredPaths.has(hidden.parent)) return;
+    if (!hidden || !isStagingName(hidden.name, this.run.settings.stagingNames)) return;
+    if (!isInLayout(this.layout, hidden.parent) && !this.folders.get(hidden.parent).isRegistered) return;
     if (!this.staging.has(hidden.path)) this.staging.set(detached(hidden.path), new Volume());
     this.staging.get(hidden.path)?.add(object);
   }
@@ -141,7 +183,8 @@ export class TableContents {
     const asFolder = key.endsWith("/") ? key : `${key}/`;
     const holders: string[] = [];
     for (let end = 0; end >= 0; end = asFolder.indexOf("/", end) + 1 || -1) {
-      if (this.registeredPaths.has(asFolder.slice(0, end))) holders.push(asFolder.slice(0, end));
+      const path = asFolder.slice(0, end);
+      if (this.folders.has(path) && this.folders.get(path).isRegistered) holders.push(path);
     }
     return holders;
   }
@@ -152,34 +195,4 @@ export class TableContents {
       uri !== this.table.location?.uri
     );
   }
-}
-
-const RANGES = 8;
-
-/** Visits every object in one of a root's places, in no order. Past the first page, known folders split the rest into parallel ranges. */
-async function eachObject(
-  aws: Aws,
-  root: Root,
-  scope: string,
-  folders: Iterable<string>,
-  visit: (object: StoredObject) => void,
-): Promise<void> {
-  const place = root.child(scope);
-  const first = await pageUnder(aws, root, scope);
-  first.objects.forEach(visit);
-  const last = first.objects.at(-1)?.key;
-  if (!first.more || last === undefined) return;
-  const ahead = [...folders].filter((path) => path.startsWith(scope) && compareKeys(path, last) > 0);
-  const step = Math.ceil(ahead.length / RANGES);
-  const starts = [last, ...ahead.sort(compareKeys).filter((_, at) => at > 0 && at % step === 0)];
-  await inParallel(starts, RANGES, async (after, at) => {
-    const through = starts[at + 1];
-    for await (const page of listObjects(aws, place, root.object(after).key)) {
-      for (const object of page) {
-        const key = root.relative({ bucket: place.bucket, key: object.key });
-        if (through !== undefined && compareKeys(key, through) > 0) return;
-        visit({ ...object, key });
-      }
-    }
-  });
 }

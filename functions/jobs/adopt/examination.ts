@@ -16,7 +16,7 @@ import type { Table } from "../../table/table.js";
 import { fullName, layoutOf, withProperties } from "../../table/table.js";
 import { type Comparison, readRegistered, readTable } from "./comparison.js";
 import { needs } from "./reasons.js";
-import { suggestSpan } from "./spans.js";
+import { partitionsIn, suggestSpan } from "./spans.js";
 import { suggestTemplate } from "./suggest-template.js";
 import { suggestTimestamp, timestampOf } from "./suggest-timestamp.js";
 import type { Suggestion } from "./suggestion.js";
@@ -41,9 +41,9 @@ export async function examine(
   tableLocations: PathIndex<string>,
 ): Promise<Examination> {
   const comparison = await readTable(run, table, registered, tableLocations);
-  const [{ directories, misfits }, layout] = [comparison.contents, layoutOf(table)];
+  const [{ homeCount, misfits }, layout] = [comparison.contents, layoutOf(table)];
   let template: Examination["template"];
-  if (directories.size === 0 && misfits.size > 0) {
+  if (homeCount === 0 && misfits.size > 0) {
     template = layout.isTemplate ? {} : suggestTemplate(table, layout.root.child(""), [...misfits], registered);
     const templated = template.properties && withProperties(table, template.properties).layout;
     const nestedAt = !layout.root.spansBuckets && findNesting(layout, [...misfits], registered, templated);
@@ -53,7 +53,7 @@ export async function examine(
   const prospect = template?.properties
     ? await readTable(run, laidOut, await readRegistered(run, laidOut), tableLocations)
     : comparison;
-  const values = [...prospect.registered, ...prospect.fresh, ...prospect.notReady].map((it) => it.values);
+  const values = Array.from(partitionsIn(prospect), (it) => it.values);
   const now = run.aws.now();
   const timestamp = suggestTimestamp(laidOut, values, now);
   if (timestamp.properties)
@@ -132,6 +132,8 @@ export interface Overview {
   unread: Survey["unread"];
   /** Where every table is, matching or not, since one may lie inside another. */
   locations: PathIndex<string>;
+  /** The account that owns the catalog, as its tables name it. */
+  account?: string;
 }
 
 /** Only so many tables' partitions are in memory at a time. */
@@ -139,7 +141,9 @@ export const TABLES_AT_ONCE = 8;
 
 export async function readOverview(run: Run, pattern: TablePattern, owner?: string): Promise<Overview> {
   const locations = new Set<string>();
+  let account: string | undefined;
   const wanted = ({ table }: TableRules): boolean => {
+    account ??= table.definition.CatalogId;
     for (const { uri } of locationsOf(table.definition)) locations.add(uri);
     return pattern.matches(fullName(table));
   };
@@ -153,5 +157,6 @@ export async function readOverview(run: Run, pattern: TablePattern, owner?: stri
       .filter(({ table }) => pattern.reachesDatabase(table.slice(0, -".*".length)))
       .sort((a, b) => compareKeys(a.table, b.table)),
     locations: new PathIndex(locations, (uri) => uri),
+    account,
   };
 }

@@ -113,6 +113,10 @@ export const why = reasons({
     cause: `Its data is deleted only if the deployment's PURGE_LOCATIONS holds ${root}, and this shell's does not.`,
     remedy: "Check the deployment.",
   }),
+  newBareValues: ({ key, values, count }: { key: string; values: string[]; count: number }) => ({
+    cause: `These folder names would become new values of ${key}: ${values.map(quoted).join(", ")}${count > values.length ? `, and ${count - values.length} more` : ""}.`,
+    remedy: "If one of those folders is not the table's data, move it out of the table first.",
+  }),
   firstRunRefused: (refusal: Reason) => because("A guard would stop that run.", refusal),
   heldForNow: (hold: Reason) => because("More would be dropped once a hold ends.", hold),
   retentionByRule: (rule: string) => ({

@@ -19,12 +19,12 @@ export function stepsInEverySeries(timestamp: Timestamp, comparison: Comparison)
   return long.length > 0 && long.every((some) => stepBetween(spansOf(timestamp, some)));
 }
 
-export function partitionsIn({ registered, fresh, notReady }: Comparison): { values: string[] }[] {
-  return [...registered, ...fresh, ...notReady];
+export function* partitionsIn({ registered, fresh, notReady }: Comparison): Generator<{ values: string[] }> {
+  for (const all of [registered, fresh, notReady]) for (const { values } of all) yield { values };
 }
 
 /** The length in days of each distinct time that a table's values name, by its start. */
-export function spansOf(timestamp: Timestamp, partitions: { values: string[] }[]): Map<number, number> {
+export function spansOf(timestamp: Timestamp, partitions: Iterable<{ values: string[] }>): Map<number, number> {
   const inUtc = { ...timestamp, zone: readTimeZone("UTC") };
   const days = new Map<number, number>();
   for (const { values } of partitions) {

@@ -36,28 +36,34 @@ const DATE_LETTERS = ["yyyy", "MM", "dd", "HH"];
  */
 export function suggestTemplate(table: Table, root: Prefix, folders: string[], registered: Registered): Suggestion {
   const { keys } = table;
-  if (keys.length > MOST_KEYS || root.uri.includes("${")) return {};
+  if (root.uri.includes("${")) return {};
   const sample = folders.filter((_, at) => at % Math.ceil(folders.length / 200) === 0);
   const levels = levelsOf(sample);
   const known = [...registered].flatMap(({ directory, identity }) =>
     directory && root.strictlyContains(directory) ? [{ directory, identity }] : [],
   );
   const parameters = table.definition.Parameters ?? {};
-  const fitting: PropertyValues[] = [];
-  let count = 0;
-  // Partitions that someone registered show which folder is which key. Without any, the keys' names and types must.
-  for (const draft of draftsOf(levels, keys, { text: root.uri, used: [], formats: {} }, known.length > 0)) {
-    if (++count > MOST_DRAFTS) return {};
-    const unset = Object.entries(draft.formats).filter(([name]) => parameter(parameters, name) === undefined);
-    const properties = { [TEMPLATE]: draft.text, ...Object.fromEntries(unset) };
-    const { layout } = withProperties(table, properties);
-    if (!layout) continue;
-    const isHome = ({ directory, identity }: (typeof known)[number]): boolean =>
-      layout.root.contains(directory) && layout.isHome(layout.root.relative(directory), identity);
-    if (known.filter(isHome).length < known.length * LEAST_FIT) continue;
-    if ([sample, folders].every((some) => fits(layout, root, some))) fitting.push(properties);
-  }
-  return soleOf(fitting);
+  const fittingAmong = (drafts: Iterable<Draft>): PropertyValues[] => {
+    const fitting: PropertyValues[] = [];
+    let count = 0;
+    for (const draft of drafts) {
+      if (++count > MOST_DRAFTS) return [];
+      const unset = Object.entries(draft.formats).filter(([name]) => parameter(parameters, name) === undefined);
+      const properties = { [TEMPLATE]: draft.text, ...Object.fromEntries(unset) };
+      const { layout } = withProperties(table, properties);
+      if (!layout) continue;
+      const isHome = ({ directory, identity }: (typeof known)[number]): boolean =>
+        layout.root.contains(directory) && layout.isHome(layout.root.relative(directory), identity);
+      if (known.filter(isHome).length < known.length * LEAST_FIT) continue;
+      if ([sample, folders].every((some) => fits(layout, root, some))) fitting.push(properties);
+    }
+    return fitting;
+  };
+  // Partitions that someone registered show which folder is which key. Without any, the keys' names, types and order must.
+  const drafts = (isInKeyOrder: boolean): Iterable<Draft> =>
+    draftsOf(levels, keys, { text: root.uri, used: [], formats: {} }, { hasEvidence: known.length > 0, isInKeyOrder });
+  const inKeyOrder = fittingAmong(drafts(true));
+  return soleOf(inKeyOrder.length > 0 || keys.length > MOST_KEYS ? inKeyOrder : fittingAmong(drafts(false)));
 }
 
 function levelsOf(folders: string[]): Level[] {
@@ -83,7 +89,13 @@ function commonest(texts: string[]): { value: string; share: number } {
   return { value, share: count / texts.length };
 }
 
-function* draftsOf(levels: Level[], keys: PartitionKey[], draft: Draft, hasEvidence: boolean): Generator<Draft> {
+function* draftsOf(
+  levels: Level[],
+  keys: PartitionKey[],
+  draft: Draft,
+  terms: { hasEvidence: boolean; isInKeyOrder: boolean },
+): Generator<Draft> {
+  const { hasEvidence, isInKeyOrder } = terms;
   const [level] = levels;
   const left = keys.filter((key) => !draft.used.includes(key));
   if (!level) {
@@ -96,14 +108,14 @@ function* draftsOf(levels: Level[], keys: PartitionKey[], draft: Draft, hasEvide
       used: [...draft.used, ...used],
       formats: { ...draft.formats, ...formats },
     };
-    return draftsOf(levels.slice(depth), keys, longer, hasEvidence);
+    return draftsOf(levels.slice(depth), keys, longer, terms);
   };
   const slot = ({ name }: PartitionKey): string => `\${${name}}`;
   // A folder that is a number or a date is a value, even if there is only one so far.
   if (level.fixed !== undefined && (hasEvidence || !/^[\d.-]+$/.test(level.values[0] ?? "")))
     yield* next(level.fixed, []);
   const named = keys.find(({ name }) => level.lead.toLowerCase() === `${name}=`);
-  for (const key of left.filter((it) => (named ?? it) === it)) {
+  for (const key of (isInKeyOrder ? left.slice(0, 1) : left).filter((it) => (named ?? it) === it)) {
     // Nobody writes the month above the year, or the day above the month.
     const isInOrder = !left.some((other) => placeNamed(other) >= 0 && placeNamed(other) < placeNamed(key));
     if (hasEvidence || named || (isInOrder && isLikely(key, level, left))) yield* next(level.lead + slot(key), [key]);

@@ -2,7 +2,7 @@
 
 import { Pass } from "../../assess/pass.js";
 import { chunks } from "../../core/concurrency.js";
-import { OutOfTime, Throttled } from "../../core/errors.js";
+import { isStop } from "../../core/errors.js";
 import { DropRecords } from "../../drop-records/store.js";
 import { DirectoryListing } from "../../listing/directory-listing.js";
 import { Registered } from "../../partitions/registered.js";
@@ -32,7 +32,7 @@ export async function foldersToVouchFor({ run, tally }: Work, table: Table): Pro
       for (const folder of pass.plan(range).fresh) arrivals.push({ ...folder, events: new Map(), isGuess: false });
   } catch (error) {
     // Delivering the event again would get no further, while the timer can spread a table over several invocations.
-    if (!(error instanceof OutOfTime) || error instanceof Throttled) throw error;
+    if (!isStop(error)) throw error;
     tally.warn(why.markerLeftToTimer());
     return [];
   } finally {

@@ -5,36 +5,42 @@
 
 import { inParallel } from "../../core/concurrency.js";
 import { isoTime } from "../../core/duration.js";
-import { graded } from "../../core/finding.js";
+import { isStop } from "../../core/errors.js";
+import { type Finding, findingOf, graded } from "../../core/finding.js";
+import { groupBy } from "../../core/group-by.js";
 import type { TablePattern } from "../../core/name-pattern.js";
 import type { Prefix } from "../../core/prefix.js";
+import type { Reason } from "../../core/reason.js";
 import { readOverview, TABLES_AT_ONCE } from "../../jobs/adopt/examination.js";
 import type { Run } from "../../runner/run.js";
+import { BucketRules } from "../bucket-rules.js";
 import { SEVERITIES } from "./findings.js";
 import { findOrphans, type Orphan, type OrphanSearch } from "./orphans.js";
 import { found } from "./reasons.js";
-import {
-  allCounts,
-  auditFindings,
-  blank,
-  COUNTS,
-  type CountName,
-  type TableAudit,
-  TableAuditor,
-} from "./table-audit.js";
+import { ALL_COUNTS, auditFindings, blank, type CountName, type TableAudit, TableAuditor } from "./table-audit.js";
 
 export interface Audit {
   at: string;
+  /** The catalog's account, where a table shows it, and its region. */
+  account?: string;
+  region?: string;
   pattern: string;
   /** The period that `expiring` supposes for every table, if one was given. */
   period?: string;
   complete: boolean;
-  totals: Record<CountName | "tables" | "optedIn" | "inTrouble", number>;
+  /** A sum is null if no table's count could be read. */
+  totals: Record<CountName, number | null> & Record<"tables" | "optedIn" | "inTrouble", number>;
+  /** The sums that lack some table's count, and so are too low. */
+  partialTotals: CountName[];
+  /** What the tables of each database and of each owner cost a month, the dearest first. */
+  costs: Record<"databases" | "owners", { name: string; monthlyCost: number | null }[]>;
   /** Worst first. */
   tables: TableAudit[];
   orphans: Orphan[];
   /** Present if orphans were asked for. */
   orphanSearch?: OrphanSearch;
+  /** What was not looked at: checks that need a right which is missing, and the tables that an interruption left out. */
+  unchecked: Finding[];
 }
 
 export interface AuditRequest {
@@ -50,19 +56,41 @@ export async function audit(
   { pattern, owner, period, orphans: under, onProgress }: AuditRequest,
 ): Promise<Audit> {
   const overview = await readOverview(run, pattern, owner);
+  const unchecked = new Map<string, Finding>();
+  // Each table of a bucket meets the same refusal, and the first speaks for them all.
+  const onUnknown = (reason: Reason): void => {
+    const { bucket, what } = reason.evidence as { bucket: string; what?: string };
+    if (!unchecked.has(`${bucket} ${what}`)) unchecked.set(`${bucket} ${what}`, findingOf(reason));
+  };
+  const context = { run, tableLocations: overview.locations, buckets: new BucketRules(run.aws), period, onUnknown };
+  const unlessStopped = (error: unknown): undefined | Promise<never> =>
+    isStop(error) ? undefined : Promise.reject(error);
   let done = 0;
-  const tables = await inParallel(overview.tables, TABLES_AT_ONCE, async (listed) => {
-    run.deadline.stopIfNear();
-    const result = await new TableAuditor(run, listed, overview.locations, period).result();
+  const results = await inParallel(overview.tables, TABLES_AT_ONCE, async (listed) => {
+    const result = run.deadline.isNear()
+      ? undefined
+      : await new TableAuditor(context, listed).result().catch(unlessStopped);
     onProgress?.(++done, overview.tables.length);
     return result;
   });
-  const totals = { tables: tables.length, optedIn: 0, inTrouble: 0, ...allCounts(0) };
-  for (const table of tables) {
-    for (const name of COUNTS) totals[name] += table[name] ?? 0;
-    if (table.optedIn) totals.optedIn++;
-    if (table.findings.some(({ severity }) => severity !== "low")) totals.inTrouble++;
-  }
+  const tables = results.filter((result) => result !== undefined);
+  const left = results.length - tables.length;
+  const totals = {
+    tables: tables.length,
+    optedIn: tables.filter(({ optedIn }) => optedIn).length,
+    inTrouble: tables.filter(({ findings }) => findings.some(({ severity }) => severity !== "low")).length,
+    ...(Object.fromEntries(ALL_COUNTS.map((name) => [name, sumOf(tables, name)])) as Record<CountName, number | null>),
+  };
+  const isAnyLeftOut = left > 0 || overview.unread.some(({ hasFailed }) => hasFailed);
+  const partialTotals = ALL_COUNTS.filter(
+    (name) => totals[name] !== null && (isAnyLeftOut || tables.some((table) => table[name] === null)),
+  );
+  const costs = {
+    databases: costsBy(
+      results.flatMap((result, at) => (result ? { ...result, group: overview.tables[at]?.name.database } : [])),
+    ),
+    owners: costsBy(tables.map((table) => ({ ...table, group: table.owner }))),
+  };
   for (const { table, reason, hasFailed: failed } of overview.unread) {
     const findings = auditFindings(
       run,
@@ -74,16 +102,35 @@ export async function audit(
   const rankOf = ({ findings: [worst] }: TableAudit): number =>
     worst ? SEVERITIES.indexOf(worst.severity) : SEVERITIES.length;
   tables.sort((a, b) => rankOf(a) - rankOf(b) || (b.unqueryableBytes ?? 0) - (a.unqueryableBytes ?? 0));
-  const { orphans = [], search } = under ? await findOrphans(run, under) : {};
-  const complete = tables.every((table) => table.complete) && search?.complete !== false;
+  const orphaned = under && (await findOrphans(run, under).catch(unlessStopped));
+  const wasStopped = left > 0 || (under !== undefined && !orphaned);
+  const { orphans = [], search } = orphaned ?? {};
   return {
     at: isoTime(run.aws.now()),
+    account: run.settings.catalogId ?? overview.account,
+    region: run.aws.region,
     pattern: pattern.text,
     period,
-    complete,
+    complete: !wasStopped && tables.every((table) => table.complete) && search?.complete !== false,
     totals,
+    partialTotals,
+    costs,
     tables,
     orphans,
     orphanSearch: search,
+    unchecked: [...(wasStopped ? [findingOf(found.auditInterrupted(left))] : []), ...unchecked.values()],
   };
+}
+
+function sumOf(tables: TableAudit[], name: CountName): number | null {
+  const counts = tables.flatMap((table) => table[name] ?? []);
+  // A view has nothing to count, and its zero must not stand for tables that could not be read.
+  return counts.length < tables.length && !counts.some(Boolean) ? null : counts.reduce((sum, count) => sum + count, 0);
+}
+
+function costsBy(tables: (TableAudit & { group: string | undefined })[]): Audit["costs"]["databases"] {
+  const groups = groupBy(tables, ({ group }) => group);
+  return [...groups]
+    .flatMap(([name, some]) => (name === undefined ? [] : { name, monthlyCost: sumOf(some, "monthlyCost") }))
+    .sort((a, b) => (b.monthlyCost ?? 0) - (a.monthlyCost ?? 0));
 }

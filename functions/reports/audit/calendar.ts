@@ -4,11 +4,13 @@ import type { Aged } from "../../drop-records/record.js";
 import type { Comparison } from "../../jobs/adopt/comparison.js";
 import type { PartitionDirectory } from "../../table/layout.js";
 import type { Root } from "../../table/root.js";
-import { endOfSpan, type Timestamp } from "../../table/value-time.js";
+import { endOfSpan, startOfSpan, type Timestamp } from "../../table/value-time.js";
+import { type Rhythm, rhythmOf } from "./rhythm.js";
 
-/** A day with several partitions takes the last of these that any of them has. */
+/** A day with several partitions takes the last of these that any of them has. A day with none is a `gap` or `notDue`. */
 const DAY_STATES = [
   "gap",
+  "notDue",
   "expired",
   "registered",
   "expiring",
@@ -25,8 +27,6 @@ export interface Stretch {
   state: DayState;
 }
 
-/** A table that is written now and then would otherwise keep two entries for each partition. */
-const MOST_STRETCHES = 400;
 /** Placeholders such as 1900-01-01 and 9999-12-31 are no part of a table's history. */
 const [FIRST_DAY, DAYS_AHEAD] = [1, 400];
 
@@ -36,13 +36,14 @@ export function calendarOf(
   timestamp: Timestamp,
   rule: ExpiryRule | undefined,
   now: number,
-): Stretch[] {
-  const ranks = new Map<number, number>();
+): { calendar: Stretch[]; rhythm?: Rhythm } {
+  const [ranks, spans] = [new Map<number, number>(), new Map<number, number>()];
   const mark = (partition: Aged, state: DayState, ifExpiring = state): void => {
     const end = endOfSpan(timestamp, partition.values, partition.location);
     if (end === undefined) return;
     const day = Math.floor((end - 1 + timestamp.zone(end - 1) * MINUTE) / DAY);
     if (day < FIRST_DAY || day > now / DAY + DAYS_AHEAD) return;
+    spans.set(startOfSpan(timestamp, partition.values) ?? end, end);
     const rank = DAY_STATES.indexOf(rule?.(partition) === "expired" ? ifExpiring : state);
     ranks.set(day, Math.max(rank, ranks.get(day) ?? 0));
   };
@@ -56,6 +57,13 @@ export function calendarOf(
     mark(agedOf(directory), "unregistered", "unregisteredExpiring");
   for (const directory of comparison.expired) mark(agedOf(directory), "expired");
 
+  const rhythm = rhythmOf(spans, timestamp.zone, now);
+  const gapDays = new Set<number>();
+  for (const { from, to } of rhythm?.gaps ?? []) {
+    const last = new Date(to.slice(0, 10));
+    if (rhythm?.unit === "month") last.setUTCMonth(last.getUTCMonth() + 1, 0);
+    for (let day = Date.parse(from.slice(0, 10)) / DAY; day <= Number(last) / DAY; day++) gapDays.add(day);
+  }
   const lastDays = [...ranks.keys()].sort((a, b) => a - b);
   const lengthOf = grainOf(lastDays);
   const stretches: Stretch[] = [];
@@ -67,10 +75,10 @@ export function calendarOf(
   for (const [at, day] of lastDays.entries()) {
     const first = day - lengthOf(day) + 1;
     const after = (lastDays[at - 1] ?? first - 1) + 1;
-    if (first > after) extend(after, first - after, "gap");
+    for (let between = after; between < first; between++) extend(between, 1, gapDays.has(between) ? "gap" : "notDue");
     extend(first, day - first + 1, DAY_STATES[ranks.get(day) ?? 0] ?? "gap");
   }
-  return stretches.slice(-MOST_STRETCHES);
+  return { calendar: stretches, rhythm };
 }
 
 /** How many days a partition that ends on a day covers: a year, a month or a week if they all end with one. */

@@ -1,22 +1,27 @@
 import { whyDropsRefused } from "../../assess/assess.js";
 import { why as whyNot } from "../../assess/reasons.js";
 import type { TableRules } from "../../assess/rules.js";
+import { AwsError } from "../../aws/aws-error.js";
+import { listObjects } from "../../aws/listing.js";
 import type { Graded } from "../../core/finding.js";
 import { graded } from "../../core/finding.js";
 import { compareKeys, firstKey } from "../../core/key-order.js";
+import { Prefix } from "../../core/prefix.js";
 import type { Invocation, Reason } from "../../core/reason.js";
 import type { TableContents } from "../../jobs/adopt/contents.js";
 import type { Examination } from "../../jobs/adopt/examination.js";
 import { templateFinding } from "../../jobs/adopt/examination.js";
+import { Volume } from "../../jobs/adopt/volume.js";
 import { planColumns } from "../../jobs/discovery/plan-repair.js";
 import { eachDefinitions } from "../../partitions/definitions.js";
 import { findLeftBehind } from "../../partitions/moved.js";
 import type { Registered } from "../../partitions/registered.js";
 import type { Run } from "../../runner/run.js";
 import type { PartitionDirectory } from "../../table/layout.js";
+import { parameter } from "../../table/parameters.js";
 import { layoutOf, payloadFor, type Table } from "../../table/table.js";
-import type { Stretch } from "./calendar.js";
-import { found } from "./reasons.js";
+import { found, type Some } from "./reasons.js";
+import type { Rhythm } from "./rhythm.js";
 
 /** `high`: queries get wrong answers, or the audit could not tell. `medium`: waste, or a job is held up. `low`: worth knowing. */
 export const SEVERITIES = ["high", "medium", "low"] as const;
@@ -34,10 +39,18 @@ export async function partitionFindings(
   const { comparison, template } = examination;
   const { registered, contents } = comparison;
   const [{ root }, { isProjected }] = [layoutOf(table), table];
-  const folders = (directories: PartitionDirectory[]): Parameters<typeof found.duplicates>[0] | undefined => {
-    const bytes = directories.reduce((sum, { path }) => sum + (contents.directories.get(path)?.bytes ?? 0), 0);
-    const counted = some(directories.map(({ path }) => root.uriOf(path)));
-    return counted && { ...counted, bytes };
+  const folders = (directories: PartitionDirectory[]): Some | undefined => {
+    const sumOf = (field: "bytes" | "monthlySaving"): number =>
+      directories.reduce((sum, { path }) => sum + contents.folders.get(path)[field], 0);
+    const first = some(directories.map(({ path }) => path));
+    return (
+      first && {
+        ...first,
+        example: root.uriOf(first.example),
+        bytes: sumOf("bytes"),
+        monthlyCost: sumOf("monthlySaving"),
+      }
+    );
   };
   const copied = new Set(comparison.duplicates.map(({ identity }) => identity));
   const left = await findLeftBehind(layoutOf(table), registered, ({ identity }) => copied.has(identity));
@@ -52,7 +65,10 @@ export async function partitionFindings(
     total: registered.size,
     sawKeys: contents.sawKeys,
   });
-  const hollow = some([...contents.occupied].flatMap(([path, hasData]) => (hasData ? [] : [root.uriOf(path)])));
+  const withoutData: string[] = [];
+  for (const [path, { isRegistered, isOccupied, hasData }] of contents.folders)
+    if (isRegistered && isOccupied && !hasData) withoutData.push(root.uriOf(path));
+  const hollow = some(withoutData);
   const [firstTaken] = comparison.taken.toSorted((a, b) => compareKeys(a.directory.path, b.directory.path));
   const taken = firstTaken && folders(comparison.taken.map(({ directory }) => directory));
   const { size, first } = contents.strays;
@@ -108,15 +124,57 @@ export function abandonedStaging(
   const idle = [...staging].filter(([, { lastWrite }]) => lastWrite < aws.now() - settings.stagingMaxIdleMs);
   const bytes = idle.reduce((sum, [, size]) => sum + size.bytes, 0);
   const folders = some(idle.map(([path]) => layoutOf(table).root.uriOf(path)));
-  return { bytes, findings: graded("medium", folders && found.abandonedStaging({ ...folders, bytes })) };
+  const monthlyCost = idle.reduce((sum, [, size]) => sum + size.monthlyCost, 0);
+  return { bytes, findings: graded("medium", folders && found.abandonedStaging({ ...folders, bytes, monthlyCost })) };
 }
 
-/** A table with more days missing than present is not one that is written every day. */
-export function gapFindings(calendar: Stretch[]): Graded<Severity>[] {
-  const daysIn = (stretches: Stretch[]): number => stretches.reduce((sum, { days }) => sum + days, 0);
-  const gaps = calendar.filter(({ state }) => state === "gap");
-  const [first, count] = [gaps[0], daysIn(gaps)];
-  return graded("low", first && count * 2 < daysIn(calendar) && found.gaps({ count, example: first.from }));
+export function rhythmFindings({ table, isOptedIn }: TableRules, rhythm: Rhythm | undefined): Graded<Severity>[] {
+  if (!rhythm) return [];
+  const { unit, gaps, stoppedAfter } = rhythm;
+  const count = gaps.reduce((sum, gap) => sum + gap.count, 0);
+  const noun = rhythm.step === 1 ? unit : "partition";
+  // A table that nobody has asked to keep up may be finished on purpose.
+  const grade = isOptedIn || table.properties.freshnessMs ? "medium" : "low";
+  return [
+    ...graded(grade, stoppedAfter !== undefined && found.stopped({ ...rhythm, last: stoppedAfter })),
+    ...graded("low", gaps[0] && found.gaps({ count, noun, example: gaps[0].from })),
+  ];
+}
+
+const MANY_SMALL_FILES = { inAll: 1000, inEachFolder: 10 };
+
+/** What Athena does not read, or reads at a needless price. */
+export function fileFindings(
+  table: Table,
+  { unprojected, archived, small, homeCount }: TableContents,
+): Graded<Severity>[] {
+  const { root } = layoutOf(table);
+  const files = ({ objects: count, bytes, example }: Volume): Some | undefined =>
+    count > 0 ? { count, bytes, example: root.uriOf(example) } : undefined;
+  const [outside, frozen, crumbs] = [files(unprojected.size), files(archived), files(small)];
+  const areMany = small.objects >= Math.max(MANY_SMALL_FILES.inAll, MANY_SMALL_FILES.inEachFolder * homeCount);
+  return [
+    ...graded("high", outside && found.outsideProjection({ ...outside, keys: [...unprojected.keys].sort() })),
+    ...graded("high", frozen && found.archived(frozen)),
+    ...graded("low", areMany && crumbs && found.smallFiles(crumbs)),
+  ];
+}
+
+/** Spark reads a table from its serde's `path`, and Athena from its location. */
+export async function otherPathFindings({ aws }: Run, table: Table): Promise<Graded<Severity>[]> {
+  const path = Prefix.parse(parameter(table.descriptor.SerdeInfo?.Parameters ?? {}, "path"));
+  if (!path || !table.location || path.uri === table.location.uri) return [];
+  let size: Volume | undefined = new Volume();
+  try {
+    for await (const page of listObjects(aws, path)) for (const object of page) size.add(object);
+  } catch (error) {
+    if (!(error instanceof AwsError)) throw error;
+    if (error.code !== "NoSuchBucket") size = undefined;
+  }
+  return graded(
+    size?.objects ? "high" : "medium",
+    found.otherPath({ path: path.uri, location: table.location.uri, size }),
+  );
 }
 
 /** The partitions whose columns differ from the table's, by location: those that a repair would fix, and the others. */

@@ -8,7 +8,7 @@ import { PathIndex } from "../../core/path-index.js";
 import { type Prefix, uriOf } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { interpretationsOf } from "../../core/resolved-location.js";
-import { Volume } from "../../jobs/adopt/contents.js";
+import { Volume } from "../../jobs/adopt/volume.js";
 import { readReferences } from "../../references/reference-set.js";
 import type { Run } from "../../runner/run.js";
 import { isLive } from "../../session/nested.js";
@@ -21,6 +21,7 @@ export interface Orphan {
   location: string;
   objects: number;
   bytes: number;
+  monthlyCost: number;
   lastModified: string;
 }
 
@@ -32,6 +33,7 @@ export interface OrphanSearch {
   count: number;
   objects: number;
   bytes: number;
+  monthlyCost: number;
   findings: Finding[];
 }
 
@@ -64,7 +66,7 @@ class OrphanWalk {
     private readonly run: Run,
     root: Prefix,
   ) {
-    this.totals = { location: root.uri, count: 0, objects: 0, bytes: 0 };
+    this.totals = { location: root.uri, count: 0, objects: 0, bytes: 0, monthlyCost: 0 };
   }
 
   largest(): Orphan[] {
@@ -115,11 +117,12 @@ class OrphanWalk {
     else if (size.objects > 0) this.add(prefix.uri, size);
   }
 
-  private add(location: string, { objects, bytes, lastWrite }: Volume): void {
+  private add(location: string, { objects, bytes, monthlyCost, lastWrite }: Volume): void {
     this.totals.count++;
     this.totals.objects += objects;
     this.totals.bytes += bytes;
-    this.orphans.push({ location: detached(location), objects, bytes, lastModified: isoTime(lastWrite) });
+    this.totals.monthlyCost += monthlyCost;
+    this.orphans.push({ location: detached(location), objects, bytes, monthlyCost, lastModified: isoTime(lastWrite) });
     if (this.orphans.length >= 2 * MOST_LISTED) this.orphans = this.largest();
   }
 }

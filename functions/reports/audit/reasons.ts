@@ -1,18 +1,28 @@
-import { counted, describeBytes } from "../../core/amounts.js";
+import { counted, describeBytes, describeSize } from "../../core/amounts.js";
+import { DOLLARS_PER_GET, describeDollars } from "../../core/prices.js";
 import { because, type Invocation, type Reason, reasons } from "../../core/reason.js";
+import type { Size } from "../../core/report.js";
 import { periodSetting } from "../../table/period.js";
+import type { Rhythm } from "./rhythm.js";
 
 /** So many of something, the first of them, and the call that fixes them. */
-interface Some {
+export interface Some {
   count: number;
   example: string;
   bytes?: number;
+  monthlyCost?: number;
   fix?: Invocation;
 }
 
 const sized = ({ count, bytes }: Some, noun: string): string =>
   `${counted(count, noun)}${bytes === undefined ? "" : ` (${describeBytes(bytes)})`}`;
 const such = ({ count, example }: Some): string => `${count === 1 ? "It is" : "The first is"} ${example}`;
+const costing = ({ monthlyCost = 0 }: { monthlyCost?: number }): string =>
+  monthlyCost >= 0.005 ? ` That is about ${describeDollars(monthlyCost)} a month.` : "";
+
+/** The findings whose `monthlyCost` is money that their remedy saves. */
+export const SAVINGS = ["abandonedStaging", "oldVersions", "expiredData", "wouldExpire"];
+
 /** What an audit can find. */
 export const found = reasons({
   unreadable: (failure: Reason) => ({
@@ -62,29 +72,68 @@ export const found = reasons({
   strays: (some: Some & { reason: Reason }) =>
     because(`Queries miss ${sized(some, "file")} outside every partition. At ${some.example}:`, some.reason),
   abandonedStaging: (some: Some) => ({
-    cause: `Jobs that did not finish have left ${sized(some, "staging folder")}. ${such(some)}`,
+    cause: `Jobs that did not finish have left ${sized(some, "staging folder")}.${costing(some)} ${such(some)}`,
     remedy: "Add the table's location to TABLEKEEPER_STAGING_LOCATIONS, and clean-scratch removes them.",
   }),
-  gaps: (some: Some) => ({
-    cause: `It has no folder and no partition for ${sized(some, "day")} between its first and its last. ${such(some)}.`,
-    remedy: "If data is due every day, run its producer for those.",
+  gaps: (some: Some & { noun: string }) => ({
+    cause: `Against its usual rhythm, the table has no folder and no partition for ${sized(some, some.noun)}. ${such(some)}.`,
+    remedy: "If data was due then, run the table's producer for those times.",
+  }),
+  stopped: ({ unit, step, last }: Rhythm & { last: string }) => ({
+    cause: `The table used to get a partition every ${step === 1 ? unit : counted(step, unit)}, and its last is of ${last}.`,
+    remedy: "If the feed should still run, check its job, and set tablekeeper.freshness to be told sooner next time.",
+  }),
+  outsideProjection: (some: Some & { keys: string[] }) => ({
+    cause: `Athena returns no rows, and no error, for ${sized(some, "file")} in folders whose ${some.keys.join(" or ")} the table's projection does not produce. ${such(some)}`,
+    remedy: `Correct the values, the range or the digits in ${some.keys.map((key) => `projection.${key}.*`).join(" and ")}.`,
+  }),
+  archived: (some: Some) => ({
+    cause: `Athena skips ${sized(some, "file")} in the storage class GLACIER or DEEP_ARCHIVE, with no error. ${such(some)}`,
+    remedy:
+      "If queries need those rows, restore the files and copy them to another class. Glacier Instant Retrieval can be queried.",
+  }),
+  smallFiles: (some: Some) => ({
+    cause: `The table has ${sized(some, "file")} of under 8 MiB. A thousand scans of the table cost at least ${describeDollars(1000 * some.count * DOLLARS_PER_GET)} in S3's requests alone, and each file slows a query.`,
+    remedy: "Have the writer make fewer and larger files, or compact them.",
+  }),
+  otherPath: ({ path, location, size }: { path: string; location: string; size: Size | undefined }) => ({
+    cause: `Athena reads the table at ${location}, but Spark goes by the serde's path, ${path}, which ${size ? (size.objects > 0 ? `contains ${describeSize(size)}` : "is empty") : "could not be listed"}.`,
+    remedy: "Set the serde's path to the table's location, with ALTER TABLE … SET SERDEPROPERTIES in Spark.",
+  }),
+  oldVersions: (some: Some) => ({
+    cause: `No lifecycle rule removes ${sized(some, "old version")} of deleted or overwritten files.${costing(some)} ${such(some)}`,
+    remedy: "Add a lifecycle rule with NoncurrentVersionExpiration for the table's location.",
+  }),
+  staleUploads: (some: Some) => ({
+    cause: `Writers began ${sized(some, "multipart upload")} over a week ago and never finished. S3 bills their parts, whose size no listing shows. ${such(some)}`,
+    remedy: "Add a lifecycle rule with AbortIncompleteMultipartUpload to the bucket.",
+  }),
+  wasteUnknown: ({ what, bucket, error }: { what: string; bucket: string; error: Error }) => ({
+    cause: `The ${what} in the bucket ${bucket} could not be counted. ${error.message}`,
+  }),
+  auditInterrupted: (left: number) => ({
+    cause: `The audit was interrupted, and leaves out ${counted(left, "table")}.`,
+    remedy: "Run it again for those.",
   }),
   wouldExpire: ({
     count,
     purges,
     period,
     rule,
+    ...stock
   }: {
+    bytes: number;
+    monthlyCost: number;
     count: number;
     purges: boolean;
     period?: string;
     rule?: string;
   }) => ({
-    cause: `${period ? `A period of ${period}` : "Its period"} would expire ${counted(count, "partition")}. The table ${purges ? "asks for their data to be deleted" : "keeps their data"}.`,
+    cause: `${period ? `A period of ${period}` : "Its period"} would expire ${counted(count, "partition")} (${describeBytes(stock.bytes)}).${costing(stock)} The table ${purges ? "asks for their data to be deleted" : "keeps their data"}.`,
     remedy: `If that is not meant, ${period ? "choose a longer one" : `raise ${periodSetting({ rule })}`}.`,
   }),
   expiredData: (some: Some) => ({
-    cause: `Retention has dropped ${sized(some, "folder")} whose data is still there. ${such(some)}`,
+    cause: `Retention has dropped ${sized(some, "folder")} whose data is still there.${costing(some)} ${such(some)}`,
     remedy: "tablekeeper status shows what is to be purged. tablekeeper restore brings them back.",
   }),
   awaitingMarker: (some: Some) => ({

@@ -4,13 +4,15 @@ import { attributionOf, OPT_IN, policyProblems, supposing } from "../../assess/r
 import { InputError, reasonUnlessStopped } from "../../core/errors.js";
 import { type Finding, findingOf, type Graded, graded } from "../../core/finding.js";
 import type { PathIndex } from "../../core/path-index.js";
-import type { Invocation } from "../../core/reason.js";
+import type { Invocation, Reason } from "../../core/reason.js";
+import { HoldIndex } from "../../holds/matching.js";
 import { whyCoarse, whyDoubted } from "../../jobs/adopt/clock.js";
-import { readRegistered } from "../../jobs/adopt/comparison.js";
+import { readRegistered, StockTaker } from "../../jobs/adopt/comparison.js";
 import { TableContents } from "../../jobs/adopt/contents.js";
 import { examine } from "../../jobs/adopt/examination.js";
 import { forecast } from "../../jobs/adopt/forecast.js";
 import { needs, why } from "../../jobs/adopt/reasons.js";
+import { Volume } from "../../jobs/adopt/volume.js";
 import { Registered } from "../../partitions/registered.js";
 import type { Listed } from "../../runner/catalog.js";
 import { hasTable, unabridged } from "../../runner/catalog.js";
@@ -19,18 +21,23 @@ import type { PropertyValues } from "../../table/parameters.js";
 import { PERIOD } from "../../table/properties.js";
 import { propertyFindings } from "../../table/property-problems.js";
 import type { Table } from "../../table/table.js";
-import { fullName, layoutOf } from "../../table/table.js";
+import { fullName, layoutOf, placesOf } from "../../table/table.js";
+import { type BucketRules, HELD } from "../bucket-rules.js";
 import { calendarOf, type Stretch } from "./calendar.js";
 import {
   abandonedStaging,
   driftFindings,
-  gapFindings,
+  fileFindings,
+  otherPathFindings,
   partitionFindings,
   readDrift,
+  rhythmFindings,
   SEVERITIES,
   type Severity,
 } from "./findings.js";
-import { found } from "./reasons.js";
+import { found, SAVINGS, type Some } from "./reasons.js";
+import type { Gap } from "./rhythm.js";
+import { readWaste } from "./waste.js";
 
 export const COUNTS = [
   "partitions",
@@ -43,7 +50,10 @@ export const COUNTS = [
   "unqueryableBytes",
   "stagingBytes",
 ] as const;
-export type CountName = (typeof COUNTS)[number];
+/** Dollars are estimates at list prices. The saving is what deleting the expiring partitions would take off next month's bill. */
+export const AMOUNTS = ["monthlyCost", "expiringBytes", "monthlySaving", "oldVersionBytes"] as const;
+export type CountName = (typeof COUNTS)[number] | (typeof AMOUNTS)[number];
+export const ALL_COUNTS: CountName[] = [...COUNTS, ...AMOUNTS];
 
 /** A count is null if it could not be read. */
 export interface TableAudit extends Record<CountName, number | null>, Attribution {
@@ -55,13 +65,25 @@ export interface TableAudit extends Record<CountName, number | null>, Attributio
   manageable: boolean;
   complete: boolean;
   /** If a call ends the remedy, `invoke` is that call and `advice` is what the remedy says before it. */
-  findings: (Finding & { severity: Severity; invoke?: Invocation; advice?: string })[];
+  findings: (Finding & { severity: Severity; invoke?: Invocation; advice?: string; monthlySaving?: number })[];
   suggested: PropertyValues;
   calendar?: Stretch[];
+  /** Every gap in the table's rhythm, as dates, months or hours. */
+  gaps?: Gap[];
+}
+
+/** What the tables of one audit share. */
+export interface AuditContext {
+  run: Run;
+  tableLocations: PathIndex<string>;
+  buckets: BucketRules;
+  period: string | undefined;
+  /** Hears of a check that a missing right has prevented, and that an audit does not depend on. */
+  onUnknown(reason: Reason): void;
 }
 
 export function allCounts<Value>(value: Value): Record<CountName, Value> {
-  return Object.fromEntries(COUNTS.map((name) => [name, value])) as Record<CountName, Value>;
+  return Object.fromEntries(ALL_COUNTS.map((name) => [name, value])) as Record<CountName, Value>;
 }
 
 export function blank(table: string): TableAudit {
@@ -73,7 +95,8 @@ export function auditFindings({ voice }: Run, table: string, findings: Graded<Se
     .toSorted((a, b) => SEVERITIES.indexOf(a.grade) - SEVERITIES.indexOf(b.grade))
     .map(({ grade: severity, reason }) => {
       const { invoke, remedy } = reason.wording();
-      return { ...findingOf(reason, voice, table), severity, invoke, advice: invoke && remedy };
+      const monthlySaving = SAVINGS.includes(reason.code) ? (reason.evidence as Some).monthlyCost : undefined;
+      return { ...findingOf(reason, voice, table), severity, invoke, advice: invoke && remedy, monthlySaving };
     });
 }
 
@@ -82,12 +105,13 @@ export class TableAuditor {
   private readonly audit: TableAudit;
   private readonly findings: Graded<Severity>[] = [];
 
+  private readonly run: Run;
+
   constructor(
-    private readonly run: Run,
+    private readonly context: AuditContext,
     private readonly listed: Listed,
-    private readonly tableLocations: PathIndex<string>,
-    private readonly period: string | undefined,
   ) {
+    this.run = context.run;
     this.audit = blank(fullName(listed.name));
   }
 
@@ -115,6 +139,7 @@ export class TableAuditor {
     audit.optedIn = !rules.discovery.off;
     Object.assign(audit, attributionOf(rules));
     findings.push(...graded("medium", ...policyProblems(rules)));
+    if (!table.foreign) await this.checkAround(rules);
     if (skipped) return this.measure(rules);
     if (table.layoutError) throw new InputError(table.layoutError);
     findings.push(...graded("medium", ...propertyFindings(table)));
@@ -124,6 +149,20 @@ export class TableAuditor {
     const drift = await readDrift(run, table, registered);
     audit.drifted = drift.fixable.length + drift.lasting.length;
     findings.push(...driftFindings(table, drift));
+  }
+
+  /** The serde's path, and the lifecycle rules over the table. */
+  private async checkAround(rules: TableRules): Promise<void> {
+    const { run, buckets, onUnknown } = this.context;
+    const { table } = rules;
+    this.findings.push(...(await otherPathFindings(run, table)));
+    const bearing = new HoldIndex((await run.holds.inForce()).holds).bearingOn(table, placesOf(table));
+    const isHeld = [...bearing].some(({ scope }) => scope.database ?? scope.location);
+    const ofHold = isHeld ? await buckets.conflictsAt(placesOf(table), HELD) : [];
+    for (const { grade, reason } of [...(await buckets.conflictsOf(rules)), ...ofHold]) {
+      if (grade === "unknown") onUnknown(reason);
+      else this.findings.push({ grade: grade === "certain" ? "high" : "low", reason });
+    }
   }
 
   /** A table whose partitions are not ours still has a size, and may have staging data. */
@@ -136,44 +175,62 @@ export class TableAuditor {
       table,
       table.layout,
       new Registered(table.layout),
-      this.tableLocations,
+      this.context.tableLocations,
     );
     Object.assign(audit, allCounts(0));
-    this.takeSizes(table, contents);
+    await this.takeSizes(table, contents);
+    if (skipped?.code === "unpartitioned") this.findings.push(...fileFindings(table, contents));
     // Which files an Iceberg or Delta table reads is in its own metadata. No query reads staging data.
     if (skipped?.code !== "unpartitioned") audit.unqueryableBytes = audit.stagingBytes;
   }
 
-  private takeSizes(table: Table, contents: TableContents, outside = { objects: 0, bytes: 0 }): void {
+  private async takeSizes(table: Table, contents: TableContents, outside = new Volume()): Promise<void> {
     const staging = abandonedStaging(this.run, table, contents);
     this.findings.push(...staging.findings);
     this.audit.objects = contents.size.objects + outside.objects;
     this.audit.bytes = contents.size.bytes + outside.bytes;
     this.audit.unqueryableBytes = contents.unqueryable.bytes;
     this.audit.stagingBytes = staging.bytes;
+    this.audit.monthlyCost = contents.size.monthlyCost + outside.monthlyCost;
+    const { root } = layoutOf(table);
+    const waste = await readWaste(this.run.aws, this.context.buckets, table, (it) => contents.owns(root.relative(it)));
+    this.audit.oldVersionBytes = waste.oldVersionBytes;
+    this.findings.push(...waste.findings);
+    waste.unknown.forEach(this.context.onUnknown);
   }
 
   private async compare(rules: TableRules, registered: Registered): Promise<void> {
-    const { run, audit, findings, period } = this;
+    const { run, audit, findings } = this;
+    const { period, tableLocations } = this.context;
     const { table } = rules;
-    const examination = await examine(run, table, registered, this.tableLocations);
-    const { comparison, prospect, suggested, timestamp } = examination;
-    findings.push(...(await partitionFindings(rules, examination)));
-    this.takeSizes(table, comparison.contents, comparison.outside.size);
-    Object.assign(audit, { unregistered: comparison.fresh.length, empty: comparison.empty.length, suggested });
+    const examination = await examine(run, table, registered, tableLocations);
+    const { comparison, prospect, suggested, template, timestamp } = examination;
+    findings.push(...(await partitionFindings(rules, examination)), ...fileFindings(table, comparison.contents));
+    await this.takeSizes(table, comparison.contents, comparison.outside.size);
+    // Where no template was found, each folder with data that no partition covers stands for one.
+    const { misfits, folders } = comparison.contents;
+    const unfitting = template && !template.properties ? [...misfits].filter((path) => !folders.has(path)) : [];
+    Object.assign(audit, {
+      unregistered: prospect.fresh.length + unfitting.length,
+      empty: comparison.empty.length,
+      suggested,
+    });
     if (comparison.outside.failure) audit.complete = false;
 
     // A period that the user supposes comes with the suggestions, as it would from adopt.
     const advised = supposing(rules, { ...suggested, ...(period && { [PERIOD]: period }) });
     const ruled = period ? advised : rules;
-    const { expire, refusals, held, rule } = await forecast(
-      run,
-      supposing(ruled, OPT_IN),
-      period ? prospect : comparison,
+    const seen = period ? prospect : comparison;
+    const expiring = new StockTaker(ruled.table, seen);
+    const { expire, refusals, held, rule } = await forecast(run, supposing(ruled, OPT_IN), seen, (it) =>
+      expiring.add(it),
     );
-    audit.expiring = expire;
+    const { bytes, monthlySaving } = expiring.total;
+    Object.assign(audit, { expiring: expire, expiringBytes: bytes, monthlySaving });
     const dates = advised.table.properties.timestamp;
-    audit.calendar = dates && calendarOf(layoutOf(advised.table).root, prospect, dates, rule, run.aws.now());
+    const history = dates && calendarOf(layoutOf(advised.table).root, prospect, dates, rule, run.aws.now());
+    audit.calendar = history?.calendar;
+    if (history?.rhythm?.gaps.length) audit.gaps = history.rhythm.gaps;
     const { retention } = ruled.table.properties;
     const doubt = retention && whyDoubted(table, examination);
     const undated = !period && !doubt && whyRuleDatesNothing(rules, registered);
@@ -182,10 +239,17 @@ export class TableAuditor {
       ...graded(
         "low",
         expire > 0 &&
-          found.wouldExpire({ count: expire, purges: table.properties.purges, period, rule: retention?.rule }),
+          found.wouldExpire({
+            count: expire,
+            bytes,
+            monthlyCost: monthlySaving,
+            purges: table.properties.purges,
+            period,
+            rule: retention?.rule,
+          }),
       ),
       ...graded("low", held, ruled.table.stillReadByAthena),
-      ...gapFindings(audit.calendar ?? []),
+      ...rhythmFindings(rules, history?.rhythm),
       ...graded(
         "low",
         timestamp.rivals && needs.unclearTimestamp(timestamp.rivals),

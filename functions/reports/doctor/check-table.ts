@@ -30,15 +30,16 @@ import { misspelledProperties, propertyProblems } from "../../table/property-pro
 import { fullName, payloadFor, type Table } from "../../table/table.js";
 import { whyUndated } from "../../table/undated.js";
 import { endOfSpan } from "../../table/value-time.js";
+import type { BucketRules } from "../bucket-rules.js";
 import { describeSettings, settingsOf } from "../table-settings.js";
-import { type DoctorFinding, examine, fail, ok, type Seen, warn } from "./finding.js";
+import { type DoctorFinding, examine, fail, ok, type Seen, untried, warn } from "./finding.js";
 import { PERIOD_IS_IDLE, PURGE_IS_IDLE, why } from "./reasons.js";
 
 const SAMPLE = 100;
 const MOST_NAMED = 20;
 
 /** A table's properties, the right to read it, and whether its first keys and partitions fit what it says. */
-export async function checkTable(run: Run, rules: TableRules): Promise<DoctorFinding[]> {
+export async function checkTable(run: Run, rules: TableRules, buckets: BucketRules): Promise<DoctorFinding[]> {
   const { table, skipped } = rules;
   const check = (look: () => Seen[] | Promise<Seen[]>): Promise<DoctorFinding[]> =>
     examine("table", fullName(table), look, { voice: run.voice });
@@ -47,6 +48,9 @@ export async function checkTable(run: Run, rules: TableRules): Promise<DoctorFin
   const findings = [
     ...(await check(() => [...checkRules(rules), ...policyProblems(rules).map(warn)])),
     ...(await check(() => checkPurge(run, rules))),
+    ...(await check(async () =>
+      (await buckets.conflictsOf(rules)).map(({ grade, reason }) => (grade === "unknown" ? untried : warn)(reason)),
+    )),
     ...(await check(() => samplePartitions(run, table))),
     ...(layout ? await check(() => sampleKeys(run, layout)) : []),
     ...(layout ? await check(() => findLeftAbove(run, table, layout)) : []),

@@ -11,6 +11,7 @@ import type { Run } from "../../runner/run.js";
 import type { Scope } from "../../table/scope.js";
 import { isGiven } from "../../table/scope.js";
 import { fullName } from "../../table/table.js";
+import type { BucketRules } from "../bucket-rules.js";
 import { checkEvents, checkSettings } from "./check-settings.js";
 import { checkStore } from "./check-store.js";
 import { checkTable } from "./check-table.js";
@@ -26,6 +27,7 @@ export interface FunctionIdentity {
 }
 
 export interface DoctorContext {
+  buckets: BucketRules;
   discover: FunctionIdentity;
   expire: FunctionIdentity;
   scratch: FunctionIdentity;
@@ -84,7 +86,7 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
     found.toSorted((a, b) => (fullName(a.table) < fullName(b.table) ? -1 : 1)),
     async (entry) => {
       const rules = await unabridged(run, entry);
-      return hasTable(rules) ? checkTable(run, rules) : [];
+      return hasTable(rules) ? checkTable(run, rules, context.buckets) : [];
     },
   );
   return findings;

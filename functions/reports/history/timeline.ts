@@ -1,7 +1,7 @@
 import type * as z from "zod/mini";
 import type { Aws } from "../../aws/aws.js";
 import { isoTime } from "../../core/duration.js";
-import { KnownError, OutOfTime } from "../../core/errors.js";
+import { isStop, KnownError } from "../../core/errors.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Format } from "../../core/versioned-json.js";
 import type { JournalBatch } from "../../state/history.js";
@@ -63,7 +63,7 @@ export class Timeline {
     try {
       return await read();
     } catch (error) {
-      if (error instanceof OutOfTime || !(error instanceof KnownError)) throw error;
+      if (isStop(error) || !(error instanceof KnownError)) throw error;
       this.problems.push(error.message);
       return undefined;
     }

@@ -4,8 +4,6 @@ import { assess, whyRuleDatesNothing } from "../../assess/assess.js";
 import { readCircumstances } from "../../assess/circumstances.js";
 import type { Rules, TableRules } from "../../assess/rules.js";
 import { attributionOf, policyProblems, supposing } from "../../assess/rules.js";
-import { listObjects } from "../../aws/listing.js";
-import { inParallel } from "../../core/concurrency.js";
 import { reasonUnlessStopped } from "../../core/errors.js";
 import type { Fact } from "../../core/fact.js";
 import type { Finding } from "../../core/finding.js";
@@ -15,7 +13,7 @@ import { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { DropRecords } from "../../drop-records/store.js";
-import { readRegistered, readTable } from "../../jobs/adopt/comparison.js";
+import { readRegistered, readTable, StockTaker } from "../../jobs/adopt/comparison.js";
 import { forecast } from "../../jobs/adopt/forecast.js";
 import type { Registered } from "../../partitions/registered.js";
 import type { Policy } from "../../policy/policies.js";
@@ -25,6 +23,7 @@ import { readInChunks } from "../../runner/paced-chunks.js";
 import type { Run } from "../../runner/run.js";
 import { propertyProblems } from "../../table/property-problems.js";
 import { fullName, isWithoutData, layoutOf } from "../../table/table.js";
+import { BucketRules } from "../bucket-rules.js";
 import { describeSettings, settingsOf } from "../table-settings.js";
 import { why } from "./reasons.js";
 
@@ -75,6 +74,7 @@ export class TablePlanner {
     private readonly run: Run,
     private readonly proposed: Fact<Policy>,
     private readonly tableLocations: PathIndex<string>,
+    private readonly lifecycle = new BucketRules(run.aws),
   ) {}
 
   async plan(listed: Rules): Promise<PlannedTable> {
@@ -124,6 +124,7 @@ export class TablePlanner {
     if (isWithoutData(table)) reasons.push(after.skipped);
     if (after.skipped || table.layoutError) return;
     reasons.push(...propertyProblems(table), table.stillReadByAthena, asksForPurge && after.purge.off);
+    reasons.push(...(await this.lifecycle.conflictsOf(after)).map(({ reason }) => reason));
     if (isChanged) Object.assign(entry, await this.comparePurges(before, after));
 
     const registered = await readRegistered(this.run, table);
@@ -143,23 +144,18 @@ export class TablePlanner {
     const { table } = rules;
     const comparison = await readTable(run, table, registered, this.tableLocations);
     const { root } = layoutOf(table);
-    const [fingerprints, elsewhere]: [bigint[], Map<string, Prefix>] = [[], new Map()];
+    const [fingerprints, stock] = [[] as bigint[], new StockTaker(table, comparison)];
     const unregistered = new Set(comparison.fresh.map(({ path }) => path));
-    const counted = new Set<string>();
     const { add, drop, expire, partitions, refusals, held } = await forecast(run, rules, comparison, (partition) => {
       const directory = Prefix.parse(partition.location);
       const path = directory && root.contains(directory) ? root.relative(directory) : "";
       fingerprints.push(
         fingerprintInPlan(table, unregistered.has(path) ? { ...partition, createdAt: undefined } : partition),
       );
-      const listed = comparison.contents.directories.get(path);
-      if (listed && !counted.has(path)) entry.bytes += listed.bytes;
-      else if (!listed && directory) elsewhere.set(directory.uri, directory);
-      counted.add(path);
+      stock.add(partition);
     });
-    await inParallel(elsewhere.values(), 16, async (directory) => {
-      for await (const page of listObjects(run.aws, directory)) for (const { size } of page) entry.bytes += size;
-    });
+    if (comparison.outside.failure && expire > 0) entry.unreadable = true;
+    entry.bytes = stock.total.bytes;
     Object.assign(entry, {
       expiring: expire,
       partitions: partitions || registered.size + add - drop,
@@ -176,6 +172,7 @@ export class TablePlanner {
     return [
       ...refusals.filter((it) => it !== massDrop).map(why.guardWouldRefuse),
       ...(held ? [why.heldBack(held)] : []),
+      ...(entry.unreadable && comparison.outside.failure ? [comparison.outside.failure] : []),
     ];
   }
 

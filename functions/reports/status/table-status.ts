@@ -3,7 +3,7 @@ import type { Attribution, Rules } from "../../assess/rules.js";
 import { attributionOf, policyProblems } from "../../assess/rules.js";
 import { once, together } from "../../core/concurrency.js";
 import { DAY, isoTime, SECOND } from "../../core/duration.js";
-import { reasonUnlessStopped } from "../../core/errors.js";
+import { OutOfTime, reasonOf } from "../../core/errors.js";
 import { valueIfKnown } from "../../core/fact.js";
 import type { Prefix } from "../../core/prefix.js";
 import { type Reason, textOf, worded } from "../../core/reason.js";
@@ -159,7 +159,11 @@ export async function readTableStatus(
       ...(halfDone ? [why.halfDone(halfDone)] : []),
     ];
   };
-  const asTrouble = (error: unknown): Reason[] => [reasonUnlessStopped(error)];
+  const asTrouble = (error: unknown): Reason[] => {
+    // Throttling is no trouble of the table's, and must not raise the alarm for tables.
+    if (error instanceof OutOfTime) throw error;
+    return [reasonOf(error)];
+  };
   const parts = await together(...[...JOBS.map(readRun), readLease(), readRecords()].map((it) => it.catch(asTrouble)));
   const trouble = [
     ...(isManaged ? [...propertyProblems(table), ...misspelledProperties(table)] : []),

@@ -55,7 +55,7 @@ export async function verifyAbsence(
     : await selectTables(run, { ...scope, beyond: "databases" }, () => true);
   const names = new Map([...tables.map(({ name }) => name), ...onRecord].map((name) => [fullName(name), name]));
   const searches = [...names.values()].map((name) => new TableSearch(run, state, name, filter));
-  await inParallel(searches, TABLES_AT_ONCE, (search) => search.ledger.tryTo(() => search.check(scope)));
+  await inParallel(searches, TABLES_AT_ONCE, (search) => search.ledger.tryUntilStopped(() => search.check(scope)));
 
   const checked = searches.filter(({ isRelevant }) => isRelevant).map(({ ledger }) => ledger.verdict());
   const notRead = unread.map(({ table, reason }): TableVerdict => {

@@ -1,9 +1,10 @@
 import type { Attribution } from "../../assess/rules.js";
-import { KnownError, OutOfTime } from "../../core/errors.js";
+import { isStop, KnownError } from "../../core/errors.js";
 import { type Finding, findingOf } from "../../core/finding.js";
 import { compareKeys, detached } from "../../core/key-order.js";
 import { type Reason, textOf, type Voice } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
+import { why } from "./reasons.js";
 
 /** `excused` is past the period and still there for a good reason, such as a hold. */
 type Grade = "overdue" | "unchecked" | "excused";
@@ -71,10 +72,17 @@ export class Ledger {
     try {
       return await check();
     } catch (error) {
-      if (error instanceof OutOfTime || !(error instanceof KnownError)) throw error;
+      if (isStop(error) || !(error instanceof KnownError)) throw error;
       this.add("unchecked", error.reason);
       return undefined;
     }
+  }
+
+  /** For a whole table. After an interruption the table is named as not checked, and the other tables' verdicts stand. */
+  async tryUntilStopped(check: () => Promise<void>): Promise<void> {
+    await this.tryTo(check).catch((error) =>
+      isStop(error) ? this.add("unchecked", why.interrupted()) : Promise.reject(error),
+    );
   }
 
   verdict(): TableVerdict {

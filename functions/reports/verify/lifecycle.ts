@@ -1,5 +1,6 @@
 import type { LifecycleRule, OldVersion } from "../../aws/versions.js";
 import { DAY } from "../../core/duration.js";
+import { filterOf } from "../bucket-rules.js";
 
 /** Why a rule for old versions passes one by. */
 export type Miss = "disabled" | "prefix" | "size" | "newest" | "tags";
@@ -23,18 +24,12 @@ export function removalOf(
 }
 
 function missOf({ key, size, newer }: OldVersion, rule: LifecycleRule): Miss | undefined {
-  const { And, Tag, ...alone } = rule.Filter ?? {};
-  const {
-    Prefix = rule.Prefix ?? "",
-    ObjectSizeGreaterThan = -1,
-    ObjectSizeLessThan,
-    Tags = [],
-  } = { ...alone, ...And };
-  if (!key.startsWith(Prefix)) return "prefix";
+  const { prefix, over, under, isByTag } = filterOf(rule);
+  if (!key.startsWith(prefix)) return "prefix";
   if (rule.Status !== "Enabled") return "disabled";
-  if (size <= ObjectSizeGreaterThan || (ObjectSizeLessThan && size >= ObjectSizeLessThan)) return "size";
+  if (size <= over || (under && size >= under)) return "size";
   // A deleted key gets no more versions, so its newest ones stay for good.
   if (newer < (rule.NoncurrentVersionExpiration?.NewerNoncurrentVersions ?? 0)) return "newest";
   // A listing does not show tags, so such a rule proves nothing.
-  return Tag || Tags.length > 0 ? "tags" : undefined;
+  return isByTag ? "tags" : undefined;
 }

@@ -114,6 +114,7 @@ export const why = reasons({
     cause: "Partitions of this table have expired, and the table no longer has a period to check their data against.",
     remedy: `Set ${PERIOD} again. If their data is meant to stay, restore the partitions, or set ${DISCOVER}=false.`,
   }),
+  interrupted: () => ({ cause: "The command was interrupted before this table was done.", remedy: "Run it again." }),
   nothingToVerify: () => ({
     cause: `No table has a ${PERIOD}, so nothing was checked.`,
     remedy: "Check the region and the patterns, or name tables and pass --older-than.",

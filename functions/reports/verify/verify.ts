@@ -80,11 +80,11 @@ export async function verify(run: Run, request: VerifyRequest): Promise<Verifica
   );
   const at = isoTime(run.aws.now());
   const checked = await inParallel(selected.tables, TABLES_AT_ONCE, async ({ name }) => {
-    run.deadline.stopIfNear();
     const ledger = new Ledger(fullName(name), run.voice);
     // An earlier table of this name may have left expired data.
     const hasRecords = selected.traces.hasRecords(name);
-    await ledger.tryTo(async () => {
+    await ledger.tryUntilStopped(async () => {
+      run.deadline.stopIfNear();
       const rules = await lookUp(run, name);
       const mayBeEmpty = (isGiven(request) || rules.policyRule !== undefined) && !request.table && !hasRecords;
       ledger.attribution = attributionOf(rules);

@@ -86,8 +86,8 @@ export const ListObjectsV2 = operation<Aws.ListObjectsV2Request, Aws.ListObjects
           Key: encode(name),
           LastModified: new Date(object.lastModified),
           ETag: object.content.etag,
-          Size: object.content.bytes.length,
-          StorageClass: "STANDARD",
+          Size: object.listedSize ?? object.content.bytes.length,
+          StorageClass: object.storageClass ?? "STANDARD",
         });
       } else {
         output.CommonPrefixes ??= [];

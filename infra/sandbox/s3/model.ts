@@ -26,6 +26,9 @@ export interface StoredObject {
   /** Absent from the `null` version. */
   versionId?: string;
   retainUntil?: number;
+  /** Only a test's own `put` sets these. `listedSize` lets a listing show a large object that takes no memory. */
+  storageClass?: Aws.ObjectStorageClass;
+  listedSize?: number;
 }
 
 export interface Upload {

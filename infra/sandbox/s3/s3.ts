@@ -10,6 +10,8 @@ import { type DeleteMarker, idOf, isObject, setVersions, type Version, versionsO
 const md5 = (bytes: Uint8Array) => createHash("md5").update(bytes).digest("hex");
 
 /** The buckets, with direct ways to fill and inspect them. */
+type PutOptions = Partial<Pick<StoredObject, "lastModified" | "storageClass" | "listedSize">>;
+
 export class S3 {
   readonly buckets = new Map<string, Bucket>();
   /** A listing with a delimiter shows a folder that holds only delete markers, as moto, MinIO and SeaweedFS do. */
@@ -47,8 +49,8 @@ export class S3 {
     return bucket;
   }
 
-  put(bucket: string, key: string, body: Body = "x", { lastModified = this.now() } = {}): void {
-    this.store(this.createBucket(bucket), { key: checkKey(key), content: this.content(body), lastModified });
+  put(bucket: string, key: string, body: Body = "x", { lastModified = this.now(), ...listed }: PutOptions = {}): void {
+    this.store(this.createBucket(bucket), { key: checkKey(key), content: this.content(body), lastModified, ...listed });
   }
 
   text(bucket: string, key: string): string | undefined {

@@ -126,7 +126,12 @@ export const ListObjectVersions = operation<Aws.ListObjectVersionsRequest, Aws.L
       if (isObject(version)) {
         const { etag, bytes } = version.content;
         output.Versions ??= [];
-        output.Versions.push({ ...common, ETag: etag, Size: bytes.length, StorageClass: "STANDARD" });
+        output.Versions.push({
+          ...common,
+          ETag: etag,
+          Size: version.listedSize ?? bytes.length,
+          StorageClass: "STANDARD",
+        });
       } else {
         output.DeleteMarkers ??= [];
         output.DeleteMarkers.push(common);

@@ -1,0 +1,26 @@
+import { s3Arn } from "../runtime/grants.js";
+import type { Host } from "../runtime/host.js";
+
+/** All that a report asks of a lake's bucket. None of them reads an object. */
+const ACTIONS = [
+  "s3:ListBucket",
+  "s3:ListBucketVersions",
+  "s3:ListBucketMultipartUploads",
+  "s3:GetBucketVersioning",
+  "s3:GetLifecycleConfiguration",
+  "s3:GetBucketObjectLockConfiguration",
+];
+
+/** No function's session policy shows versions and lifecycle rules, so each of `ROLES` is assumed under this policy. */
+export function listingOnly(host: Host, sessionName?: string): Host {
+  const sendAs: Host["sendAs"] = (identities) =>
+    host.sendAs(
+      identities.map(({ prefix, role }) => {
+        if (!role) return { prefix };
+        const Resource = [s3Arn(role.arn.split(":")[1] ?? "aws", prefix.bucket)];
+        const policy = { Version: "2012-10-17", Statement: [{ Effect: "Allow", Action: ACTIONS, Resource }] };
+        return { prefix, role: { ...role, sessionName: sessionName ?? role.sessionName, policy: JSON.stringify(policy) } };
+      }),
+    );
+  return { ...host, sendAs };
+}

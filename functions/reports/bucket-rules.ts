@@ -1,0 +1,142 @@
+/** Finds the lifecycle rules that delete or archive data which tablekeeper has been asked to keep. */
+
+import type { TableRules } from "../assess/rules.js";
+import type { Aws } from "../aws/aws.js";
+import { AwsError, hasCode } from "../aws/aws-error.js";
+import { keepsVersions } from "../aws/objects.js";
+import { type LifecycleRule, readLifecycleRules } from "../aws/versions.js";
+import { counted } from "../core/amounts.js";
+import { DAY, isoTime } from "../core/duration.js";
+import { quoted } from "../core/errors.js";
+import type { Graded } from "../core/finding.js";
+import type { Prefix } from "../core/prefix.js";
+import { isArchiveClass } from "../core/prices.js";
+import { reasons } from "../core/reason.js";
+import { FOREVER } from "../policy/rule.js";
+import { isHiddenName } from "../table/layout.js";
+import { describePeriod, partsOf } from "../table/period.js";
+import { placesOf } from "../table/table.js";
+
+/** For how long data is to be kept, and that in words. A hold forbids only deletion, and lets data be archived. */
+export interface Keeping {
+  ms: number;
+  by: string;
+  allowsArchiving?: boolean;
+}
+
+export const HELD: Keeping = { ms: Number.POSITIVE_INFINITY, by: "a hold is to keep that data", allowsArchiving: true };
+
+interface Conflict {
+  rule: LifecycleRule;
+  place: Prefix;
+  action: string;
+  when: { Days?: number; Date?: Date };
+  isByTag: boolean;
+  keeping: Keeping;
+}
+
+const why = reasons({
+  lifecycleConflict: ({ rule, place, action, when, isByTag, keeping }: Conflict) => ({
+    cause: `The lifecycle rule ${quoted(rule.ID ?? "")} of the bucket ${place.bucket} ${action} ${isByTag ? "tagged " : ""}objects under ${place.uri} ${when.Date ? `from ${isoTime(Number(when.Date))} on` : `after ${counted(when.Days ?? 0, "day")}`}, although ${keeping.by}.`,
+    remedy: "tablekeeper cannot stop S3 from doing that. Change the rule, or narrow its prefix.",
+  }),
+  lifecycleUnknown: ({ bucket, error }: { bucket: string; error: Error }) => ({
+    cause: `The lifecycle rules of the bucket ${bucket} could not be read, so one of them may delete data early. ${error.message}`,
+  }),
+});
+
+/** `possible` is a rule that filters by tag, which no listing shows. `unknown` is a bucket whose rules cannot be read. */
+export type Certainty = "certain" | "possible" | "unknown";
+
+/** Asks each bucket once. */
+export class BucketRules {
+  private readonly lifecycle = new Map<string, Promise<LifecycleRule[]>>();
+  private readonly versioning = new Map<string, Promise<boolean>>();
+
+  constructor(private readonly aws: Aws) {}
+
+  lifecycleOf(place: Prefix): Promise<LifecycleRule[]> {
+    return this.once(this.lifecycle, place, () => readLifecycleRules(this.aws, place), []);
+  }
+
+  keepsVersions(place: Prefix): Promise<boolean> {
+    return this.once(this.versioning, place, () => keepsVersions(this.aws, place), false);
+  }
+
+  /** With the table's period, or its policy's `retain: forever`. */
+  async conflictsOf({ table, policyRule }: TableRules): Promise<Graded<Certainty>[]> {
+    const { retention } = table.properties;
+    const longest = retention && partsOf(retention).toSorted((a, b) => b.periodMs - a.periodMs)[0];
+    const keeping =
+      policyRule?.retain === FOREVER
+        ? { ms: Number.POSITIVE_INFINITY, by: "the policy keeps the table for ever", allowsArchiving: true }
+        : longest && { ms: longest.periodMs, by: `the table's period is ${describePeriod(longest)}` };
+    return keeping ? this.conflictsAt(placesOf(table), keeping) : [];
+  }
+
+  async conflictsAt(places: Prefix[], keeping: Keeping): Promise<Graded<Certainty>[]> {
+    const found: Graded<Certainty>[] = [];
+    for (const place of places) {
+      try {
+        for (const conflict of (await this.lifecycleOf(place)).flatMap((rule) =>
+          conflictOf(rule, place, keeping, this.aws.now()),
+        ))
+          found.push({ grade: conflict.isByTag ? "possible" : "certain", reason: why.lifecycleConflict(conflict) });
+      } catch (error) {
+        if (!(error instanceof AwsError)) throw error;
+        found.push({ grade: "unknown", reason: why.lifecycleUnknown({ bucket: place.bucket, error }) });
+      }
+    }
+    return found;
+  }
+
+  /** A template may name a bucket that is yet to be made, which has the answer `ifMissing`. */
+  private once<Value>(
+    answers: Map<string, Promise<Value>>,
+    { bucket }: Prefix,
+    ask: () => Promise<Value>,
+    ifMissing: Value,
+  ): Promise<Value> {
+    const answer =
+      answers.get(bucket) ??
+      ask().catch((error) => (hasCode(error, "NoSuchBucket") ? ifMissing : Promise.reject(error)));
+    answers.set(bucket, answer);
+    return answer;
+  }
+}
+
+/** The two ways in which S3 lets a rule state its filter, as one. */
+export function filterOf(rule: LifecycleRule): { prefix: string; over: number; under?: number; isByTag: boolean } {
+  const { And, Tag, ...alone } = rule.Filter ?? {};
+  const {
+    Prefix = rule.Prefix ?? "",
+    ObjectSizeGreaterThan = -1,
+    ObjectSizeLessThan,
+    Tags = [],
+  } = { ...alone, ...And };
+  return {
+    prefix: Prefix,
+    over: ObjectSizeGreaterThan,
+    under: ObjectSizeLessThan,
+    isByTag: Tag !== undefined || Tags.length > 0,
+  };
+}
+
+function conflictOf(rule: LifecycleRule, table: Prefix, keeping: Keeping, now: number): Conflict[] {
+  const { prefix, isByTag } = filterOf(rule);
+  const inside = prefix.startsWith(table.key) ? prefix.slice(table.key.length) : undefined;
+  const reachesData = inside === undefined ? table.key.startsWith(prefix) : !inside.split("/").some(isHiddenName);
+  if (rule.Status !== "Enabled" || !reachesData) return [];
+  // From its date on, a rule takes each new object at once.
+  const isEarly = (when: Conflict["when"]): boolean =>
+    when.Date ? Number(when.Date) < now + keeping.ms : when.Days !== undefined && when.Days * DAY < keeping.ms;
+  const archivings = keeping.allowsArchiving
+    ? []
+    : (rule.Transitions ?? []).filter((it) => isArchiveClass(it.StorageClass));
+  const actions = [
+    { action: "deletes", when: rule.Expiration ?? {} },
+    ...archivings.map((when) => ({ action: "archives", when })),
+  ];
+  const first = actions.find(({ when }) => isEarly(when));
+  return first ? [{ rule, place: table, ...first, isByTag, keeping }] : [];
+}

@@ -1,0 +1,64 @@
+/** Which partitions Athena's projection leaves out. Athena returns no rows for those, and no error. */
+
+import { DAY, HOUR, MINUTE, SECOND } from "../core/duration.js";
+import type { PartitionDirectory } from "./layout.js";
+import { parameter } from "./parameters.js";
+import { partitionKey } from "./partition-key.js";
+import type { Projection } from "./projection.js";
+import type { Table } from "./table.js";
+import { readTimeZone } from "./time-zone.js";
+import { endOfSpan, startOfSpan, type Timestamp } from "./value-time.js";
+
+/** Months and years are taken at their longest, so that no folder near the edge of a range is reported wrongly. */
+const UNITS: Record<string, number> = {
+  year: 366 * DAY,
+  month: 31 * DAY,
+  week: 7 * DAY,
+  day: DAY,
+  hour: HOUR,
+  minute: MINUTE,
+  second: SECOND,
+};
+
+/** Makes the test that names the first key whose value the projection does not produce. `spelled` is as in the folder. */
+export function outsideProjection(table: Table, now: number): (folder: PartitionDirectory) => string | undefined {
+  const projections = table.isProjected ? (table.layout?.projections ?? []) : [];
+  const tests = projections.map((projection, at) => testFor(table, table.keys[at]?.name ?? "", projection, now));
+  return ({ spelled }) => table.keys[tests.findIndex((isProduced, at) => !isProduced(spelled[at] ?? ""))]?.name;
+}
+
+function testFor(table: Table, name: string, projection: Projection, now: number): (text: string) => boolean {
+  const { type, values, range, interval } = projection;
+  if (type === "enum" && values) {
+    const listed = new Set(values.flatMap((value) => [value, value.replace(/\/$/, "")]));
+    return (text) => listed.has(text);
+  }
+  if (type === "integer" && range)
+    return (text) => {
+      const value = Number(text);
+      const isInRange =
+        value >= range.least && value <= range.most && (value - range.least) % (interval?.count ?? 1) === 0;
+      return isInRange && (value < 0 || text === String(value).padStart(range.digits, "0"));
+    };
+  if (type !== "date" || !projection.format || projection.badFormat) return () => true;
+
+  const keys = [partitionKey(name, "string")];
+  const timestamp: Timestamp = { pieces: [0], keys, projections: [projection], zone: readTimeZone("UTC") };
+  const ends = (
+    parameter({ ...table.definition.Parameters, ...table.overrides }, `projection.${name}.range`) ?? ""
+  ).split(",");
+  const [from, to] = ends.map((text) => relativeTime(text, now) ?? startOfSpan(timestamp, [text.trim()]));
+  // A range that reaches as far back as the period is how a table hides its expired days from Athena.
+  const hidesExpired = (projection.reachMs ?? 0) + DAY >= (table.properties.periodMs ?? Number.POSITIVE_INFINITY);
+  return (text) => {
+    const [start, end] = [startOfSpan(timestamp, [text]), endOfSpan(timestamp, [text])];
+    if (start === undefined || end === undefined) return true;
+    return (hidesExpired || from === undefined || end > from) && (to === undefined || start <= to);
+  };
+}
+
+function relativeTime(text: string, now: number): number | undefined {
+  const [whole, sign, count = 0, unit = ""] =
+    /^\s*now\s*(?:([+-])\s*(\d+)\s*([a-z]+?)s?)?\s*$/.exec(text.toLowerCase()) ?? [];
+  return whole === undefined ? undefined : now + (sign === "-" ? -1 : 1) * Number(count) * (UNITS[unit] ?? 0);
+}
