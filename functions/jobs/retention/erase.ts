@@ -2,7 +2,15 @@
 
 import { whyMassDrop } from "../../assess/assess.js";
 import type { Reason } from "../../core/reason.js";
-import { agedOf, directoryOf, ERASURE_RULE, erasureOf, recordId, recordIds } from "../../drop-records/record.js";
+import {
+  agedOf,
+  directoryOf,
+  ERASURE_RULE,
+  erasureOf,
+  locationOf,
+  recordId,
+  recordIds,
+} from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { DirectoryListing } from "../../listing/directory-listing.js";
 import { pacedChunks, readInChunks } from "../../runner/paced-chunks.js";
@@ -47,6 +55,7 @@ export class TableErasure {
       covers: ({ values }) => search.matches(values),
       plan: (facts, candidates) => candidates.flatMap((candidate) => planErasure(facts, terms, candidate)),
       mayPurge: true,
+      onOvertaken: (location) => work.tally.note("skipped", location, why.erasureOvertaken()),
     };
   }
 
@@ -138,6 +147,8 @@ export class TableErasure {
     const { work, records } = this.retaining;
     const ids = chunk.flatMap(({ earlier }) => earlier?.id ?? []);
     const stored = await records.readAll(work.run.aws, ids);
+    for (const { earlier } of chunk)
+      if (earlier && !stored.some(({ id }) => id === earlier.id)) this.cause.onOvertaken?.(locationOf(earlier.record));
     return [...chunk.filter(({ earlier }) => !earlier), ...stored.map(asCandidate)];
   }
 }

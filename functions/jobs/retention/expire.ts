@@ -6,7 +6,7 @@ import { known } from "../../core/fact.js";
 import { compareKeys } from "../../core/key-order.js";
 import { readFormatSigns } from "../../deletion/table-formats.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
-import { type Aged, recordId } from "../../drop-records/record.js";
+import { type Aged, locationOf, recordId } from "../../drop-records/record.js";
 import type { RecordEntry, VersionedRecord } from "../../drop-records/store.js";
 import { pacedChunks, readInChunks } from "../../runner/paced-chunks.js";
 import type { Step } from "../../runner/steps.js";
@@ -20,6 +20,8 @@ export interface Cause {
   plan(facts: ExpiryFacts, candidates: Candidate[]): Step[];
   /** Whether the data may be deleted. If not, nothing is read that only a deletion needs. */
   mayPurge: boolean;
+  /** Hears of a partition that is passed over because someone else changed it, or its record, since it was read. */
+  onOvertaken?(location: string): void;
 }
 
 export function byAge({ work, rule }: Retaining): Cause {
@@ -78,7 +80,9 @@ export class Expiry {
     const candidates = new Map<string, Omit<Candidate, "neighbours"> & Placed>();
     for (const { index, values, identity, location, directory } of entries) {
       const [partition, id] = [current.get(valuesKey(values)), recordId(identity, location)];
-      if (!partition || recordId(identity, partition.descriptor.Location) !== id || candidates.has(id)) continue;
+      const isAsRead = partition && recordId(identity, partition.descriptor.Location) === id;
+      if (!isAsRead) this.cause.onOvertaken?.(location);
+      if (!isAsRead || candidates.has(id)) continue;
       const same = registered.indexesOf(identity).map((other) => registered.at(other));
       const aliases = same.filter((other) => other.index !== index && other.location === location);
       // While an alias stays, the record would count as that of a partition registered again.
@@ -123,6 +127,8 @@ export class Expiry {
       }));
       const applied = await work.apply(plan(facts, withNeighbours));
       neighbours.follow(applied);
+      for (const step of applied.left.keys())
+        if (step.do === "expire" && !applied.records.has(step)) this.cause.onOvertaken?.(locationOf(step.record));
       const written = [...applied.records].flatMap(([step, stored]) => (applied.done.has(step) ? [stored] : []));
       for (const { id } of applied.records.values()) survey.forget(id);
       await this.onScheduled(written.filter(({ record }) => record.purge));

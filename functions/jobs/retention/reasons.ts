@@ -92,6 +92,10 @@ export const why = reasons({
     cause: "A purge or a restore of this partition is under way.",
     remedy: "Ask for the erasure again after the next run of expire.",
   }),
+  erasureOvertaken: () => ({
+    cause: "Something else changed this partition while the request was being carried out, so it was not erased.",
+    remedy: "Ask for the erasure again.",
+  }),
   erasesWhatIsRetained: (keeper: string) => ({
     cause: `This erases data that would otherwise be kept, under ${keeper}. A period does not stop an erasure.`,
   }),
