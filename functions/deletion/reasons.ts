@@ -203,6 +203,10 @@ export const why = reasons({
   }),
   notLookedAt: () => ({ cause: "It has not been looked at yet.", remedy: "The next run does that." }),
 
+  erasureUnrecorded: () => ({
+    cause: "The request recorded no objects, because the folder was outside the table at the time or held too many.",
+    remedy: "Ask for the erasure again.",
+  }),
   erasureVetoed: (veto: Reason) => because("An erasure cannot be carried out as things stand.", veto),
   deletionInFlight: () => ({
     cause: "Its purge began less than 20 minutes ago, and a deletion that was sent then may still land.",

@@ -239,8 +239,10 @@ export const VETOES: Record<string, Veto> = {
 
   // A directory outside its table is never recorded, and has its objection above.
   recordable: ofPurges(
-    ({ table, directory, recorded }) =>
-      !recorded && isStrictlyInside(table, directory) && keep(why.tooManyObjects(MOST_OBJECTS)),
+    ({ table, directory, recorded, cause, drop }) =>
+      !recorded &&
+      isStrictlyInside(table, directory) &&
+      keep(cause === "request" && drop ? why.erasureUnrecorded() : why.tooManyObjects(MOST_OBJECTS)),
   ),
 
   // The search for neighbours stops past this many, so a live one may be among those that it did not reach.

@@ -42,3 +42,20 @@ test.each([
   ahead(lake.sandbox, listsTable, wanted === "GetObject" ? () => ahead(lake.sandbox, fits, afterSearch) : afterSearch);
   await expectSecondRequestNeeded(lake);
 });
+
+test("an erasure that was asked for while its table was elsewhere says that it must be asked for again", async () => {
+  const lake = await openErasable();
+  const moveTo = (Location) => {
+    const { Table } = lake.sandbox.call("GetTable", { DatabaseName: "pii", Name: "t" });
+    const { Name, TableType, PartitionKeys } = Table;
+    const TableInput = { Name, TableType, PartitionKeys, StorageDescriptor: { Location } };
+    lake.sandbox.call("UpdateTable", { DatabaseName: "pii", TableInput });
+  };
+  moveTo("s3://b/elsewhere");
+  await lake.erase();
+  moveTo("s3://b/t");
+  expect(JSON.stringify(await lake.nextDay())).toContain("Ask for the erasure again.");
+  await lake.erase();
+  await lake.nextDay();
+  expect(lake.t.keys()).toEqual(BOB);
+});
