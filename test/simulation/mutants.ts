@@ -290,7 +290,92 @@ const OF_POLICY = [
   ]),
 ];
 
-export const MUTANTS = [...OF_PROTOCOLS, ...OF_VETOES, ...OF_FACTS, ...OF_VERIFY, ...OF_POLICY];
+const inRetention = (file: string, from: string, to: string): Patch => [`jobs/retention/${file}.ts`, from, to];
+const erasableBut = (code: string): Patch =>
+  inVetoes("&& unasked(notErasable)", `&& notErasable.code !== "${code}" && unasked(notErasable)`);
+
+const OF_ERASURE = [
+  mutant("veto erasable, for ERASABLE_TABLES", PROMISE.allowed, erasableBut("notErasable")),
+  mutant("veto erasable, for a table that is retained forever", PROMISE.allowed, erasableBut("retainedForever")),
+  mutant("veto dropNotShown, for an erasure", PROMISE.allowed, inVetoes("? isHere :", "? false :")),
+  mutant("veto folderOfAnother, for an erasure", PROMISE.allowed, [
+    "assess/purge-case.ts",
+    "hasValuesOf(table, erasure, partition)",
+    "() => true",
+  ]),
+  mutant("exact match of an erasure's values", PROMISE.allowed, [
+    "table/value-search.ts",
+    "    if (edits < ",
+    "    if (edits === 0) return true;\n    if (edits < ",
+  ]),
+  mutant("keeping of later writes out of an erasure's record", PROMISE.later, [
+    "deletion/purge.ts",
+    "staysAsRecorded ?",
+    "isResumed ?",
+  ]),
+  mutant(
+    "erasure of folders that are not registered",
+    PROMISE.erased,
+    inRetention("erase", "of await this.findFolders()", "of []"),
+  ),
+  mutant(
+    "report of a partition that changed during a request",
+    PROMISE.erased,
+    inRetention("expire", "if (!isAsRead) this.cause.onOvertaken?.(location);", ""),
+  ),
+  mutant(
+    "erasure's record beside a partition that is registered again",
+    PROMISE.staysErased,
+    inRetention("reconcile", "isThere && erasureOf(found.record)", "false"),
+  ),
+  mutant(
+    "second drop of an erased partition",
+    PROMISE.erased,
+    inRetention("plan-erasure", "!purge?.erasure || notErasable", "true"),
+  ),
+  mutant(
+    "wait of a vetoed erasure",
+    PROMISE.staysErased,
+    inRetention("plan-purges", 'purgeCase.cause === "request"', "false"),
+  ),
+  mutant(
+    "wait of an erasure when its table's purges are cancelled",
+    PROMISE.staysErased,
+    inRetention("reconcile", " && !erasureOf(stored.record)", ""),
+  ),
+  mutant(
+    "wait of an erasure whose table is gone",
+    PROMISE.staysErased,
+    inRetention("reconcile", "erasureOf(stored.record) ? []", "false ? []"),
+  ),
+  mutant("erasure as an event reads it", PROMISE.staysErased, [
+    "jobs/events/register-arrivals.ts",
+    " || erasureOf(stored.record)",
+    "",
+  ]),
+  mutant("erasure as a named discovery reads it", PROMISE.staysErased, [
+    "jobs/discovery/adding.ts",
+    " && !erasureOf(stored.record)",
+    "",
+  ]),
+  mutant(
+    "erasure as an expiry reads it",
+    PROMISE.staysErased,
+    inRetention("plan-expiry", " || erasureOf(earlier.record)", ""),
+  ),
+  mutant(
+    "erasure as a restore reads it",
+    PROMISE.staysErased,
+    inRetention("plan-restore", "facts.namedKeys.includes(key)", "true"),
+  ),
+  mutant("listing of objects for the proof of an erasure", PROMISE.absent, [
+    "reports/verify/absence.ts",
+    "this.checkObjects(place, remains)",
+    "Promise.resolve()",
+  ]),
+];
+
+export const MUTANTS = [...OF_PROTOCOLS, ...OF_VETOES, ...OF_FACTS, ...OF_VERIFY, ...OF_POLICY, ...OF_ERASURE];
 
 export const MOST_SEEDS = 5000;
 

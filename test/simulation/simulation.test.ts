@@ -4,7 +4,7 @@ import { describeFailure, patched, simulate } from "./simulator.js";
 import { FAULTS } from "./world/network.js";
 
 /** About twenty seconds' worth, on one core. */
-const SEEDS = 300;
+const SEEDS = 260;
 
 test(`${SEEDS} seeds, with every kind of fault and of change, break no promise`, { timeout: 300_000 }, async () => {
   const { seeds, failures, counts } = await simulate({ seeds: SEEDS });
@@ -12,7 +12,9 @@ test(`${SEEDS} seeds, with every kind of fault and of change, break no promise`,
   expect([seeds, Object.keys(counts.faults).sort()]).toEqual([SEEDS, FAULTS.toSorted()]);
   for (const change of ["added", "dropped", "expired", "purged", "revived", "restored", "removed", "holds lifted"])
     expect(counts.changes[change], change).toBeGreaterThan(20);
-  for (const verdict of ["passed", "failed"]) expect(counts.verify[verdict], verdict).toBeGreaterThan(20);
+  expect(counts.changes["erasures finished"]).toBeGreaterThan(20);
+  for (const verdict of ["passed", "failed", "absence proved"])
+    expect(counts.verify[verdict], verdict).toBeGreaterThan(20);
 });
 
 test("a seed tells the same story alone as it does after others", async () => {

@@ -1,4 +1,5 @@
-import { audit, auditAndRemedy } from "./actors/auditors.js";
+import { audit, auditAndRemedy, auditErasures } from "./actors/auditors.js";
+import { allowErasures, ERASERS, ERASURE_CALLS, hasErasures } from "./actors/erasers.js";
 import { deliverEvents } from "./actors/events.js";
 import { invoke } from "./actors/functions.js";
 import { HOLDERS, liftHolds, placeHold } from "./actors/holders.js";
@@ -8,6 +9,7 @@ import { clean, fillScratchRoot, SCRATCH_USERS } from "./actors/producers.js";
 import { changePolicy, repairPolicy, STEWARDS, wipeProperties } from "./actors/stewards.js";
 import { addTable } from "./actors/tables.js";
 import { WRITERS } from "./actors/writers.js";
+import { eraseBeforeMishap } from "./erasure-scenes.js";
 import { databaseOf, isCurrent } from "./oracle/history.js";
 import { whatIsLeft } from "./oracle/outcome.js";
 import { PROMISE } from "./oracle/promises.js";
@@ -77,9 +79,11 @@ export async function tell(world): Promise<void> {
   if (rare && world.tables.length > 0) await playScene(world, rare);
   if (hasPolicy(world) && world.dice.chance(0.7))
     await playScene(world, world.dice.pick([changePolicyDuringRepeats, changePolicyMeanwhile, changePolicyMeanwhile]));
+  if (hasErasures(world)) await playScene(world, eraseBeforeMishap);
   await audit(world, "before the calm");
   if (!world.violation) await calm(world);
   await auditAndRemedy(world, "after the calm");
+  await auditErasures(world);
   const last = LAST_SCENES[world.seed % 50];
   if (last && !world.violation && world.tables.length > 0) await playScene(world, last);
   if (!world.violation) await revokeGrants(world);
@@ -134,6 +138,11 @@ function setUp(world) {
     deeds.push(["change the policy", changePolicy], ...dice.some(Object.entries(STEWARDS), 0.5));
     if (dice.chance(0.3)) wipeProperties(world, table);
     if (dice.chance(0.8)) changePolicy(world);
+  }
+  if (hasErasures(world)) {
+    allowErasures(world, dice.chance(0.85) ? ["t", "t2"] : ["t2"]);
+    calls.push(...Object.entries(ERASURE_CALLS));
+    deeds.push(...dice.some(Object.entries(ERASERS), 0.6));
   }
   world.network.soreSpots = dice.some(SORE_SPOTS[subject] ?? Object.values(SORE_SPOTS).flat(), 0.25);
   return { calls, deeds };

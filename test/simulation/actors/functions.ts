@@ -35,6 +35,7 @@ export function environment(settings, queueUrl?: string) {
     TABLEKEEPER_STAGING_LOCATIONS: hasStaging ? "s3://b/lake" : undefined,
     TABLEKEEPER_STAGING_MAX_IDLE: idleMs && `${idleMs}ms`,
     TABLEKEEPER_REFERENCES_IGNORE: settings.ignored?.join("|"),
+    TABLEKEEPER_ERASABLE_TABLES: settings.erasable?.map((name) => `db.${name}`).join("|"),
     TABLEKEEPER_QUEUE_URL: queueUrl,
   };
 }

@@ -8,7 +8,7 @@ function alter(world, table, change): void {
   if (definition) define(world, table, { ...definition, ...change });
 }
 
-function filterFor({ shape }, { values }) {
+export function filterFor({ shape }, { values }) {
   return Object.fromEntries(values.split(",").map((value, at) => [shape.keys[at], value]));
 }
 

@@ -34,7 +34,7 @@ export function drawRules(dice, { dated }) {
 
 function propertiesOf({ template }, definition) {
   const { root, keys, optedIn, periodMs, byValue, keepNewest, purges, needsMarker, declared } = definition;
-  const { frozen, isVague, isGarbled } = definition;
+  const { frozen, isVague, isGarbled, isIceberg } = definition;
   const properties = {
     "discover.partitions": optedIn?.toString(),
     "external.table.purge": isGarbled ? "ture" : purges?.toString(),
@@ -43,6 +43,7 @@ function propertiesOf({ template }, definition) {
     "tablekeeper.retention.keep-newest": keepNewest && String(keepNewest),
     "tablekeeper.discover.ready-marker": needsMarker && "_SUCCESS",
     "tablekeeper.retension.keep-newest": frozen && "5",
+    table_type: isIceberg && "ICEBERG",
     ...(declared && {
       "projection.enabled": "true",
       ...(keys.length > 1 && { [`projection.${keys[0]}.type`]: "injected" }),

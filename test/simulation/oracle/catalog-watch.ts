@@ -1,3 +1,4 @@
+import { mayDropAsErased } from "./erasures.js";
 import { PROMISE } from "./promises.js";
 import { definitionsFor, hasExpired, partitionsFor } from "./table-rules.js";
 
@@ -33,6 +34,7 @@ export class CatalogWatch {
     const definitions = definitionsFor(world, request, table);
     const fail = (why) => world.fail(PROMISE.dropped, `${process.name} dropped ${values} of ${table}, ${why}`);
     if (definitions.every(({ frozen }) => frozen)) return fail("which a bad property should have stopped");
+    if (process.kind === "expire" && mayDropAsErased(world, request, { table, values })) return;
     if (process.kind === "discover") {
       const since = knew.readAt.get(`${table} ${values}`) ?? process.sees;
       if (!meant.some(({ directory }) => world.history.wasEmpty(directory, since))) fail("whose directory held data");

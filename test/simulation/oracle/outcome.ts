@@ -1,3 +1,4 @@
+import { isErased, mayBeVetoed } from "./erasures.js";
 import { isCurrent, overlap } from "./history.js";
 import { protects, referencesBeside } from "./in-use.js";
 import { PROMISE } from "./promises.js";
@@ -52,6 +53,8 @@ function* leftInCatalog(world, { name, slots }) {
   }
   const filled = withData(world, registered, history.tick());
   for (const partition of registered) {
+    // Nothing expires in the place of an erasure that waits.
+    if (isErased(oracle.records.find(name, partition.values, partition.directory))) continue;
     if (expires(definition, partition, world.timeline.now, filled))
       yield [PROMISE.catalog, `${partition.values} has expired, but is registered`];
   }
@@ -76,17 +79,26 @@ export function waitsForFiles(world, drop): boolean {
   );
 }
 
+const isWaitingErasure = (drop) => isCurrent(drop) && isErased(drop);
+
 function* leftOfPurges(world) {
   const { oracle, history, sandbox } = world;
   for (const drop of oracle.records.standing.values()) {
     const { table, directory, state, toPurge } = drop;
+    if (isErased(drop)) {
+      if (!mayBeVetoed(world, drop)) yield [PROMISE.erased, `the erasure of ${directory} is still waiting`];
+      continue;
+    }
+    // Partitions that share data go together, so an erasure that waits holds up its neighbours.
+    if (oracle.records.drops.some((other) => isWaitingErasure(other) && overlap(other.directory, directory))) continue;
     if (state === "dropped" && waitsForFiles(world, drop)) continue;
     // Under Lake Formation nothing shows that a table is gone, so its records stay.
     if (sandbox.glue.lakeFormation && !history.definitionOf(table)) continue;
     if (state !== "dropped" || toPurge) yield [PROMISE.purged, `the record of ${directory} is still ${state}`];
   }
-  for (const { directory, firstBy, state, deleted } of oracle.records.drops) {
-    if (state !== "purging") continue;
+  for (const drop of oracle.records.drops) {
+    const { directory, firstBy, state, deleted } = drop;
+    if (state !== "purging" || isWaitingErasure(drop)) continue;
     const left = history.objects.find(
       (object) => isCurrent(object) && object.from < firstBy.began && belongsTo(directory, object.key),
     );

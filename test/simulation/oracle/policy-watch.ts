@@ -1,3 +1,4 @@
+import { isErased, mayDropAsErased, whyNoErasure } from "./erasures.js";
 import { BOUND } from "./hold-watch.js";
 import { PROMISE } from "./promises.js";
 import { belongsTo } from "./record-watch.js";
@@ -38,7 +39,9 @@ export class PolicyWatch {
     for (const { Values } of input.PartitionsToDelete ?? []) {
       const partition = { table: input.TableName, values: Values.join() };
       judge(`dropped ${Values} of ${input.TableName}`, () =>
-        hasExpired(world, request, partition, since) ? undefined : "it has not expired",
+        hasExpired(world, request, partition, since) || mayDropAsErased(world, request, partition, since)
+          ? undefined
+          : "it has not expired",
       );
     }
     if (process.kind !== "expire" || input.Bucket !== "b" || !operation.startsWith("Delete")) return;
@@ -46,7 +49,12 @@ export class PolicyWatch {
     for (const { Key } of input.Delete?.Objects ?? [input]) {
       const purges = begun.filter(({ directory }) => belongsTo(directory, Key));
       judge(`deleted ${Key}`, () => {
-        const objections = purges.map((drop) => whyNoPurge(world, request, drop, { isDeleting: true, since }));
+        const objections = purges.map((drop) =>
+          (isErased(drop, process.began) ? whyNoErasure : whyNoPurge)(world, request, drop, {
+            isDeleting: true,
+            since,
+          }),
+        );
         return objections.every(Boolean) ? objections[0] : undefined;
       });
     }

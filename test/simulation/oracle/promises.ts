@@ -18,6 +18,7 @@ export const PROMISE = {
   purging: "no job registers a partition after reading purging",
   dropped: "no partition is dropped unless it is empty, or expired and recorded",
   staysExpired: "an expired partition stays expired until it is restored or written to",
+  staysErased: "only a restore that names its values takes an erasure back",
   restored: "what a restore reports as restored is not purged, unless it warns of a deletion in flight",
   givenUp: "a purge that a timer gives up or rolls back deletes nothing more",
   registered: "a settled event or a named discovery leaves new data in a partition",
@@ -25,7 +26,9 @@ export const PROMISE = {
   ends: "an invocation ends in time, without a crash, and leaves nothing running",
   catalog: "the catalog comes to match the store, less what has expired",
   purged: "every due purge is finished",
+  erased: "the data of an accepted erasure goes, unless a veto stands",
   cleaned: "every dead session and abandoned staging directory goes",
   verified: "when verify passes, no data is past its period and its excuses",
+  absent: "when verify passes for some values, their folders hold no object",
   quiet: "another run changes nothing",
 };

@@ -1,9 +1,10 @@
 import { SECOND } from "../world/timeline.js";
+import { checkErasureEnded, isErased, takeBack, whyNoErasure } from "./erasures.js";
 import { atSomeTime, overlap, throughout } from "./history.js";
 import { checkPurgedIsUnused } from "./in-use.js";
 import { asLastSeen } from "./knowledge.js";
 import { PROMISE } from "./promises.js";
-import { expires, mayPurgeIn, mustPurge, partitionsFor, whyNoPurge } from "./table-rules.js";
+import { expires, isAtOwnFolder, mayPurgeIn, mustPurge, partitionsFor, whyNoPurge } from "./table-rules.js";
 import { termsSince } from "./terms.js";
 
 export const belongsTo = (directory: string, key: string) =>
@@ -15,6 +16,7 @@ export class RecordWatch {
    * `{ table, keys, values, directory, createdAt, droppedAt, state, toPurge }`; the process that it was written
    * `firstBy`, the one `by` which its delay last began, and the one that its purge was `begunBy`; the number of objects
    * `deleted` in its name; when a purge of its kept data was `askedAt`; and the steps `written`, `keptSince` and `until`.
+   * erasures.ts describes its `erasure`.
    */
   readonly drops = [];
   /** By key, those whose record exists. */
@@ -39,9 +41,15 @@ export class RecordWatch {
     const { process } = request;
     const record = JSON.parse(request.input.Body);
     const earlier = this.standing.get(key);
+    // Every request has a reason of its own, which its records quote.
+    const isRequest =
+      process.erases && record.rule.endsWith(process.payload.reason) && !earlier?.erasure?.requests.includes(process);
     const isNew =
-      earlier?.droppedAt !== record.droppedAt || (!earlier.toPurge && record.purge && !record.purge.askedAt);
-    const drop = isNew ? this.open(key, record, process) : earlier;
+      isRequest ||
+      earlier?.droppedAt !== record.droppedAt ||
+      (!earlier.toPurge && record.purge && !record.purge.askedAt);
+    if (isErased(earlier) && !record.purge?.erasure) takeBack(world, process, earlier);
+    const drop = isRequest ? this.openErasure(key, record, process) : isNew ? this.open(key, record, process) : earlier;
     const before = { ...drop };
     Object.assign(drop, { state: record.state, toPurge: record.purge !== undefined });
     drop.keptSince = drop.state === "dropped" && !drop.toPurge ? (drop.keptSince ?? world.history.tick()) : undefined;
@@ -65,6 +73,9 @@ export class RecordWatch {
     if (drop.state === "revived") {
       const isWritten = world.history.under(drop.directory).some(({ from }) => from > drop.firstBy.began);
       if (!isWritten && process.kind !== "restore") fail(PROMISE.staysExpired, "nothing has been written to it");
+    } else if (isRequest) {
+      const why = whyNoErasure(world, request, drop);
+      if (why) fail(PROMISE.allowed, `as erased, though ${why}`);
     } else if (drop.toPurge && (isNew || !before.toPurge)) {
       const why = isNew || process.payload.purgeKept ? whyNoPurge(world, request, drop) : "its data was kept";
       drop.by = process;
@@ -77,16 +88,25 @@ export class RecordWatch {
     }
   }
 
-  private open(key: string, { table, keys, partition, droppedAt }, by) {
+  /** A request also takes a folder that is not registered, and it takes all that has been written until now. */
+  private openErasure(key: string, record, process) {
+    const drop = this.open(key, record, process, true);
+    const requests = [...(isErased(drop) ? drop.erasure.requests : []), process];
+    const erasure = { requests, until: Number.POSITIVE_INFINITY };
+    return Object.assign(drop, { erasure, written: this.world.history.tick(), restoredBy: undefined });
+  }
+
+  private open(key: string, { table, keys, partition, droppedAt }, by, isRequest = false) {
     const [name, values] = [table.slice("db.".length), partition.values.join()];
     const directory = this.world.history.directoryAt(partition.descriptor.Location);
     const seen = partitionsFor(this.world, by, name).filter(
       (other) => other.values === values && other.directory === directory,
     );
     const { createdAt } = partition;
-    if (!seen.some((other) => other.createdAt === createdAt))
-      this.world.fail(PROMISE.dropped, `${by.name} recorded ${values} at ${directory}, which was not registered`);
     const earlier = this.standing.get(key);
+    const isKnown = isRequest && (earlier || isAtOwnFolder(this.world, { table: name, values, directory }));
+    if (!isKnown && !seen.some((other) => other.createdAt === createdAt))
+      this.world.fail(PROMISE.dropped, `${by.name} recorded ${values} at ${directory}, which was not registered`);
     if (earlier) {
       this.world.count("changes", "records replaced");
       // If only a stale reply showed the partition, the first drop did happen, and what was written since is later.
@@ -117,6 +137,7 @@ export class RecordWatch {
   private checkRemoval(process, drop) {
     const { history, timeline } = this.world;
     const { table, values, directory } = drop;
+    if (isErased(drop)) return checkErasureEnded(this.world, process, drop);
     const isThis = (other) => other.values === values && other.directory === directory;
     const isWanted = !history.definitionOf(table) || partitionsFor(this.world, process, table).some(isThis);
     // A begun purge is given up if its partition is registered again or its table has gone, and then has no receipt.
@@ -150,7 +171,7 @@ export class RecordWatch {
     const later = history
       .under(drop.directory)
       .find((object) => throughout(object, process.began) && !this.wasThere(drop, object));
-    const why = whyNoPurge(this.world, request, drop, { isDeleting: true });
+    const why = (isErased(drop) ? whyNoErasure : whyNoPurge)(this.world, request, drop, { isDeleting: true });
     if (before.state !== "purging") drop.begunBy = process;
     drop.markedBy = process;
     if (!before.toPurge) fail(PROMISE.allowed, "its data was to be kept");
@@ -158,8 +179,9 @@ export class RecordWatch {
     // Drop times are in whole seconds.
     else if (timeline.now + SECOND < drop.by.beganAt + delayMs) fail(PROMISE.allowed, "its delay has not passed");
     else if (live) fail(PROMISE.allowed, `the partition ${live.values} is registered at ${live.directory}`);
-    // Once part of the old data is gone, or may be going, the rest goes too.
-    else if (later && before.state !== "purging") fail(PROMISE.allowed, `${later.key} has been written since the drop`);
+    // Once part of the old data is gone, or may be going, the rest goes too. An erasure goes ahead beside later writes.
+    else if (later && before.state !== "purging" && !isErased(drop))
+      fail(PROMISE.allowed, `${later.key} has been written since the drop`);
     else if (drop.restoredBy) fail(PROMISE.restored, `${drop.restoredBy.name} had restored it`);
   }
 

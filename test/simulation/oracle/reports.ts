@@ -1,3 +1,4 @@
+import { isErased } from "./erasures.js";
 import { atSomeTime, isCurrent, overlap, throughout } from "./history.js";
 import { PROMISE } from "./promises.js";
 
@@ -11,8 +12,11 @@ export function checkEventSettled(world, process, written): void {
   const definitions = world.history.definitions.filter((definition) => definition.table === table.name);
   if (!definitions.every((one, at) => isPlain(one) && (isCurrent(one) || one.until === definitions[at + 1]?.from)))
     return;
+  if (world.processes[0].began < definitions[0].from) return;
   for (const slot of table.slots.filter(({ directory }) => key.startsWith(directory))) {
     const drops = dropsOf(world, table, slot);
+    // What is written to an erased partition is registered after the purge.
+    if (drops.some((drop) => atSomeTime(drop, process.began) && isErased(drop, process.began))) continue;
     const isNew = (object) => !drops.some((drop) => world.oracle.records.wasThere(drop, object));
     // A later version has an event of its own.
     if (isNew(written)) checkRegistered(world, process, table, slot, objects.filter(isNew));
@@ -53,6 +57,7 @@ export function restorableIn({ history, oracle }, { name, root, shape }) {
     const objects = history.under(drop.directory).filter((object) => atSomeTime(object, drop.firstBy.began));
     const isRival = (other) => other !== drop && other.values === drop.values;
     return (
+      !isErased(drop) &&
       drop.keys === shape.keys.join() &&
       objects.length > 0 &&
       objects.every(isCurrent) &&

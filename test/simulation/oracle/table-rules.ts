@@ -64,8 +64,16 @@ export function mayPurgeIn({ purgeUnder }, directory: string): boolean {
   return purgeUnder !== undefined && directory.startsWith(purgeUnder);
 }
 
-function asksToPurge({ purges, declared }, { values }): boolean {
-  return purges && (!declared || declared.includes(values.split(",").at(-1)));
+export function isDeclared({ declared }, { values }): boolean {
+  return !declared || declared.includes(values.split(",").at(-1));
+}
+
+const asksToPurge = (definition, partition) => definition.purges && isDeclared(definition, partition);
+
+/** The values that a partition's directory is named for, or else its own. */
+export function valuesOfFolder({ tables }, partition): string {
+  const { slots } = tables.find(({ name }) => name === partition.table);
+  return (slots.find((slot) => partition.directory.startsWith(slot.directory)) ?? partition).values;
 }
 
 /** A file that is within the period, where a drop's values are in doubt and its files must therefore be old too. */
@@ -81,8 +89,7 @@ export function whyNoPurge(world, request, partition, { isDeleting = false, sinc
   const { table, directory } = partition;
   const others = withData(world, partitionsFor(world, process, table), process.sees);
   // Whatever values a folder is registered under, it is as young as its own name says.
-  const slots = world.tables.find(({ name }) => name === table).slots;
-  const { values } = slots.find((slot) => directory.startsWith(slot.directory)) ?? partition;
+  const values = valuesOfFolder(world, partition);
   const allows = (definition) =>
     expires(definition, { ...partition, values }, world.timeline.now, others) &&
     asksToPurge(definition, partition) &&

@@ -3,6 +3,7 @@
  *
  * - `discovers`: whether the timers register its folders. `optedIn` says whether its period counts.
  * - `also`: further terms that must all expire a partition too.
+ * - `isForever`: its rule says `retain: forever`.
  * - `isUnchecked`: its age comes from a rule's timestamp that nobody has vouched for.
  */
 
@@ -29,6 +30,7 @@ function underRule(own, { retainMs, purges, timestamps = [], isTrusted }) {
     discovers,
     optedIn: discovers && (own.byValue || taken !== undefined),
     periodMs: Number.isFinite(retainMs) ? retainMs : undefined,
+    isForever: !Number.isFinite(retainMs),
     byValue: own.byValue || (taken !== undefined && taken !== "creation"),
     purges: purges && own.purges !== false,
     isUnchecked: taken !== undefined && !isTrusted,
