@@ -11,6 +11,7 @@ test.each([
   ["dt", "2026-11-01 2026-11-02", "${dt}/", "2026-11-01"],
   ["year month day", "2026/11/01 2026/11/02", "${year}/${month}/${day}/", "2026,11,01"],
   ["year:int month:int day:int", "2026-11-01 2026-11-02", "${year}-${month}-${day}/", "2026,11,1"],
+  ["region tenant", "eu/acme us/zeta", "${region}/${tenant}/", "eu,acme"],
   ["dt region", "eu/2026-11-01 us/2026-11-01", "${region}/${dt}/", "2026-11-01,eu"],
   ["shop:int name", "anna/7 bo/8", "${name}/${shop}/", "7,anna"],
   ["dt", "v1/date=2026-11-01 v1/date=2026-11-02", "v1/date=${dt}/", "2026-11-01"],
@@ -33,7 +34,7 @@ test.each([
 });
 
 test.each([
-  ["region tenant", "eu/acme us/zeta", "unclearTemplate"],
+  ["region dt tenant", "2026-11-01/eu/acme 2026-11-02/us/zeta", "unclearTemplate"],
   ["dt", "2026-11-01 2026-11-02 backup", "unknownLayout"],
   ["a b c", "x y", "unknownLayout"],
   ["n:int", "x y", "unknownLayout"],
