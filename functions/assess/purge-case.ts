@@ -18,7 +18,7 @@ import type { HoldSubject } from "../holds/matching.js";
 import { why as whyRuled } from "../policy/reasons.js";
 import { isExactly } from "../table/partition-filter.js";
 import { identityOf } from "../table/partition-key.js";
-import type { Table } from "../table/table.js";
+import { fullName, type Table } from "../table/table.js";
 import type { Contradictions } from "./contradictions.js";
 import type { ExpiryRule } from "./expiry.js";
 
@@ -49,7 +49,10 @@ export function caseOf(facts: TableFacts, ofPartition: PartitionFacts): PurgeCas
   const owners = ownersOf(partition, neighbours, purge?.sharers);
   const folder = otherValuesNamed(table, partition);
   const named = [partition, ...neighbours, ...(folder ? [{ ...partition, values: folder }] : [])];
-  const subjects = named.map(({ values, location }) => ({ table, values, location }));
+  const subjects = [
+    ...named.map(({ values, location }): HoldSubject => ({ table, values, location })),
+    ...(erasure ? erasedElsewhere(facts, partition) : []),
+  ];
   const lastWrite = purge?.lastWrite ?? recorded?.lastWrite ?? valueIfKnown(contents)?.lastWrite;
   const cause = erasure
     ? {
@@ -76,6 +79,17 @@ export function caseOf(facts: TableFacts, ofPartition: PartitionFacts): PurgeCas
     held: heldAmong(subjects, holds),
     lastWrite: lastWrite === undefined ? NOT_READ : known(lastWrite),
   };
+}
+
+/** Other tables that have erased the same data. Their records do not stop the purge, so their holds must. */
+function erasedElsewhere({ table, references }: TableFacts, { location }: Aged): HoldSubject[] {
+  const directory = Prefix.parse(location);
+  const found = (directory && valueIfKnown(references)?.overlapping(directory)) ?? [];
+  return found.flatMap(({ database, name, uri, isErased }) =>
+    isErased && fullName({ database, name }) !== fullName(table)
+      ? { table: { database, name, keys: [] }, location: uri }
+      : [],
+  );
 }
 
 /** Whether another partition has the same values as an erased one, for the keys that the erasure names. */

@@ -86,6 +86,9 @@ export const why = reasons({
     remedy: "To bring it back,",
     invoke: { job: "restore" },
   }),
+  awaitsErasure: (dueAt: number) => ({
+    cause: `The partition was erased. Files that were written since then are safe, and are registered after the old ones are purged, from ${isoTime(dueAt)}.`,
+  }),
   massDrop: ({ drops, total, limit, forced }: { drops: number; total: number; limit: number; forced: Invocation }) => ({
     cause: `It would drop ${drops} of ${total} partitions, more than tablekeeper.max-drop-percent (${limit}). Nothing was dropped.`,
     remedy: "If that is intended,",

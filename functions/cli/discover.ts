@@ -21,13 +21,13 @@ export function addDiscover(program: Command, terminal: Terminal): void {
     .option("--require", "fail unless a matching partition is in the catalog afterwards, and is ready to be read")
     .option("--wait <duration>", "as --require, but look again until then before failing, such as 2h", single)
     .option("--force", "override the mass-drop guard")
-    .action((table, { database, partition, mode, require, wait, force, ...options }) => {
+    .action(async (table, { database, partition, mode, require, wait, force, ...options }) => {
       if (wait && table === undefined) throw new InputError("--wait needs a table. Name one, as database.table.");
       const payload = { table, database, partition, mode, require: wait ? true : require, force };
       const onWait = (message: string): void =>
         terminal.tell([options.json || options.log ? JSON.stringify({ level: "info", message }) : message]);
       const invoke = wait ? waitingUpTo(readWait(wait), discoverPartitions, onWait) : discoverPartitions;
-      return runJob(terminal, options, { invoke, runs: "discover-partitions", payload, withoutState: WITHOUT_STATE });
+      await runJob(terminal, options, { invoke, runs: "discover-partitions", payload, withoutState: WITHOUT_STATE });
     });
   withExamples(
     withJobOptions(command),

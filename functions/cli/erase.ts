@@ -1,12 +1,15 @@
 import type { Command } from "commander";
-import { InputError, quoted } from "../core/errors.js";
+import { InputError } from "../core/errors.js";
+import type { Report } from "../core/report.js";
 import { type AskedErasure, eraseInScope, readErasure } from "../runtime/erasure.js";
 import { type Invoke, startRun } from "../runtime/host.js";
 import { readPayload } from "../runtime/payload.js";
+import type { PartitionFilter } from "../table/partition-filter.js";
 import { runJob } from "./job-command.js";
-import { databaseOption, single, withExamples, withJobOptions, yesOption } from "./options.js";
-import { partitionOption } from "./partition-option.js";
-import { readScope, type WatchedPattern } from "./scope-option.js";
+import { databaseOption, sameDeployment, single, withExamples, withJobOptions, yesOption } from "./options.js";
+import { partitionArguments, partitionOption, readPartitionOption } from "./partition-option.js";
+import { shellWord } from "./printable.js";
+import { demandMet, readScope } from "./scope-option.js";
 import type { Terminal } from "./terminal.js";
 
 export function addErase(program: Command, terminal: Terminal): void {
@@ -26,10 +29,18 @@ export function addErase(program: Command, terminal: Terminal): void {
       const invoke: Invoke = (event, host) => {
         const payload = readPayload(event, ["erase", "partition", "reason", "force", "dryRun"]);
         const run = startRun("expire-partitions", host, payload.dryRun);
-        return eraseInScope(run, scope, readErasure(payload) as AskedErasure, () => demandMet(scope.pattern));
+        return eraseInScope(run, scope, readErasure(payload) as AskedErasure, () =>
+          demandMet(scope.pattern, "nothing was erased"),
+        );
       };
       const payload = { erase: true, partition, reason, force };
-      await runJob(terminal, options, { invoke, runs: "expire-partitions", payload, deletes: true });
+      const report = await runJob(terminal, options, { invoke, runs: "expire-partitions", payload, deletes: true });
+      if (!options.json)
+        terminal.print(
+          undoLines(report, readPartitionOption(partition)).map((line, at) =>
+            at > 0 ? line + sameDeployment(options) : line,
+          ),
+        );
     });
   withExamples(
     withJobOptions(command),
@@ -38,11 +49,14 @@ export function addErase(program: Command, terminal: Terminal): void {
   );
 }
 
-/** Elsewhere this is a warning. Here a mistyped exclusion would erase the table that it was meant to protect. */
-function demandMet(pattern: WatchedPattern | undefined): void {
-  const [unmet] = pattern?.unmet ?? [];
-  if (unmet !== undefined)
-    throw new InputError(
-      `${quoted(unmet)} matches no table, so nothing was erased. Check its spelling and the region.`,
-    );
+function undoLines({ tables, dryRun }: Report, partition: PartitionFilter | undefined): string[] {
+  const undoable = dryRun ? [] : tables.filter(({ erased = 0, purged = 0 }) => erased > purged);
+  const commands = undoable.map(({ table }) => [
+    "tablekeeper",
+    "restore",
+    table,
+    ...partitionArguments(partition ?? {}),
+  ]);
+  const lines = commands.map((words) => `  ${words.map(shellWord).join(" ")}`);
+  return lines.length > 0 ? ["Until the data goes, this takes the request back:", ...lines] : [];
 }

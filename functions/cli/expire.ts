@@ -20,7 +20,7 @@ export function addExpire(program: Command, terminal: Terminal): void {
     .option("--period <duration>", "with --dry-run: try this period, even on a table that has not opted in", single)
     .option("--timestamp <template>", "with --period: take each partition's age from its values", single)
     .addOption(yesOption())
-    .action((table, { database, force, purgeKept, period, timestamp, ...options }) => {
+    .action(async (table, { database, force, purgeKept, period, timestamp, ...options }) => {
       if (timestamp !== undefined && period === undefined) throw new InputError("--timestamp needs a --period to try.");
       if (period !== undefined && !options.dryRun) {
         throw new InputError(
@@ -28,7 +28,7 @@ export function addExpire(program: Command, terminal: Terminal): void {
         );
       }
       const payload = { table, database, force, purgeKept, period, timestamp };
-      return runJob(terminal, options, {
+      await runJob(terminal, options, {
         invoke: expirePartitions,
         payload,
         withoutState: WITHOUT_STATE,

@@ -10,7 +10,15 @@ import { connected, demandState } from "./connection.js";
 import { lifecycleWarnings } from "./hold-risks.js";
 import { holdLines, scopeOf } from "./holds-text.js";
 import { checkPayload, givenFields } from "./job-command.js";
-import { dryRunOption, type JobOptions, single, tableArgument, withExamples, withLakeOptions } from "./options.js";
+import {
+  dryRunOption,
+  type JobOptions,
+  sameDeployment,
+  single,
+  tableArgument,
+  withExamples,
+  withLakeOptions,
+} from "./options.js";
 import { partitionOption } from "./partition-option.js";
 import { shellWord } from "./printable.js";
 import { WAS_DRY_RUN } from "./report-text.js";
@@ -103,11 +111,6 @@ async function place(terminal: Terminal, options: JobOptions, payload: Record<st
     ];
   });
   printHolds(terminal, options, report, lines);
-}
-
-function sameDeployment({ stage, state, profile, region }: JobOptions): string {
-  const given = Object.entries({ stage, state, profile, region });
-  return given.map(([name, value]) => (value ? ` --${name} ${shellWord(value)}` : "")).join("");
 }
 
 async function list(terminal: Terminal, options: JobOptions): Promise<void> {

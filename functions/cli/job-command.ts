@@ -48,7 +48,7 @@ interface Ending {
 }
 
 /** Runs one of the functions in this process, and prints its diff and its report. */
-export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): Promise<void> {
+export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): Promise<Report> {
   for (const name of NEED_TABLE) {
     if ("table" in call.payload && call.payload.table === undefined && call.payload[name])
       throw new InputError(`${flagOf(name)} needs a table. Name one, as database.table.`);
@@ -88,6 +88,7 @@ export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): 
           if (stopped || options.json || !terminal.process.stdout.isTTY) terminal.tell([`error: ${why}`]);
           terminal.exitCode = EXIT.failed;
         }
+        return stopped ? { ...report, dryRun: true } : report;
       },
       { runs: call.runs ?? FUNCTION_OF.get(call.invoke) },
     ),

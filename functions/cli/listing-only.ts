@@ -19,7 +19,10 @@ export function listingOnly(host: Host, sessionName?: string): Host {
         if (!role) return { prefix };
         const Resource = [s3Arn(role.arn.split(":")[1] ?? "aws", prefix.bucket)];
         const policy = { Version: "2012-10-17", Statement: [{ Effect: "Allow", Action: ACTIONS, Resource }] };
-        return { prefix, role: { ...role, sessionName: sessionName ?? role.sessionName, policy: JSON.stringify(policy) } };
+        return {
+          prefix,
+          role: { ...role, sessionName: sessionName ?? role.sessionName, policy: JSON.stringify(policy) },
+        };
       }),
     );
   return { ...host, sendAs };

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { tidy } from "../core/typed-text.js";
+import { shellWord } from "./printable.js";
 
 export interface AccountOptions {
   profile?: string;
@@ -55,7 +56,7 @@ export const yesOption = (): Option => new Option("-y, --yes", "delete data with
 
 export function tableArgument(name: string): string {
   if (!/[*|,]/.test(name)) return single(name);
-  throw new InvalidArgumentError("Name one table. For several, use --database or TABLEKEEPER_TABLE_PATTERN.");
+  throw new InvalidArgumentError("Name one table, and repeat the command for each further table.");
 }
 
 export function withExamples(command: Command, ...examples: string[]): Command {
@@ -67,4 +68,10 @@ export function warningsOfSeconds(flag: string, typed = ""): string[] {
   return /^\d{1,3}$/.test(tidy(typed))
     ? [`${flag} ${tidy(typed)} means ${tidy(typed)} seconds. For days, write ${tidy(typed)}d.`]
     : [];
+}
+
+/** The options that aim a further command at the same deployment. */
+export function sameDeployment({ stage, state, profile, region }: JobOptions): string {
+  const given = Object.entries({ stage, state, profile, region });
+  return given.map(([name, value]) => (value ? ` --${name} ${shellWord(value)}` : "")).join("");
 }

@@ -20,10 +20,10 @@ export function addRepair(program: Command, terminal: Terminal): void {
     .addOption(partitionOption())
     .option("--force", "with --relocate: take a new folder whose files differ from the old one's")
     .option("-y, --yes", "change the partitions without asking")
-    .action((table, { relocate, columns, database, partition, force, ...options }) => {
+    .action(async (table, { relocate, columns, database, partition, force, ...options }) => {
       if (!relocate && !columns) throw new InputError("Say what to repair: --relocate, --columns or both.");
       const payload = { table, database, partition, relocate, columns, force };
-      return runJob(terminal, options, {
+      await runJob(terminal, options, {
         invoke: discoverPartitions,
         payload,
         rewrites: true,

@@ -8,17 +8,17 @@ import type { Terminal } from "./terminal.js";
 export function addRestore(program: Command, terminal: Terminal): void {
   const command = program
     .command("restore")
-    .description("bring back expired partitions, and cancel their purge")
+    .description("bring back expired partitions, or erased ones that --partition names, and cancel their purge")
     .argument("<table>", "database.table", tableArgument)
     .addOption(databaseOption())
     .addOption(partitionOption())
     .option("--since <when>", "only those dropped since an ISO time, or within a duration", single)
     .option("--force", "also those whose purge has deleted a part of their data")
-    .action((table, { database, partition, since, force, ...options }) => {
+    .action(async (table, { database, partition, since, force, ...options }) => {
       if (!options.json && !options.log)
         terminal.tell(warningsOfSeconds("--since", since).map((it) => `warning: ${it}`));
       const payload = { table, database, partition, since, force };
-      return runJob(terminal, options, { invoke: restorePartitions, payload });
+      await runJob(terminal, options, { invoke: restorePartitions, payload });
     });
   withExamples(
     withJobOptions(command),

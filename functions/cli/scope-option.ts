@@ -57,6 +57,13 @@ export function warnOfUnmet(terminal: Terminal, pattern: WatchedPattern | undefi
   terminal.tell(unmet.map((it) => `warning: ${quoted(it)} matches no table. Check its spelling and the region.`));
 }
 
+/** For an erasure and its proof. A mistyped exclusion would erase too much, and a mistyped name would prove too little. */
+export function demandMet(pattern: WatchedPattern | undefined, outcome: string): void {
+  const [unmet] = pattern?.unmet ?? [];
+  if (unmet !== undefined)
+    throw new InputError(`${quoted(unmet)} matches no table, so ${outcome}. Check its spelling and the region.`);
+}
+
 export function ownerOption(): Option {
   const option = new Option(
     "--owner <name>",

@@ -16,10 +16,10 @@ export function addScratchClean(scratch: Command, terminal: Terminal): void {
     .option("--force", "the holder is dead: remove its unexpired sessions too")
     .option("--verbose", "list each skipped session with its reason")
     .addOption(yesOption())
-    .action(({ root, holder, force, verbose, ...options }) => {
+    .action(async ({ root, holder, force, verbose, ...options }) => {
       if (force && holder === undefined) throw new InputError("--force needs a --holder that you know to be dead.");
       const call = { invoke: cleanScratch, payload: { root, holder, force, verbose }, withoutState: WITHOUT_STATE };
-      return runJob(terminal, options, { ...call, deletes: true });
+      await runJob(terminal, options, { ...call, deletes: true });
     });
   withExamples(
     withJobOptions(command),

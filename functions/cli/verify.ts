@@ -13,7 +13,7 @@ import { listingOnly } from "./listing-only.js";
 import { single, withExamples, withLakeOptions } from "./options.js";
 import { partitionOption, readPartitionOption } from "./partition-option.js";
 import { counted } from "./printable.js";
-import { attributionLines, ownerOption, readScope, warnOfUnmet, withScope } from "./scope-option.js";
+import { attributionLines, demandMet, ownerOption, readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
 const OF_AGE = { label: "OVERDUE", clear: "Nothing is overdue.", total: "with overdue data" };
@@ -29,11 +29,12 @@ export function addVerify(program: Command, terminal: Terminal): void {
     .action(async (typed, { olderThan, database, owner, partition: values, ...options }) => {
       const request = { ...readScope(typed, database), owner, olderThanMs: olderThan && readAge(olderThan) };
       const partition = readPartitionOption(values);
-      const look = (host: Host): Promise<Verification> => {
+      const look = async (host: Host): Promise<Verification> => {
         const run = startRun("discover-partitions", listingOnly(host, "tablekeeper-verify"), true);
-        return partition
-          ? verifyAbsence(run, demandState(run.settings.state), request, partition)
-          : verify(run, request);
+        if (!partition) return verify(run, request);
+        const proof = await verifyAbsence(run, demandState(run.settings.state), request, partition);
+        if (proof.passed) demandMet(request.pattern, "nothing is proved");
+        return proof;
       };
       const words = partition ? OF_VALUES : OF_AGE;
       const verification = await inspect(terminal, options, look, (result) => verificationLines(result, words));

@@ -18,7 +18,7 @@ import { partsOf } from "../table/period.js";
 import { PURGE } from "../table/properties.js";
 import type { Table, TableName } from "../table/table.js";
 import { fullName } from "../table/table.js";
-import type { TableCase } from "./cases.js";
+import type { Neighbour, TableCase } from "./cases.js";
 import {
   type Deletion,
   delayEndOf,
@@ -265,8 +265,11 @@ export const VETOES: Record<string, Veto> = {
       // A staging directory always lies inside a table, and engines skip it there, unless they are told to look in it.
       const reaches = ({ uri, readsHidden }: Reference): unknown =>
         kind !== "staging" || readsHidden || uri.startsWith(directory.uri);
+      // Two erasures of the same data do not keep each other waiting. A hold on the other table is among `held`.
+      const isErasedToo = ({ isErased }: Reference): unknown =>
+        isErased && it.kind === "purge" && it.cause === "request";
       return whyInUse(
-        references.overlapping(directory).filter(reaches),
+        references.overlapping(directory).filter((reference) => reaches(reference) && !isErasedToo(reference)),
         kind,
         it.kind === "purge" ? it.table : undefined,
       );
@@ -294,8 +297,11 @@ export const VETOES: Record<string, Veto> = {
     }),
   ),
 
-  neighbourWaits: ofPurges(({ neighbours }) => {
-    const waiting = neighbours.find(({ standing }) => standing === "waiting");
+  neighbourWaits: ofPurges(({ neighbours, cause, directory, isExpired }) => {
+    // An erased partition at `t//dt=1` only points at `t/dt=1`. It has no objects of its own, and no purge to wait for.
+    const isPointer = (other: Neighbour): boolean =>
+      cause === "request" && isExpired(other) && !Prefix.parse(other.location)?.overlaps(directory);
+    const waiting = neighbours.find((other) => other.standing === "waiting" && !isPointer(other));
     return waiting && wait(why.waitsForNeighbour(waiting.location));
   }),
 

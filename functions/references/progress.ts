@@ -16,6 +16,8 @@ const referenceSchema = z.object({
   readsHidden: z.optional(z.boolean()),
   /** It is an expired partition of a table that has left the catalog, whose records go in a week. */
   isOfGoneTable: z.optional(z.boolean()),
+  /** The record is of an erasure that is due, so its own table wants this data gone too. */
+  isErased: z.optional(z.boolean()),
   /** An earlier reading saw it, and Glue now refuses to say whether its table exists. */
   isDoubtful: z.optional(z.boolean()),
 });

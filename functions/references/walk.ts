@@ -15,6 +15,7 @@ import { detached } from "../core/key-order.js";
 import type { Prefix } from "../core/prefix.js";
 import { hasOtherInterpretations, interpretationsOf } from "../core/resolved-location.js";
 import type { Settings } from "../core/settings.js";
+import { endOfDelay, erasureOf } from "../drop-records/record.js";
 import type { ListedRecord } from "../drop-records/record-listing.js";
 import type { RecordsHome } from "../drop-records/records-home.js";
 import { readRecordsHome } from "../drop-records/records-home.js";
@@ -267,7 +268,12 @@ export class ReferenceWalk {
       const stored = await new DropRecords(state, table).read(this.aws, id);
       const descriptor = stored?.record.partition.descriptor ?? {};
       const places = [...interpretationsOf(descriptor.Location), ...extraLocationsOf(descriptor)];
-      this.add(table, "record", places, { isOfGoneTable: home.isTableGone || undefined });
+      const isErased =
+        stored && erasureOf(stored.record) && endOfDelay(stored.record, this.settings.purgeDelayMs) <= this.aws.now();
+      this.add(table, "record", places, {
+        isOfGoneTable: home.isTableGone || undefined,
+        isErased: isErased || undefined,
+      });
     } catch (error) {
       if (!(error instanceof DamagedState)) throw error;
       // Any damaged record fails its own table. Only one that may well lie elsewhere holds up the others.

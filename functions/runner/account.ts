@@ -7,6 +7,7 @@ import type { Size } from "../core/report.js";
 import type { Tally } from "../core/tally.js";
 import { why } from "../deletion/reasons.js";
 import type { VersionedRecord } from "../drop-records/store.js";
+import type { HoldSubject } from "../holds/matching.js";
 import { appendHistory, type HistoryEntry } from "../state/history.js";
 import type { TableName } from "../table/table.js";
 import type { Run } from "./run.js";
@@ -39,19 +40,25 @@ export class Account {
     if (!step.change) return;
     const change = { ...step.change, ...size };
     this.tally.change(change);
+    // The old copy of a moved partition's data stays, and the proof of an erasure must know where.
+    if (step.do === "update" && step.moves)
+      this.entries.push({ ...change, location: step.moves.from.location, keys: keysOf(step.moves.from) });
     if (step.do === "add" || step.do === "update") return;
-    const { rule, droppedAt } =
-      "stored" in step ? step.stored.record : "record" in step ? step.record : ({} as HistoryEntry);
+    const {
+      rule,
+      droppedAt,
+      keys = step.do === "drop" ? keysOf(step.subjects[0]) : undefined,
+    } = "stored" in step ? step.stored.record : "record" in step ? step.record : ({} as HistoryEntry);
     if ("lost" in step && step.lost) this.partlyPurged(step.stored, step.lost);
-    this.entries.push({ ...change, rule: ruleOf(step, rule), droppedAt });
+    this.entries.push({ ...change, keys, rule: ruleOf(step, rule), droppedAt });
     for (const location of (step.do === "expire" && step.keptAt) || [])
-      this.entries.push({ action: "kept", values: change.values, location, rule });
+      this.entries.push({ action: "kept", keys, values: change.values, location, rule });
   }
 
   partlyPurged({ record }: VersionedRecord, size: Size): void {
-    const { rule, droppedAt } = record;
+    const { rule, droppedAt, keys } = record;
     if (size.objects > 0)
-      this.entries.push({ ...changeOf("purged", record), action: "partlyPurged", ...size, rule, droppedAt });
+      this.entries.push({ ...changeOf("purged", record), action: "partlyPurged", ...size, keys, rule, droppedAt });
   }
 
   /** The changes stand whatever happens here, so a failure is reported and not thrown. */
@@ -64,6 +71,8 @@ export class Account {
     );
   }
 }
+
+const keysOf = (subject: HoldSubject | undefined): string[] | undefined => subject?.table?.keys.map(({ name }) => name);
 
 /** A record's rule is why it expired, which is no cause of its return or of keeping its data. */
 function ruleOf(step: Write, expiredBy: string | undefined): string | undefined {

@@ -3,6 +3,7 @@ import { why } from "../assess/reasons.js";
 import { AwsError } from "../aws/aws-error.js";
 import { inParallel } from "../core/concurrency.js";
 import type { Prefix } from "../core/prefix.js";
+import { type DropRecord, endOfDelay, erasureOf } from "../drop-records/record.js";
 import type { PartitionDirectory } from "../table/layout.js";
 import type { Table } from "../table/table.js";
 import { layoutOf } from "../table/table.js";
@@ -65,6 +66,11 @@ export function noteDuplicate({ tally }: Work, directory: Prefix, registeredAt: 
   tally.note("duplicates", directory.uri, why.duplicateDirectory(registeredAt));
 }
 
-export function noteExpired({ tally }: Work, directory: Prefix): void {
-  tally.note("stayedExpired", directory.uri, why.stayedExpired());
+/** The timer does not fetch the `record`, and so cannot tell an erasure from an expiry. */
+export function noteExpired({ run, tally }: Work, directory: Prefix, record?: DropRecord): void {
+  const reason =
+    record && erasureOf(record)
+      ? why.awaitsErasure(endOfDelay(record, run.settings.purgeDelayMs))
+      : why.stayedExpired();
+  tally.note("stayedExpired", directory.uri, reason);
 }

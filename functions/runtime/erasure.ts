@@ -26,6 +26,8 @@ export function readErasure(payload: Payload): AskedErasure | undefined {
     return undefined;
   }
   if (!partition) throw new InputError('An erasure needs the values to erase. Add "partition": {"key": "value"}.');
+  if (/[*|]/.test(payload.table ?? ""))
+    throw new InputError("A payload names one table. For a pattern, use the command: tablekeeper erase");
   if (!reason) throw new InputError('An erasure needs a reason, for the history. Add "reason".');
   const other = (["purgeKept", "period", "timestamp"] as const).find((name) => payload[name]);
   if (other) throw new InputError(`${other} is about age, and an erasure is not. Leave ${other} out.`);
@@ -63,10 +65,15 @@ async function eraseInEach(run: Run, scope: Scope, request: ErasureRequest, onSe
   onSelected();
   if (tables.length + unread.length === 0)
     throw new InputError("No table matches the pattern. Check its spelling, the region and the catalog.");
-  const entries = await inParallel(tables, run.settings.tableConcurrency, async ({ name }): Promise<TableEntry> => {
-    const tally = run.deadline.isNear() ? undefined : await eraseInTable(run, { table: name }, request);
-    return { table: fullName(name), ...(tally?.result() ?? { outcome: "queued" }) };
-  });
+  const entries = await inParallel(
+    tables,
+    run.settings.tableConcurrency,
+    async ({ name, table, skipped }): Promise<TableEntry> => {
+      if (!table && skipped) return { table: fullName(name), outcome: "refused", ...fieldsOf(skipped) };
+      const tally = run.deadline.isNear() ? undefined : await eraseInTable(run, { table: name }, request);
+      return { table: fullName(name), ...(tally?.result() ?? { outcome: "queued" }) };
+    },
+  );
   for (const { table, reason, hasFailed } of unread)
     entries.push({ table, outcome: hasFailed ? "failed" : "refused", ...fieldsOf(reason) });
   // Every table is listed, however many there are, since none may be passed over in silence.

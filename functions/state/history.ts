@@ -20,6 +20,8 @@ const entrySchema = z.object({
   /** Any word, so that a batch with an action from a later release still opens. */
   action: z.string(),
   values: z.optional(z.array(z.string())),
+  /** The names of the table's partition keys at the time. */
+  keys: z.optional(z.array(z.string())),
   location: z.optional(z.string()),
   objects: z.optional(z.number()),
   bytes: z.optional(z.number()),

@@ -1,6 +1,7 @@
 import { describeDuration } from "../core/duration.js";
 import { quoted } from "../core/errors.js";
 import { because, type Reason, reasons, textOf, type Wording } from "../core/reason.js";
+import { editsBetween, nearest } from "../core/typed-text.js";
 import { foldersProperty } from "./parameters.js";
 
 const FORMAT = "tablekeeper.retention.format";
@@ -19,8 +20,17 @@ function ifValueGoesOn(key: string): string {
 export const why = reasons({
   lacksKey: ({ missing, keys }: { missing: string; keys: string[] }) => ({
     cause: `The table has no partition key ${quoted(missing)}, so its partitions do not show which rows have that value. Its keys are ${keys.join(", ")}.`,
-    remedy:
-      "If the table has no such rows, leave it out of the pattern with !. Otherwise delete the rows with a query engine.",
+    remedy: keys.some((key) => editsBetween(key, missing.toLowerCase()) <= 2)
+      ? `Did you mean ${nearest(missing, keys)}?`
+      : "If the table has no such rows, leave it out of the pattern with !. Otherwise delete the rows with a query engine.",
+  }),
+  symlinkTable: () => ({
+    cause: "The table's partitions contain only lists of files, and its rows lie wherever those lists point.",
+    remedy: "Erase the rows in the table that owns the files, and leave this table out of the pattern with !.",
+  }),
+  finerThanPartitions: ({ key, value }: { key: string; value: string }) => ({
+    cause: `${quoted(value)} names only a part of a partition of ${key}, and an erasure takes whole partitions.`,
+    remedy: "Give the value as the catalog has it.",
   }),
   lookalikeValues: (texts: string[]) => ({
     cause: `The table also has ${texts.join(" and ")}. That differs only by case or blanks, and does not match.`,

@@ -5,7 +5,7 @@ import type { Reason } from "../core/reason.js";
 import { editsBetween, tidy } from "../core/typed-text.js";
 import { keyNameIn } from "./folder-pattern.js";
 import { unescapeValue } from "./hive-escape.js";
-import type { Wanted } from "./layout.js";
+import type { Layout, Wanted } from "./layout.js";
 import { describeFilter, isExactly, type PartitionFilter, readFilter } from "./partition-filter.js";
 import { type PartitionKey, partitionKey } from "./partition-key.js";
 import { why } from "./reasons.js";
@@ -27,8 +27,21 @@ export function nearestOf(all: NearValues[]): NearValues[] {
   return [...distinct.values()].sort((a, b) => a.edits - b.edits || (a.text < b.text ? -1 : 1)).slice(0, MOST_NEAR);
 }
 
-/** Why a table's partitions cannot tell which of its rows have the values. */
-export function whyNotSearchable({ keys }: Table, filter: PartitionFilter): Reason | undefined {
+/** Why a table's partitions and folders cannot tell which of its rows have exactly the values. */
+export function whyNotSearchable(table: Table, filter: PartitionFilter): Reason | undefined {
+  const obstacle = table.unmanaged ?? table.layoutError ?? whyUnfitting(table, filter);
+  if (obstacle) return obstacle;
+  if (table.descriptor.InputFormat?.includes("Symlink")) return why.symlinkTable();
+  for (const [typed, value] of Object.entries(filter)) {
+    const key = table.keys.find(({ name }) => name === tidy(typed).toLowerCase()) as PartitionKey;
+    const hasTimeOfDay = key.type === "date" && /[ T].*[1-9]/.test(tidy(value));
+    if (hasTimeOfDay || (key.name === table.layout?.openEnd && value.includes("/")))
+      return why.finerThanPartitions({ key: key.name, value });
+  }
+  return undefined;
+}
+
+export function whyUnfitting({ keys }: Table, filter: PartitionFilter): Reason | undefined {
   const missing = Object.keys(filter).find((typed) => !keys.some(({ name }) => name === tidy(typed).toLowerCase()));
   if (missing !== undefined) return why.lacksKey({ missing, keys: keys.map(({ name }) => name) });
   try {
@@ -58,7 +71,7 @@ export class ValueSearch {
     });
   }
 
-  /** For a table whose keys are not known, or are others. Only `namedIn` can then be asked. */
+  /** For a table whose keys are not known, or are others. Values are then compared as text. */
   static byText(filter: PartitionFilter): ValueSearch {
     const keys = Object.keys(filter).map((name) => partitionKey(tidy(name), undefined));
     return new ValueSearch(keys, filter);
@@ -88,6 +101,27 @@ export class ValueSearch {
     return false;
   }
 
+  /** For values that belong to keys of these names, which need not be the table's keys now. */
+  matchesNamed(names: string[], values: string[]): boolean {
+    return this.sought.every(
+      ({ key, asked }) => names.includes(key.name) && key.compareAs(values[names.indexOf(key.name)] ?? "") === asked,
+    );
+  }
+
+  /** What a path under a layout's root says, by its folders' names or by the template, even if it is in no partition. */
+  inPath(layout: Layout, path: string): "these" | "others" | "unknown" {
+    const named = this.namedIn(path);
+    if (named === "these") return named;
+    if (layout.classify(path, this.wanted).kind === "unwanted") return "others";
+    // A key has a value in the path if asking for a value that nothing has rules the path out.
+    const hasValueAt = (at: number): boolean =>
+      layout.classify(
+        path,
+        this.keys.map((_, other) => (other === at ? "\0" : undefined)),
+      ).kind === "unwanted";
+    return this.sought.every(({ at }) => hasValueAt(at)) ? "these" : named;
+  }
+
   /** What the `key=value` folders of a path say, wherever they lie in it, as they do in a writer's staging folder. */
   namedIn(path: string): "these" | "others" | "unknown" {
     const folders = path.split("/").slice(0, -1);
@@ -103,17 +137,21 @@ export class ValueSearch {
   }
 }
 
+/** A partition of the past. `keys` are its table's at the time, which the history of an earlier release does not name. */
+export interface PastPartition {
+  keys?: string[];
+  values?: string[];
+  location?: string;
+}
+
 /** Whether a partition of the past had the values. `table` is absent if the catalog no longer has it. */
-export function matcherFor(
-  table: Table | undefined,
-  filter: PartitionFilter,
-): (partition: { values?: string[]; location?: string }) => boolean {
-  const typed = table && !whyNotSearchable(table, filter) ? new ValueSearch(table.keys, filter) : undefined;
-  const search = typed ?? ValueSearch.byText(filter);
-  return ({ values = [], location = "" }) => {
+export function matcherFor(table: Table | undefined, filter: PartitionFilter): (partition: PastPartition) => boolean {
+  const isTyped = table && !whyUnfitting(table, filter);
+  const search = isTyped ? new ValueSearch(table.keys, filter) : ValueSearch.byText(filter);
+  const today = table?.keys.map(({ name }) => name) ?? [];
+  return ({ values = [], location = "", keys = values.length === today.length ? today : undefined }) => {
     if (search.namedIn(`${location}/`) === "these") return true;
-    if (values.length === table?.keys.length) return typed?.matches(values) ?? false;
-    // The history does not name the keys. Where they are gone or have changed, a value may be that of any key.
-    return Object.values(filter).every((value) => values.includes(value));
+    // Where the keys are not known, a value may be that of any key.
+    return keys ? search.matchesNamed(keys, values) : Object.values(filter).every((value) => values.includes(value));
   };
 }

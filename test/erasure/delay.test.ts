@@ -38,7 +38,8 @@ test.each(["", " --since 7d", " --partition dt=1", " --force"])(
 test("taking back the erasure of a day leaves the erasure of a customer in force", async () => {
   const lake = await erasedLake();
   await lake.erase("pii.t --partition dt=1");
-  await lake.tk("restore pii.t --partition dt=1");
+  const { code, out } = await lake.tk("restore pii.t --partition dt=1");
+  expect([code, out]).toEqual([1, expect.stringContaining(`restore pii.t ${ACME} --partition dt=1`)]);
   await lake.nextDay();
   expect([lake.t.values(), lake.t.keys()]).toEqual([["bob,1", "bob,2"], BOB]);
 });
@@ -79,7 +80,8 @@ test.each([[{}], [OPTED_IN]])(
     lake.t.put(LATER);
     await lake.announce(LATER);
     await lake.discover();
-    await lake.discover({ table: "pii.t", partition: { customer: "acme", dt: "1" } });
+    const { tables } = await lake.discover({ table: "pii.t", partition: { customer: "acme", dt: "1" } });
+    expect(tables[0].notes).toMatchObject([{ code: "awaitsErasure" }]);
     expect(lake.t.values()).toEqual(["bob,1", "bob,2"]);
     await lake.nextDay();
     expect([lake.t.values(), lake.t.keys()]).toEqual([

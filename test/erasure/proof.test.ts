@@ -97,8 +97,21 @@ test.each(["GetPartitions", "ListMultipartUploads", "GetBucketVersioning"])(
   },
 );
 
-test("a mistyped value passes only with warnings that say so", async () => {
+test("a value in the wrong case fails it, and any other that was never erased draws a warning", async () => {
   const lake = await openErasable();
-  const { warnings } = await lake.json("verify pii.t --partition customer=Acme");
-  expect(warnings.map(({ code }) => code)).toEqual(["lookalikeValues", "neverErased", "limitsOfProof"]);
+  expect(await lake.left("pii.t --partition customer=Acme")).toEqual(["lookalikeValues"]);
+  const { warnings } = await lake.json("verify pii.t --partition customer=acne");
+  expect(warnings.map(({ code }) => code)).toEqual(["neverErased", "limitsOfProof"]);
+});
+
+test("a mistyped table in the pattern proves nothing", async () => {
+  const lake = await afterErasure();
+  expect(await lake.tk(`verify pii.t|crm.note ${ACME}`)).toMatchObject({ code: 2, out: "" });
+});
+
+test("a dropped table is searched where its history shows it to have been", async () => {
+  const lake = await afterErasure();
+  lake.create("other");
+  lake.t.drop();
+  expect(await lake.left("pii.* --partition customer=bob")).toEqual(["valuesOutsidePartitions"]);
 });

@@ -176,7 +176,10 @@ test("a repeated request changes nothing, unless it finds later objects, which g
   expect(await lake.erased()).toMatchObject({ erased: 0, purgesPending: 2, totals: { done: 1 } });
   lake.sandbox.advance(DAY / 2);
   lake.t.put("customer=acme/dt=1/later");
-  expect(await lake.erased()).toMatchObject({ erased: 1 });
+  expect(await lake.erased()).toMatchObject({
+    erased: 1,
+    tables: [{ warnings: [expect.stringContaining("erases those too")] }],
+  });
   lake.sandbox.advance(DAY / 2);
   await lake.expire();
   expect(lake.t.keys()).toEqual(["customer=acme/dt=1/f", "customer=acme/dt=1/later", ...BOB]);

@@ -6,7 +6,7 @@ import { Prefix } from "../../core/prefix.js";
 import { readContents } from "../../drop-records/contents.js";
 import { Inventory } from "../../drop-records/inventory.js";
 import { isAtRest, stateOf } from "../../drop-records/lifecycle.js";
-import { erasureOf } from "../../drop-records/record.js";
+import { type DropRecord, erasureOf } from "../../drop-records/record.js";
 import { DropRecords, type VersionedRecord } from "../../drop-records/store.js";
 import { readLocationKind } from "../../listing/location-kind.js";
 import { withObjects } from "../../listing/shared-listing.js";
@@ -45,7 +45,7 @@ export async function reconsiderExpired(
 ): Promise<void> {
   const { aws, settings } = work.run;
   const records = new DropRecords(settings.state, table);
-  const back = new Set<string>();
+  const [back, erased] = [new Set<string>(), new Map<string, DropRecord>()];
   const worthReading = expired.filter(({ stage }) => named || stage === "halfDone" || stage === "unknown");
   for (const chunk of chunks(worthReading, 32)) {
     const read = new Map(
@@ -56,6 +56,8 @@ export async function reconsiderExpired(
         )
       ).map((stored) => [stored.id, stored]),
     );
+    for (const { id, record } of read.values())
+      if (erasureOf(record)) erased.set(id, { ...record, objects: undefined });
     const plan = [...read.values()].filter(({ record }) => stateOf(record) === "reviving");
     const dropped = chunk.flatMap(({ directory, id }) => {
       const stored = read.get(id);
@@ -76,7 +78,8 @@ export async function reconsiderExpired(
       if (partition) registered.add({ values: partition.values, location: partition.descriptor.Location });
     }
   }
-  for (const { directory, id } of expired) if (!back.has(id)) noteExpired(work, prefixOf(table, directory));
+  for (const { directory, id } of expired)
+    if (!back.has(id)) noteExpired(work, prefixOf(table, directory), erased.get(id));
 }
 
 /**

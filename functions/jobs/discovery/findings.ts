@@ -1,6 +1,5 @@
 /** What a run has to say of a table as a whole, once its listing is done: the causes behind "nothing was added". */
 
-import { why as whyNot } from "../../assess/reasons.js";
 import { DAY } from "../../core/duration.js";
 import type { Reason } from "../../core/reason.js";
 import type { Tally } from "../../core/tally.js";
@@ -42,9 +41,8 @@ export class Findings {
 
   /** Why a run that adds left no matching partition in the catalog. */
   whyNoneAdded(tally: Tally): Reason {
-    const notReady = tally.firstReason("notReady");
-    if (notReady) return notReady;
-    if (tally.countOf("stayedExpired") > 0) return whyNot.stayedExpired();
+    const keptOut = tally.firstReason("notReady") ?? tally.firstReason("stayedExpired");
+    if (keptOut) return keptOut;
     return this.taken ?? this.misfit() ?? whyMisspelled(this.layout, this.wanted) ?? why.nothingWritten();
   }
 

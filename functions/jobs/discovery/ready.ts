@@ -22,6 +22,7 @@ export const MAY_PASS = [
   "spanNotOver",
   "notQuietYet",
   "stagingInUse",
+  "awaitsErasure",
 ];
 
 /** Counts the ready partitions as `ready`, and returns why the first of the others is not. */

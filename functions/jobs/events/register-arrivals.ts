@@ -104,7 +104,7 @@ async function examine(work: Work, table: Table, arrival: Arrival): Promise<Sigh
     if (novelty === "gone") return "nothing";
     // A new write does not take an erasure back. It is registered after the purge.
     if (novelty === "old" || erasureOf(stored.record)) {
-      noteExpired(work, directory);
+      noteExpired(work, directory, stored.record);
       return "expired";
     }
   } else if (table.properties.readyMarker === undefined) {

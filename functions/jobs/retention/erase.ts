@@ -1,12 +1,15 @@
 /** Finds all that one table has of some values: registered partitions, unregistered folders and expired data. */
 
 import { whyMassDrop } from "../../assess/assess.js";
+import { listObjects } from "../../aws/listing.js";
+import { inParallel } from "../../core/concurrency.js";
 import type { Reason } from "../../core/reason.js";
 import {
   agedOf,
   directoryOf,
   ERASURE_RULE,
   erasureOf,
+  fitsTable,
   locationOf,
   recordId,
   recordIds,
@@ -14,7 +17,7 @@ import {
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { DirectoryListing } from "../../listing/directory-listing.js";
 import { pacedChunks, readInChunks } from "../../runner/paced-chunks.js";
-import type { PartitionDirectory } from "../../table/layout.js";
+import { FOLDER_MARKER, type PartitionDirectory } from "../../table/layout.js";
 import { describeFilter, type PartitionFilter } from "../../table/partition-filter.js";
 import { layoutOf, payloadFor } from "../../table/table.js";
 import { type NearValues, ValueSearch } from "../../table/value-search.js";
@@ -77,6 +80,7 @@ export class TableErasure {
 
     await expiry.expire(indexes);
     for await (const chunk of pacedChunks(work.run, others)) await expiry.takeUnregistered(await this.current(chunk));
+    if (work.run.settings.purgeDelayMs === 0 && tally.countOf("erased") > 0) tally.warn(why.erasureHasNoUndo());
     if (table.isProjected && tally.countOf("erased") > 0) tally.warn(why.erasedButProjected());
     const missed = (["held", "kept", "skipped", "strays"] as const).some((kind) => tally.countOf(kind) > 0);
     if (missed) tally.end("refused", why.erasedInPart());
@@ -114,9 +118,11 @@ export class TableErasure {
     const entries = [...toRead].flatMap((id) => survey.entryOf(id) ?? []);
     for await (const chunk of readInChunks(work.run, records, entries)) {
       for (const stored of chunk) {
-        // A record from before a change of the table's keys matches only through its folder.
-        if (found.has(stored.id) || this.search.matches(stored.record.partition.values))
-          found.set(stored.id, asCandidate(withoutObjects(stored)));
+        const { keys, partition } = stored.record;
+        const hasValues = fitsTable(stored.record, table)
+          ? this.search.matches(partition.values)
+          : this.search.matchesNamed(keys, partition.values);
+        if (found.has(stored.id) || hasValues) found.set(stored.id, asCandidate(withoutObjects(stored)));
       }
     }
     return [...found.values()];
@@ -125,21 +131,41 @@ export class TableErasure {
   private async findFolders(): Promise<PartitionDirectory[]> {
     const { work, table } = this.retaining;
     const layout = layoutOf(table);
-    const matching: PartitionDirectory[] = [];
+    const [matching, elsewhere]: [PartitionDirectory[], string[]] = [[], []];
     const listing = new DirectoryListing(work.run.aws, layout, [], "");
     try {
       for await (const range of listing.ranges()) {
         for (const placed of range) {
           if (placed.kind === "partition") this.folders++;
           if (placed.kind === "partition" && this.search.matches(placed.values)) matching.push(placed);
-          if (placed.kind === "stray" && this.search.namedIn(placed.path) === "these")
-            work.tally.note("strays", layout.root.uriOf(placed.path), why.strayNotErased());
+          const isElse = placed.kind === "stray" || placed.kind === "hidden";
+          if (isElse && this.search.inPath(layout, placed.path) !== "others") elsewhere.push(placed.path);
         }
       }
     } finally {
       await listing.close();
     }
+    await inParallel(elsewhere, 16, (path) => this.noteIfNamed(path));
+    if (layout.gap) work.tally.note("skipped", layout.root.uri, layout.gap);
     return matching;
+  }
+
+  /** A staging folder or a stray is no partition, so no purge takes it. Its data must not be passed over in silence. */
+  private async noteIfNamed(path: string): Promise<void> {
+    const { work, table, registered } = this.retaining;
+    const layout = layoutOf(table);
+    const { root } = layout;
+    const isLeft = (key: string): boolean =>
+      !key.endsWith("/") &&
+      !key.endsWith(FOLDER_MARKER) &&
+      this.search.inPath(layout, key) === "these" &&
+      ![...registered.containing(root.child(key))].some(({ values }) => this.search.matches(values));
+    const note = (key: string): void => work.tally.note("strays", root.uriOf(key), why.strayNotErased());
+    if (!path.endsWith("/")) return isLeft(path) ? note(path) : undefined;
+    for await (const page of listObjects(work.run.aws, root.child(path))) {
+      const left = page.map(({ key }) => root.relative({ bucket: root.child(path).bucket, key })).find(isLeft);
+      if (left !== undefined) return note(left);
+    }
   }
 
   /** The search kept no record's list of objects, since all of them together might not fit in memory. */

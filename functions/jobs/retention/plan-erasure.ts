@@ -11,7 +11,16 @@ import { why as whyNot } from "../../deletion/reasons.js";
 import { objectionsTo } from "../../deletion/vetoes.js";
 import { Inventory } from "../../drop-records/inventory.js";
 import { isAtRest, type NewRecord } from "../../drop-records/lifecycle.js";
-import { type Aged, directoryOf, type Erasure, erasureOf, locationOf } from "../../drop-records/record.js";
+import {
+  type Aged,
+  canReturnTo,
+  directoryOf,
+  type Erasure,
+  endOfDelay,
+  erasureOf,
+  fitsTable,
+  locationOf,
+} from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { changeOf, count, note, type Remark, type Step, warn } from "../../runner/steps.js";
 import { otherPlacesOf } from "../../table/locations.js";
@@ -66,16 +75,24 @@ export function planErasure(facts: ExpiryFacts, terms: ErasureTerms, candidate: 
     ...keptAt.map(({ location }) => note("kept", location, why.furtherPlaceKept())),
   ];
   // A repeated request changes nothing, unless it names more keys or finds more objects. Then the delay starts again.
-  const isNews = inventory && (earlier && Inventory.of(earlier.record)?.compare(inventory).isWrittenTo) !== false;
-  if (isOutOfCatalog && before?.keys.length === erasure.keys.length && !isNews)
-    return [...remarks, count("purgesPending")];
+  const isWrittenTo = inventory && earlier && Inventory.of(earlier.record)?.compare(inventory).isWrittenTo;
+  // Under a template a key may be renamed while its folders stay. A record at its own folder then takes today's names.
+  const hasOldKeys = earlier && !fitsTable(earlier.record, table);
+  const takesNewKeys = !isOutOfCatalog || !earlier || canReturnTo(table, earlier.record);
+  const isNews = (inventory && isWrittenTo !== false) || (hasOldKeys && takesNewKeys);
+  if (isOutOfCatalog && earlier && before?.keys.length === erasure.keys.length && !isNews)
+    return [
+      ...remarks,
+      note("purgesPending", aged.location, whyNot.purgeNotDue(endOfDelay(earlier.record, settings.purgeDelayMs))),
+    ];
+  if (before && isWrittenTo) remarks.push(warn(why.erasesLaterWrites()));
 
   const sharers = purgeCase.owners.slice(1).map(({ values, createdAt }) => ({ values, createdAt }));
   const purge = { delayMs: settings.purgeDelayMs, sharers, twin: contents?.folderMarker, recheck: true, erasure };
   const record: NewRecord = {
     state: "dropped",
     table: fullName(table),
-    keys: isOutOfCatalog && earlier ? earlier.record.keys : table.keys.map((key) => key.name),
+    keys: takesNewKeys ? table.keys.map((key) => key.name) : earlier.record.keys,
     identity,
     partition,
     droppedAt: now,

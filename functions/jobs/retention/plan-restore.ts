@@ -57,9 +57,17 @@ export function planRestore(facts: RestoreFacts, asked: RestoreCandidate[]): Ste
         const partition = Object.fromEntries(
           values.filter(([key]) => [...erasure.keys, ...facts.namedKeys].includes(key)),
         );
-        return note("skipped", location, why.staysErased(payloadFor(table, { partition })));
+        const isPartlyNamed = facts.namedKeys.some((key) => erasure.keys.includes(key));
+        return note(
+          "skipped",
+          location,
+          (isPartlyNamed ? why.erasedByOthersToo : why.staysErased)(payloadFor(table, { partition })),
+        );
       }
       const pastSaving = whyPastSaving(facts, item, loss);
+      // Even if the partition cannot come back as it was, nothing more of it may be deleted.
+      if (pastSaving && erasure && !loss?.isWhollyGone)
+        return { ...cancel(stored, pastSaving), remarks: [note("pastSaving", location, pastSaving)] };
       if (pastSaving) return note("pastSaving", location, pastSaving);
       if (erasure?.wasUnregistered)
         return { ...revive(stored, table, "restored"), partition: undefined, lost: loss?.unreported };
@@ -113,6 +121,6 @@ function whyPastSaving(
   if (loss?.isWhollyGone) return why.dataGone(loss);
   if (!loss || force) return undefined;
   const partition = filterFor(table, record.partition.values);
-  const purgeAt = record.purge && dueAt(record, purgeDelayMs, table);
+  const purgeAt = erasureOf(record) ? undefined : record.purge && dueAt(record, purgeDelayMs, table);
   return why.dataPartlyGone({ ...loss, purgeAt, payload: payloadFor(table, { partition, force: true }) });
 }

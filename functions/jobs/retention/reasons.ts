@@ -110,13 +110,32 @@ export const why = reasons({
     cause: "This path is named for the values, but is no partition's folder, and a purge deletes only in those.",
     remedy: "Delete that data yourself.",
   }),
+  erasesLaterWrites: () => ({
+    cause:
+      "Objects were written since these values were last erased, as by a reload, and this request erases those too.",
+  }),
+  erasureHasNoUndo: () => ({
+    cause: "TABLEKEEPER_PURGE_DELAY is 0, so the data is deleted at once, and cannot be restored.",
+  }),
+  erasedByOthersToo: (payload: Record<string, unknown>) => ({
+    cause: "The partition was erased by more values than this restore names, so its data is still to be deleted.",
+    remedy: "To take that back too,",
+    invoke: { job: "restore", payload },
+  }),
+  takenBackInPart: () => ({
+    cause: "Some partitions with these values stay erased.",
+    remedy: "The notes say how to take those back.",
+  }),
   staysErased: (payload: Record<string, unknown>) => ({
     cause: "The partition was erased, and only a restore that names the erased values takes that back.",
     remedy: "To do so,",
     invoke: { job: "restore", payload },
   }),
 
-  nothingToRestore: () => ({ cause: "No expired partition matches.", remedy: "Check partition and since." }),
+  nothingToRestore: () => ({
+    cause: "No expired or erased partition matches, so no purge was called off.",
+    remedy: "Check partition and since. Values must be spelled exactly.",
+  }),
   allPastSaving: () => ({ cause: "Every partition that matches is past saving.", remedy: "The notes say why." }),
   alreadyPurged: (purgedAt: number) => ({ cause: `It was purged at ${isoTime(purgedAt)}.`, remedy: ONLY_A_BACKUP }),
   dataGone: (loss: Loss) => ({ cause: `${describeLoss(loss)} No data is left.`, remedy: ONLY_A_BACKUP }),

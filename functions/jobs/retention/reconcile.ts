@@ -1,17 +1,20 @@
 /** Brings a table's drop records into line with their own contents and with the catalog, before anything expires. */
 
 import type { TableFacts } from "../../assess/purge-case.js";
+import type { Aws } from "../../aws/aws.js";
 import { AwsError } from "../../aws/aws-error.js";
+import { listPage } from "../../aws/listing.js";
 import { getPartitions, type Partition, valuesKey } from "../../aws/partitions.js";
 import { inParallel } from "../../core/concurrency.js";
 import { DAY, SECOND } from "../../core/duration.js";
+import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import { isAtRest, mayBeInFlight, stateOf } from "../../drop-records/lifecycle.js";
 import { directoryOf, endOfDelay, erasureOf, recordId, recordIds } from "../../drop-records/record.js";
 import type { RecordListing } from "../../drop-records/record-listing.js";
 import type { DropRecords, RecordEntry, VersionedRecord } from "../../drop-records/store.js";
 import { RecordSurvey } from "../../drop-records/survey.js";
-import { hasData } from "../../listing/location-kind.js";
+import { readLocationKind } from "../../listing/location-kind.js";
 import type { RegisteredPartition } from "../../partitions/registered.js";
 import { pacedChunks, readInChunks } from "../../runner/paced-chunks.js";
 import { cancel, retire, type Step } from "../../runner/steps.js";
@@ -53,6 +56,8 @@ export async function surveyRecords(
     );
     const mislabelled = chunk.filter((stored) => survey.correct(stored) || isListed(stored) !== stored.record.listed);
     await work.apply(mislabelled.map((stored) => ({ do: "relabel", stored, listed: isListed(stored) })));
+    for (const stored of mislabelled)
+      survey.correct({ ...stored, record: { ...stored.record, listed: isListed(stored) } });
     const last = entries.at(-1)?.modified ?? 0;
     memory.recordsCheckedAt = Math.min(
       listing.beganAt,
@@ -154,20 +159,28 @@ function* withRecords({
 const GONE_FOR_GOOD = 7 * DAY;
 
 /** Retires the records of a table that stays gone. Their data is kept. */
-export async function tendGoneTable(work: TableWork, records: DropRecords): Promise<void> {
+export async function tendGoneTable(work: TableWork, records: DropRecords, survey: RecordSurvey): Promise<void> {
   const { run, tally, memory } = work;
   memory.goneSince ??= run.aws.now();
   const retireAt = memory.goneSince + GONE_FOR_GOOD;
+  const erasures = [...survey.scheduled.values()].filter(({ recheck }) => recheck);
+  for await (const chunk of readInChunks(run, records, erasures)) await retireEmptyErasures(work, chunk);
   if (run.aws.now() < retireAt) return tally.end("skipped", why.tableGoneForNow(retireAt));
   // Outside the table, only its records keep others from an expired partition's data. With no keys, any filter counts.
   const held = (await run.holds.current(work.name))({ table: { ...work.name, keys: [] } }).reason;
   if (held) return tally.end("skipped", held);
   for await (const chunk of readInChunks(run, records, records.inOrder(run.aws))) {
     // An erasure stays on record, and is trouble, for as long as its data is there.
-    const left = await retireEmptyErasures(work, chunk);
-    await work.apply(left.flatMap((stored) => (erasureOf(stored.record) ? [] : retire(stored, "retired"))));
+    await work.apply(chunk.flatMap((stored) => (erasureOf(stored.record) ? [] : retire(stored, "retired"))));
   }
   memory.goneSince = undefined;
+}
+
+/** Deleting the files in a console often leaves their folder's marker. */
+async function isEmptied(aws: Aws, directory: Prefix): Promise<boolean> {
+  const { objects, more } = await listPage(aws, directory, { limit: 20 });
+  if (more || objects.some(({ key, size }) => size > 0 || !key.endsWith("/"))) return false;
+  return (await readLocationKind(aws, directory, false)) === "neither";
 }
 
 /** Ends each erasure that is due and whose data someone has deleted by hand. Returns the other records. */
@@ -178,7 +191,7 @@ export async function retireEmptyErasures(work: TableWork, all: VersionedRecord[
     const isDue = isAtRest(record) && endOfDelay(record, settings.purgeDelayMs) <= aws.now();
     if (!erasureOf(record) || !isDue || !directory) return false;
     // A location outside the table may be one that this identity cannot list.
-    return !(await hasData(aws, directory).catch((error) => error instanceof AwsError || Promise.reject(error)));
+    return isEmptied(aws, directory).catch((error) => (error instanceof AwsError ? false : Promise.reject(error)));
   });
   await work.apply(all.flatMap((stored, at) => (isEmpty[at] ? retire(stored, "retired") : [])));
   return all.filter((_, at) => !isEmpty[at]);

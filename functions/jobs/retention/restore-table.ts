@@ -85,6 +85,9 @@ export class TableRestore {
       after && after !== checkpoint?.after ? { after, since, noneSaved: noneSaved() } : undefined,
     );
     if (!named) await this.notePurged();
+    // Whoever named an erased value must not go away believing that all of it is safe.
+    if (tally.result().notes?.some(({ code }) => code === "erasedByOthersToo"))
+      tally.end("refused", why.takenBackInPart());
     if (!noneSaved()) return;
     if (tally.countOf("pastSaving") > 0) tally.end("failed", why.allPastSaving());
     else if (!checkpoint && !tally.changed && tally.countOf("skipped") === 0) tally.warn(why.nothingToRestore());

@@ -77,7 +77,7 @@ export class TableRetention {
     const rules = request.trial ?? work.rules;
     if (rules.table) work.memory.goneSince = undefined;
     const survey = await surveyRecords(work, records, listing);
-    if (!rules.table && survey.size > 0) return tendGoneTable(work, records);
+    if (!rules.table && survey.size > 0) return tendGoneTable(work, records, survey);
     const returning = await this.finishRevivals(survey, rules.skipped ? undefined : rules.table);
     const idle = rules.periodIdle;
     if (!hasTable(rules)) return tally.end("skipped", idle as Reason);

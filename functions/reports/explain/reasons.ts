@@ -3,7 +3,7 @@ import { holdAmong } from "../../assess/assess.js";
 import { isoTime } from "../../core/duration.js";
 import type { Wording } from "../../core/reason.js";
 import { alias, because, type Reason, reasons } from "../../core/reason.js";
-import type { DropRecord } from "../../drop-records/record.js";
+import { type DropRecord, erasureOf } from "../../drop-records/record.js";
 import { FOLDER_MARKER } from "../../table/layout.js";
 
 type Payload = Record<string, unknown>;
@@ -65,7 +65,8 @@ export const why = reasons({
     const fate = blocker
       ? `Its data stays as things stand. ${blocker}`
       : `Its data may be deleted from ${isoTime(assessment.next?.earliest ?? 0)}.`;
-    return { cause: `${dropped(record)} ${fate}`, ...restoring(payload) };
+    const later = erasureOf(record) ? " Files that were written since then stay, and are registered afterwards." : "";
+    return { cause: `${dropped(record)} ${fate}${later}`, ...restoring(payload) };
   },
   beingPurged: ({ record }: Recorded) => ({ cause: `${dropped(record)} Its data is being deleted.` }),
   beingRevived: ({ record }: Recorded) => ({

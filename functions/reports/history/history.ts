@@ -5,6 +5,7 @@ import { inParallel } from "../../core/concurrency.js";
 import { isoTime, type Moment } from "../../core/duration.js";
 import { InputError } from "../../core/errors.js";
 import type { Prefix } from "../../core/prefix.js";
+import { type Reason, textOf } from "../../core/reason.js";
 import type { Decoded } from "../../core/versioned-json.js";
 import { HoldIndex } from "../../holds/matching.js";
 import { describeScope } from "../../holds/reasons.js";
@@ -21,7 +22,7 @@ import type { PartitionFilter } from "../../table/partition-filter.js";
 import type { Scope } from "../../table/scope.js";
 import { isGiven, isInScope } from "../../table/scope.js";
 import { fullName, placesOf, type TableName } from "../../table/table.js";
-import { matcherFor, whyNotSearchable } from "../../table/value-search.js";
+import { matcherFor, whyUnfitting } from "../../table/value-search.js";
 import { addJournal, addTable } from "./table-history.js";
 import { Timeline, type TimelineEntry } from "./timeline.js";
 
@@ -48,9 +49,12 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
   const timeline = await timelineFor(run, state, request);
   const found = table && (await timeline.tryTo(() => lookUp(run, table)));
   const tables = table ? [table] : (await tablesOnRecord(timeline)).filter((it) => isInScope(request, it));
+  const slips: Reason[] = [];
   await inParallel(tables, TABLES_AT_ONCE, (each) =>
     timeline.tryTo(async () => {
-      if (partition) timeline.filters.set(fullName(each), matcherFor((await lookUp(run, each)).table, partition));
+      const now = partition && (await lookUp(run, each)).table;
+      if (partition) timeline.filters.set(fullName(each), matcherFor(now, partition));
+      slips.push(...[(now && whyUnfitting(now, partition)) ?? []].flat());
       await addTable(timeline, each);
     }),
   );
@@ -79,8 +83,7 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
   const entries = timeline.entries();
   const isUnknown = table && found && !found.table && !entries.some((entry) => entry.table);
   const hint = isUnknown ? [`The catalog has no table ${fullName(table)}. Check its name and the region.`] : [];
-  const slip = partition && found?.table && whyNotSearchable(found.table, partition);
-  if (slip) hint.push(slip.wording().cause);
+  if (slips.length > 0 && slips.length === tables.length) hint.push(textOf(slips[0] as Reason));
   return { entries, complete: gaps.length === 0, warnings: [...gaps, ...hint] };
 }
 

@@ -92,9 +92,9 @@ async function addRecords(timeline: Timeline, table: TableName, told: Told): Pro
   const fetched = await inParallel(untold, AT_ONCE, async (listed) => {
     const record = told.covers(listed) ? undefined : (await timeline.tryTo(() => records.read(aws, listed.id)))?.record;
     if (!record || !timeline.spans(record.droppedAt)) return [];
-    const { partition, droppedAt, rule } = record;
+    const { partition, droppedAt, rule, keys } = record;
     const { values, descriptor, createdAt } = partition;
-    return [{ values, location: descriptor.Location, droppedAt, rule, createdAt }];
+    return [{ keys, values, location: descriptor.Location, droppedAt, rule, createdAt }];
   });
   const drops = fetched.flat().filter((drop) => told.add("expired", drop, drop.droppedAt));
 

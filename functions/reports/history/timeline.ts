@@ -17,7 +17,7 @@ export type Happening = JournalBatch["entries"][number] & {
   source: "journal" | "receipt" | "record" | "hold" | "policy";
 };
 
-export type TimelineEntry = Omit<Happening, "at" | "droppedAt"> & { at: string };
+export type TimelineEntry = Omit<Happening, "at" | "droppedAt" | "keys"> & { at: string };
 
 /** Times are whole seconds, so within one these go in the order in which they can follow each other. */
 const ORDER = [
@@ -38,7 +38,10 @@ export class Timeline {
   private readonly happenings: Happening[] = [];
   private readonly problems: string[] = [];
   /** By a table's full name, which of its partitions are asked about. Without an entry, all are. */
-  readonly filters = new Map<string | undefined, (partition: Pick<Happening, "values" | "location">) => boolean>();
+  readonly filters = new Map<
+    string | undefined,
+    (partition: Pick<Happening, "keys" | "values" | "location">) => boolean
+  >();
 
   constructor(
     readonly aws: Aws,
@@ -98,6 +101,11 @@ export class Timeline {
       action === "released" && placedAt.get(hold) === at ? ORDER.length : ORDER.indexOf(action);
     return this.happenings
       .sort((a, b) => a.at - b.at || rank(a) - rank(b) || (nameOf(a) < nameOf(b) ? -1 : 1))
-      .map(({ at, action, table, droppedAt: _, ...rest }) => ({ at: isoTime(at), action, table, ...rest }));
+      .map(({ at, action, table, droppedAt: _, keys: _keys, ...rest }) => ({
+        at: isoTime(at),
+        action,
+        table,
+        ...rest,
+      }));
   }
 }

@@ -57,6 +57,9 @@ export async function verifyAbsence(
   const searches = [...names.values()].map((name) => new TableSearch(run, state, name, filter));
   await inParallel(searches, TABLES_AT_ONCE, (search) => search.ledger.tryUntilStopped(() => search.check(scope)));
 
+  const wasErased = searches.some((search) => search.wasErased);
+  // Values that were never erased, beside others that differ only by case, were most likely mistyped.
+  for (const { ledger, lookalikes } of wasErased ? [] : searches) if (lookalikes) ledger.add("unchecked", lookalikes);
   const checked = searches.filter(({ isRelevant }) => isRelevant).map(({ ledger }) => ledger.verdict());
   const notRead = unread.map(({ table, reason }): TableVerdict => {
     const ledger = new Ledger(table, run.voice);
@@ -72,12 +75,12 @@ export async function verifyAbsence(
     passed: isAnyChecked && all.every(({ findings }) => findings.length === 0),
     tables: all,
     warnings: [
-      ...searches.flatMap(({ lookalikes, name }) =>
+      ...(wasErased ? searches : []).flatMap(({ lookalikes, name }) =>
         warning(lookalikes && framed(`${fullName(name)}:`, lookalikes), fullName(name)),
       ),
       ...[
         !isAnyChecked && why.noTableSearched(),
-        isAnyChecked && !searches.some(({ wasErased }) => wasErased) && why.neverErased(),
+        isAnyChecked && !wasErased && why.neverErased(),
         why.limitsOfProof(),
       ].flatMap((reason) => warning(reason)),
     ],
@@ -90,6 +93,8 @@ class TableSearch {
   isRelevant = true;
   wasErased = false;
   lookalikes?: Reason;
+  /** For a table that is gone: where its history shows it to have been. */
+  private readonly formerRoots = new Map<string, Prefix>();
 
   constructor(
     private readonly run: Run,
@@ -107,7 +112,7 @@ class TableSearch {
     ledger.attribution = attributionOf(rules);
     ledger.rule = `nothing with ${describeFilter(filter)}`;
     const whyEmpty = rules.table && (await whyNoData(run, rules.table));
-    const obstacle = rules.isHidden ? rules.skipped : rules.table && whyUnsearchable(rules.table, filter);
+    const obstacle = rules.isHidden ? rules.skipped : rules.table && whyNotSearchable(rules.table, filter);
     const table = obstacle ? undefined : rules.table;
     const search = table ? new ValueSearch(table.keys, filter) : ValueSearch.byText(filter);
     const remains = new Remains(search, table?.layout);
@@ -117,6 +122,7 @@ class TableSearch {
     await ledger.tryTo(() => this.readRecords(rules, remains));
     await this.readHistory(rules, remains);
     const known = [...remains.current.values(), ...remains.former.values()].map(({ folder }) => folder);
+    known.push(...this.formerRoots.values());
     this.isRelevant = rules.table !== undefined || rules.isHidden === true || known.length > 0 || ledger.hasLines;
     if (!isOwnedBy(rules, scope.owner)) this.isRelevant = false;
     if (whyEmpty && known.length === 0) ledger.add("excused", why.holdsNoData(whyEmpty));
@@ -140,7 +146,7 @@ class TableSearch {
     for (const { index, values, location, directory: folder } of registered) {
       const isMatch = search.matches(values);
       if (isMatch) this.ledger.add("overdue", why.valuesRegistered(), location);
-      if (folder && isMatch) remains.current.set(folder.uri, { folder, reason: why.valuesStored() });
+      if (isMatch) remains.noteCurrent(location, why.valuesStored());
       else if (folder && !registered.isAtHome(index)) remains.noteOther(folder);
     }
   }
@@ -154,7 +160,7 @@ class TableSearch {
     for await (const chunk of readInChunks(run, records, overlapping.values())) {
       for (const { record } of chunk) {
         const folder = directoryOf(record);
-        const isSought = isMatch(agedOf(record));
+        const isSought = isMatch({ ...agedOf(record), keys: record.keys });
         if (!isSought && folder) remains.noteOther(folder);
         if (!isSought) continue;
         if (!folder && locationOf(record))
@@ -162,16 +168,21 @@ class TableSearch {
         const reason = erasureOf(record)
           ? why.valuesAwaitPurge(dueAt(record, run.settings.purgeDelayMs, undefined))
           : why.valuesStored();
-        if (folder) remains.current.set(folder.uri, { folder, reason });
-        for (const other of otherPlacesOf(record.partition.descriptor))
-          remains.current.set(other.uri, { folder: other, reason: why.valuesOutsidePartitions() });
+        remains.noteCurrent(locationOf(record), reason);
+        for (const { uri } of otherPlacesOf(record.partition.descriptor))
+          remains.noteCurrent(uri, why.valuesOutsidePartitions());
       }
     }
   }
 
   private async readHistory(rules: Rules, remains: Remains): Promise<void> {
     const timeline = await timelineFor(this.run, this.state, {});
-    timeline.filters.set(fullName(this.name), matcherFor(rules.table, this.filter));
+    const isMatch = matcherFor(rules.table, this.filter);
+    timeline.filters.set(fullName(this.name), (partition) => {
+      const root = rules.table ? undefined : rootAbove(partition.location);
+      if (root) this.formerRoots.set(root.uri, root);
+      return isMatch(partition);
+    });
     await addTable(timeline, this.name);
     for (const gap of timeline.gaps) this.ledger.add("unchecked", why.historyUnread(gap));
     for (const { action, at, location } of timeline.entries()) {
@@ -232,8 +243,9 @@ class TableSearch {
   }
 }
 
-function whyUnsearchable(table: Table, filter: PartitionFilter): Reason | undefined {
-  return table.unmanaged ?? table.layoutError ?? whyNotSearchable(table, filter);
+/** A table that is gone was at the folder above its partitions' first `key=value`. */
+function rootAbove(location: string | undefined): Prefix | undefined {
+  return Prefix.parse(/^(s3\w?:\/\/[^/]+\/(?:[^/=]*\/)*)[^/=]+=/.exec(location ?? "")?.[1]);
 }
 
 /** An empty object that only stands for a folder. The folders above an erased partition may keep theirs. */

@@ -158,7 +158,7 @@ export const why = reasons({
     cause: `Part of the history cannot be read, and may name a further place of these values. ${problem}`,
   }),
   onlyKnownPlaces: () => ({
-    cause: "The catalog no longer has the table, so only the places that its history names were checked.",
+    cause: "The catalog no longer has the table, so it was looked for where its history shows it to have been.",
   }),
   neverErased: () => ({
     cause: "No erasure of these values is on record in these tables.",

@@ -3,6 +3,7 @@
 import type { StoredObject } from "../../aws/listing.js";
 import { type Address, Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
+import { interpretationsOf } from "../../core/resolved-location.js";
 import type { Layout } from "../../table/layout.js";
 import type { ValueSearch } from "../../table/value-search.js";
 import { nearestIn } from "./owners.js";
@@ -30,6 +31,11 @@ export class Remains {
     private readonly layout: Layout | undefined,
   ) {}
 
+  /** An engine may read a location such as `in//a` or `in/a-*.csv` otherwise than S3 lists it. */
+  noteCurrent(location: string, reason: Reason): void {
+    for (const folder of interpretationsOf(location)) this.current.set(folder.uri, { folder, reason });
+  }
+
   /** A location above the partitions says nothing of what lies under it. */
   noteOther(folder: Prefix): void {
     const { layout } = this;
@@ -51,14 +57,15 @@ export class Remains {
     if (placed?.kind === "partition" && home && search.matches(placed.values))
       return { standing: "overdue", reason: why.valuesStored(), folder: home };
 
-    const named = search.namedIn(path ?? object.key);
+    const named = layout && path !== undefined ? search.inPath(layout, path) : search.namedIn(object.key);
     const [former, other] = [nearestIn(this.former, asFolder), nearestIn(this.others, asFolder)];
     // A former location may be, or lie above, the folder of other values, or have been given to another partition since.
     const isTakenOver = former && ((home && former.folder.contains(home)) || (other && object.modified > former.until));
     const folder = Prefix.bucket(object.bucket).child(object.key.replace(/[^/]+$/, ""));
     if (named === "these" || (former && !isTakenOver && isData(object)))
       return { standing: "overdue", reason: why.valuesOutsidePartitions(), folder };
-    if (home || other || named === "others" || !isData(object)) return undefined;
+    // Without a layout, as for a table that is gone, only a path's own names can tie it to the table.
+    if (!layout || home || other || named === "others" || !isData(object)) return undefined;
     return { standing: "unchecked", reason: why.valuesUnknown(), folder };
   }
 }
