@@ -40,8 +40,10 @@ async function check({ isBare, marker, mode, files, others, partitions, hasRunBe
   table.set({ "tablekeeper.discover.mode": mode });
 
   const [audited] = (await lake.json("audit")).tables;
+  // The count is unknown only where no folder fits the layout, and discovery then adds nothing.
+  const unregistered = audited.unregistered ?? 0;
   const named = await lake.discover({ table: "db.t", mode: "SYNC", force: true, dryRun: true });
-  expect([audited.partitions, audited.unregistered, audited.empty]).toEqual([
+  expect([audited.partitions, unregistered, audited.empty]).toEqual([
     table.values().length,
     named.added,
     named.dropped,
@@ -52,7 +54,7 @@ async function check({ isBare, marker, mode, files, others, partitions, hasRunBe
   const [{ expiring }] = heldDay ? (await lake.json("audit")).tables : [audited];
   const { added, dropped, totals } = await lake.discover();
   const { expired = 0 } = await lake.expire();
-  expect([added, expired]).toEqual([mode === "DROP" ? 0 : audited.unregistered, expiring]);
+  expect([added, expired]).toEqual([mode === "DROP" ? 0 : unregistered, expiring]);
   if (!totals.refused) expect(firstRun).toMatchObject({ add: added, drop: dropped, expire: expired });
   for (const [name, count] of Object.entries({ added, dropped, expired })) see(name, count > 0);
 }

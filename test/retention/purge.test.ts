@@ -411,7 +411,7 @@ describe("restore", () => {
     const { lake, expire, restore } = await oldTable();
     await expire();
     expect((await restore({ partition: { dt: "2" } })).warnings).toEqual([
-      expect.stringContaining("No expired partition"),
+      expect.stringContaining("No expired or erased partition"),
     ]);
     await expect(restore({ partition: { day: "1" } })).rejects.toThrow("no partition key");
     await expect(restore({ table: "db.none" })).rejects.toThrow("no such table");

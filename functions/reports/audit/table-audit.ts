@@ -207,14 +207,12 @@ export class TableAuditor {
     const { comparison, prospect, suggested, template, timestamp } = examination;
     findings.push(...(await partitionFindings(rules, examination)), ...fileFindings(table, comparison.contents));
     await this.takeSizes(table, comparison.contents, comparison.outside.size);
-    // Where no template was found, each folder with data that no partition covers stands for one.
+    // Where the layout is in doubt, each folder with data stands for a partition. Where none fits at all, nobody can count them.
     const { misfits, folders } = comparison.contents;
     const unfitting = template && !template.properties ? [...misfits].filter((path) => !folders.has(path)) : [];
-    Object.assign(audit, {
-      unregistered: prospect.fresh.length + unfitting.length,
-      empty: comparison.empty.length,
-      suggested,
-    });
+    const isCountable = unfitting.length === 0 || template?.rivals || template?.nestedAt;
+    audit.unregistered = isCountable ? prospect.fresh.length + unfitting.length : null;
+    Object.assign(audit, { empty: comparison.empty.length, suggested });
     if (comparison.outside.failure) audit.complete = false;
 
     // A period that the user supposes comes with the suggestions, as it would from adopt.
