@@ -8,7 +8,7 @@ import { systemClock } from "../core/clock.js";
 import { readDuration, SECOND } from "../core/duration.js";
 import { InputError, messageOf, quoted } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
-import { MarkerDeleted } from "../lease/lease.js";
+import { MarkerDeleted, MaxAgeReached } from "../lease/lease.js";
 import { marginMs } from "../lease/marker.js";
 import { deployedName } from "../runtime/grants.js";
 import { readSettings } from "../runtime/settings.js";
@@ -28,6 +28,7 @@ interface RunOptions extends AccountOptions {
   user?: string;
   holder?: string;
   ttl?: string;
+  maxAge?: string;
   keep?: boolean;
 }
 
@@ -43,6 +44,7 @@ export function addScratchRun(scratch: Command, terminal: Terminal): void {
     .option("--user <name>", "the folder under the root (default: your user name)", single)
     .option("--holder <name>", "the name for `scratch clean --holder` (default: the host name)", single)
     .option("--ttl <duration>", "how long the session outlives a crash (default: 15m)", single)
+    .option("--max-age <duration>", "stop the command once the session is this old (default: no limit)", single)
     .option("--keep", "at the end, leave the files to the cleaner instead of deleting them")
     .action((words: string[], options: RunOptions) => runInSession(terminal, words, options));
   withExamples(
@@ -53,10 +55,16 @@ export function addScratchRun(scratch: Command, terminal: Terminal): void {
 }
 
 async function runInSession(terminal: Terminal, words: string[], options: RunOptions): Promise<void> {
-  const { user, holder, ttl, keep } = options;
+  const { user, holder, ttl, maxAge, keep } = options;
   const env = await accountEnvironment(terminal, options);
   const root = await chooseRoot(env, options);
-  const terms = sessionTerms({ root, user, holder, ttlSeconds: ttl ? readDuration(ttl) / SECOND : undefined });
+  const terms = sessionTerms({
+    root,
+    user,
+    holder,
+    ttlSeconds: ttl ? readDuration(ttl) / SECOND : undefined,
+    maxAgeSeconds: maxAge === undefined ? undefined : readDuration(maxAge) / SECOND,
+  });
   const transport = new Transport(env);
   // Each step listens for itself. Between two, a signal must not get its default action and end this process.
   const unlisten = terminal.onSignals(ENDING, () => {});
@@ -129,10 +137,7 @@ export async function supervise(terminal: Terminal, child: Child, session: Scrat
     if (lost || wasToldToEnd) await tree?.stop();
     tree?.disown();
     if (!lost) return code ?? exitCodeOf(signal);
-    const remedy =
-      session.signal.reason instanceof MarkerDeleted
-        ? "If it overwrites or syncs its output, have it write to $TABLEKEEPER_SCRATCH_DATA, and run it again"
-        : "Run it again";
+    const remedy = remedyFor(session.signal.reason);
     terminal.tell([`error: ${lost} The command was stopped, since its scratch files may be deleted. ${remedy}.`]);
     return EXIT.leaseLost;
   } catch (error) {
@@ -144,6 +149,14 @@ export async function supervise(terminal: Terminal, child: Child, session: Scrat
     session.signal.removeEventListener("abort", stop);
     unlisten();
   }
+}
+
+function remedyFor(loss: unknown): string {
+  if (loss instanceof MaxAgeReached) return "If it needs longer, raise --max-age, and run it again";
+  if (loss instanceof MarkerDeleted) {
+    return "If it overwrites or syncs its output, have it write to $TABLEKEEPER_SCRATCH_DATA, and run it again";
+  }
+  return "Run it again";
 }
 
 function passOn(signal: NodeJS.Signals, tree: ProcessTree, session: ScratchSession): void {

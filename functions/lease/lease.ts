@@ -1,6 +1,6 @@
 import type { Aws } from "../aws/aws.js";
 import { deleteObject, swapObject } from "../aws/objects.js";
-import { SECOND } from "../core/duration.js";
+import { describeDuration, SECOND } from "../core/duration.js";
 import { KnownError, messageOf } from "../core/errors.js";
 import { type Address, uriOf } from "../core/prefix.js";
 import { encodeVersioned } from "../core/versioned-json.js";
@@ -16,6 +16,9 @@ export class LeaseLost extends KnownError {
 /** Nobody took the lease, or a cleaner that did has already finished. */
 export class MarkerDeleted extends LeaseLost {}
 
+/** The holder set a maximum age, and the lease has reached it. */
+export class MaxAgeReached extends LeaseLost {}
+
 const LONGEST_REQUEST = 30 * SECOND;
 
 /**
@@ -30,6 +33,8 @@ export class Lease {
   private readonly ttlMs: number;
   private etag: string | undefined;
   private validUntil = Number.POSITIVE_INFINITY;
+  /** When the maximum age is reached. No renewal extends the lease past it. */
+  private readonly endsAt: number;
   private lastFault = "";
   /** Whether the last write that was refused found no marker at all. */
   private isDeleted = false;
@@ -45,7 +50,9 @@ export class Lease {
     aws: Aws,
     private readonly address: Address,
     private readonly claim: Claim,
+    private readonly maxAgeMs: number,
   ) {
+    this.endsAt = aws.clock.monotonic() + maxAgeMs;
     this.ttlMs = claim.ttlSeconds * SECOND;
     this.aws = aws.with({ beforeWrite: () => this.check() });
     const timeoutMs = Math.min(LONGEST_REQUEST, Math.max(SECOND, this.ttlMs / 6));
@@ -56,8 +63,14 @@ export class Lease {
    * Takes the marker if it is still as it was seen: absent, or with `etag`. The caller judges whether it may.
    * Undefined means that someone else wrote first.
    */
-  static async take(aws: Aws, address: Address, etag: string | undefined, claim: Claim): Promise<Lease | undefined> {
-    const lease = new Lease(aws, address, claim);
+  static async take(
+    aws: Aws,
+    address: Address,
+    etag: string | undefined,
+    claim: Claim,
+    maxAgeSeconds = Number.POSITIVE_INFINITY,
+  ): Promise<Lease | undefined> {
+    const lease = new Lease(aws, address, claim, maxAgeSeconds * SECOND);
     lease.etag = etag;
     const sentAt = aws.clock.monotonic();
     if (!(await lease.write(lease.urgent, claim.state))) return undefined;
@@ -116,7 +129,9 @@ export class Lease {
   }
 
   private expire(): void {
-    this.lose(`it could not be renewed in time${this.lastFault && ` (${this.lastFault})`}`);
+    if (this.validUntil === this.endsAt)
+      this.lose(`it reached its maximum age of ${describeDuration(this.maxAgeMs)}`, MaxAgeReached);
+    else this.lose(`it could not be renewed in time${this.lastFault && ` (${this.lastFault})`}`);
   }
 
   private lose(why: string, Loss = LeaseLost): void {
@@ -128,7 +143,7 @@ export class Lease {
   /** Counts from before the write was sent, so this end comes before the one that S3's clock gives. */
   private extend(sentAt: number): void {
     const { clock } = this.aws;
-    this.validUntil = sentAt + this.ttlMs;
+    this.validUntil = Math.min(sentAt + this.ttlMs, this.endsAt);
     this.cancelExpiry();
     this.cancelExpiry = clock.after(this.validUntil - clock.monotonic(), () => this.expire(), { background: true });
     this.renewIn(sentAt + this.ttlMs / 3 - clock.monotonic());

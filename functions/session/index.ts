@@ -20,9 +20,11 @@ export interface ScratchOptions {
   holder?: string;
   /** How long the session outlives its last renewal. By default, 900. */
   ttlSeconds?: number;
+  /** How long after opening the lease is lost, even though this process lives. By default, there is no limit. */
+  maxAgeSeconds?: number;
 }
 
-const OPTIONS = ["s3", "root", "user", "holder", "ttlSeconds"];
+const OPTIONS = ["s3", "root", "user", "holder", "ttlSeconds", "maxAgeSeconds"];
 /** Few, because the caller's client makes attempts of its own within each. */
 const ATTEMPTS = 4;
 

@@ -7,10 +7,11 @@ import type { SessionTerms } from "./terms.js";
 
 export const MARKER_NAME = "inuse.lck";
 
-export async function openSession(aws: Aws, { root, user, holder, ttlSeconds }: SessionTerms): Promise<ScratchSession> {
+export async function openSession(aws: Aws, terms: SessionTerms): Promise<ScratchSession> {
+  const { root, user, holder, ttlSeconds, maxAgeSeconds } = terms;
   const prefix = root.child(`${user}/${aws.clock.uuid()}`);
   const marker = prefix.object(MARKER_NAME);
-  const lease = await Lease.take(aws, marker, undefined, { holder, state: "held", ttlSeconds });
+  const lease = await Lease.take(aws, marker, undefined, { holder, state: "held", ttlSeconds }, maxAgeSeconds);
   if (!lease) throw new Error(`${prefix.uri} already has a marker. Open another session.`);
   // Retries can outlast a short TTL.
   lease.check();

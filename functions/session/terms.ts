@@ -7,6 +7,7 @@ export interface SessionTerms {
   user: string;
   holder: string;
   ttlSeconds: number;
+  maxAgeSeconds?: number;
 }
 
 const DEFAULT_TTL_SECONDS = 900;
@@ -14,7 +15,7 @@ const LONGEST_TTL_SECONDS = 7 * 24 * 3600;
 
 /** Checks what a producer asked for, and fills in the rest. */
 export function sessionTerms(asked: { root: string } & Partial<Omit<SessionTerms, "root">>): SessionTerms {
-  const { user = systemUser(), holder = hostname(), ttlSeconds = DEFAULT_TTL_SECONDS } = asked;
+  const { user = systemUser(), holder = hostname(), ttlSeconds = DEFAULT_TTL_SECONDS, maxAgeSeconds } = asked;
   const root = Prefix.read(asked.root);
   // Hadoop resolves `//`, `.` and `..`, so a job would write outside the prefix that its lease covers.
   if (/(?:^|\/)\.{0,2}\//.test(root.key)) {
@@ -31,7 +32,10 @@ export function sessionTerms(asked: { root: string } & Partial<Omit<SessionTerms
   if (!Number.isInteger(ttlSeconds) || ttlSeconds < 1 || ttlSeconds > LONGEST_TTL_SECONDS) {
     throw new InputError(`The TTL must be a whole number of seconds from 1 to ${LONGEST_TTL_SECONDS}.`);
   }
-  return { root, user, holder: holder.trim(), ttlSeconds };
+  if (maxAgeSeconds !== undefined && (!Number.isInteger(maxAgeSeconds) || maxAgeSeconds < 1)) {
+    throw new InputError("The maximum age must be a whole number of seconds, 1 or more. For no limit, leave it out.");
+  }
+  return { root, user, holder: holder.trim(), ttlSeconds, maxAgeSeconds };
 }
 
 function systemUser(): string {

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { bundleCommand } from "../../infra/bundle.js";
-import { openLake } from "../support/lake.js";
+import { HOUR, openLake } from "../support/lake.js";
 import { marker } from "./command.js";
 
 const folder = mkdtempSync(join(tmpdir(), "tablekeeper-cli-"));
@@ -140,6 +140,18 @@ describe("scratch run", () => {
       out: `s3://b/${key.replace("inuse.lck", "data/")}\n`,
       err: expect.stringMatching(/its marker has been deleted.*write to \$TABLEKEEPER_SCRATCH_DATA/),
     });
+  });
+
+  test("--max-age stops the command, and leaves the session to expire", async () => {
+    const lake = await openLake({ SCRATCH_ROOTS: "s3://b/tmp/" });
+    expect(await run(lake, `exec ${FOR_EVER}`, "--max-age", "3s").ended).toMatchObject({
+      code: 75,
+      err: expect.stringMatching(/reached its maximum age of 3s.*raise --max-age/),
+    });
+    expect((await lake.clean()).sessions).toMatchObject({ inUse: 1 });
+    lake.sandbox.advance(HOUR);
+    await lake.clean();
+    expect(keysOf(lake)).toEqual([]);
   });
 
   test("the command does not outlive a wrapper that is killed", async () => {

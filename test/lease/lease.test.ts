@@ -67,6 +67,36 @@ test("a lease is acquired, renewed every third of its TTL and released, by condi
   expect(await host().take("b")).toBeDefined();
 });
 
+test.each([10, 150])("a lease with a maximum age of %i seconds is lost then, and left to expire", async (seconds) => {
+  const { sandbox, host, pass, marker, timers } = world();
+  const lease = await Lease.take(
+    host().aws,
+    address,
+    undefined,
+    { holder: "a", state: "held", ttlSeconds: 60 },
+    seconds,
+  );
+  await pass(seconds * SECOND - 1);
+  expect(lease.signal.aborted).toBe(false);
+  sandbox.resetRequests();
+  await pass(1);
+  expect(lease.signal.reason.message).toContain(`reached its maximum age of ${seconds}s`);
+  expect([await lease.release(), sandbox.requests, timers.countTimers()]).toEqual([false, [], 0]);
+  expect(Object.keys(marker())).toEqual(["version", "holder", "state", "ttlSeconds", "writeId"]);
+  expect(await host().take("b")).toBeUndefined();
+  await pass(67 * SECOND);
+  expect(await host().take("b")).toBeDefined();
+});
+
+test("a holder that was paused past its maximum age learns of it from check", async () => {
+  const { host, pass } = world();
+  const holder = host();
+  const lease = await Lease.take(holder.aws, address, undefined, { holder: "a", state: "held", ttlSeconds: 60 }, 10);
+  holder.paused = true;
+  await pass(10 * SECOND);
+  expect(() => lease.check()).toThrow(/maximum age/);
+});
+
 test("nothing can be written under a lease that was given up, and giving it up again writes nothing", async () => {
   const { sandbox, host } = world();
   const lease = await host().take();

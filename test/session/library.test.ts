@@ -116,6 +116,7 @@ test("bad options are refused before any request, with the remedy", async () => 
     [{ ttlSecond: 5 }, /Did you mean ttlSeconds/],
     [{ holder: " " }, /1 to 256 characters/],
     ...[0, 1.5, "60", 1e9, Number.NaN].map((ttlSeconds) => [{ ttlSeconds }, /whole number of seconds/]),
+    ...[0, -1, 1.5, "60", null, Number.NaN].map((maxAgeSeconds) => [{ maxAgeSeconds }, /maximum age must be a whole/]),
     ...["", "..", "a/b", "a\n", "\ud800", 7].map((user) => [{ user }, /must be one folder name/]),
   ]) {
     await expect(open(options)).rejects.toThrow(message);
