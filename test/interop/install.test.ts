@@ -176,6 +176,11 @@ describe.each([
     expect(readdirSync(join(project, "node_modules/tablekeeper/infra/events"))).toEqual(FUNCTIONS.toSorted());
   });
 
+  test("it holds the Python library", () => {
+    const files = readdirSync(join(project, "node_modules/tablekeeper/infra/python"));
+    expect(files).toEqual(["pyproject.toml", "tablekeeper_scratch.py"]);
+  });
+
   test("it brings no package but the S3 client's", () => {
     const installed = readdirSync(join(project, "node_modules"));
     expect(installed).toContain("@aws-sdk");

@@ -14,7 +14,10 @@ const ENVIRONMENTS = {
   minio: { program: "minio", packages: ["minio-server=2025.01"] },
   seaweedfs: { program: "weed", packages: ["seaweedfs=4.18"] },
   pyarrow: { program: "python", packages: ["python=3.12", "pyarrow"] },
-  spark: { program: "spark-submit", packages: ["python=3.12", "pyspark=4.1.2"] },
+  // This boto3 is from 2022, and has no parameter for a conditional write.
+  "python-old": { program: "python", packages: ["python=3.9", "boto3=1.24.59"] },
+  "python-new": { program: "mypy", packages: ["python=3.13", "boto3=1.43", "ruff=0.16.9", "mypy=1.19.1"] },
+  pyspark: { program: "spark-submit", packages: ["python=3.12", "pyspark=4.1.2", "boto3=1.43"] },
   trino: { program: "trino-server", packages: ["trino-server=434"] },
   // moto's CloudFormation needs cfn-lint beside it.
   linter: { program: "cfn-lint", packages: ["cfn-lint=1.47.1", "moto=5.1.22", "flask", "flask-cors", "pyparsing"] },
