@@ -1,6 +1,7 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { PYTHON_SOURCE } from "../interop/python.js";
 import { useBuiltCommand } from "../support/built.js";
 import { DAY, MINUTE, openLake } from "../support/lake.js";
 import { installSpark, openSpark } from "./spark/spark.js";
@@ -12,7 +13,7 @@ beforeAll(async () => {
 });
 
 const guide = readFileSync(new URL("../../docs/guides/scratch-for-spark.md", import.meta.url), "utf8");
-const [settings, job, command] = [...guide.matchAll(/^```\w+\n([^`]*)^```/gm)].map(([, text]) => text);
+const [settings, job, command, driver, submit] = [...guide.matchAll(/^```\w+\n([^`]*)^```/gm)].map(([, text]) => text);
 
 async function openBoth() {
   const lake = await openLake(
@@ -21,6 +22,8 @@ async function openBoth() {
   lake.sandbox.s3.createBucket("lake");
   const spark = openSpark(installed, lake, cli);
   writeFileSync(join(spark.home, "job.py"), job);
+  writeFileSync(join(spark.home, "driver.py"), driver);
+  cpSync(PYTHON_SOURCE, join(spark.home, "node_modules/tablekeeper/infra/python"), { recursive: true });
   return { lake, ...spark, keys: (prefix) => lake.sandbox.s3.keys("lake", prefix) };
 }
 
@@ -127,4 +130,53 @@ test("given the session's own folder instead, it deletes its marker, and is told
   });
   const { ended } = start(command.replace("SCRATCH_DATA", "SCRATCH_DIR").replace("5m", "30s"));
   expect(await ended).toMatchObject({ code: 75, log: expect.stringContaining("its marker has been deleted") });
+});
+
+test("the guide's driver writes through a Python session, and leaves only its result", async () => {
+  const { start, keys } = await openBoth();
+  const { code, log } = await start(submit).ended;
+  expect(code, log).toBe(0);
+  expect(keys("tmp/")).toEqual([]);
+  expect(keys("warehouse/numbers/")).toContainEqual(expect.stringMatching(/numbers\/part-.*\.parquet$/));
+});
+
+test("a driver that is killed in its Python session has its data cleared once the lease has expired", async () => {
+  const { lake, home, start, keys } = await openBoth();
+  // spark-submit becomes the JVM, and Python is its child. Both are killed, as they are when their host dies.
+  writeFileSync(
+    join(home, "driver.py"),
+    `import os, pathlib; pathlib.Path("pid").write_text(str(os.getpid()))\n${driver}`,
+  );
+  const { child, ended } = start(submit);
+  lake.sandbox.intercept(async ({ input }, next) => {
+    if (child.killed || !input.Key?.startsWith("warehouse/")) return next();
+    child.kill("SIGKILL");
+    process.kill(Number(readFileSync(join(home, "pid"), "utf8")), "SIGKILL");
+    return next();
+  });
+  const { code, log } = await ended;
+  expect(code, log).toBeNull();
+
+  expect((await lake.clean()).sessions).toMatchObject({ inUse: 1, removed: 0 });
+  expect(keys("tmp/")).toContainEqual(expect.stringMatching(/\/data\/part-.*\.parquet$/));
+  lake.sandbox.advance(10 * MINUTE);
+  expect((await lake.clean()).sessions).toMatchObject({ inUse: 0, removed: 1 });
+  expect(keys("tmp/")).toEqual([]);
+});
+
+test("a driver that loses its Python session has its running Spark job cancelled", async () => {
+  const { lake, home, start } = await openBoth();
+  const running = join(home, "running");
+  const prelude = "import sys, time; sys.excepthook = lambda _, error, __: print(str(error)[:500])";
+  const slowTask = `spark.range(1).foreach(lambda _: (open("${running}", "w").close(), time.sleep(120)))`;
+  const slowDriver = driver.replace("ttl_seconds=300", "ttl_seconds=30").replace(/spark\.range.*/, slowTask);
+  writeFileSync(join(home, "driver.py"), `${prelude}\n${slowDriver}`);
+  lake.sandbox.intercept(({ input }, next) => {
+    if (input.Key?.endsWith("inuse.lck") && existsSync(running)) lake.sandbox.s3.remove("lake", input.Key);
+    return next();
+  });
+  expect(await start(submit).ended).toMatchObject({
+    code: 1,
+    log: expect.stringContaining("cancellation of all jobs"),
+  });
 });

@@ -10,7 +10,7 @@ import { install } from "../../interop/servers.js";
 const CLASHING = /^(?:hadoop|gcs|rubix|log4j|slf4j|logback|jcl|jackson-(?!dataformat-cbor))/;
 
 export async function installSpark() {
-  const [spark, trino] = [await install("spark"), await install("trino")];
+  const [spark, trino] = [await install("pyspark"), await install("trino")];
   const folder = join(trino, "opt/trino-server/plugin/hive/hdfs");
   const jars = readdirSync(folder)
     .filter((name) => !CLASHING.test(name))
