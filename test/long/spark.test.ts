@@ -180,3 +180,38 @@ test("a driver that loses its Python session has its running Spark job cancelled
     log: expect.stringContaining("cancellation of all jobs"),
   });
 });
+
+const APPEND = `
+import sys
+from pyspark.sql import SparkSession
+
+(SparkSession.builder.getOrCreate().range(100).selectExpr("id", "date_add(date'2026-12-01', int(id % 2)) AS dt")
+    .write.mode("append").option("mapreduce.fileoutputcommitter.marksuccessfuljobs", sys.argv[1])
+    .partitionBy("dt").parquet("s3a://lake/warehouse/orders"))
+`;
+
+test("the output of partitionBy is registered only after Spark has written its marker at the table's root", async () => {
+  const { lake, home, start } = await openBoth();
+  const properties = { "tablekeeper.discover.ready-marker": "/_SUCCESS" };
+  const table = lake.table({ name: "orders", keys: ["dt:date"], location: "s3://lake/warehouse/orders", properties });
+  writeFileSync(join(home, "append.py"), APPEND);
+  /** Gives the table's files afterwards, without the random parts of their names. */
+  async function append(withMarker) {
+    const { code, log } = await start(`spark-submit append.py ${withMarker}`).ended;
+    expect(code, log).toBe(0);
+    return table
+      .keys()
+      .filter((key) => /\.parquet$|_SUCCESS$/.test(key))
+      .map((key) => key.replace(/part-.*/, "part"));
+  }
+  const [first, second] = ["dt=2026-12-01/part", "dt=2026-12-02/part"];
+
+  expect(await append(false)).toEqual([first, second]);
+  await lake.discover({ table: table.name });
+  expect(table.values()).toEqual([]);
+
+  lake.sandbox.advance(MINUTE);
+  expect(await append(true)).toEqual(["_SUCCESS", first, first, second, second]);
+  await lake.discover({ table: table.name });
+  expect(table.values()).toEqual(["2026-12-01", "2026-12-02"]);
+});
