@@ -24,6 +24,8 @@ export interface AwsOptions {
   beforeWrite?: () => void;
   /** The same for a check that may itself have to ask AWS, which it must do as `urgent`. It runs first. */
   guard?: () => Promise<void>;
+  /** Hears of each request that is sent. */
+  onRequest?: () => void;
   /** Hears of each write that got no clear answer, and so may have been applied, or may yet be. */
   onUnanswered?: () => void;
   /** For what must follow a step that was already taken: it may use the last of the invocation's time. */
@@ -167,6 +169,7 @@ export class Aws {
         this.options.beforeWrite?.();
       }
       this.shared.requests[operation] = (this.shared.requests[operation] ?? 0) + 1;
+      this.options.onRequest?.();
       const sentAt = this.clock.monotonic();
       try {
         const reply = await this.sendInTime(operation, input, call);

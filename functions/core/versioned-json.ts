@@ -4,6 +4,7 @@ import * as z from "zod/mini";
 const NEWEST = {
   marker: 1,
   "drop record": 3,
+  "summary of records": 1,
   receipt: 1,
   cursor: 1,
   "piece of a reading": 1,

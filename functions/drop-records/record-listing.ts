@@ -87,6 +87,11 @@ export class RecordListing implements Iterable<ListedRecord> {
     return this.packed.slice(first).map((page) => page.toString("base64"));
   }
 
+  /** Every entry, in the order of their ids. Two listings that show the same records give the same bytes. */
+  toBytes(): Buffer {
+    return Buffer.concat(this.packed.toSorted(Buffer.compare));
+  }
+
   addRow(row: string): void {
     this.packed.push(Buffer.from(row, "base64"));
   }

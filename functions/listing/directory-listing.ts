@@ -1,15 +1,23 @@
 import type { Aws } from "../aws/aws.js";
 import { OutOfTime } from "../core/errors.js";
-import { compareKeys, laterKey } from "../core/key-order.js";
+import { compareKeys, detached, laterKey } from "../core/key-order.js";
 import type { Layout, Placement, Wanted } from "../table/layout.js";
 import { scopesAfter } from "./root-pages.js";
-import { type KeyRange, ListingSteps, type Piece } from "./steps.js";
+import { type KeyRange, ListingSteps, type Piece, positionAfter } from "./steps.js";
 
 const REQUESTS_AT_ONCE = 16;
 const LAST_REQUESTS_AT_ONCE = 4;
 /** How far ahead of the reader the listing may get, in pieces of up to a page, which bounds its memory. */
 const LOOK_AHEAD = 64;
 const RANGE_SIZE = 1000;
+/** Each landmark may cost one request more. */
+const PAGES_PER_LANDMARK = 16;
+
+/** What one whole listing took, and the positions that divide the table into even ranges for the next. */
+export interface Look {
+  lists: number;
+  landmarks?: string[];
+}
 
 /**
  * Everything in a table after a position, in S3's order and each directory once, range by range. Parts of the key
@@ -23,17 +31,41 @@ export class DirectoryListing {
   private stopped?: { error: unknown };
   /** How long the latest step took. */
   private stepMs = 0;
+  /** How many requests it has made and placements it has given, and the position after each thousandth placement. */
+  private lists = 0;
+  private count = 0;
+  private readonly samples: string[] = [];
 
   constructor(
     private readonly aws: Aws,
     layout: Layout,
     wanted: Wanted,
     private lastPath: string,
+    earlier?: Look,
   ) {
-    this.steps = new ListingSteps(aws, layout, wanted, lastPath !== "");
-    const wholes = scopesAfter(layout.root, lastPath).map((scope) => ({ scope, after: laterKey(lastPath, scope) }));
+    const landmarks = (lastPath === "" && wanted.length === 0 && earlier?.landmarks) || [];
+    const expectedPages = landmarks.length > 0 ? 1.5 * (earlier?.lists ?? 0) : 0;
+    this.steps = new ListingSteps(
+      aws.with({ onRequest: () => this.lists++ }),
+      layout,
+      wanted,
+      lastPath !== "",
+      expectedPages,
+    );
+    const wholes = scopesAfter(layout.root, lastPath).flatMap((scope): KeyRange[] => {
+      const ends = landmarks.filter((landmark) => landmark.startsWith(scope));
+      return [laterKey(lastPath, scope), ...ends].map((after, at) => ({ scope, after, until: ends[at] }));
+    });
     this.pieces = [...wholes];
     for (const whole of wholes.slice(0, REQUESTS_AT_ONCE)) this.start(whole);
+  }
+
+  /** For a listing that has run from start to end. Guessing where to divide wastes requests, and landmarks do not. */
+  get look(): Required<Look> {
+    const { samples, lists } = this;
+    const ranges = Math.min(REQUESTS_AT_ONCE, samples.length, Math.floor(lists / PAGES_PER_LANDMARK));
+    const at = (range: number): string => samples[Math.floor(((range + 1) * samples.length) / ranges)] as string;
+    return { lists, landmarks: Array.from({ length: Math.max(0, ranges - 1) }, (_, range) => at(range)) };
   }
 
   get isFinished(): boolean {
@@ -52,6 +84,7 @@ export class DirectoryListing {
           // A directory that straddles two key ranges is found by both.
           if (compareKeys(placed.path, this.lastPath) <= 0) continue;
           range.push(placed);
+          if (++this.count % RANGE_SIZE === 0) this.samples.push(detached(positionAfter(placed)));
           this.lastPath = placed.path;
         }
       }

@@ -66,7 +66,11 @@ export class Splitter {
   /** The greatest name that a parent has been seen to end with. */
   private lastLeaf = "";
 
-  constructor(private readonly isHurried: boolean) {
+  /** A listing that is already divided at known places earns no split until it has outgrown its `expectedPages`. */
+  constructor(
+    private readonly isHurried: boolean,
+    private readonly expectedPages = 0,
+  ) {
     this.credit = isHurried ? 24 : 0;
   }
 
@@ -77,7 +81,7 @@ export class Splitter {
   /** Where to cut the rest of a range after a page. `cheap` is true for a page that matched both walking and flat listing. */
   split(progress: SplitProgress, cheap: boolean): string[] {
     const { scope, until, first, after, pages } = progress;
-    this.pages++;
+    if (++this.pages <= this.expectedPages) return [];
     if (this.isHurried) this.credit += 0.75;
     else if (this.pages > 1) this.credit += this.pages <= 3 ? 1.5 : cheap ? 0.3 : 0;
     // Longer ranges as the listing proves long, which lets more of them run at once.

@@ -63,8 +63,9 @@ export class ListingSteps {
     private readonly layout: Layout,
     private readonly wanted: Wanted,
     isResumed: boolean,
+    expectedPages?: number,
   ) {
-    this.splitter = new Splitter(isResumed);
+    this.splitter = new Splitter(isResumed, expectedPages);
     this.fixedDepth = layout.depthFixedBy(wanted);
   }
 

@@ -58,7 +58,7 @@ export class TableView {
   }
 
   /** `stored` need not list its objects. The whole record is read if only its directory's contents can still block a purge. */
-  async assessRecord(stored: VersionedRecord): Promise<Assessment> {
+  async assessRecord(stored: VersionedRecord, { looksInside = true } = {}): Promise<Assessment> {
     const { run, rules, table, registered } = this;
     const [item, others] = [placed(stored), await this.neighbours()];
     await others.prepare([item]);
@@ -66,7 +66,7 @@ export class TableView {
     const catalog = known((identity: string) => registered.indexesOf(identity).map((index) => registered.at(index)));
     const partition = { is: "recorded" as const, stored, catalog, neighbours: others.of(item.id, item.directory) };
     const first = assess(rules, partition, around);
-    const whole = first.blockers.length === 0 && (await this.records.read(run.aws, stored.id));
+    const whole = looksInside && first.blockers.length === 0 && (await this.records.read(run.aws, stored.id));
     if (!whole || !item.directory) return first;
     const formats = known(await this.formats(item.directory));
     const contradictions = this.contradictions();

@@ -22,6 +22,12 @@ export async function readTableLease(aws: Aws, address: Address): Promise<Marker
   return seen;
 }
 
+/** "" if nobody has ever held the lease, and undefined unless its last holder let it go. */
+export function lastHolderOf(seen: MarkerStatus): string | undefined {
+  if (seen.kind === "absent") return "";
+  return "marker" in seen && seen.marker.state === "released" ? seen.marker.holder : undefined;
+}
+
 /**
  * A table's lease. It is looked at before the table is read, but taken only before the first change, on condition
  * that nobody has written it since. So a run with nothing to do writes nothing, and no run applies a plan that
@@ -42,8 +48,11 @@ export class TableLock {
   /** Who held it last, or holds it for this run; "" if nobody ever has. Undefined unless the last holder let it go. */
   get lastHolder(): string | undefined {
     if (this.lease) return this.run.holder;
-    if (this.seen.kind === "absent") return this.address && "";
-    return "marker" in this.seen && this.seen.marker.state === "released" ? this.seen.marker.holder : undefined;
+    return this.address && lastHolderOf(this.seen);
+  }
+
+  get isTaken(): boolean {
+    return this.lease !== undefined;
   }
 
   /** Stays the same from run to run for as long as no other takes the lease, even if its last holder died. */

@@ -23,6 +23,7 @@ export class TableMemory {
   partitions?: number;
   usesOthersFolders?: boolean;
   newest?: Newest;
+  look?: LastRun["look"];
   goneSince?: number;
   private readonly concerns = new Map<string, Concern>();
   recordsCheckedAt?: number;
@@ -40,6 +41,7 @@ export class TableMemory {
   ) {
     this.partitions = lastRun?.partitions;
     this.usesOthersFolders = lastRun?.usesOthersFolders;
+    this.look = lastRun?.look;
     this.newest = lastRun?.newest;
     this.goneSince = lastRun?.goneSince;
     this.recordsCheckedAt = lastRun?.recordsCheckedAt;
@@ -84,9 +86,10 @@ export class TableMemory {
   /** Whether the next run would go wrong, or lose work, without it. */
   get isNews(): boolean {
     const now = this.toStore(undefined);
-    const lasting = ["goneSince", "recordsRoot", "recordsCheckedAt", "reading", "recordListing"] as const;
+    const lasting = ["goneSince", "recordsRoot", "recordsCheckedAt", "reading", "recordListing", "hasRecords"] as const;
     if (this.usesOthersFolders && !this.lastRun?.usesOthersFolders) return true;
     if (digest(this.newest) !== digest(this.lastRun?.newest)) return true;
+    if (this.look?.landmarks?.length && !this.lastRun?.look?.landmarks?.length) return true;
     return lasting.some((field) => now[field] !== this.lastRun?.[field]);
   }
 
@@ -99,6 +102,7 @@ export class TableMemory {
       partitions,
       usesOthersFolders,
       newest: this.newest,
+      look: this.look,
       goneSince,
       ...checked,
       ...this.readings.toStore(),

@@ -5,6 +5,7 @@ import { DAY } from "../core/duration.js";
 import type { Prefix } from "../core/prefix.js";
 import { RecordListing } from "../drop-records/record-listing.js";
 import { DropRecords } from "../drop-records/store.js";
+import { RecordSummary } from "../drop-records/summary.js";
 import { Registered } from "../partitions/registered.js";
 import type { LastRun } from "../state/last-run.js";
 import type { Layout } from "../table/layout.js";
@@ -22,6 +23,8 @@ export interface TableTerms {
   scope: string;
   /** A saved reading that began longer ago is thrown away. By default, a day. */
   lifeMs?: number;
+  /** Whether a summary may stand for the listing of the records, until the run has something to change. */
+  trustsSummary: boolean;
 }
 
 /** Values, location and time of creation. */
@@ -32,6 +35,13 @@ type PartitionRow = z.infer<typeof partitionRow>;
 export class TableReadings {
   private readonly partitions: ResumableReading<PartitionRow>;
   private readonly records: ResumableReading<string>;
+  private readonly summary?: RecordSummary;
+  /** The summary that this run has gone by, until a listing has confirmed it. */
+  private unconfirmed?: RecordListing;
+  /** A listing that was made without the lease, and that lease's last holder. */
+  private listed?: { listing: RecordListing; lastHolder: string };
+  /** Whether the table had any drop record when they were last read. Only then is there a summary to look for. */
+  private hasRecords?: boolean;
 
   constructor(
     private readonly run: Run,
@@ -39,6 +49,8 @@ export class TableReadings {
     lastRun: LastRun | undefined,
   ) {
     const { folder, lock, scope, lifeMs: own = DAY } = terms;
+    this.summary = folder && run.settings.state && new RecordSummary(run.settings.state, terms.table);
+    this.hasRecords = lastRun?.hasRecords;
     this.partitions = new ResumableReading(
       run.aws,
       { rowSchema: partitionRow, folder: folder?.child("partitions"), scope: () => scope, lifeMs: { own, other: DAY } },
@@ -66,11 +78,37 @@ export class TableReadings {
     return registered;
   }
 
-  listRecords(): Promise<RecordListing> {
+  async listRecords(): Promise<RecordListing> {
+    const { lock, trustsSummary } = this.terms;
+    const { lastHolder } = lock;
+    if (trustsSummary && this.hasRecords && lastHolder !== undefined)
+      this.unconfirmed = await this.summary?.read(this.run.aws, lastHolder);
+    return this.unconfirmed ?? this.listAfresh();
+  }
+
+  /** For before the run's first write. False if the run has gone by a summary that the records do not bear out. */
+  async confirmSummary(): Promise<boolean> {
+    const summary = this.unconfirmed;
+    this.unconfirmed = undefined;
+    return !summary || (await this.listAfresh()).toBytes().equals(summary.toBytes());
+  }
+
+  /** For the end of a run. A run that took the lease may have changed the records since it listed them. */
+  async saveSummary(): Promise<void> {
+    const { listed } = this;
+    if (listed && this.hasRecords && !this.terms.lock.isTaken)
+      await this.summary?.save(this.run.aws, listed.lastHolder, listed.listing);
+  }
+
+  private async listAfresh(): Promise<RecordListing> {
     const { folder } = new DropRecords(this.run.settings.state, this.terms.table);
-    return this.records.read(
+    const { lastHolder } = this.terms.lock;
+    const listing = await this.records.read(
       (from) => new RecordListing(folder, from && [...from.position], from?.beganAt ?? this.run.aws.now()),
     );
+    this.hasRecords = listing.largestSize > 0 || undefined;
+    this.listed = lastHolder === undefined ? undefined : { listing, lastHolder };
+    return listing;
   }
 
   async outdate(): Promise<void> {
@@ -82,8 +120,8 @@ export class TableReadings {
     return (await together(this.partitions.save(), this.records.save())).includes(true);
   }
 
-  toStore(): Pick<LastRun, "reading" | "recordListing"> {
-    return { reading: this.partitions.saved, recordListing: this.records.saved };
+  toStore(): Pick<LastRun, "reading" | "recordListing" | "hasRecords"> {
+    return { reading: this.partitions.saved, recordListing: this.records.saved, hasRecords: this.hasRecords };
   }
 }
 

@@ -32,6 +32,8 @@ export interface TableJob<Checkpoint extends object> {
   /** It leaves part of the work out, so its outcome says nothing of a refusal or a failure that a whole run met. */
   isNarrow?: boolean;
   isForced?: boolean;
+  /** Most of its runs find nothing to do, and may learn that from the summary of the table's records. */
+  isRoutine?: boolean;
   /** It may be aimed at many tables that it has nothing to do with, and must not make those look managed. */
   leavesNoTrace?: boolean;
   checkpointSchema?: z.ZodMiniType<Checkpoint>;
@@ -107,7 +109,7 @@ class TableRunner<Checkpoint extends object> {
     if (outside) return tally.end("skipped", outside);
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.attempt();
+        return await this.attempt(attempt === 1);
       } catch (error) {
         const waits = error instanceof TableBusy && (job.waitsForLease || job.request !== undefined);
         if (attempt === MOST_ATTEMPTS || !(waits || isOutdated(error))) throw error;
@@ -118,7 +120,7 @@ class TableRunner<Checkpoint extends object> {
     }
   }
 
-  private async attempt(): Promise<void> {
+  private async attempt(isFirst: boolean): Promise<void> {
     const { job, run, tally } = this;
     const name = this.target.table;
     const { state } = run.settings;
@@ -143,7 +145,7 @@ class TableRunner<Checkpoint extends object> {
     const started = { at: run.aws.now(), lastRun, rules };
     this.started = started;
     await reads[2];
-    const memory = new TableMemory(lastRun, this.readingsOf(rules, lastRun), this.lock.lastHolder, started.at);
+    const memory = new TableMemory(lastRun, this.readingsOf(rules, lastRun, isFirst), this.lock.lastHolder, started.at);
     const cursor = await this.readCursor(memory);
     const early = cursor.checkpoint ? undefined : this.whyTooEarly(rules.table, lastRun);
     if (early) {
@@ -160,7 +162,7 @@ class TableRunner<Checkpoint extends object> {
       if (error instanceof OutOfTime && (await memory.readings.save())) tally.progressed = true;
       throw error;
     });
-    await together(work.clearCheckpoint(), memory.readings.outdate());
+    await together(work.clearCheckpoint(), memory.readings.outdate(), memory.readings.saveSummary());
     memory.noCursor ||= !job.request;
   }
 
@@ -173,7 +175,7 @@ class TableRunner<Checkpoint extends object> {
     return noCursor ? Cursor.absent(address) : Cursor.read(run.aws, address, job.checkpointSchema);
   }
 
-  private readingsOf({ table }: Rules, lastRun: LastRun | undefined): TableReadings {
+  private readingsOf({ table }: Rules, lastRun: LastRun | undefined, isFirst: boolean): TableReadings {
     const { job, run, target } = this;
     const state = run.dryRun ? undefined : run.settings.state;
     const terms = {
@@ -182,6 +184,8 @@ class TableRunner<Checkpoint extends object> {
       folder: state && stateAddress.reading(state, job.name, target.table),
       scope: digest(job.request, table?.fingerprint),
       lifeMs: job.request ? NAMED_CURSOR_LIFE : undefined,
+      // Whoever forces a run, or names partitions, may just have put a record right by hand.
+      trustsSummary: isFirst && job.isRoutine === true && !job.isForced && !job.isNarrow,
     };
     return new TableReadings(run, terms, lastRun);
   }

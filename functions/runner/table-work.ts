@@ -50,6 +50,10 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
     state: TableState<Checkpoint>,
   ) {
     const begin = async (): Promise<Aws> => {
+      if (!(await state.memory.readings.confirmSummary()))
+        throw new TableChanged(
+          "The table's drop records kept changing while this run read them. A later run will take it.",
+        );
       const [aws] = await together(lock.take(), confirmUnchanged(run, state.rules, state.rules.policy));
       await state.memory.readings.outdate();
       return aws;
@@ -94,7 +98,7 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
       if (isSame && run.policies.isUsable) return holds;
       throw new HeldMeanwhile(whyRuled.policyChanged());
     };
-    return { holds: { current }, policyRule: rules.policyRule?.name };
+    return { holds: { current }, policyRule: rules.policyRule?.name, isLeased: true };
   }
 
   /** For work whose plan no other holder can outdate: only a holder at this moment then stands in its way. */

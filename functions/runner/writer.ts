@@ -20,6 +20,7 @@ import { carryOutSweep } from "../deletion/sweep.js";
 import { Lifecycle, stateOf } from "../drop-records/lifecycle.js";
 import { recordId } from "../drop-records/record.js";
 import { DropRecords, type VersionedRecord } from "../drop-records/store.js";
+import { RecordSummary } from "../drop-records/summary.js";
 import type { TableName } from "../table/table.js";
 import { Account } from "./account.js";
 import type { Run } from "./run.js";
@@ -38,6 +39,8 @@ export interface Writing {
   holds: HoldCheck;
   /** The policy's rule that the history names. */
   policyRule?: string;
+  /** Taking the table's lease outdates the summary of its records. Work without the lease must discard that itself. */
+  isLeased?: boolean;
 }
 
 export class Writer {
@@ -112,6 +115,8 @@ export class Writer {
       if (current && stateOf(current.record) === "reviving") claimed.set(step, current);
       else if (current) this.applied.left.set(step, undefined);
     });
+    const { state } = this.run.settings;
+    if (claimed.size > 0 && state && !this.writing.isLeased) await new RecordSummary(state, this.table).discard(aws);
     await this.register(
       aws,
       createPartitions,

@@ -31,6 +31,7 @@ export const stateAddress = {
   runCursor: (state: Prefix, job: JobName, scope: string): Address => state.object(`cursors/${job}/${scope}.json`),
   allRecords: (state: Prefix): Prefix => state.child("records"),
   records: (state: Prefix, table: TableName): Prefix => state.child(`records/${folderOf(table)}`),
+  summary: (state: Prefix, table: TableName): Address => state.object(`summaries/${folderOf(table)}.json`),
   allReceipts: (state: Prefix): Prefix => state.child("receipts"),
   allHistory: (state: Prefix): Prefix => state.child("history"),
   history: (state: Prefix, table: TableName | undefined): Prefix =>

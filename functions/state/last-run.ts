@@ -63,6 +63,10 @@ const lastRunSchema = z.object({
   partitions: z.optional(z.number()),
   /** Whether discovery saw a partition at the folder of other values. An event then has to look for such partitions. */
   usesOthersFolders: z.optional(z.boolean()),
+  /** Whether the table had drop records, and so may have a summary of them. */
+  hasRecords: z.optional(z.boolean()),
+  /** How many requests the last whole listing of the table's folders took, and the paths at which to divide the next. */
+  look: z.catch(z.optional(z.object({ lists: z.number(), landmarks: z.optional(z.array(z.string())) })), undefined),
   /** For a table with `tablekeeper.freshness`. */
   newest: z.catch(z.optional(newestSchema), undefined),
   /** Since when the catalog has not had this table. */

@@ -5,6 +5,7 @@ import { Argument, program } from "commander";
 import { bundleFunctions } from "../../infra/bundle.js";
 import { benchAudit } from "./audit.js";
 import { benchLook, benchOutsidePartitions, benchSelection, benchThrottled, benchWideTables } from "./limits.js";
+import { benchLongPast } from "./long-past.js";
 import { benchLargePartition, benchLargePurges, benchPurge, benchRestoreOne } from "./retention.js";
 import { benchGrowth, benchLargeRestore, benchLargeSession, benchLargeTable, benchShortInvocations } from "./scale.js";
 import { benchStartUp } from "./start-up.js";
@@ -23,6 +24,7 @@ const PARTS = {
   "start-up": benchStartUp,
   growth: benchGrowth,
   short: benchShortInvocations,
+  "long-past": benchLongPast,
   audit: (dist, { size }) => benchAudit(dist, size),
   table: (dist, { size }) => benchLargeTable(dist, size),
   expire: (dist, { size }) => benchLargeTable(dist, size, true),

@@ -74,7 +74,7 @@ export class TableDiscovery {
     const earlier = work.checkpoint?.layout === signature ? work.checkpoint : undefined;
     const listing = earlier?.listed
       ? undefined
-      : new DirectoryListing(work.run.aws, layout, this.wanted, earlier?.after ?? "");
+      : new DirectoryListing(work.run.aws, layout, this.wanted, earlier?.after ?? "", work.memory.look);
     let pass: Pass | undefined;
     const steps = async (): Promise<void> => {
       pass = await this.beginPass(earlier);
@@ -139,6 +139,11 @@ export class TableDiscovery {
       if (!listing.isFinished) work.run.deadline.stopIfNear();
     }
     pass.listed = true;
+    if (!work.checkpoint && this.wanted.length === 0) {
+      // A table's live partitions are worth listing fast, at the price of guesses. Its expired ones are not.
+      const { lists, landmarks } = listing.look;
+      work.memory.look = { lists, landmarks: this.stages.size > pass.registered.size ? landmarks : undefined };
+    }
     work.memory.partitions = pass.registered.size;
     work.memory.usesOthersFolders = pass.custom().some((index) => pass.registered.isAtOthersFolder(index));
     for (const warning of this.findings.warnings(!this.asksToDropRegistered(pass))) work.tally.warn(warning);

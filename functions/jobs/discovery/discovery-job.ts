@@ -42,6 +42,7 @@ export function discoveryJob(request: DiscoverRequest & { database?: string }): 
           request: named ? digest(partition, mode, force) : undefined,
           isNarrow: partition !== undefined || mode === "ADD",
           isForced: force,
+          isRoutine: true,
           checkpointSchema: passSchema,
           whySkipped,
           spacingMs: (table, lastRun) => spacingOf(table, lastRun?.newest, run.aws.now()),

@@ -63,6 +63,7 @@ export function retentionJob(request: ExpireRequest): Job {
           request: named ? digest(force, ...(purgeKept ? [purgeKept] : [])) : undefined,
           checkpointSchema: purgeKept ? nextSchema : undefined,
           isForced: force || purgeKept,
+          isRoutine: true,
           waitsForLease: true,
           // Even a table that is no longer managed may have purges that wait.
           whySkipped: () => undefined,

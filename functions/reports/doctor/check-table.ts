@@ -5,8 +5,10 @@ import { containsAnything } from "../../aws/listing.js";
 import { type PartitionEntry, partitionPages } from "../../aws/partition-scan.js";
 import { getPartitions } from "../../aws/partitions.js";
 import { inParallel } from "../../core/concurrency.js";
+import { DAY, MINUTE } from "../../core/duration.js";
 import { graded } from "../../core/finding.js";
 import { Prefix } from "../../core/prefix.js";
+import { DOLLARS_PER_LIST } from "../../core/prices.js";
 import type { Reason } from "../../core/reason.js";
 import { framed } from "../../core/reason.js";
 import { why as whyKept } from "../../deletion/reasons.js";
@@ -16,6 +18,8 @@ import { findLeftBehind } from "../../partitions/moved.js";
 import { Registered } from "../../partitions/registered.js";
 import { why as whyUnread } from "../../references/reasons.js";
 import type { Run } from "../../runner/run.js";
+import { stateAddress } from "../../state/addresses.js";
+import { readLastRun } from "../../state/last-run.js";
 import type { Layout, Placement } from "../../table/layout.js";
 import {
   moreTelling,
@@ -37,6 +41,7 @@ import { PERIOD_IS_IDLE, PURGE_IS_IDLE, why } from "./reasons.js";
 
 const SAMPLE = 100;
 const MOST_NAMED = 20;
+const DEFAULT_TIMER = 5 * MINUTE;
 
 /** A table's properties, the right to read it, and whether its first keys and partitions fit what it says. */
 export async function checkTable(run: Run, rules: TableRules, buckets: BucketRules): Promise<DoctorFinding[]> {
@@ -51,6 +56,7 @@ export async function checkTable(run: Run, rules: TableRules, buckets: BucketRul
     ...(await check(async () =>
       (await buckets.conflictsOf(rules)).map(({ grade, reason }) => (grade === "unknown" ? untried : warn)(reason)),
     )),
+    ...(await check(() => checkCostOfLooks(run, rules))),
     ...(await check(() => samplePartitions(run, table))),
     ...(layout ? await check(() => sampleKeys(run, layout)) : []),
     ...(layout ? await check(() => findLeftAbove(run, table, layout)) : []),
@@ -97,6 +103,16 @@ async function checkPurge({ aws, settings, references }: Run, { table, purge }: 
   else if (reference) seen.push(warn(why.purgePartlyKept(whyKept.referenced({ reference, kind: "purge" }))));
   if (gaps[0]) seen.push(warn(framed("Its purges will wait.", whyUnread.referencesIncomplete(gaps[0]))));
   return seen;
+}
+
+/** The timer's schedule is not known here, so the default is assumed. */
+async function checkCostOfLooks({ aws, settings: { state } }: Run, { table, discovery }: TableRules): Promise<Seen[]> {
+  if (!state || !discovery.on) return [];
+  const lastRun = await readLastRun(aws, stateAddress.lastRun(state, "discover", table));
+  const lists = lastRun?.look?.lists ?? 0;
+  const everyMs = Math.max(DEFAULT_TIMER, table.properties.frequencyMs ?? 0);
+  const dollars = lists * DOLLARS_PER_LIST * ((30 * DAY) / everyMs);
+  return graded("warn", dollars > 1 && why.looksAreDear({ lists, everyMs, dollars }));
 }
 
 async function samplePartitions(run: Run, table: Table): Promise<Seen[]> {

@@ -1,6 +1,8 @@
+import { describeDuration, HOUR } from "../../core/duration.js";
 import { messageOf } from "../../core/errors.js";
+import { describeDollars } from "../../core/prices.js";
 import { alias, because, type Reason, reasons } from "../../core/reason.js";
-import { DISCOVER, PERIOD } from "../../table/properties.js";
+import { DISCOVER, FREQUENCY, PERIOD } from "../../table/properties.js";
 
 const TURN_ON_EVENTS =
   "Turn on Amazon EventBridge under the bucket's Properties. With put-bucket-notification-configuration, send the present settings too: it replaces them all.";
@@ -8,6 +10,10 @@ export const PURGE_IS_IDLE = "It asks for a purge, but its expired data is kept.
 export const PERIOD_IS_IDLE = `Its ${PERIOD} does nothing.`;
 
 export const why = reasons({
+  looksAreDear: ({ lists, everyMs, dollars }: { lists: number; everyMs: number; dollars: number }) => ({
+    cause: `Each look at the table takes ${lists} listings. With a look every ${describeDuration(everyMs)}, that costs about ${describeDollars(dollars)} a month.`,
+    remedy: `Turn on events for its bucket, which add partitions within seconds, and set ${FREQUENCY} on the table to a longer time, such as ${describeDuration(Math.ceil((everyMs * dollars) / HOUR) * HOUR)}.`,
+  }),
   settingsValid: (deletable: string[]) => ({
     cause: `They are valid, and allow deletion ${deletable.length > 0 ? `under ${deletable.join(", ")}` : "nowhere"}.`,
   }),

@@ -8,6 +8,7 @@ import { fieldsOf, type Reason } from "../../core/reason.js";
 import { why } from "../../deletion/reasons.js";
 import { endOfDelay, erasureOf } from "../../drop-records/record.js";
 import { DropRecords, type ListedRecord, type VersionedRecord } from "../../drop-records/store.js";
+import { RecordSummary } from "../../drop-records/summary.js";
 import type { Run } from "../../runner/run.js";
 import { fullName } from "../../table/table.js";
 
@@ -39,8 +40,8 @@ export interface PendingPurges {
 /** How many records are fetched, oldest first, in search of one that no hold has touched. */
 const MOST_FETCHED = 200;
 
-/** Counts from a listing. Without holds it fetches only the oldest record of each stage. A damaged record throws. */
-export async function readPurges(run: Run, rules: Rules): Promise<PendingPurges> {
+/** Counts from a listing, or from its summary. Without holds it fetches only the oldest record of each stage. A damaged record throws. */
+export async function readPurges(run: Run, rules: Rules, lastHolder: string | undefined): Promise<PendingPurges> {
   const { aws, settings } = run;
   const records = new DropRecords(settings.state, rules.name);
   const purges = { ...NO_PURGES };
@@ -50,7 +51,8 @@ export async function readPurges(run: Run, rules: Rules): Promise<PendingPurges>
     entries
       .sort((a, b) => Number(b.recheck ?? 0) - Number(a.recheck ?? 0) || a.modified - b.modified)
       .slice(0, MOST_FETCHED);
-  for (const entry of await records.list(aws)) {
+  const summary = settings.state && lastHolder !== undefined && new RecordSummary(settings.state, rules.name);
+  for (const entry of (summary && (await summary.read(aws, lastHolder))) || (await records.list(aws))) {
     purges[entry.stage === "awaitingPurge" ? "pending" : entry.stage === "halfDone" ? "halfDone" : "kept"]++;
     const entries = oldest[entry.stage] ?? [];
     entries.push(entry);

@@ -11,7 +11,7 @@ import type { Outcome } from "../../core/report.js";
 import { LARGE_CATALOG } from "../../references/references.js";
 import { hasTable } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
-import { readTableLease } from "../../runner/table-lock.js";
+import { lastHolderOf, readTableLease } from "../../runner/table-lock.js";
 import { type JobName, stateAddress } from "../../state/addresses.js";
 import { concernsAt, type Newest, readLastRun, textOfStored } from "../../state/last-run.js";
 import { misspelledProperties, propertyProblems } from "../../table/property-problems.js";
@@ -131,13 +131,16 @@ export async function readTableStatus(
       ...(isLate ? [why.timerLate({ job, at: isoTime(wholeAt), isDryRunDeployment })] : []),
     ];
   };
+  const lease = once(() => readTableLease(run.aws, stateAddress.lease(state, name)));
   const readLease = async (): Promise<Reason[]> => {
-    const seen = await readTableLease(run.aws, stateAddress.lease(state, name));
+    const seen = await lease();
     if (seen.kind === "live") status.lease = { holder: seen.marker.holder };
     return [];
   };
   const readRecords = async (): Promise<Reason[]> => {
-    const read: PendingPurges = subject.hasRecords ? await readPurges(run, rules) : { purges: NO_PURGES };
+    const read: PendingPurges = subject.hasRecords
+      ? await readPurges(run, rules, await lease().then(lastHolderOf, () => undefined))
+      : { purges: NO_PURGES };
     const { dueSince, halfDoneSince } = read;
     const waiting = (await lastRunOf.expire?.().catch(() => undefined))?.waiting;
     status.purges = { ...read.purges, ...(waiting && { waiting }) };

@@ -13,6 +13,7 @@ import { readComebacks } from "../../state/history.js";
 import { otherPlacesOf } from "../../table/locations.js";
 import type { Inspection, Standard } from "./inspection.js";
 import { whyKeptLonger } from "./inspection.js";
+import { inferKeptRecords } from "./kept-records.js";
 import { why } from "./reasons.js";
 import type { OldData, Owner } from "./walk.js";
 
@@ -23,9 +24,11 @@ import type { OldData, Owner } from "./walk.js";
 export async function readExpired(inspection: Inspection): Promise<Map<string, Owner>> {
   const { run, rules, ledger, around, standard } = inspection;
   const records = new DropRecords(run.settings.state, rules.name);
-  const read = await inParallel(await records.list(run.aws), 16, async ({ id }): Promise<Expired[]> => {
+  const listed = await records.list(run.aws);
+  const inferred = await inferKeptRecords(inspection, listed);
+  const read = await inParallel(listed, 16, async ({ id }): Promise<Expired[]> => {
     run.deadline.stopIfNear();
-    const whole = await ledger.tryTo(() => records.read(run.aws, id));
+    const whole = inferred.get(id) ?? (await ledger.tryTo(() => records.read(run.aws, id)));
     const directory = whole && directoryOf(whole.record);
     if (!whole || !directory) return [];
     if (standard && !["expired", "spared"].includes(standard.rule(agedOf(whole.record)))) return [];
@@ -34,7 +37,7 @@ export async function readExpired(inspection: Inspection): Promise<Map<string, O
     const objects = Inventory.of(whole.record) && [];
     const stored = { ...whole, record: { ...whole.record, objects, fingerprints: undefined } };
     const others = otherPlacesOf(stored.record.partition.descriptor);
-    const own = { stored, directory, purgeAt: next?.at, hold: holdAmong(blockers) };
+    const own = { stored, directory, isInferred: inferred.has(id), purgeAt: next?.at, hold: holdAmong(blockers) };
     return [own, ...others.map((other) => ({ stored, directory: other, isFurther: true }))];
   });
   // Of partitions that share a directory, one whose data is kept speaks for all, or else the last to fall due.
@@ -53,6 +56,8 @@ interface Expired {
   directory: Prefix;
   /** Set for a further place that the partition read, which no purge takes. */
   isFurther?: boolean;
+  /** Its record was not fetched. */
+  isInferred?: boolean;
   /** Absent if its data is kept. */
   purgeAt?: number;
   /** The hold on the partition, or on another partition that shares its data. */
@@ -96,8 +101,8 @@ async function enter(
   else ledger.add("excused", why.purgeWithinDelay(purgeAt), data.location, data);
 }
 
-async function whyStillThere({ table, view }: Standard, { stored }: Expired): Promise<Reason> {
-  const { state, blockers } = await view.assessRecord(stored);
+async function whyStillThere({ table, view }: Standard, { stored, isInferred }: Expired): Promise<Reason> {
+  const { state, blockers } = await view.assessRecord(stored, { looksInside: !isInferred });
   const lasting = blockers.find(
     ({ verdict, isUnasked }) => !isUnasked && (verdict === "keep" || verdict === "rewritten"),
   );
