@@ -117,12 +117,7 @@ export const RIGHTS: Right[] = [
   ),
   inState([...TIMERS, RESTORE], [PUT], ["leases/*", "runs/*"], "To take a table's lease, and to record a run."),
   inState([...TIMERS, RESTORE], [PUT, DELETE], ["cursors/*"], "To go on in the next invocation where this one ends."),
-  inState(
-    [DISCOVER, EXPIRE],
-    [GET, PUT],
-    ["summaries/*"],
-    "To learn without listing them that a table's drop records need no work.",
-  ),
+  inState([DISCOVER, EXPIRE], [PUT], ["summaries/*"], "To save a summary of a table's drop records, for idle runs."),
   inState([REGISTER], [DELETE], ["summaries/*"], "To discard that summary when an event brings a partition back."),
   inState(REGISTRARS, [PUT, DELETE], ["records/*"], "To record an expiry, and to end one when its partition is back."),
   inState([DISCOVER, REGISTER], [PUT], ["index/*"], "To keep the index by which an event finds its table."),

@@ -196,7 +196,8 @@ describe("requests", () => {
       return { lists: lists.length, gets: sandbox.requests.filter(isRecordGet).length };
     };
     expect(await recordRequests(expire)).toEqual({ lists: 2, gets: 0 });
-    expect([lake.writes(), sandbox.requests.filter(({ input }) => input.Bucket === "b")]).toEqual([[], []]);
+    expect(lake.writes().map(({ input }) => input.Key)).toEqual([expect.stringMatching(/^tk\/summaries\//)]);
+    expect(sandbox.requests.filter(({ input }) => input.Bucket === "b")).toEqual([]);
     expect(await recordRequests(lake.discover)).toEqual({ lists: 2, gets: 0 });
     const allow = denyDeletion(sandbox, "t/dt=stuck/f");
     sandbox.advance(DAY - HOUR);
