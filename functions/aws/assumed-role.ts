@@ -1,13 +1,15 @@
 import { fromTemporaryCredentials } from "@aws-sdk/credential-providers";
 import { SECOND } from "../core/duration.js";
 import { faultError, faultOf, isRetryable } from "./aws-error.js";
+import type { ClientConfig } from "./client-config.js";
 import { type Credentials, type Role, SESSION_MS } from "./role-sessions.js";
 
 /** One request to STS, as the function itself. */
-export async function assumeRole({ arn, sessionName, policy }: Role, clientConfig: object): Promise<Credentials> {
+export async function assumeRole({ arn, sessionName, policy }: Role, clientConfig: ClientConfig): Promise<Credentials> {
   const params = { RoleArn: arn, RoleSessionName: sessionName, Policy: policy, DurationSeconds: SESSION_MS / SECOND };
   try {
-    const { accessKeyId, secretAccessKey, sessionToken } = await fromTemporaryCredentials({ params, clientConfig })();
+    const assume = fromTemporaryCredentials({ params, clientConfig, masterCredentials: clientConfig.credentials });
+    const { accessKeyId, secretAccessKey, sessionToken } = await assume();
     return { accessKeyId, secretAccessKey, sessionToken };
   } catch (error) {
     const fault = faultOf(error);

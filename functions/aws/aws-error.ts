@@ -14,10 +14,15 @@ const THROTTLED = /^(?:SlowDown|Throttl|RequestThrottled|TooManyRequests|Request
 /** The SDK retries few of these: most come with a 400, a 409 or inside a 200. */
 const PASSING =
   /^(?:OperationTimeout|ConcurrentModification|InternalService|InternalError|ServiceUnavailable|ConditionalRequestConflict|OperationAborted|RequestTime|ExpiredToken|TokenRefreshRequired|Unanswered)/;
+/** The SDK sets its clock by such a reply, so the next attempt is signed with the right time. */
+const SKEWED_CLOCK = /^Signature (?:expired|not yet current)/;
 /** Raised on this side, where trying again changes nothing. */
 const LASTING = /^(?:CredentialsProviderError|RoleNotAssumed|BadConfiguration|ReplyTooLarge)$/;
 /** Older replies name no permission. Those that name another, such as Alter, are about something that exists. */
 const HIDDEN = /Insufficient Lake Formation permission\(s\)(?:: Required Describe)? on /i;
+
+const REQUESTER_PAYS =
+  "For a Requester Pays bucket of another account, use a role of that account in TABLEKEEPER_ROLES.";
 
 /** A reply that was longer than the call's `maxBytes`, and was not read to its end. */
 export const REPLY_TOO_LARGE = "ReplyTooLarge";
@@ -50,7 +55,7 @@ export function isThrottling({ code, status }: Fault): boolean {
 
 export function isRetryable(fault: Fault): boolean {
   const { code, status } = fault;
-  if (isThrottling(fault) || PASSING.test(code)) return true;
+  if (isThrottling(fault) || PASSING.test(code) || SKEWED_CLOCK.test(fault.detail)) return true;
   // A failure with a 200 is a body that was cut off.
   if (status === undefined || status === 200) return !LASTING.test(code);
   return status >= 500 && status !== 501;
@@ -117,13 +122,20 @@ function explain(operation: Operation, resource: string, fault: Fault): string {
   const cause = `${fault.code}: ${fault.detail.slice(0, 500)}`;
   if (isDenial(fault)) {
     const also = serviceOf(operation) === "glue" ? " (and in Lake Formation, if it is on)" : "";
-    return `${action} on ${resource} was denied (${cause}). Grant it to the identity that runs tablekeeper${also}.`;
+    // S3 explains a denial within one organization. A bare denial may be from another owner's bucket.
+    const payer = /^Access Denied$/.test(fault.detail) ? ` ${REQUESTER_PAYS}` : "";
+    return `${action} on ${resource} was denied (${cause}). Grant it to the identity that runs tablekeeper${also}.${payer}`;
   }
   if (fault.code === "CredentialsProviderError") {
-    return `${action} on ${resource} has no credentials (${cause}). Sign in (aws sso login), or choose a profile.`;
+    return `${action} on ${resource} has no credentials (${cause}). ${signInRemedy(fault.detail)}`;
   }
   if (fault.code === "NoSuchBucket") return `${action} on ${resource} failed (${cause}). Check the bucket's name.`;
   return `${action} on ${resource} failed (${cause}).${isRetryable(fault) ? " It may pass: try again later." : ""}`;
+}
+
+export function signInRemedy(detail: string): string {
+  if (!/multi-factor/.test(detail)) return "Sign in (aws sso login), or choose a profile.";
+  return 'Let the AWS CLI ask for the code: run eval "$(aws configure export-credentials --profile PROFILE --format env)", and then repeat the command with no profile chosen.';
 }
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {

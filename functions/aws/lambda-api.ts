@@ -1,6 +1,7 @@
 /** Lambda's own API, by which the command line finds and invokes a deployment. No function calls it, so it is not behind `send`. */
 import {
   type FunctionConfiguration,
+  GetAccountSettingsCommand,
   GetFunctionConfigurationCommand,
   InvokeCommand,
   LambdaClient,
@@ -8,10 +9,13 @@ import {
 import { SECOND } from "../core/duration.js";
 import { InputError, KnownError, OutOfTime, quoted } from "../core/errors.js";
 import type { Report } from "../core/report.js";
-import { faultOf } from "./aws-error.js";
+import { closeAgents, openAgents } from "./agents.js";
+import { faultOf, signInRemedy } from "./aws-error.js";
+import { clientConfig } from "./client-config.js";
 import type { Environment } from "./transport.js";
 
 const TIMEOUT = 30 * SECOND;
+const ATTEMPTS_OF_A_READ = 3;
 
 const INVOKE_REMEDIES: Record<string, string> = {
   AccessDeniedException: "Grant it to yourself: the function needs no such right.",
@@ -23,23 +27,39 @@ class LambdaError extends KnownError {
   protected readonly kind = "awsFailed";
 }
 
-async function withLambda<Result>(env: Environment, act: (client: LambdaClient) => Promise<Result>): Promise<Result> {
-  const endpoint = env.AWS_ENDPOINT_URL_LAMBDA || env.AWS_ENDPOINT_URL || undefined;
-  const client = new LambdaClient({ region: env.AWS_REGION || undefined, endpoint });
+async function withLambda<Result>(
+  env: Environment,
+  maxAttempts: number,
+  act: (client: LambdaClient) => Promise<Result>,
+): Promise<Result> {
+  const agents = openAgents();
   try {
-    return await act(client);
+    return await act(new LambdaClient({ ...clientConfig(env, "LAMBDA", agents), maxAttempts }));
   } finally {
-    client.destroy();
+    closeAgents(agents);
   }
 }
 
+/** How many invocations the account can run at once in this region, leaving out what other functions have reserved. */
+export async function unreservedConcurrency(env: Environment): Promise<number | undefined> {
+  const { AccountLimit } = await withLambda(env, ATTEMPTS_OF_A_READ, (client) =>
+    client.send(new GetAccountSettingsCommand(), { abortSignal: AbortSignal.timeout(TIMEOUT) }),
+  ).catch((error) => {
+    const { code, detail } = faultOf(error);
+    throw new LambdaError(`lambda:GetAccountSettings failed (${code}: ${detail}), so Lambda's limit was not checked.`);
+  });
+  return AccountLimit?.UnreservedConcurrentExecutions;
+}
+
 async function configurationOf(env: Environment, FunctionName: string): Promise<FunctionConfiguration> {
-  return withLambda(env, async (client) => {
+  return withLambda(env, ATTEMPTS_OF_A_READ, async (client) => {
     const abortSignal = AbortSignal.timeout(TIMEOUT);
     try {
       return await client.send(new GetFunctionConfigurationCommand({ FunctionName }), { abortSignal });
     } catch (error) {
       const { code, detail } = faultOf(error);
+      if (code === "CredentialsProviderError")
+        throw new LambdaError(`There are no AWS credentials (${detail}). ${signInRemedy(detail)}`);
       if (code !== "ResourceNotFoundException") throw unreadable(FunctionName, `${code}: ${detail}`);
       // The client is asked, since the region may be a profile's.
       const region = await client.config.region();
@@ -78,7 +98,8 @@ export async function invokeFunction(
     AbortSignal.timeout(Timeout * SECOND + TIMEOUT),
     ...(interrupt ? [interrupt] : []),
   ]);
-  const { FunctionError, Payload } = await withLambda(env, (client) =>
+  // After a reset connection the function may still be running, and a retry would start it again.
+  const { FunctionError, Payload } = await withLambda(env, 1, (client) =>
     client.send(new InvokeCommand({ FunctionName, Payload: JSON.stringify(payload) }), { abortSignal }),
   ).catch((error) => {
     if (interrupt?.aborted) throw new OutOfTime();

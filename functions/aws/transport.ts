@@ -1,7 +1,7 @@
-import { Agent } from "node:http";
-import { Agent as TlsAgent } from "node:https";
+import { type Agents, closeAgents, openAgents } from "./agents.js";
 import { assumeRole } from "./assumed-role.js";
 import { faultError, faultOf } from "./aws-error.js";
+import { type ClientConfig, clientConfig } from "./client-config.js";
 import { GLUE_COMMANDS, GlueClient } from "./glue-commands.js";
 import { type Identity, identityFor } from "./identity.js";
 import { type Service, serviceOf } from "./operations.js";
@@ -14,12 +14,6 @@ import { SQS_COMMANDS, SQSClient } from "./sqs-commands.js";
 // The clients are imported statically: behind an `import()`, esbuild would keep every command of each service.
 
 export type Environment = Record<string, string | undefined>;
-
-type Agents = Record<"httpAgent" | "httpsAgent", Agent>;
-
-const POOL = { keepAlive: true, maxSockets: 128 };
-/** Given no logger, the SDK writes its notices to the console, among lines that programs read as JSON. */
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 interface Connection {
   client: SdkClient;
@@ -60,7 +54,7 @@ export class Transport {
 
   /** For a process that is done. */
   close(): void {
-    for (const agent of Object.values(this.agents ?? {})) agent.destroy();
+    if (this.agents) closeAgents(this.agents);
   }
 
   /** The SDK can follow a redirect but does not remember it. Calls wait for a bucket's first, so that it costs one. */
@@ -123,7 +117,7 @@ export class Transport {
     const client = new S3Client({
       ...config,
       region: region ?? config.region,
-      credentials,
+      credentials: credentials ?? config.credentials,
       forcePathStyle: config.endpoint !== undefined,
       requestChecksumCalculation: "WHEN_REQUIRED",
       responseChecksumValidation: "WHEN_REQUIRED",
@@ -131,22 +125,9 @@ export class Transport {
     return { client, commands: S3_COMMANDS };
   }
 
-  private config(service: string): {
-    region?: string;
-    endpoint?: string;
-    maxAttempts: 1;
-    requestHandler: Agents;
-    logger: typeof SILENT;
-  } {
-    this.agents ??= { httpAgent: new Agent(POOL), httpsAgent: new TlsAgent(POOL) };
-    const endpoint = this.env[`AWS_ENDPOINT_URL_${service}`] || this.env.AWS_ENDPOINT_URL || undefined;
-    return {
-      region: this.env.AWS_REGION || undefined,
-      endpoint,
-      maxAttempts: 1,
-      requestHandler: this.agents,
-      logger: SILENT,
-    };
+  private config(service: string): ClientConfig {
+    this.agents ??= openAgents();
+    return clientConfig(this.env, service, this.agents);
   }
 }
 

@@ -1,14 +1,13 @@
-import { fail, ok, untried, warn } from "../reports/doctor/finding.js";
 /** `doctor --stage` invokes each deployed function as a dry run, so that a missing right shows as that function meets it. */
 
-import { invokeFunction } from "../aws/lambda-api.js";
+import { invokeFunction, unreservedConcurrency } from "../aws/lambda-api.js";
 import { listPage } from "../aws/listing.js";
 import { permissionIn, type Refuser, refuserIn } from "../aws/missing-right.js";
 import { KnownError } from "../core/errors.js";
 import { reasons } from "../core/reason.js";
 import type { Report } from "../core/report.js";
 import { discoveryJob } from "../jobs/discovery/discovery-job.js";
-import { type DoctorFinding, examine, type Seen } from "../reports/doctor/finding.js";
+import { type DoctorFinding, examine, fail, ok, type Seen, untried, warn } from "../reports/doctor/finding.js";
 import { lookUp } from "../runner/catalog.js";
 import type { Run } from "../runner/run.js";
 import type { FunctionName } from "../runtime/grants.js";
@@ -21,6 +20,8 @@ import { counted, shellWord } from "./printable.js";
 
 /** One missing right usually shows in every table. */
 const MOST_FAULTS = 5;
+/** With the default parameters, each of four queues has five workers, and there are three timers. */
+const DEFAULT_INVOCATIONS = 23;
 
 export async function checkStage(host: Host, stage: string, asked: Scope): Promise<DoctorFinding[]> {
   const run = startRun("discover-partitions", host, true);
@@ -56,7 +57,16 @@ export async function checkStage(host: Host, stage: string, asked: Scope): Promi
     });
   };
   const findings = (await Promise.all(Object.entries(payloads).map(check))).flat();
-  return [...findings, ...(await examine("function", `the stage ${stage}`, () => [untried(why.writesUntried())]))];
+  return [
+    ...findings,
+    ...(await examine("function", "Lambda's concurrency", () => checkConcurrency(host), { onError: untried })),
+    ...(await examine("function", `the stage ${stage}`, () => [untried(why.writesUntried())])),
+  ];
+}
+
+async function checkConcurrency({ env }: Host): Promise<Seen[]> {
+  const limit = await unreservedConcurrency(env);
+  return limit !== undefined && limit < DEFAULT_INVOCATIONS ? [warn(why.concurrencyTooLow(limit))] : [];
 }
 
 /** The tables that discovery would take, as the user sees them. If the user cannot look, the other checks say so. */
@@ -156,6 +166,11 @@ export const why = reasons({
   writesUntried: () => ({
     cause: "A dry run writes, deletes and queues nothing, so those rights are not tried.",
     remedy: "Watch the first real runs with tablekeeper status.",
+  }),
+  concurrencyTooLow: (limit: number) => ({
+    cause: `The account can run ${counted(limit, "invocation")} at once, and with its default parameters the stack uses up to ${DEFAULT_INVOCATIONS}. Lambda may throttle a timer, or a pause sent to hold-deletions.`,
+    remedy:
+      "Raise Lambda's concurrent executions in Service Quotas, or lower WORKER_CONCURRENCY and EVENT_CONCURRENCY.",
   }),
   moreTrouble: (count: number) => ({
     cause: `It has ${counted(count, "more fault")}.`,

@@ -54,6 +54,9 @@ export class Prefix implements Address {
     if (prefix.isInDirectoryBucket) {
       throw new InputError(`${quoted(text)} is in a directory bucket. Use a general purpose bucket.`);
     }
+    if (prefix.isThroughAccessPoint) {
+      throw new InputError(`${quoted(text)} names an access point's alias. Use the name of the bucket behind it.`);
+    }
     return prefix;
   }
 
@@ -68,6 +71,11 @@ export class Prefix implements Address {
 
   get isInDirectoryBucket(): boolean {
     return this.bucket.endsWith("--x-s3");
+  }
+
+  /** An alias stands where a bucket's name does. Nothing in it says which bucket, and the keys are that bucket's. */
+  get isThroughAccessPoint(): boolean {
+    return /(?:-s3alias|--ol-s3|\.mrap)$/.test(this.bucket);
   }
 
   child(path: string): Prefix {

@@ -12,9 +12,9 @@ import { getDatabase, getTable, isInSameCatalog, NOT_FOUND } from "../aws/tables
 import { chunks, inParallel } from "../core/concurrency.js";
 import { DamagedState } from "../core/errors.js";
 import { detached } from "../core/key-order.js";
-import type { Prefix } from "../core/prefix.js";
+import { Prefix } from "../core/prefix.js";
 import { hasOtherInterpretations, interpretationsOf } from "../core/resolved-location.js";
-import type { Settings } from "../core/settings.js";
+import { deletablePrefixes, type Settings } from "../core/settings.js";
 import { endOfDelay, erasureOf } from "../drop-records/record.js";
 import type { ListedRecord } from "../drop-records/record-listing.js";
 import type { RecordsHome } from "../drop-records/records-home.js";
@@ -282,13 +282,20 @@ export class ReferenceWalk {
     }
   }
 
+  /** An access point may lead to any bucket, so its keys count as used in every bucket where data is deleted. */
+  private behindAccessPoint(place: Prefix): Prefix[] {
+    if (!place.isThroughAccessPoint) return [place];
+    const buckets = new Set(deletablePrefixes(this.settings).map(({ bucket }) => bucket));
+    return [place, ...[...buckets].map((bucket) => Prefix.bucket(bucket).child(place.key))];
+  }
+
   private add(
     { database, name }: TableName,
     via: Reference["via"],
     places: Prefix[],
     more: Partial<Reference> = {},
   ): void {
-    for (const place of places) {
+    for (const place of places.flatMap((it) => this.behindAccessPoint(it))) {
       if (this.walk.places?.some((kept) => kept.overlaps(place)) ?? true)
         this.progress.references.push({ uri: detached(place.uri), database, name, via, ...more });
     }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { Logger, LogLevelThreshold } from "@aws-lambda-powertools/logger";
 import middy from "@middy/core";
 import type { Context } from "aws-lambda";
@@ -5,14 +6,14 @@ import { Transport } from "../aws/transport.js";
 import { systemClock } from "../core/clock.js";
 import { KnownError, messageOf, stackOf } from "../core/errors.js";
 import type { Log } from "../core/log.js";
-import { type Report, RunFailed } from "../core/report.js";
+import { type Report, RunFailed, summarise } from "../core/report.js";
 import { Warm } from "../runner/run.js";
 import { checkCatalog } from "../state/catalog-binding.js";
 import type { FunctionName } from "./grants.js";
 import type { Host, Invoke } from "./host.js";
 import { startRun } from "./host.js";
 import { publishMetrics } from "./metrics.js";
-import { isTimerEvent } from "./payload.js";
+import { isTimerEvent, KEEP_ACTIVE } from "./payload.js";
 import { requireState } from "./settings.js";
 
 type Handler = (event: unknown, context?: Partial<Context>) => Promise<Report>;
@@ -59,7 +60,12 @@ export function lambdaHandler(name: FunctionName, invoke: Invoke): Handler {
       else logger.error("failed", { runId: context.awsRequestId, reason: messageOf(error), ...stackOf(error) });
     })
     .handler((event, context) => checked(event, hostOf(context)));
-  return (event, context = {}) => handler(event, context as Context);
+  return async (event, context = {}) =>
+    isDeepStrictEqual(event, KEEP_ACTIVE) ? idleReport(context) : handler(event, context as Context);
+}
+
+function idleReport({ awsRequestId = "" }: Partial<Context>): Report {
+  return { runId: awsRequestId, dryRun: true, ...summarise([]), requests: {} };
 }
 
 /** Refuses to run a deployed function on the state of another catalog, and binds a state that has no catalog yet. */

@@ -14,6 +14,9 @@ import { parseFields, reading } from "./fields.js";
 const LONGEST_PAYLOAD = 64 * 1024;
 const LONGEST_REASON = 1000;
 
+/** A function answers this event without doing anything. Lambda deactivates a function in a VPC after 14 idle days. */
+export const KEEP_ACTIVE = { keepActive: true };
+
 function field<Value>(reader: (value: unknown) => Value): z.ZodMiniOptional<z.ZodMiniType<Value, unknown>> {
   return z.optional(reading(z.unknown(), reader));
 }

@@ -5,8 +5,13 @@ export type Parameters = Record<string, string | undefined>;
 
 /** Every value given for a property, under any case of its name. */
 export function valuesOf(parameters: Parameters, name: string): string[] {
+  return [...new Set(exactValuesOf(parameters, name).map(tidy))];
+}
+
+/** The same, with any blanks and quotes around each value. */
+export function exactValuesOf(parameters: Parameters, name: string): string[] {
   const entries = Object.entries(parameters).filter(([typed]) => tidy(typed).toLowerCase() === name.toLowerCase());
-  return [...new Set(entries.map(([, value]) => tidy(value ?? "")))];
+  return entries.map(([, value]) => value ?? "");
 }
 
 export function parameter(parameters: Parameters, name: string): string | undefined {

@@ -5,7 +5,7 @@ import type { Reason } from "../core/reason.js";
 import { readKeyword, readWholeNumber } from "../core/typed-text.js";
 import { type DateFormat, type Length, piecesOfFormat, readDateFormat, readDateShape } from "./date-format.js";
 import { DEFAULT_PARTITION } from "./hive-escape.js";
-import { foldersProperty, type Parameters, parameter, soleValue, valuesOf } from "./parameters.js";
+import { exactValuesOf, foldersProperty, type Parameters, parameter, soleValue, valuesOf } from "./parameters.js";
 import type { PartitionKey } from "./partition-key.js";
 import { why } from "./reasons.js";
 import { storeInteger } from "./typed-values.js";
@@ -86,9 +86,10 @@ export function readProjection(
     );
   else if (isDate || spansFolders) projection.format = read("format", readDateFormat);
   if (type === "date") projection.reachMs = reachOf(parameter(parameters, nameOf("range")) ?? "");
-  // Blanks around an enum's value are part of it.
-  if (type === "enum") projection.values = read("values", (text) => text.split(",")) ?? [];
-  const padded = projection.values?.find((value) => /^\s/.test(value));
+  // Athena takes the blanks around an enum's value as part of the value, also at the ends of the list.
+  if (type === "enum")
+    projection.values = read("values", () => exactValuesOf(parameters, nameOf("values"))[0]?.split(",")) ?? [];
+  const padded = projection.values?.find((value) => value !== value.trim());
   if (padded) warnings.push(why.blankInEnum({ name: nameOf("values"), value: padded }));
   projection.folders = read("folders", (text) => {
     if (projection.format || (type ?? "injected") !== "injected")

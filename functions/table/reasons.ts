@@ -95,7 +95,7 @@ export const why = reasons({
   },
   blankInEnum: ({ name, value }: { name: string; value: string }) => ({
     cause: `${name} has ${quoted(value)}, whose blank is part of the value, here as for Athena.`,
-    remedy: "Put no blank after a comma.",
+    remedy: "Remove the blanks around the values.",
   }),
   athenaIgnoresExpiry: ({ key, days }: { key?: string; days: number }) => ({
     cause:

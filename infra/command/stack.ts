@@ -14,7 +14,10 @@ import { templateOf } from "../stack/stack.js";
 import { settingWarnings } from "../stack/warnings.js";
 import { summaryOf } from "./summary.js";
 
-/** What `aws cloudformation package` writes, and `deploy` reads. */
+/**
+ * What `aws cloudformation package` writes, and `deploy` reads. The file holds JSON, which is also YAML. In its own YAML,
+ * version 1 of the AWS CLI drops the quotes around an id such as 012345678901, which is then read as a number.
+ */
 const PACKAGED = "packaged.yaml";
 
 interface StackOptions {
@@ -111,7 +114,7 @@ function nextCommands(deployment: Deployment, out: string): string[] {
   const passed = pairs(passedValues(deployment));
   return [
     `Next, with BUCKET set to the name (no s3://) of a bucket of yours in ${region}, to hold the code:`,
-    `  aws cloudformation package --region ${region} --s3-bucket "$BUCKET" \\`,
+    `  aws cloudformation package --region ${region} --s3-bucket "$BUCKET" --use-json \\`,
     `    --template-file ${template} --output-template-file ${packaged}`,
     `  aws cloudformation deploy --region ${region} --s3-bucket "$BUCKET" \\`,
     `    --template-file ${packaged} --stack-name ${name} --capabilities CAPABILITY_NAMED_IAM \\`,

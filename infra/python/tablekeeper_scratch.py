@@ -421,6 +421,8 @@ def _read_root(root: str) -> tuple[str, str]:
         )
     if bucket.endswith("--x-s3"):
         raise ValueError(f"{root!r} is in a directory bucket. Use a general purpose bucket.")
+    if bucket.endswith(("-s3alias", "--ol-s3", ".mrap")):
+        raise ValueError(f"{root!r} names an access point's alias. Use the name of the bucket behind it.")
     # Hadoop resolves these, so a job would write outside the prefix that its lease covers.
     if re.search(r"(?:^|/)\.{0,2}/", prefix):
         raise ValueError(f"The root {root!r} has a doubled slash, or . or .. for a folder. Remove that.")

@@ -1,6 +1,7 @@
 import { shellWord } from "../../functions/cli/printable.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../../functions/core/duration.js";
 import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS_OF, type MetricName } from "../../functions/runtime/metrics.js";
+import { dashboardName } from "./dashboard.js";
 import type { Deployment } from "./parameters.js";
 import type { FunctionPlan } from "./plans.js";
 import { statePlace } from "./state-bucket.js";
@@ -21,6 +22,7 @@ import {
 interface AlarmRule {
   /** The end of its name, and its heading in the runbook. */
   kind: string;
+  /** What happened, how urgent that is, and what to do. It must be of use to someone who has only a phone. */
   meaning: string;
   metric: MetricName | "ApproximateAgeOfOldestMessage" | "ApproximateNumberOfMessagesVisible";
   /** For a metric of SQS: of which queue. */
@@ -42,25 +44,42 @@ interface AlarmRule {
 const ERRORS = "?ERROR ?Error ?timeout";
 
 export const ALARM_RULES: AlarmRule[] = [
-  { kind: "failed", meaning: "Work has failed.", metric: "Failed", shownBy: "status", above: {} },
-  { kind: "refused", meaning: "A guard has refused work.", metric: "Refused", shownBy: "status", above: {} },
+  {
+    kind: "failed",
+    meaning:
+      "Work on a table or a scratch root failed. Other work went on, and the next run tries again. If this alarm stays on, look for a missing right.",
+    metric: "Failed",
+    shownBy: "status",
+    above: {},
+  },
+  {
+    kind: "refused",
+    meaning:
+      "A change looked like a mistake, such as dropping most of a table, so it was not made. Nothing was lost. It is refused until someone fixes the cause or forces the change.",
+    metric: "Refused",
+    shownBy: "status",
+    above: {},
+  },
   {
     kind: "purge-overdue",
-    meaning: "Data that is due to be deleted is still there.",
+    meaning:
+      "Expired data is still in S3 hours after it should have been deleted. No data is at risk, but a deadline for deletion may be missed.",
     metric: "PurgeOverdueSeconds",
     shownBy: "status",
     above: { seconds: (6 * HOUR) / SECOND, gaps: 2 },
   },
   {
     kind: "paused",
-    meaning: "All deletion has been paused for over a day.",
+    meaning:
+      "All deletion has been paused for over a day, so data outlives its retention period. Ask whoever paused it to run tablekeeper resume.",
     metric: "PausedSeconds",
     shownBy: "status",
     above: { seconds: DAY / SECOND },
   },
   {
     kind: "tables-in-trouble",
-    meaning: "A table needs attention, or the holds cannot be read. Its partitions or its retention may be behind.",
+    meaning:
+      "A table has a lasting fault, or the holds cannot be read. Queries may miss new partitions, and old data may not expire.",
     metric: "TablesInTrouble",
     shownBy: "stage",
     above: {},
@@ -68,7 +87,8 @@ export const ALARM_RULES: AlarmRule[] = [
   },
   {
     kind: "late-tables",
-    meaning: "A table has had no new data for longer than its tablekeeper.freshness allows. Its feed may have stopped.",
+    meaning:
+      "A table has had no new data for longer than its tablekeeper.freshness allows. Check the job that writes the table.",
     metric: "LateTables",
     shownBy: "stage",
     above: {},
@@ -76,13 +96,15 @@ export const ALARM_RULES: AlarmRule[] = [
   },
   {
     kind: "timer",
-    meaning: "The timer has not run, or has not got as far as a report.",
+    meaning:
+      "No scheduled run has finished lately. This is normal after a first deployment. Otherwise check that the function's EventBridge rule is enabled and its reserved concurrency is not 0. The next run catches up.",
     metric: "TimerRuns",
     shownBy: ERRORS,
   },
   {
     kind: "backlog",
-    meaning: "Messages wait too long.",
+    meaning:
+      "Work waits too long in the queue, but is not lost. Check that the function's SQS trigger is enabled, or raise WORKER_CONCURRENCY or EVENT_CONCURRENCY.",
     metric: "ApproximateAgeOfOldestMessage",
     of: "queue",
     shownBy: "?REPORT ?ERROR",
@@ -91,7 +113,8 @@ export const ALARM_RULES: AlarmRule[] = [
   },
   {
     kind: "dead-letters",
-    meaning: "Messages have been given up on. They are in FUNCTION-dead.",
+    meaning:
+      "Messages failed five times, and are now in the queue FUNCTION-dead. The timers repeat that work. Fix the cause, and then purge the queue to clear this alarm.",
     metric: "ApproximateNumberOfMessagesVisible",
     of: "deadLetters",
     shownBy: ERRORS,
@@ -131,7 +154,7 @@ export function alarmsOf(deployment: Deployment, { name, deployedName, schedule,
   return ALARM_RULES.filter(applies).map(({ kind, meaning, metric: MetricName, of, shownBy, above, isState }) => {
     const queue = of && source?.[of];
     const { seconds = 0, gaps = 0, deliveries = 0 } = above ?? {};
-    const cause = `For the cause, run: ${commandOf(shownBy)} (docs/reference/runbook.md#${kind})`;
+    const cause = `See the CloudWatch dashboard ${dashboardName(deployment)}. For the cause, run: ${commandOf(shownBy)}`;
     return {
       kind,
       description: `${name}: ${meaning.replace("FUNCTION", deployedName)} ${cause}`,

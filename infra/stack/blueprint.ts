@@ -2,11 +2,17 @@
 
 import { type FunctionName, LAKE_RIGHTS, type LakeRight } from "../../functions/runtime/grants.js";
 import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS_OF } from "../../functions/runtime/metrics.js";
+import { KEEP_ACTIVE } from "../../functions/runtime/payload.js";
 import { MARKER_NAME } from "../../functions/session/session.js";
 import { LASTING_NAMES, STAGING_NAMES } from "../../functions/table/staging-names.js";
 import { ALARM_RULES } from "./alarms.js";
 import { GRAPHS, TROUBLE_QUERY } from "./dashboard.js";
-import { DEFINITIONS } from "./plans.js";
+import {
+  DEFINITIONS,
+  KEEP_ACTIVE_SCHEDULE,
+  REGIONS_WITHOUT_MAPPING_TAGS,
+  REGIONS_WITHOUT_RECURSION_SETTING,
+} from "./plans.js";
 import { RIGHTS, type Right, SCOPES, type Scope } from "./rights.js";
 
 export const BLUEPRINT_FILE = "infra/terraform/blueprint.json";
@@ -32,6 +38,9 @@ export function blueprint(): object {
     stagingNames: STAGING_NAMES,
     lastingNames: LASTING_NAMES,
     markerName: MARKER_NAME,
+    keepActive: { expression: KEEP_ACTIVE_SCHEDULE, input: JSON.stringify(KEEP_ACTIVE) },
+    regionsWithoutRecursionSetting: REGIONS_WITHOUT_RECURSION_SETTING.source,
+    regionsWithoutMappingTags: REGIONS_WITHOUT_MAPPING_TAGS.source,
   };
 }
 

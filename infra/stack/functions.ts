@@ -1,6 +1,7 @@
+import { KEEP_ACTIVE } from "../../functions/runtime/payload.js";
 import { SETTING_PREFIX } from "../../functions/runtime/settings.js";
 import type { Deployment } from "./parameters.js";
-import type { FunctionPlan } from "./plans.js";
+import { type FunctionPlan, KEEP_ACTIVE_SCHEDULE, REGIONS_WITHOUT_RECURSION_SETTING } from "./plans.js";
 import { statePlace } from "./state-bucket.js";
 import { arnOf, logicalId, type Resources, ref, sub } from "./template.js";
 
@@ -50,30 +51,31 @@ export function lambdaFunction(deployment: Deployment, plan: FunctionPlan): Reso
           },
         },
         // A large table is handed on through the queue more often than Lambda would allow. The workers end such chains.
-        ...(isWorker && { RecursiveLoop: "Allow" }),
+        ...(isWorker && !REGIONS_WITHOUT_RECURSION_SETTING.test(deployment.region) && { RecursiveLoop: "Allow" }),
         ...(source?.kind === "events" && { DeadLetterConfig: { TargetArn: arnOf(source.deadLetters.id) } }),
         ...(network.SubnetIds.length > 0 && { VpcConfig: network }),
       },
     },
     ...timer(plan),
+    ...(network.SubnetIds.length > 0 && !plan.schedule && tick(plan, "KeepActive", KEEP_ACTIVE_SCHEDULE, KEEP_ACTIVE)),
     ...queueReader(deployment, plan),
   };
 }
 
-function timer(plan: FunctionPlan): Resources {
-  if (!plan.schedule) return {};
-  const rule = idOf(plan, "EventsRuleSchedule1");
+/** A rule that invokes the function on a schedule. With no `input`, the function gets EventBridge's scheduled event. */
+function tick(plan: FunctionPlan, ruleName: string, ScheduleExpression: string, input?: object): Resources {
+  const rule = idOf(plan, `EventsRule${ruleName}`);
   const target = arnOf(functionId(plan));
   return {
     [rule]: {
       Type: "AWS::Events::Rule",
       Properties: {
-        ScheduleExpression: plan.schedule.expression,
+        ScheduleExpression,
         State: "ENABLED",
-        Targets: [{ Arn: target, Id: `${plan.name}Schedule` }],
+        Targets: [{ Arn: target, Id: `${plan.name}Schedule`, ...(input && { Input: JSON.stringify(input) }) }],
       },
     },
-    [idOf(plan, "LambdaPermissionEventsRuleSchedule1")]: {
+    [idOf(plan, `LambdaPermissionEventsRule${ruleName}`)]: {
       Type: "AWS::Lambda::Permission",
       Properties: {
         FunctionName: target,
@@ -82,6 +84,13 @@ function timer(plan: FunctionPlan): Resources {
         SourceArn: arnOf(rule),
       },
     },
+  };
+}
+
+function timer(plan: FunctionPlan): Resources {
+  if (!plan.schedule) return {};
+  return {
+    ...tick(plan, "Schedule1", plan.schedule.expression),
     [idOf(plan, "LambdaEvConf")]: {
       Type: "AWS::Lambda::EventInvokeConfig",
       Properties: {

@@ -32,6 +32,12 @@ export const DEFINITIONS: Record<FunctionName, Definition> = {
   "hold-deletions": { description: "Places, lists and lifts holds, which forbid drops and deletions" },
 };
 
+/** In a VPC, each function without a timer is invoked this often, so that Lambda does not deactivate the function. */
+export const KEEP_ACTIVE_SCHEDULE = "rate(7 days)";
+/** Lambda stops no recursive loops in these regions, and refuses the setting that allows a loop. */
+export const REGIONS_WITHOUT_RECURSION_SETTING = /^(?:us-gov-.*|mx-central-1|ap-southeast-6)$/;
+export const REGIONS_WITHOUT_MAPPING_TAGS = /^us-gov-/;
+
 export interface Queue {
   id: string;
   name: string;

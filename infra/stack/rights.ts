@@ -10,7 +10,7 @@ export const SCOPES = {
   logs: "its own log group",
   catalog: "every database and table of the catalog",
   managed: "the tables inside the patterns",
-  schemas: "the schema registries of the catalog's account",
+  schemas: "any resource, since a schema's version has no ARN",
   stateBucket: "the state's bucket",
   state: "the state location",
   roles: "the roles of `ROLES` in whose prefixes it has work",
@@ -101,7 +101,7 @@ export const RIGHTS: Right[] = [
   right(REGISTRARS, partitions("Create"), "managed", "To add a partition, or to put an expired one back."),
   right([DISCOVER], partitions("Update"), "managed", "To correct a partition's location or columns."),
   right([DISCOVER, EXPIRE], partitions("Delete"), "managed", "To drop a partition that is gone or has expired."),
-  right(REGISTRARS, ["glue:GetSchemaVersion"], "schemas", "Glue asks for it where a table's schema is in a registry."),
+  right(ALL, ["glue:GetSchemaVersion"], "schemas", "Glue asks for it where a table's schema is in a registry."),
 
   right(
     ALL,

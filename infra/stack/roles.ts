@@ -77,7 +77,7 @@ function scopesOf(deployment: Deployment, { name, deployedName, source }: Functi
     logs: [arn("logs", `log-group:/aws/lambda/${deployedName}:*`)],
     catalog: isIdle ? [] : inCatalog(["*"], ["*"]),
     managed: inCatalog(settings.databases.included, settings.tables.included),
-    schemas: [arn("glue", "registry/*", owner), arn("glue", "schema/*", owner)],
+    schemas: ["*"],
     stateBucket: [s3Arn(PARTITION, state.bucket)],
     state: [s3Arn(PARTITION, state.bucket, state.key)],
     roles: identitiesOf(name, settings)

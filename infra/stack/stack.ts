@@ -9,7 +9,7 @@ import { dashboard, dashboardName } from "./dashboard.js";
 import { lambdaFunction } from "./functions.js";
 import { withArnParameters } from "./given-arns.js";
 import type { Deployment } from "./parameters.js";
-import { planFunctions } from "./plans.js";
+import { planFunctions, REGIONS_WITHOUT_MAPPING_TAGS } from "./plans.js";
 import { queues } from "./queues.js";
 import { role } from "./roles.js";
 import { stateBucket, statePlace } from "./state-bucket.js";
@@ -48,6 +48,7 @@ export function templateOf(deployment: Deployment): Template {
   };
   const template = withArnParameters(whole, deployment);
   for (const { Type, Properties } of Object.values(template.Resources)) {
+    if (Type.endsWith("EventSourceMapping") && REGIONS_WITHOUT_MAPPING_TAGS.test(deployment.region)) continue;
     if (!UNTAGGED.test(Type)) Properties.Tags = Object.entries(deployment.tags).map(([Key, Value]) => ({ Key, Value }));
   }
   return template;

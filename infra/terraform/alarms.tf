@@ -129,7 +129,7 @@ resource "aws_cloudwatch_metric_alarm" "alarm" {
   alarm_name = each.key
   alarm_description = join(" ", [
     "${each.value.function}: ${replace(each.value.rule.meaning, "FUNCTION", "${local.name}-${each.value.function}")}",
-    "For the cause, run: ${each.value.command} (docs/reference/runbook.md#${each.value.rule.kind})",
+    "See the CloudWatch dashboard ${local.name}-${local.region}. For the cause, run: ${each.value.command}",
   ])
   namespace   = each.value.queue == null ? local.blueprint.metricNamespace : "AWS/SQS"
   metric_name = each.value.rule.metric

@@ -76,6 +76,11 @@ resource "aws_lambda_function" "function" {
     }
   }
 
+  # The runbook stops a function by reserving it no concurrency. An apply must not end that stop.
+  lifecycle {
+    ignore_changes = [reserved_concurrent_executions]
+  }
+
   depends_on = [
     terraform_data.checks,
     module.state,
@@ -85,9 +90,14 @@ resource "aws_lambda_function" "function" {
   ]
 }
 
+# Lambda refuses a change to a function while another is under way, so each resource below waits for the one before.
+
 # A large table is handed on through the queue more often than Lambda would allow. The workers end such chains.
 resource "aws_lambda_function_recursion_config" "worker" {
-  for_each = { for name, one in local.readers : name => one if one.queue == "work" }
+  for_each = {
+    for name, one in local.readers : name => one
+    if one.queue == "work" && !can(regex(local.blueprint.regionsWithoutRecursionSetting, local.region))
+  }
 
   function_name  = aws_lambda_function.function[each.key].function_name
   recursive_loop = "Allow"
@@ -101,11 +111,13 @@ resource "aws_lambda_event_source_mapping" "reader" {
   function_response_types            = ["ReportBatchItemFailures"]
   batch_size                         = each.value.queue == "work" ? min(10, coalesce(var.table_concurrency, 5)) : 1000
   maximum_batching_window_in_seconds = each.value.queue == "work" ? 0 : 1
-  tags                               = local.tags
+  tags                               = can(regex(local.blueprint.regionsWithoutMappingTags, local.region)) ? null : local.tags
 
   scaling_config {
     maximum_concurrency = each.value.queue == "work" ? var.worker_concurrency : var.event_concurrency
   }
+
+  depends_on = [aws_lambda_function_recursion_config.worker]
 }
 
 resource "aws_cloudwatch_event_rule" "timer" {
@@ -124,6 +136,8 @@ resource "aws_lambda_permission" "timer" {
   action        = "lambda:InvokeFunction"
   principal     = "events.amazonaws.com"
   source_arn    = "${local.arn.events}:rule/${aws_cloudwatch_event_rule.timer[each.key].name}"
+
+  depends_on = [aws_lambda_function_recursion_config.worker]
 }
 
 # The next tick is the retry, and ticks that waited out a stop must not all run after it.
@@ -133,6 +147,8 @@ resource "aws_lambda_function_event_invoke_config" "timer" {
   function_name                = aws_lambda_function.function[each.key].function_name
   maximum_retry_attempts       = 0
   maximum_event_age_in_seconds = 300
+
+  depends_on = [aws_lambda_permission.timer]
 }
 
 resource "aws_cloudwatch_event_target" "timer" {
@@ -142,5 +158,37 @@ resource "aws_cloudwatch_event_target" "timer" {
   target_id = "${each.key}Schedule"
   arn       = "arn:${local.partition}:lambda:${local.region}:${local.account}:function:${each.value.deployed_name}"
 
-  depends_on = [aws_lambda_permission.timer]
+  depends_on = [aws_lambda_function_event_invoke_config.timer]
+}
+
+# Lambda deactivates a function in a VPC after 14 idle days, and its next invocation fails. That could be a pause.
+resource "aws_cloudwatch_event_rule" "keep_active" {
+  for_each = { for name, one in local.functions : name => one if one.schedule == null && length(var.vpc_subnets) > 0 }
+
+  name                = "${each.value.deployed_name}-awake"
+  schedule_expression = local.blueprint.keepActive.expression
+  tags                = local.tags
+}
+
+resource "aws_lambda_permission" "keep_active" {
+  for_each = aws_cloudwatch_event_rule.keep_active
+
+  statement_id  = "keep-active"
+  function_name = aws_lambda_function.function[each.key].function_name
+  action        = "lambda:InvokeFunction"
+  principal     = "events.amazonaws.com"
+  source_arn    = "${local.arn.events}:rule/${each.value.name}"
+
+  depends_on = [aws_lambda_function_recursion_config.worker]
+}
+
+resource "aws_cloudwatch_event_target" "keep_active" {
+  for_each = aws_cloudwatch_event_rule.keep_active
+
+  rule      = each.value.name
+  target_id = "${each.key}Schedule"
+  arn       = "arn:${local.partition}:lambda:${local.region}:${local.account}:function:${local.name}-${each.key}"
+  input     = local.blueprint.keepActive.input
+
+  depends_on = [aws_lambda_permission.keep_active]
 }

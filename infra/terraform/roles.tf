@@ -56,7 +56,7 @@ locals {
       logs        = ["${local.arn.logs}:log-group:/aws/lambda/${one.deployed_name}:*"]
       catalog     = name == "clean-scratch" && length(local.cleaned) == 0 ? [] : local.glue_arns.catalog
       managed     = local.glue_arns.managed
-      schemas     = ["${local.glue}:registry/*", "${local.glue}:schema/*"]
+      schemas     = ["*"]
       stateBucket = ["${local.s3_arn}:${local.state.bucket}"]
       state       = [local.state.arn]
       roles       = name == "clean-scratch" ? local.cleaner_roles : values(var.roles)

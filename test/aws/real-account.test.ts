@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { ServiceError } from "../../infra/sandbox/errors.js";
 import { notification } from "../events/senders.js";
 import { openDirectLake } from "../support/direct-lake.js";
 import { DAY, openLake, times } from "../support/lake.js";
@@ -137,4 +138,27 @@ describe("under Lake Formation", () => {
     lake.sandbox.glue.revoked.clear();
     expect([(await lake.expire()).purged, table.keys()]).toEqual([1, []]);
   });
+});
+
+test("a table that reads through an access point's alias keeps the same keys from being purged", async () => {
+  const lake = await openLake({ PURGE_LOCATIONS: "s3://b/t" });
+  const table = lake.table({ properties: { ...RETAINED, "external.table.purge": "true" } }).put(days(2));
+  await lake.discover();
+  lake.table({ name: "shared", keys: [], location: "s3://shared-x1-s3alias/t/dt=0", properties: {} });
+  for (let run = 0; run < 2; run++) {
+    lake.sandbox.advance(2 * DAY);
+    await lake.expire({ table: "db.t", force: true });
+  }
+  expect(table.keys()).toEqual(["dt=0/f"]);
+});
+
+test("Glue's refusal of a signature from a wrong clock is retried, since the SDK then corrects its clock", async () => {
+  const lake = await openLake();
+  lake.table().put(days(1));
+  let refusals = 0;
+  lake.sandbox.intercept(({ operation }, next) => {
+    if (operation !== "GetTables" || refusals++ > 0) return next();
+    throw new ServiceError("InvalidSignatureException", 400, "Signature expired: 20261201T1150 is now earlier than…");
+  });
+  expect(await lake.discover()).toMatchObject({ added: 1, requests: { GetTables: 2 } });
 });

@@ -27,7 +27,8 @@ async function openStage() {
     const invoke = (event) => lake[job](event, { sendAs });
     lake.functions[`tablekeeper-prod-${name}`] = { Environment: { Variables: lake.host().env }, invoke };
   }
-  const settings = await serveLambdaApi(lake.functions);
+  lake.account = { UnreservedConcurrentExecutions: 1000 };
+  const settings = await serveLambdaApi(lake.functions, lake.account);
   lake.doctor = (words, more) => lake.tk(`doctor ${words} --dry-run`, { settings: { ...settings, ...more } });
   lake.consult = async (table = "") => {
     const { code, out } = await lake.doctor(`${table}--stage prod --json`);
@@ -57,6 +58,23 @@ test.each(["", "db.t "])("doctor %s--stage runs every function, and nothing is w
   ]);
   expect([...looked]).toContain("register-objects BatchGetPartition");
   expect(lake.writes()).toEqual([]);
+});
+
+test("an account that cannot run all of the stack's invocations at once gets a warning", async () => {
+  const lake = await openStage();
+  lake.account.UnreservedConcurrentExecutions = 10;
+  const { all } = await lake.consult();
+  expect(all.filter(({ verdict }) => verdict === "warn")).toMatchObject([
+    { code: "concurrencyTooLow", detail: expect.stringContaining("10 invocations") },
+  ]);
+});
+
+test("a function whose connection is reset is not invoked again", async () => {
+  const lake = await openStage();
+  let invocations = 0;
+  lake.functions["tablekeeper-prod-clean-scratch"].onInvoke = () => ++invocations && "reset";
+  expect((await lake.consult()).faults).toMatchObject([{ name: "clean-scratch" }]);
+  expect(invocations).toBe(1);
 });
 
 test("a finding about a setting is followed by how to change the setting in a deployment", async () => {

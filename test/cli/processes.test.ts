@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -27,6 +28,61 @@ function start(lake, args, env = {}) {
   };
   return { child, printed, ended: once(child, "close").then(([code]) => ({ code, ...output })) };
 }
+
+describe("behind a proxy", () => {
+  /** Nothing listens at these addresses. The proxy refuses each tunnel, and keeps the address that was asked for. */
+  const PORTS = { S3: 1, GLUE: 2, LAMBDA: 3, STS: 4 };
+  async function tunnelsOf(args, env = {}) {
+    const asked = new Set();
+    const proxy = createServer().on("connect", ({ url }, socket) => {
+      asked.add(url);
+      socket.end("HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n");
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => proxy.close());
+    const endpoints = Object.entries(PORTS).map(([name, port]) => [
+      `AWS_ENDPOINT_URL_${name}`,
+      `https://127.0.0.1:${port}`,
+    ]);
+    const HTTPS_PROXY = `http://127.0.0.1:${proxy.address().port}`;
+    const shell = { ...Object.fromEntries(endpoints), HTTPS_PROXY, AWS_MAX_ATTEMPTS: "1", ...env };
+    await start(await openLake(), args, shell).ended;
+    return [...asked];
+  }
+
+  test.each([
+    ["S3", ["pause", "--reason", "x"], {}],
+    ["GLUE", ["audit"], { TABLEKEEPER_STATE_LOCATION: "" }],
+    ["LAMBDA", ["pause", "--reason", "x", "--stage", "prod"], { TABLEKEEPER_STATE_LOCATION: "" }],
+  ])("%s is reached through HTTPS_PROXY", async (service, args, env) => {
+    expect(await tunnelsOf(args, env)).toContain(`127.0.0.1:${PORTS[service]}`);
+  });
+
+  test("so is STS, for a profile that assumes a role", async () => {
+    const AWS_CONFIG_FILE = profiles("role_arn=arn:aws:iam::123456789012:role/r");
+    expect(await tunnelsOf(["audit", "--profile", "role"], { AWS_CONFIG_FILE })).toEqual([`127.0.0.1:${PORTS.STS}`]);
+  });
+
+  test("a host in NO_PROXY is reached directly", async () => {
+    expect(await tunnelsOf(["audit"], { NO_PROXY: "localhost,127.0.0.1" })).toEqual([]);
+  });
+});
+
+/** Writes a config file whose profile `role` has these lines, and gets its own credentials from another profile. */
+function profiles(...lines) {
+  const file = join(mkdtempSync(join(folder, "profiles-")), "config");
+  const keys = ["[profile keys]", "aws_access_key_id=dummy", "aws_secret_access_key=dummy"];
+  writeFileSync(file, [...keys, "[profile role]", "source_profile=keys", ...lines].join("\n"));
+  return file;
+}
+
+test("a profile that needs an MFA code is told how to give the code", async () => {
+  const AWS_CONFIG_FILE = profiles("role_arn=arn:aws:iam::123456789012:role/r", "mfa_serial=arn:aws:iam::1:mfa/ana");
+  const { code, err } = await start(await openLake(), ["status", "--profile", "role"], { AWS_CONFIG_FILE }).ended;
+  expect(code).toBe(1);
+  expect(err).toContain("aws configure export-credentials");
+  expect(err).not.toContain("sso login");
+});
 
 describe("a job", () => {
   const leaseOf = (lake) => JSON.parse(lake.sandbox.s3.text("state", "tk/leases/db.t.json"));

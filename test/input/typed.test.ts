@@ -215,6 +215,7 @@ describe("settings", () => {
     ["STATE_LOCATION", "state/tk", "is not an S3 location"],
     ["STATE_LOCATION", "arn:aws:s3:::state", "is not an S3 location"],
     ["STATE_LOCATION", "s3://state--x-s3/tk", "directory bucket"],
+    ["PURGE_LOCATIONS", "s3://sales-hrzrlukc5m36ft7okagglf3gmwluquse1b-s3alias/t", "Use the name of the bucket"],
     ["STATE_LOCATION", 's3://state/tk/"', "a stray quote"],
     ["STATE_LOCATION", "s3://state/tk'", "a stray quote"],
     ["STATE_LOCATION", "s3://state/tk\\prod", "a backslash"],

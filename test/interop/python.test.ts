@@ -127,6 +127,7 @@ result = [calls.get(), failure(session.check)]`,
       [{ root: null }, /Pass your client and a root/],
       [{ root: "/tmp/hive" }, /Write it as s3:\/\/bucket\/prefix\//],
       [{ root: "s3://b--x-s3/tmp" }, /Use a general purpose bucket/],
+      [{ root: "s3://b-x1-s3alias/tmp" }, /Use the name of the bucket/],
       ...["/tmp", "a//tmp/", "./tmp", "tmp/.."].map((path) => [{ root: `s3://b/${path}` }, /doubled slash, or \. or/]),
       ...["*", "a,s3://b/c", "${USER}", "a\u200b", "a'"].map((path) => [
         { root: `s3://b/${path}` },

@@ -30,7 +30,8 @@ describe("what a security review asks for", () => {
       const [allowed, denied] = own.filter(({ Action }) => Action.includes("ec2:CreateNetworkInterface"));
       expect(allowed.Effect).toBe("Allow");
       expect(denied).toEqual({
-        ...allowed,
+        Action: allowed.Action.filter((action) => action.startsWith("ec2:")),
+        Resource: allowed.Resource,
         Effect: "Deny",
         Condition: { Null: { "lambda:SourceFunctionArn": "false" } },
       });

@@ -154,7 +154,9 @@ describe("roles", () => {
     const inLake = Object.values(stackOf().statements)
       .flat()
       .filter(({ Resource }) => Resource.some((arn) => arn === "*" || /^arn:aws:s3:::(?!tablekeeper-)/.test(arn)));
-    expect(new Set(inLake.flatMap(({ Action }) => Action))).toEqual(new Set(["s3:ListBucket"]));
+    expect(new Set(inLake.flatMap(({ Action }) => Action))).toEqual(
+      new Set(["s3:ListBucket", "glue:GetSchemaVersion"]),
+    );
   });
 
   it.each([
@@ -371,9 +373,10 @@ describe("alarms", () => {
     const { all } = stackOf({ ALARM_TOPIC: topic });
     expect(all("SNS::Topic")).toEqual([]);
     expect(all("CloudWatch::Alarm")).toHaveLength(22);
-    for (const { AlarmActions, AlarmDescription } of all("CloudWatch::Alarm")) {
+    for (const { AlarmActions, AlarmDescription, AlarmName } of all("CloudWatch::Alarm")) {
       expect(AlarmActions).toEqual([topic]);
-      const [, entry] = /run: (?:tablekeeper status|aws logs tail) .*runbook\.md#([\w-]+)/.exec(AlarmDescription);
+      expect(AlarmDescription).toMatch(/run: (?:tablekeeper status|aws logs tail) /);
+      const entry = AlarmName.split("-").slice(4).join("-");
       expect(page("runbook")).toContain(`\n### ${entry}\n`);
     }
   });
@@ -383,7 +386,7 @@ describe("alarms", () => {
       new Set(
         stackOf(parameters)
           .all("CloudWatch::Alarm")
-          .flatMap(({ AlarmDescription }) => /run: (.*tablekeeper status.*) \(/.exec(AlarmDescription)?.[1] ?? []),
+          .flatMap(({ AlarmDescription }) => /run: (.*tablekeeper status.*)/.exec(AlarmDescription)?.[1] ?? []),
       );
     const status = "tablekeeper status --failing --region us-east-1 --state";
     const ofStage = "tablekeeper status --failing --stage prod --region us-east-1";

@@ -6,18 +6,20 @@ import { onTestFinished } from "vitest";
 /**
  * Serves Lambda's GetFunctionConfiguration and Invoke until the test ends. `functions` is by deployed name, each with
  * `Environment`, and perhaps `invoke(event)` and, for Invoke, `refuse` (an error's name) or `errorPage` (a body).
- * Returns the shell's variable.
+ * `account` is its limits. Returns the shell's variable.
  */
-export async function serveLambdaApi(functions) {
+export async function serveLambdaApi(functions, account = { UnreservedConcurrentExecutions: 1000 }) {
   const server = createServer(async (request, response) => {
     const send = (status, body, headers = {}) => response.writeHead(status, headers).end(JSON.stringify(body));
     const refuse = (status, name) => send(status, { message: name }, { "x-amzn-errortype": name });
+    if (request.url.includes("account-settings")) return send(200, { AccountLimit: account });
     const [, name, call] = /^\/2015-03-31\/functions\/([^/]+)\/(\w+)/.exec(request.url) ?? [];
     const found = functions[name];
     if (!found) return refuse(404, "ResourceNotFoundException");
     if (call === "configuration") {
       return send(200, { Role: `arn:aws:iam::123456789012:role/${name}`, Environment: found.Environment });
     }
+    if (found.onInvoke?.() === "reset") return request.socket.destroy();
     if (found.errorPage) return response.writeHead(400).end(found.errorPage);
     if (found.refuse) return refuse(403, found.refuse);
     await found.invoke(JSON.parse(await text(request))).then(

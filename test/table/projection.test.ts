@@ -81,6 +81,8 @@ describe("a projected layout", () => {
     [{ ...integers("n"), "n.digits": "two" }, "projection.n.digits is ignored"],
     [{ "n.type": "date", "n.format": "YYYY-MM" }, "Write yyyy"],
     [{ "n.type": "enum", "n.values": "eu, us" }, '" us", whose blank is part of the value'],
+    [{ "n.type": "enum", "n.values": " eu,us" }, '" eu", whose blank is part of the value'],
+    [{ "n.type": "enum", "n.values": "eu,us " }, '"us ", whose blank is part of the value'],
   ])("warns of %j", (parts, words) => {
     expect(laidOut(["n"], "${n}", parts).properties.warnings.map((each) => textOf(each))).toEqual([
       expect.stringContaining(words),

@@ -12,7 +12,7 @@ export const PERIOD_IS_IDLE = `Its ${PERIOD} does nothing.`;
 export const why = reasons({
   looksAreDear: ({ lists, everyMs, dollars }: { lists: number; everyMs: number; dollars: number }) => ({
     cause: `Each look at the table takes ${lists} listings. With a look every ${describeDuration(everyMs)}, that costs about ${describeDollars(dollars)} a month.`,
-    remedy: `Turn on events for its bucket, which add partitions within seconds, and set ${FREQUENCY} on the table to a longer time, such as ${describeDuration(Math.ceil((everyMs * dollars) / HOUR) * HOUR)}.`,
+    remedy: `Turn on events for its bucket, which add partitions within about 20 seconds, and set ${FREQUENCY} on the table to a longer time, such as ${describeDuration(Math.ceil((everyMs * dollars) / HOUR) * HOUR)}.`,
   }),
   settingsValid: (deletable: string[]) => ({
     cause: `They are valid, and allow deletion ${deletable.length > 0 ? `under ${deletable.join(", ")}` : "nowhere"}.`,

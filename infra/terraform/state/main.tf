@@ -45,6 +45,8 @@ resource "aws_s3_bucket_server_side_encryption_configuration" "state" {
   bucket = aws_s3_bucket.state.bucket
   rule {
     bucket_key_enabled = var.kms_key != null
+    # S3 sets this on a new bucket. If it were left out, providers up to 6.39 would show a change in every plan.
+    blocked_encryption_types = ["SSE-C"]
     apply_server_side_encryption_by_default {
       sse_algorithm     = var.kms_key == null ? "AES256" : "aws:kms"
       kms_master_key_id = var.kms_key

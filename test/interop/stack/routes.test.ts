@@ -98,6 +98,16 @@ describe("the Terraform module", () => {
     expect([types.size, types.has("aws_cloudwatch_dashboard")]).toEqual([9, false]);
   });
 
+  it("leaves out in GovCloud what Lambda does not offer there", async () => {
+    await writeFile(join(module, "terraform.tfvars.json"), JSON.stringify({ lake_buckets: ["acme-lake"] }));
+    await moto.succeed(["env", "AWS_REGION=us-gov-west-1", tofu, "plan", "-out=plan"], module);
+    const { functions, readers } = describePlan(
+      JSON.parse(await moto.succeed([tofu, "show", "-json", "plan"], module)),
+    );
+    expect(Object.values(functions).flatMap(({ limits }) => limits)).not.toContain("Allow");
+    expect(Object.values(readers).map(({ tags }) => tags)).toEqual([undefined, undefined, undefined, undefined]);
+  });
+
   it("has an example that plans", async () => {
     const example = join(module, "example");
     await moto.succeed([tofu, "init"], example);

@@ -53,7 +53,7 @@ export function describeTemplate(template, queueOrigin) {
     ]),
     schedules: byKey(rules("ScheduleExpression"), (one) => [
       nameIn(one.Targets[0].Arn),
-      [one.ScheduleExpression, one.State, tagsOf(one)],
+      [one.ScheduleExpression, one.State, one.Targets[0].Input, tagsOf(one)],
     ]),
     invokers: byKey(all("Lambda::Permission"), (one) => [nameIn(one.FunctionName), [one.Principal, one.Action]]),
     retries: byKey(all("Lambda::EventInvokeConfig"), (one) => [
@@ -180,7 +180,7 @@ export function describePlan({ planned_values }) {
     ]),
     schedules: byKey(rules("schedule_expression"), (one) => [
       nameIn(targetOf(one).arn),
-      [one.schedule_expression, one.state ?? "ENABLED", one.tags],
+      [one.schedule_expression, one.state ?? "ENABLED", targetOf(one).input, one.tags],
     ]),
     invokers: byKey(all("lambda_permission"), (one) => [
       targetOf({ name: nameIn(one.source_arn) }).arn.endsWith(one.function_name) && one.function_name,

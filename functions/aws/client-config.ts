@@ -1,0 +1,28 @@
+import { fromNodeProviderChain } from "@aws-sdk/credential-providers";
+import type { Agents } from "./agents.js";
+import type { Environment } from "./transport.js";
+
+/** Given no logger, the SDK writes its notices to the console, among lines that programs read as JSON. */
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+
+export interface ClientConfig {
+  region?: string;
+  endpoint?: string;
+  maxAttempts: number;
+  requestHandler: Agents;
+  credentials: ReturnType<typeof fromNodeProviderChain>;
+  logger: typeof SILENT;
+}
+
+/** What every client is made with. `service` is spelled as in `AWS_ENDPOINT_URL_GLUE`. Retries are the caller's to make. */
+export function clientConfig(env: Environment, service: string, requestHandler: Agents): ClientConfig {
+  return {
+    region: env.AWS_REGION || undefined,
+    endpoint: env[`AWS_ENDPOINT_URL_${service}`] || env.AWS_ENDPOINT_URL || undefined,
+    maxAttempts: 1,
+    requestHandler,
+    // Signing in calls SSO or STS with clients of their own, which must use the proxy too.
+    credentials: fromNodeProviderChain({ clientConfig: { requestHandler }, logger: SILENT }),
+    logger: SILENT,
+  };
+}
