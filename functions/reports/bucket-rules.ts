@@ -12,16 +12,20 @@ import type { Graded } from "../core/finding.js";
 import type { Prefix } from "../core/prefix.js";
 import { isArchiveClass } from "../core/prices.js";
 import { reasons } from "../core/reason.js";
+import type { Registered } from "../partitions/registered.js";
 import { FOREVER } from "../policy/rule.js";
 import { isHiddenName } from "../table/layout.js";
 import { describePeriod, partsOf } from "../table/period.js";
-import { placesOf } from "../table/table.js";
+import { placesOf, type Table } from "../table/table.js";
+import { endOfSpan, startOfSpan } from "../table/value-time.js";
 
 /** For how long data is to be kept, and that in words. A hold forbids only deletion, and lets data be archived. */
 export interface Keeping {
   ms: number;
   by: string;
   allowsArchiving?: boolean;
+  /** Whether a folder inside one of the places matters. By default, every folder that is not hidden does. */
+  mayHavePartitions?(folder: Prefix): boolean;
 }
 
 export const HELD: Keeping = { ms: Number.POSITIVE_INFINITY, by: "a hold is to keep that data", allowsArchiving: true };
@@ -63,31 +67,50 @@ export class BucketRules {
     return this.once(this.versioning, place, () => keepsVersions(this.aws, place), false);
   }
 
-  /** With the table's period, or its policy's `retain: forever`. */
-  async conflictsOf({ table, policyRule }: TableRules): Promise<Graded<Certainty>[]> {
+  /** With the table's period, or its policy's `retain: forever`. A caller that has read the partitions learns more. */
+  async conflictsOf({ table, policyRule }: TableRules, registered?: Registered): Promise<Graded<Certainty>[]> {
     const { retention } = table.properties;
     const longest = retention && partsOf(retention).toSorted((a, b) => b.periodMs - a.periodMs)[0];
     const keeping =
       policyRule?.retain === FOREVER
         ? { ms: Number.POSITIVE_INFINITY, by: "the policy keeps the table for ever", allowsArchiving: true }
-        : longest && { ms: longest.periodMs, by: `the table's period is ${describePeriod(longest)}` };
-    return keeping ? this.conflictsAt(placesOf(table), keeping) : [];
+        : longest && {
+            ms: longest.periodMs + headStartOf(table, registered),
+            by: `the table's period is ${describePeriod(longest)}`,
+          };
+    if (!keeping) return [];
+    const places = [...placesOf(table)];
+    for (let index = 0; registered && index < registered.size; index++) {
+      const { directory } = registered.isAtHome(index) ? {} : registered.at(index);
+      if (directory) places.push(directory);
+    }
+    const mayHavePartitions = (folder: Prefix): boolean => {
+      const { layout } = table;
+      if (!layout?.keys.length || !layout.root.strictlyContains(folder) || places.some((it) => folder.contains(it)))
+        return true;
+      const path = layout.root.relative(folder);
+      return layout.isAbovePartitions(path) || layout.classify(`${path}file`).kind === "partition";
+    };
+    return this.conflictsAt(places, { ...keeping, mayHavePartitions });
   }
 
   async conflictsAt(places: Prefix[], keeping: Keeping): Promise<Graded<Certainty>[]> {
-    const found: Graded<Certainty>[] = [];
+    const found = new Map<LifecycleRule | string, Graded<Certainty>>();
     for (const place of places) {
+      if (found.has(place.bucket)) continue;
       try {
-        for (const conflict of (await this.lifecycleOf(place)).flatMap((rule) =>
-          conflictOf(rule, place, keeping, this.aws.now()),
-        ))
-          found.push({ grade: conflict.isByTag ? "possible" : "certain", reason: why.lifecycleConflict(conflict) });
+        const rules = (await this.lifecycleOf(place)).filter((rule) => !found.has(rule));
+        for (const conflict of rules.flatMap((rule) => conflictOf(rule, place, keeping, this.aws.now())))
+          found.set(conflict.rule, {
+            grade: conflict.isByTag ? "possible" : "certain",
+            reason: why.lifecycleConflict(conflict),
+          });
       } catch (error) {
         if (!(error instanceof AwsError)) throw error;
-        found.push({ grade: "unknown", reason: why.lifecycleUnknown({ bucket: place.bucket, error }) });
+        found.set(place.bucket, { grade: "unknown", reason: why.lifecycleUnknown({ bucket: place.bucket, error }) });
       }
     }
-    return found;
+    return [...found.values()];
   }
 
   /** A template may name a bucket that is yet to be made, which has the answer `ifMissing`. */
@@ -103,6 +126,14 @@ export class BucketRules {
     answers.set(bucket, answer);
     return answer;
   }
+}
+
+/** A period counts from the end of a partition's span, and a lifecycle rule from the midnight after an object's write. */
+function headStartOf({ properties: { timestamp } }: Table, registered: Registered | undefined): number {
+  if (!timestamp || !registered?.size) return 0;
+  const { values } = registered.at(0);
+  const spanMs = (endOfSpan(timestamp, values) ?? 0) - (startOfSpan(timestamp, values) ?? Number.POSITIVE_INFINITY);
+  return spanMs > 2 * DAY ? spanMs - DAY : 0;
 }
 
 /** The two ways in which S3 lets a rule state its filter, as one. */
@@ -126,7 +157,8 @@ function conflictOf(rule: LifecycleRule, table: Prefix, keeping: Keeping, now: n
   const { prefix, isByTag } = filterOf(rule);
   const inside = prefix.startsWith(table.key) ? prefix.slice(table.key.length) : undefined;
   const reachesData = inside === undefined ? table.key.startsWith(prefix) : !inside.split("/").some(isHiddenName);
-  if (rule.Status !== "Enabled" || !reachesData) return [];
+  const place = table.child(inside?.slice(0, inside.lastIndexOf("/") + 1) ?? "");
+  if (rule.Status !== "Enabled" || !reachesData || keeping.mayHavePartitions?.(place) === false) return [];
   // From its date on, a rule takes each new object at once.
   const isEarly = (when: Conflict["when"]): boolean =>
     when.Date ? Number(when.Date) < now + keeping.ms : when.Days !== undefined && when.Days * DAY < keeping.ms;
@@ -138,5 +170,5 @@ function conflictOf(rule: LifecycleRule, table: Prefix, keeping: Keeping, now: n
     ...archivings.map((when) => ({ action: "archives", when })),
   ];
   const first = actions.find(({ when }) => isEarly(when));
-  return first ? [{ rule, place: table, ...first, isByTag, keeping }] : [];
+  return first ? [{ rule, place, ...first, isByTag, keeping }] : [];
 }

@@ -1,6 +1,7 @@
 /** Which partitions Athena's projection leaves out. Athena returns no rows for those, and no error. */
 
 import { DAY, HOUR, MINUTE, SECOND } from "../core/duration.js";
+import { PLACE } from "./key-names.js";
 import type { PartitionDirectory } from "./layout.js";
 import { parameter } from "./parameters.js";
 import { partitionKey } from "./partition-key.js";
@@ -19,6 +20,8 @@ const UNITS: Record<string, number> = {
   minute: MINUTE,
   second: SECOND,
 };
+
+const STEP_MS: Record<number, number> = { [PLACE.day]: DAY, [PLACE.hour]: HOUR, [PLACE.minute]: MINUTE };
 
 /** Makes the test that names the first key whose value the projection does not produce. `spelled` is as in the folder. */
 export function outsideProjection(table: Table, now: number): (folder: PartitionDirectory) => string | undefined {
@@ -43,16 +46,26 @@ function testFor(table: Table, name: string, projection: Projection, now: number
   if (type !== "date" || !projection.format || projection.badFormat) return () => true;
 
   const keys = [partitionKey(name, "string")];
-  const timestamp: Timestamp = { pieces: [0], keys, projections: [projection], zone: readTimeZone("UTC") };
+  const timestamp: Timestamp = {
+    pieces: [0],
+    keys,
+    projections: [{ ...projection, interval: undefined }],
+    zone: readTimeZone("UTC"),
+  };
   const ends = (
     parameter({ ...table.definition.Parameters, ...table.overrides }, `projection.${name}.range`) ?? ""
   ).split(",");
   const [from, to] = ends.map((text) => relativeTime(text, now) ?? startOfSpan(timestamp, [text.trim()]));
   // A range that reaches as far back as the period is how a table hides its expired days from Athena.
-  const hidesExpired = (projection.reachMs ?? 0) + DAY >= (table.properties.periodMs ?? Number.POSITIVE_INFINITY);
+  const hidesExpired =
+    (projection.reachMs ?? Number.NEGATIVE_INFINITY) + DAY >= (table.properties.periodMs ?? Number.POSITIVE_INFINITY);
+  // Athena steps from the start of the range, so only a start that is fixed shows which dates it skips.
+  const isFixed = relativeTime(ends[0] ?? "", now) === undefined;
+  const stepMs = isFixed && interval?.unit !== undefined ? interval.count * (STEP_MS[interval.unit] ?? 0) : 0;
   return (text) => {
     const [start, end] = [startOfSpan(timestamp, [text]), endOfSpan(timestamp, [text])];
     if (start === undefined || end === undefined) return true;
+    if (stepMs > end - start && from !== undefined && (start - from) % stepMs !== 0) return false;
     return (hidesExpired || from === undefined || end > from) && (to === undefined || start <= to);
   };
 }

@@ -44,3 +44,18 @@ export function putOnTime(lake, ...keys) {
 }
 
 export const codesOf = ({ findings }) => findings.map(({ code }) => code);
+
+/** `db.t`, with one registered partition for each value. `listed` is how the listing shows each one's file. */
+export async function lakeWith(values, properties = {}, listed = {}) {
+  const lake = await openAudit();
+  lake.skipHttp();
+  const t = lake.table({ properties });
+  for (const value of values) {
+    lake.sandbox.s3.put("b", `t/dt=${value}/f`, "x", listed);
+    t.add(value, `dt=${value}`);
+  }
+  return Object.assign(lake, { t });
+}
+
+/** The table that an audit puts first. */
+export const auditedTable = async (lake) => (await lake.json("audit")).tables[0];

@@ -2,23 +2,11 @@ import { expect, test } from "vitest";
 import { ServiceError } from "../../infra/sandbox/errors.js";
 import { dayAgo, fileOf } from "../policy/lake.js";
 import { DAY, HOUR, NOW, pad, times } from "../support/lake.js";
-import { codesOf, NOT_OPTED_IN, openAudit, PERIOD, TEMPLATE, TIMESTAMP } from "./lake.js";
+import { auditedTable, codesOf, lakeWith, NOT_OPTED_IN, openAudit, PERIOD, TEMPLATE, TIMESTAMP } from "./lake.js";
 
 const GB = 2 ** 30;
 const DATED = { [TIMESTAMP]: "${dt}" };
 const finding = (table, wanted) => table.findings.find(({ code }) => code === wanted);
-
-/** `db.t`, with one registered partition for each value. `listed` is how the listing shows each one's file. */
-async function lakeWith(values, properties = {}, listed = {}) {
-  const lake = await openAudit();
-  lake.skipHttp();
-  const t = lake.table({ properties });
-  for (const value of values) {
-    lake.sandbox.s3.put("b", `t/dt=${value}/f`, "x", listed);
-    t.add(value, `dt=${value}`);
-  }
-  return Object.assign(lake, { t });
-}
 
 test("folders outside a projection's enum, range or digits are a high finding, and unqueryable", async () => {
   const lake = await openAudit();
@@ -278,4 +266,70 @@ test("an unregistered table is listed in several ranges at once, and each object
   });
   expect(await lake.audited()).toMatchObject({ objects: 12_000, unregistered: 600 });
   expect(most).toBeGreaterThan(3);
+});
+
+const expiring = (Prefix, Days) => [{ ID: "r", Status: "Enabled", Filter: { Prefix }, Expiration: { Days } }];
+
+test("a partition outside the root is checked for archived files and for lifecycle rules", async () => {
+  const lake = await lakeWith([dayAgo(2)], { ...DATED, [PERIOD]: "90d" });
+  lake.sandbox.s3.put("b", "landing/x/f", "x", { storageClass: "DEEP_ARCHIVE" });
+  lake.t.add(dayAgo(1), "s3://b/landing/x");
+  lake.sandbox.s3.bucket("b").lifecycle = expiring("landing/", 7);
+  const table = await auditedTable(lake);
+  expect(finding(table, "archived").text).toContain("s3://b/landing/x/f");
+  expect(finding(table, "lifecycleConflict").text).toContain("s3://b/landing/x/");
+  expect(table.unqueryableBytes).toBe(1);
+});
+
+test.each([
+  { value: "2026-11", prefix: "t/", days: 30, isConflict: true },
+  { value: "2026-11", prefix: "t/", days: 60, isConflict: false },
+  { value: "2026-11-30", prefix: "t/", days: 30, isConflict: false },
+  { value: "2026-11-30", prefix: "t/tmp/", days: 7, isConflict: false },
+  { value: "2026-11-30", prefix: "t/dt=2026", days: 7, isConflict: true },
+  { value: "2026-11-30", prefix: "t/dt=2026-11-30/", days: 7, isConflict: true },
+])("under a period of 30d, a rule of $days days on $prefix and the partition $value", async (given) => {
+  const lake = await lakeWith([given.value], { ...DATED, [PERIOD]: "30d" });
+  lake.sandbox.s3.bucket("b").lifecycle = expiring(given.prefix, given.days);
+  expect(codesOf(await auditedTable(lake)).includes("lifecycleConflict")).toBe(given.isConflict);
+});
+
+test.each([
+  [{ "projection.dt.interval": "7", "projection.dt.interval.unit": "DAYS" }, "2026-01-07"],
+  [{ [PERIOD]: "1d" }, "2025-01-07"],
+])("with %j, a projection that starts on a fixed day leaves out %s", async (more, value) => {
+  const projection = {
+    "projection.dt.type": "date",
+    "projection.dt.format": "yyyy-MM-dd",
+    "projection.dt.range": "2026-01-05,NOW",
+  };
+  const lake = await lakeWith(["2026-01-12", value], { "projection.enabled": "true", ...projection, ...more });
+  expect(finding(await auditedTable(lake), "outsideProjection").text).toContain(value);
+});
+
+test.each([
+  ["is at the same location", (lake) => lake.table({ name: "u", location: "s3://b/t" }).add("1", "dt=1")],
+  ["has a partition there", (lake) => lake.table({ name: "latest" }).add("1", "s3://b/t/dt=1")],
+  ["lies at the partition", (lake) => lake.table({ name: "u", keys: [], location: "s3://b/t/dt=1" })],
+])("data counts once in the sums if another table %s", async (_, share) => {
+  const lake = await lakeWith(["1"], {}, { listedSize: 100 * GB });
+  share(lake);
+  const { totals, costs, tables } = await lake.json("audit");
+  expect(tables.map(({ bytes }) => bytes)).toEqual([100 * GB, 100 * GB]);
+  expect(totals.bytes).toBe(100 * GB);
+  expect(costs.databases[0].monthlyCost).toBeCloseTo(2.3);
+});
+
+test("a partition in a bucket that cannot be listed makes the table's size and saving unknown", async () => {
+  const lake = await lakeWith([], { ...DATED, [PERIOD]: "30d" });
+  lake.sandbox.s3.createBucket("other");
+  lake.t.add("2026-01-01", "s3://other/x");
+  lake.deny("ListObjectsV2", ({ Bucket }) => Bucket === "other");
+  expect(await auditedTable(lake)).toMatchObject({ bytes: null, monthlyCost: null, monthlySaving: null, expiring: 1 });
+});
+
+test("the totals are unknown if no database can be read", async () => {
+  const lake = await lakeWith(["1"]);
+  lake.deny("GetTables");
+  expect((await lake.json("audit")).totals).toMatchObject({ bytes: null, monthlyCost: null });
 });

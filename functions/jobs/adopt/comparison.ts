@@ -4,7 +4,8 @@ import { listObjects, type StoredObject } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { reasonUnlessStopped } from "../../core/errors.js";
 import { PathIndex } from "../../core/path-index.js";
-import { Prefix } from "../../core/prefix.js";
+import { Prefix, uriOf } from "../../core/prefix.js";
+import { isArchiveClass } from "../../core/prices.js";
 import type { Reason } from "../../core/reason.js";
 import { DropRecords } from "../../drop-records/store.js";
 import { findFileAt, hasData, isPattern } from "../../listing/location-kind.js";
@@ -33,7 +34,11 @@ export interface Comparison {
   /** Partitions whose location holds nothing, and that have no other folder to move to. */
   empty: number[];
   /** What the partitions outside the root store, in all and by URI, and why one of them could not be listed. */
-  outside: { size: Volume; stocks: Map<string, Stock>; failure?: Reason };
+  outside: { size: Volume; archived: Volume; stocks: Map<string, Stock>; failure?: Reason };
+}
+
+export function nothingOutside(): Comparison["outside"] {
+  return { size: new Volume(), archived: new Volume(), stocks: new Map() };
 }
 
 /** Sums what some partitions store. A location counts once, however many of the partitions share it. */
@@ -92,7 +97,7 @@ export async function readTable(
     else fresh.set(directory.identity, directory);
   }
 
-  const outside: Comparison["outside"] = { size: new Volume(), stocks: new Map() };
+  const outside = nothingOutside();
   const empty = new Set([...pass.missing(), ...(await emptyCustom(run, layout.root, pass, contents, outside))]);
   for (const { identity } of plan.duplicateDirectories) {
     const same = registered.indexesOf(identity);
@@ -142,6 +147,8 @@ async function emptyCustom(
     const stock = noStock();
     const take = (object: StoredObject): void => {
       outside.size.add(object);
+      if (isArchiveClass(object.storageClass))
+        outside.archived.add({ ...object, key: uriOf({ ...directory, ...object }) });
       addToStock(stock, object, aws.now());
       outside.stocks.set(directory.uri, stock);
     };

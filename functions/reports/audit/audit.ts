@@ -17,6 +17,7 @@ import { BucketRules } from "../bucket-rules.js";
 import { SEVERITIES } from "./findings.js";
 import { findOrphans, type Orphan, type OrphanSearch } from "./orphans.js";
 import { found } from "./reasons.js";
+import { countedElsewhere, type Share } from "./shared-data.js";
 import { ALL_COUNTS, auditFindings, blank, type CountName, type TableAudit, TableAuditor } from "./table-audit.js";
 
 export interface Audit {
@@ -28,7 +29,7 @@ export interface Audit {
   /** The period that `expiring` supposes for every table, if one was given. */
   period?: string;
   complete: boolean;
-  /** A sum is null if no table's count could be read. */
+  /** A sum is null if no table's count could be read. Data that tables share counts once in `bytes` and `monthlyCost`. */
   totals: Record<CountName, number | null> & Record<"tables" | "optedIn" | "inTrouble", number>;
   /** The sums that lack some table's count, and so are too low. */
   partialTotals: CountName[];
@@ -67,29 +68,29 @@ export async function audit(
     isStop(error) ? undefined : Promise.reject(error);
   let done = 0;
   const results = await inParallel(overview.tables, TABLES_AT_ONCE, async (listed) => {
-    const result = run.deadline.isNear()
-      ? undefined
-      : await new TableAuditor(context, listed).result().catch(unlessStopped);
+    const auditor = new TableAuditor(context, listed);
+    const result = run.deadline.isNear() ? undefined : await auditor.result().catch(unlessStopped);
     onProgress?.(++done, overview.tables.length);
-    return result;
-  });
-  const tables = results.filter((result) => result !== undefined);
-  const left = results.length - tables.length;
+    return result ? [{ result, database: listed.name.database, spread: auditor.spread }] : [];
+  }).then((all) => all.flat());
+  const tables = results.map(({ result }) => result);
+  const left = overview.tables.length - tables.length;
+  const shares = countedElsewhere(results.map(({ spread }) => spread));
+  const summands = results.map(({ result, database }, at) => ({ ...without(result, shares[at] as Share), database }));
+  const isAnyLeftOut = left > 0 || overview.unread.some(({ hasFailed }) => hasFailed);
+  const totalOf = (name: CountName): number | null => sumOf(isAnyLeftOut ? [...summands, blank("")] : summands, name);
   const totals = {
     tables: tables.length,
     optedIn: tables.filter(({ optedIn }) => optedIn).length,
     inTrouble: tables.filter(({ findings }) => findings.some(({ severity }) => severity !== "low")).length,
-    ...(Object.fromEntries(ALL_COUNTS.map((name) => [name, sumOf(tables, name)])) as Record<CountName, number | null>),
+    ...(Object.fromEntries(ALL_COUNTS.map((name) => [name, totalOf(name)])) as Record<CountName, number | null>),
   };
-  const isAnyLeftOut = left > 0 || overview.unread.some(({ hasFailed }) => hasFailed);
   const partialTotals = ALL_COUNTS.filter(
     (name) => totals[name] !== null && (isAnyLeftOut || tables.some((table) => table[name] === null)),
   );
   const costs = {
-    databases: costsBy(
-      results.flatMap((result, at) => (result ? { ...result, group: overview.tables[at]?.name.database } : [])),
-    ),
-    owners: costsBy(tables.map((table) => ({ ...table, group: table.owner }))),
+    databases: costsBy(summands.map((table) => ({ ...table, group: table.database }))),
+    owners: costsBy(summands.map((table) => ({ ...table, group: table.owner }))),
   };
   for (const { table, reason, hasFailed: failed } of overview.unread) {
     const findings = auditFindings(
@@ -120,6 +121,11 @@ export async function audit(
     orphanSearch: search,
     unchecked: [...(wasStopped ? [findingOf(found.auditInterrupted(left))] : []), ...unchecked.values()],
   };
+}
+
+function without(table: TableAudit, share: Share): TableAudit {
+  const less = (name: keyof Share): number | null => table[name] && table[name] - share[name];
+  return { ...table, bytes: less("bytes"), monthlyCost: less("monthlyCost") };
 }
 
 function sumOf(tables: TableAudit[], name: CountName): number | null {

@@ -2,8 +2,12 @@ import type { ExpiryRule } from "../../assess/expiry.js";
 import { DAY, MINUTE } from "../../core/duration.js";
 import type { Aged } from "../../drop-records/record.js";
 import type { Comparison } from "../../jobs/adopt/comparison.js";
+import { timestampOf } from "../../jobs/adopt/suggest-timestamp.js";
+import { PLACE, placeNamed } from "../../table/key-names.js";
 import type { PartitionDirectory } from "../../table/layout.js";
-import type { Root } from "../../table/root.js";
+import { overridden, parameter } from "../../table/parameters.js";
+import { TIMESTAMP } from "../../table/properties.js";
+import { layoutOf, type Table } from "../../table/table.js";
 import { endOfSpan, startOfSpan, type Timestamp } from "../../table/value-time.js";
 import { type Rhythm, rhythmOf } from "./rhythm.js";
 
@@ -30,13 +34,16 @@ export interface Stretch {
 /** Placeholders such as 1900-01-01 and 9999-12-31 are no part of a table's history. */
 const [FIRST_DAY, DAYS_AHEAD] = [1, 400];
 
+/** Partitions from before `keptFrom` are past the table's retention period, so the rhythm does not miss them. */
+/** Partitions from before `keptFrom` are past the table's retention period, so the rhythm does not miss them. */
 export function calendarOf(
-  root: Root,
+  table: Table,
   comparison: Comparison,
-  timestamp: Timestamp,
   rule: ExpiryRule | undefined,
-  now: number,
-): { calendar: Stretch[]; rhythm?: Rhythm } {
+  { now, keptFrom }: { now: number; keptFrom: number },
+): { calendar: Stretch[]; rhythm?: Rhythm } | undefined {
+  const [{ root }, timestamp] = [layoutOf(table), finestTimestamp(table, comparison)];
+  if (!timestamp) return undefined;
   const [ranks, spans] = [new Map<number, number>(), new Map<number, number>()];
   const mark = (partition: Aged, state: DayState, ifExpiring = state): void => {
     const end = endOfSpan(timestamp, partition.values, partition.location);
@@ -78,7 +85,19 @@ export function calendarOf(
     for (let between = after; between < first; between++) extend(between, 1, gapDays.has(between) ? "gap" : "notDue");
     extend(first, day - first + 1, DAY_STATES[ranks.get(day) ?? 0] ?? "gap");
   }
-  return { calendar: stretches, rhythm };
+  const missed = rhythm?.gaps.filter(({ to }) => Date.parse(to.slice(0, 10)) > keptFrom + DAY) ?? [];
+  return { calendar: stretches, rhythm: rhythm && { ...rhythm, gaps: missed } };
+}
+
+/** Retention often goes by the day alone, although the table has a key for the hour too. Missing hours need that key. */
+function finestTimestamp(table: Table, { registered, fresh }: Comparison): Timestamp | undefined {
+  const { timestamp } = table.properties;
+  const hour = table.keys.find((key, at) => placeNamed(key) === PLACE.hour && !timestamp?.pieces.includes(at));
+  if (!timestamp || !hour) return timestamp;
+  const template = parameter(overridden(table.definition.Parameters, table.overrides), TIMESTAMP);
+  const finer = timestampOf(table, { [TIMESTAMP]: `${template} \${${hour.name}}` });
+  const values = registered.size > 0 ? registered.at(0).values : fresh[0]?.values;
+  return finer && values && endOfSpan(finer, values) !== undefined ? finer : timestamp;
 }
 
 /** How many days a partition that ends on a day covers: a year, a month or a week if they all end with one. */

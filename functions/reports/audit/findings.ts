@@ -143,15 +143,21 @@ export function rhythmFindings({ table, isOptedIn }: TableRules, rhythm: Rhythm 
 
 const MANY_SMALL_FILES = { inAll: 1000, inEachFolder: 10 };
 
-/** What Athena does not read, or reads at a needless price. */
+/** What Athena does not read, or reads at a needless price. The example in `archivedOutside` is a whole URI. */
 export function fileFindings(
   table: Table,
   { unprojected, archived, small, homeCount }: TableContents,
+  archivedOutside = new Volume(),
 ): Graded<Severity>[] {
   const { root } = layoutOf(table);
   const files = ({ objects: count, bytes, example }: Volume): Some | undefined =>
     count > 0 ? { count, bytes, example: root.uriOf(example) } : undefined;
-  const [outside, frozen, crumbs] = [files(unprojected.size), files(archived), files(small)];
+  const [outside, crumbs] = [files(unprojected.size), files(small)];
+  const frozen = archived.objects + archivedOutside.objects > 0 && {
+    count: archived.objects + archivedOutside.objects,
+    bytes: archived.bytes + archivedOutside.bytes,
+    example: files(archived)?.example ?? archivedOutside.example,
+  };
   const areMany = small.objects >= Math.max(MANY_SMALL_FILES.inAll, MANY_SMALL_FILES.inEachFolder * homeCount);
   return [
     ...graded("high", outside && found.outsideProjection({ ...outside, keys: [...unprojected.keys].sort() })),
@@ -162,8 +168,10 @@ export function fileFindings(
 
 /** Spark reads a table from its serde's `path`, and Athena from its location. */
 export async function otherPathFindings({ aws }: Run, table: Table): Promise<Graded<Severity>[]> {
-  const path = Prefix.parse(parameter(table.descriptor.SerdeInfo?.Parameters ?? {}, "path"));
-  if (!path || !table.location || path.uri === table.location.uri) return [];
+  const text = parameter(table.descriptor.SerdeInfo?.Parameters ?? {}, "path");
+  const path = Prefix.parse(text);
+  if (!text || !table.location || path?.uri === table.location.uri) return [];
+  if (!path) return graded("medium", found.otherPath({ path: text, location: table.location.uri, size: undefined }));
   let size: Volume | undefined = new Volume();
   try {
     for await (const page of listObjects(aws, path)) for (const object of page) size.add(object);

@@ -122,14 +122,14 @@ export const found = reasons({
     rule,
     ...stock
   }: {
-    bytes: number;
-    monthlyCost: number;
+    bytes?: number;
+    monthlyCost?: number;
     count: number;
     purges: boolean;
     period?: string;
     rule?: string;
   }) => ({
-    cause: `${period ? `A period of ${period}` : "Its period"} would expire ${counted(count, "partition")} (${describeBytes(stock.bytes)}).${costing(stock)} The table ${purges ? "asks for their data to be deleted" : "keeps their data"}.`,
+    cause: `${period ? `A period of ${period}` : "Its period"} would expire ${counted(count, "partition")} (${stock.bytes === undefined ? "of unknown size" : describeBytes(stock.bytes)}).${costing(stock)} The table ${purges ? "asks for their data to be deleted" : "keeps their data"}.`,
     remedy: `If that is not meant, ${period ? "choose a longer one" : `raise ${periodSetting({ rule })}`}.`,
   }),
   expiredData: (some: Some) => ({

@@ -29,6 +29,7 @@ interface Scale {
   wallOf(slot: number): Date;
 }
 
+const WEEK = 7 * DAY;
 const FEWEST_FOR_A_FEED = 7;
 /** So few partitions, so many steps before all the others, are a test load or a slip, and not the start of the feed. */
 const STRAY = { most: 2, steps: 30 };
@@ -67,13 +68,21 @@ export function rhythmOf(spans: Map<number, number>, zone: TimeZone, now: number
   const usualSilenceMs = quantile(stepsOf(slots), 0.95) * scale.ms;
   const silenceMs = now - (spans.get(starts.at(-1) as number) ?? now);
   // Daily data is often days late by design.
-  const hasStopped = silenceMs > Math.max(3 * usualSilenceMs, step * scale.ms < DAY ? DAY : 7 * DAY);
+  const allowedMs = Math.max(3 * usualSilenceMs, step * scale.ms < DAY ? DAY : WEEK);
+  const hasStopped = silenceMs > allowedMs + (step * scale.ms < DAY ? weeklyPauseOf(slots, step, scale) : 0);
   return {
     unit: scale.unit,
     step,
     gaps,
     stoppedAfter: hasStopped && slots.length >= FEWEST_FOR_A_FEED ? label(last) : undefined,
   };
+}
+
+/** The pause that at least half of a feed's weeks have, such as a weekend. In milliseconds. */
+function weeklyPauseOf(slots: number[], step: number, { ms }: Scale): number {
+  const weeks = (((slots.at(-1) as number) - (slots[0] as number)) * ms) / WEEK;
+  const longestFirst = stepsOf(slots).sort((a, b) => b - a);
+  return ((longestFirst[Math.floor(weeks / 2)] ?? step) - step) * ms;
 }
 
 function scaleFor(starts: number[], spanMs: number, zone: TimeZone): Scale {
@@ -107,7 +116,7 @@ function scaleFor(starts: number[], spanMs: number, zone: TimeZone): Scale {
   };
 }
 
-/** A table that lacks as many partitions as it has is written now and then, and has no gaps. */
+/** A table that lacks as many partitions as it has, and in many places, is written now and then. Such a table has no gaps. */
 function gapsIn(
   slots: number[],
   step: number,
@@ -128,7 +137,8 @@ function gapsIn(
     const due = between.filter((slot) => isDueBy.every((isDue) => isDue(slot)));
     return due.length > 0 ? { first: due[0] as number, last: due.at(-1) as number, count: due.length } : [];
   });
-  return gaps.reduce((sum, { count }) => sum + count, 0) < slots.length ? gaps : [];
+  const isSporadic = gaps.reduce((sum, { count }) => sum + count, 0) >= slots.length && gaps.length > slots.length / 10;
+  return isSporadic ? [] : gaps;
 }
 
 /** A weekday or an hour of the day that the feed nearly always skips is part of its rhythm. */

@@ -7,12 +7,11 @@ import type { PathIndex } from "../../core/path-index.js";
 import type { Invocation, Reason } from "../../core/reason.js";
 import { HoldIndex } from "../../holds/matching.js";
 import { whyCoarse, whyDoubted } from "../../jobs/adopt/clock.js";
-import { readRegistered, StockTaker } from "../../jobs/adopt/comparison.js";
-import { TableContents } from "../../jobs/adopt/contents.js";
+import { nothingOutside, readRegistered, StockTaker } from "../../jobs/adopt/comparison.js";
+import { type Stock, TableContents } from "../../jobs/adopt/contents.js";
 import { examine } from "../../jobs/adopt/examination.js";
 import { forecast } from "../../jobs/adopt/forecast.js";
 import { needs, why } from "../../jobs/adopt/reasons.js";
-import { Volume } from "../../jobs/adopt/volume.js";
 import { Registered } from "../../partitions/registered.js";
 import type { Listed } from "../../runner/catalog.js";
 import { hasTable, unabridged } from "../../runner/catalog.js";
@@ -37,6 +36,7 @@ import {
 } from "./findings.js";
 import { found, SAVINGS, type Some } from "./reasons.js";
 import type { Gap } from "./rhythm.js";
+import { type Spread, spreadOf } from "./shared-data.js";
 import { readWaste } from "./waste.js";
 
 export const COUNTS = [
@@ -102,6 +102,7 @@ export function auditFindings({ voice }: Run, table: string, findings: Graded<Se
 
 /** Fills in one table's result step by step, so that a denial leaves standing what was read before it. */
 export class TableAuditor {
+  spread?: Spread;
   private readonly audit: TableAudit;
   private readonly findings: Graded<Severity>[] = [];
 
@@ -139,27 +140,27 @@ export class TableAuditor {
     audit.optedIn = !rules.discovery.off;
     Object.assign(audit, attributionOf(rules));
     findings.push(...graded("medium", ...policyProblems(rules)));
-    if (!table.foreign) await this.checkAround(rules);
+    if (!table.foreign) findings.push(...(await otherPathFindings(run, table)));
+    if (!table.foreign && (skipped || table.layoutError)) await this.checkLifecycle(rules);
     if (skipped) return this.measure(rules);
     if (table.layoutError) throw new InputError(table.layoutError);
     findings.push(...graded("medium", ...propertyFindings(table)));
     const registered = await readRegistered(run, table);
     audit.partitions = registered.size;
+    await this.checkLifecycle(rules, registered);
     await this.attempt(() => this.compare(rules, registered));
     const drift = await readDrift(run, table, registered);
     audit.drifted = drift.fixable.length + drift.lasting.length;
     findings.push(...driftFindings(table, drift));
   }
 
-  /** The serde's path, and the lifecycle rules over the table. */
-  private async checkAround(rules: TableRules): Promise<void> {
+  private async checkLifecycle(rules: TableRules, registered?: Registered): Promise<void> {
     const { run, buckets, onUnknown } = this.context;
     const { table } = rules;
-    this.findings.push(...(await otherPathFindings(run, table)));
     const bearing = new HoldIndex((await run.holds.inForce()).holds).bearingOn(table, placesOf(table));
     const isHeld = [...bearing].some(({ scope }) => scope.database ?? scope.location);
     const ofHold = isHeld ? await buckets.conflictsAt(placesOf(table), HELD) : [];
-    for (const { grade, reason } of [...(await buckets.conflictsOf(rules)), ...ofHold]) {
+    for (const { grade, reason } of [...(await buckets.conflictsOf(rules, registered)), ...ofHold]) {
       if (grade === "unknown") onUnknown(reason);
       else this.findings.push({ grade: grade === "certain" ? "high" : "low", reason });
     }
@@ -184,12 +185,17 @@ export class TableAuditor {
     if (skipped?.code !== "unpartitioned") audit.unqueryableBytes = audit.stagingBytes;
   }
 
-  private async takeSizes(table: Table, contents: TableContents, outside = new Volume()): Promise<void> {
+  private async takeSizes(
+    table: Table,
+    contents: TableContents,
+    { size: outside, stocks, archived } = nothingOutside(),
+  ): Promise<void> {
+    this.spread = spreadOf(layoutOf(table), contents, stocks, this.context.tableLocations);
     const staging = abandonedStaging(this.run, table, contents);
     this.findings.push(...staging.findings);
     this.audit.objects = contents.size.objects + outside.objects;
     this.audit.bytes = contents.size.bytes + outside.bytes;
-    this.audit.unqueryableBytes = contents.unqueryable.bytes;
+    this.audit.unqueryableBytes = contents.unqueryable.bytes + archived.bytes;
     this.audit.stagingBytes = staging.bytes;
     this.audit.monthlyCost = contents.size.monthlyCost + outside.monthlyCost;
     const { root } = layoutOf(table);
@@ -205,15 +211,17 @@ export class TableAuditor {
     const { table } = rules;
     const examination = await examine(run, table, registered, tableLocations);
     const { comparison, prospect, suggested, template, timestamp } = examination;
-    findings.push(...(await partitionFindings(rules, examination)), ...fileFindings(table, comparison.contents));
-    await this.takeSizes(table, comparison.contents, comparison.outside.size);
+    findings.push(
+      ...(await partitionFindings(rules, examination)),
+      ...fileFindings(table, comparison.contents, comparison.outside.archived),
+    );
+    await this.takeSizes(table, comparison.contents, comparison.outside);
     // Where the layout is in doubt, each folder with data stands for a partition. Where none fits at all, nobody can count them.
     const { misfits, folders } = comparison.contents;
     const unfitting = template && !template.properties ? [...misfits].filter((path) => !folders.has(path)) : [];
     const isCountable = unfitting.length === 0 || template?.rivals || template?.nestedAt;
     audit.unregistered = isCountable ? prospect.fresh.length + unfitting.length : null;
     Object.assign(audit, { empty: comparison.empty.length, suggested });
-    if (comparison.outside.failure) audit.complete = false;
 
     // A period that the user supposes comes with the suggestions, as it would from adopt.
     const advised = supposing(rules, { ...suggested, ...(period && { [PERIOD]: period }) });
@@ -223,10 +231,13 @@ export class TableAuditor {
     const { expire, refusals, held, rule } = await forecast(run, supposing(ruled, OPT_IN), seen, (it) =>
       expiring.add(it),
     );
-    const { bytes, monthlySaving } = expiring.total;
-    Object.assign(audit, { expiring: expire, expiringBytes: bytes, monthlySaving });
+    const isMeasured = !comparison.outside.failure;
+    const { bytes, monthlySaving }: Partial<Stock> = isMeasured ? expiring.total : {};
+    Object.assign(audit, { expiring: expire, expiringBytes: bytes ?? null, monthlySaving: monthlySaving ?? null });
+    if (!isMeasured) Object.assign(audit, { complete: false, objects: null, bytes: null, monthlyCost: null });
     const dates = advised.table.properties.timestamp;
-    const history = dates && calendarOf(layoutOf(advised.table).root, prospect, dates, rule, run.aws.now());
+    const keptFrom = run.aws.now() - (rules.retention.on?.periodMs ?? Number.POSITIVE_INFINITY);
+    const history = calendarOf(advised.table, prospect, rule, { now: run.aws.now(), keptFrom });
     audit.calendar = history?.calendar;
     if (history?.rhythm?.gaps.length) audit.gaps = history.rhythm.gaps;
     const { retention } = ruled.table.properties;

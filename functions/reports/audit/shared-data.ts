@@ -1,0 +1,60 @@
+/** Data that several tables read counts in each table's own figures, but only once in a sum. Pure. */
+
+import type { PathIndex } from "../../core/path-index.js";
+import type { Stock, TableContents } from "../../jobs/adopt/contents.js";
+import type { Layout } from "../../table/layout.js";
+
+export type Share = Pick<Stock, "bytes" | "monthlyCost">;
+
+/** How a table's data is spread over the locations of tables. `home` is its own, if it has counted all that is there. */
+export interface Spread {
+  home?: string;
+  parts: Map<string, Share>;
+}
+
+/** `outside` is what the partitions outside the table's root store, by location. */
+export function spreadOf(
+  { root, isTemplate }: Layout,
+  contents: TableContents,
+  outside: Map<string, Stock>,
+  tableLocations: PathIndex<string>,
+): Spread {
+  const parts = new Map<string, Share>();
+  const add = (location: string, { bytes, monthlyCost }: Share, sign = 1): void => {
+    const sum = parts.get(location) ?? { bytes: 0, monthlyCost: 0 };
+    parts.set(location, { bytes: sum.bytes + sign * bytes, monthlyCost: sum.monthlyCost + sign * monthlyCost });
+  };
+  const innermostAround = (uri: string): string | undefined =>
+    [...tableLocations.containing(uri)].sort((a, b) => b.length - a.length)[0];
+  for (const [uri, stock] of outside) {
+    const location = innermostAround(uri);
+    if (location) add(location, stock);
+  }
+  if (isTemplate) return { parts };
+
+  add(root.uri, contents.size);
+  const hasInnerTable = [...tableLocations.within(root.uri)].some((uri) => uri !== root.uri);
+  for (const [path, folder] of hasInnerTable ? contents.folders : []) {
+    const inner = innermostAround(root.uriOf(path));
+    if (!inner || inner.length <= root.uri.length) continue;
+    add(inner, folder);
+    add(root.uri, folder, -1);
+  }
+  return { home: root.uri, parts };
+}
+
+/** For each table, the part of its data that another of these tables counts. A location's own table comes first. */
+export function countedElsewhere(spreads: (Spread | undefined)[]): Share[] {
+  const owners = new Map<string | undefined, Spread | undefined>(
+    spreads.map((it) => [it?.home, it] as const).reverse(),
+  );
+  return spreads.map((spread) => {
+    const shared = { bytes: 0, monthlyCost: 0 };
+    for (const [location, { bytes, monthlyCost }] of spread?.parts ?? []) {
+      if ((owners.get(location) ?? spread) === spread) continue;
+      shared.bytes += bytes;
+      shared.monthlyCost += monthlyCost;
+    }
+    return shared;
+  });
+}
