@@ -63,14 +63,14 @@ export async function firstWithData(
   readyMarker: Properties["readyMarker"],
   warn: (reason: Reason) => void,
 ): Promise<Prefix | undefined> {
+  const isData = (key: string, name: string): boolean => name !== readyMarker && isDataFile(key, name);
   for (const directory of locations.flatMap((location) => Prefix.parse(location) ?? [])) {
     aws.deadline.stopIfNear();
     try {
       if (readyMarker && !(await findObject(aws, directory.object(readyMarker)))) continue;
       let hasObjects = false;
       for await (const page of listObjects(aws, directory)) {
-        if (page.some(({ key, size }) => size > 0 && isDataFile(key, key.slice(directory.key.length))))
-          return directory;
+        if (page.some(({ key, size }) => size > 0 && isData(key, key.slice(directory.key.length)))) return directory;
         hasObjects = true;
       }
       if ((await readLocationKind(aws, directory, hasObjects)) === "file") return directory;

@@ -7,7 +7,6 @@ import type { Reason } from "../core/reason.js";
 import type { Settings } from "../core/settings.js";
 import { findFileAt } from "../listing/location-kind.js";
 import { isDataFile } from "../table/data-file.js";
-import { QUIET_FOR, READY_MARKER } from "../table/properties.js";
 import { isStagingName } from "../table/staging-names.js";
 import { placesOf, type Table } from "../table/table.js";
 import { endOfSpan } from "../table/value-time.js";
@@ -20,15 +19,17 @@ const SUCCESS = "_SUCCESS";
 export interface Writes {
   lastWrite: number;
   lastStagingWrite: number;
-  /** Whether it has a data file, or the `_SUCCESS` of a writer that had no rows. */
+  /** Whether it has a data file that is not empty, or the marker of a writer that had no rows. */
   hasOutput: boolean;
   hasMarker: boolean;
 }
 
 export const noWrites = (): Writes => ({ lastWrite: 0, lastStagingWrite: 0, hasOutput: false, hasMarker: false });
 
-export function hasReadinessRule({ properties: { readyMarker, rootMarker, quietMs, bad } }: Table): boolean {
-  return readyMarker !== undefined || rootMarker !== undefined || quietMs !== undefined || bad.has(QUIET_FOR);
+export function hasReadinessRule({
+  properties: { readyMarker, rootMarker, quietMs, additionBlockedBy },
+}: Table): boolean {
+  return [readyMarker, rootMarker, quietMs, additionBlockedBy].some((it) => it !== undefined);
 }
 
 /** Judges the folders of one table, for one plan. */
@@ -42,21 +43,20 @@ export class Readiness {
   ) {}
 
   /** `name` is the object's key from the folder on. */
-  note(writes: Writes, name: string, { key, modified }: StoredObject): void {
+  note(writes: Writes, name: string, { key, modified, size }: StoredObject): void {
     const isStaged = (folder: string): boolean => isStagingName(folder, this.settings.stagingNames);
     writes.lastWrite = Math.max(writes.lastWrite, modified);
     if (name.split("/").slice(0, -1).some(isStaged))
       writes.lastStagingWrite = Math.max(writes.lastStagingWrite, modified);
     writes.hasMarker ||= name === this.table.properties.readyMarker;
-    writes.hasOutput ||= name === SUCCESS || (name !== "" && isDataFile(key, name));
+    writes.hasOutput ||= name === SUCCESS || writes.hasMarker || (size > 0 && name !== "" && isDataFile(key, name));
   }
 
   /** Why a folder may not be added yet. A caller that has listed the folder passes its `writes`, and saves the requests. */
   async whyNotReady(directory: Prefix, values: string[], writes?: Writes): Promise<Reason | undefined> {
     const { aws, table } = this;
-    const { readyMarker, rootMarker, quietMs, timestamp, bad } = table.properties;
-    const unreadable = bad.get(READY_MARKER) ?? bad.get(QUIET_FOR);
-    if (unreadable) return unreadable;
+    const { readyMarker, rootMarker, quietMs, timestamp, additionBlockedBy } = table.properties;
+    if (additionBlockedBy) return additionBlockedBy;
     if (readyMarker && !(writes?.hasMarker ?? (await findObject(aws, directory.object(readyMarker)))))
       return why.notReady(readyMarker);
     if (!rootMarker && !quietMs) return undefined;
@@ -94,7 +94,7 @@ export class Readiness {
     }
     // A partition's location may be a single file.
     const file = writes.lastWrite === 0 && (await findFileAt(this.aws, directory));
-    return file ? { ...writes, lastWrite: file.modified, hasOutput: true } : writes;
+    return file ? { ...writes, lastWrite: file.modified, hasOutput: file.size > 0 } : writes;
   }
 
   private rootMarkerOver(directory: Prefix, name: string): Promise<number | undefined> {

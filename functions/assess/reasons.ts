@@ -45,7 +45,10 @@ export const why = reasons({
   dropsNothing: () => ({ cause: "The table's tablekeeper.discover.mode is ADD, which drops nothing." }),
 
   // What blocks one partition.
-  notReady: (marker: string) => ({ cause: `The folder is added once it contains its ready marker, ${marker}.` }),
+  notReady: (marker: string) => ({
+    cause: `The folder is added once it contains its ready marker, ${marker}.`,
+    remedy: `If the marker is at the table's root, write it as /${marker} in the property.`,
+  }),
   awaitsRootMarker: (marker: string) => ({
     cause: `The folder is ready once the table's root has a ${marker} that is no older than the folder's newest file.`,
   }),

@@ -28,7 +28,7 @@ export async function getObject(aws: Aws, address: Address, maxBytes: number): P
   }
 }
 
-type Condition = { IfMatch: string } | { IfNoneMatch: "*" };
+export type Condition = { IfMatch: string } | { IfNoneMatch: "*" };
 
 /** Returns the new ETag. */
 export async function putObject(aws: Aws, address: Address, body: string, condition?: Condition): Promise<string> {

@@ -5,7 +5,7 @@ import { Aws } from "../aws/aws.js";
 import { variablesOf } from "../aws/lambda-api.js";
 import { type Environment, Transport } from "../aws/transport.js";
 import { systemClock } from "../core/clock.js";
-import { readDuration, SECOND } from "../core/duration.js";
+import { readDuration, readDurationWithUnit, SECOND } from "../core/duration.js";
 import { InputError, messageOf, quoted } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
 import { MarkerDeleted, MaxAgeReached } from "../lease/lease.js";
@@ -63,7 +63,7 @@ async function runInSession(terminal: Terminal, words: string[], options: RunOpt
     user,
     holder,
     ttlSeconds: ttl ? readDuration(ttl) / SECOND : undefined,
-    maxAgeSeconds: maxAge === undefined ? undefined : readDuration(maxAge) / SECOND,
+    maxAgeSeconds: maxAge === undefined ? undefined : readDurationWithUnit(maxAge) / SECOND,
   });
   const transport = new Transport(env);
   // Each step listens for itself. Between two, a signal must not get its default action and end this process.

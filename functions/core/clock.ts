@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 
+const SHORTEST_SLEEP_MS = 1000;
+
 /** Timers, randomness and elapsed time. There is no wall clock here: "now" is the `Date` of an AWS reply. */
 export interface Clock {
   monotonic(): number;
@@ -9,8 +11,23 @@ export interface Clock {
   uuid(): string;
 }
 
+/**
+ * Linux stops its monotonic clock while the machine sleeps, but leases run out all the same. So each leap forward of the
+ * wall clock counts as time that has passed. A leap that was only a correction ends a lease early, which is safe.
+ */
+export function countingSleep(awake = (): number => performance.now(), wall = (): number => Date.now()): () => number {
+  let [slept, lead] = [0, wall() - awake()];
+  return () => {
+    const now = awake();
+    const leap = wall() - now - lead;
+    if (leap > SHORTEST_SLEEP_MS) slept += leap;
+    lead += leap;
+    return now + slept;
+  };
+}
+
 export const systemClock: Clock = {
-  monotonic: () => performance.now(),
+  monotonic: countingSleep(),
   after(ms, action, options) {
     const timer = setTimeout(action, Math.max(0, ms));
     if (options?.background) timer.unref();

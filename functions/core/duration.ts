@@ -58,3 +58,12 @@ export function roughly(ms: number): string {
   ];
   return `${Math.floor(Math.max(0, ms) / size)}${unit}`;
 }
+
+/** Hive reads a bare number as seconds. For a duration that is not Hive's, a bare 30 is likelier minutes or hours. */
+export function readDurationWithUnit(text: string): number {
+  const ms = readDuration(text);
+  if (ms > 0 && !/^\d+$/.test(tidy(text))) return ms;
+  throw new InputError(
+    `${quoted(text)} is no clear duration. Give a number above zero and its unit, such as 15min or 30h.`,
+  );
+}

@@ -2,14 +2,14 @@
  * A stored copy of the listing of a table's drop records, so that a run with nothing to do lists none of them.
  *
  * Jobs write records under the table's lease, so a summary stands while that lease has the same last holder. An event
- * takes no lease, and deletes the summary instead. No change rests on a summary: a run lists the records before its
+ * takes no lease, and overwrites the summary instead. No change rests on a summary: a run lists the records before its
  * first write, and starts again if they differ.
  */
 
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
 import { AwsError } from "../aws/aws-error.js";
-import { deleteObject, putObject } from "../aws/objects.js";
+import { type Condition, putObject } from "../aws/objects.js";
 import { DAY } from "../core/duration.js";
 import type { Prefix } from "../core/prefix.js";
 import { encodeVersioned } from "../core/versioned-json.js";
@@ -28,6 +28,9 @@ const unlessRefused = (error: unknown): undefined | Promise<never> =>
   error instanceof AwsError ? undefined : Promise.reject(error);
 
 export class RecordSummary {
+  /** What was there when this run looked, which is before it listed the records. */
+  private etag?: string;
+
   constructor(
     private readonly state: Prefix,
     private readonly table: TableName,
@@ -37,6 +40,7 @@ export class RecordSummary {
   async read(aws: Aws, lastHolder: string): Promise<RecordListing | undefined> {
     const address = stateAddress.summary(this.state, this.table);
     const stored = await readStored(aws, "summary of records", address, summarySchema).catch(unlessRefused);
+    this.etag = stored?.etag;
     if (stored?.kind !== "value") return undefined;
     const { beganAt, entries } = stored.value;
     if (stored.value.lastHolder !== lastHolder || aws.now() - beganAt >= LASTS) return undefined;
@@ -45,13 +49,19 @@ export class RecordSummary {
     return listing;
   }
 
+  /** It is refused if an event has outdated the summary since `read`, because the listing may have missed that event. */
   async save(aws: Aws, lastHolder: string, listing: RecordListing): Promise<void> {
     const summary = { lastHolder, beganAt: listing.beganAt, entries: listing.toBytes().toString("base64") };
-    const address = stateAddress.summary(this.state, this.table);
-    await putObject(aws, address, encodeVersioned("summary of records", summary)).catch(unlessRefused);
+    await this.write(aws, summary, this.etag ? { IfMatch: this.etag } : { IfNoneMatch: "*" });
   }
 
-  async discard(aws: Aws): Promise<void> {
-    await deleteObject(aws, stateAddress.summary(this.state, this.table)).catch(unlessRefused);
+  /** No lease has ever had this holder. The id also makes the ETag a new one. */
+  async outdate(aws: Aws): Promise<void> {
+    await this.write(aws, { lastHolder: `event ${aws.clock.uuid()}`, beganAt: 0, entries: "" });
+  }
+
+  private async write(aws: Aws, summary: z.infer<typeof summarySchema>, condition?: Condition): Promise<void> {
+    const address = stateAddress.summary(this.state, this.table);
+    await putObject(aws, address, encodeVersioned("summary of records", summary), condition).catch(unlessRefused);
   }
 }

@@ -25,6 +25,10 @@ export const why = reasons({
     cause: `The table matches ${theRule(rule)}, but nothing of it expires. The table has no timestamp, and the rule has none that fits its keys (${keys.map(({ name }) => name).join(", ")}).`,
     remedy: `Add a timestamp to the rule, or ${EXCLUDE}.`,
   }),
+  ruleCannotDateFreshness: ({ rule, keys }: { rule: string; keys: { name: string }[] }) => ({
+    cause: `No timestamp of ${theRule(rule)} fits the table's keys (${keys.map(({ name }) => name).join(", ")}). So its freshness goes by when partitions are registered, and a backfill hides a dead feed.`,
+    remedy: "Add a timestamp that fits to the rule.",
+  }),
   ruleMeetsSlip: ({ rule, slip }: { rule: string; slip: Reason }) =>
     because(
       `Nothing of the table expires under ${theRule(rule)}, since a misspelled property may be meant to keep its data.`,

@@ -43,6 +43,8 @@ export function underRule(own: Table, rule: PolicyRule): Ruled {
     const keepsMore = OF_TIMESTAMPS.some((property) => property in table.overrides);
     const also = ownRetention(own);
     properties.retention &&= keepsMore ? { ...properties.retention, also } : also;
+    if (properties.freshnessMs && rule.timestamp && !clock && !properties.timestamp)
+      ruled.conflicts.push(why.ruleCannotDateFreshness({ rule: name, keys: own.keys }));
     return ruled;
   }
 

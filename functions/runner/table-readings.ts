@@ -81,8 +81,11 @@ export class TableReadings {
   async listRecords(): Promise<RecordListing> {
     const { lock, trustsSummary } = this.terms;
     const { lastHolder } = lock;
-    if (trustsSummary && this.hasRecords && lastHolder !== undefined)
-      this.unconfirmed = await this.summary?.read(this.run.aws, lastHolder);
+    const stored =
+      this.hasRecords && !lock.isTaken && lastHolder !== undefined
+        ? await this.summary?.read(this.run.aws, lastHolder)
+        : undefined;
+    if (trustsSummary) this.unconfirmed = stored;
     return this.unconfirmed ?? this.listAfresh();
   }
 

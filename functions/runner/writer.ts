@@ -39,7 +39,7 @@ export interface Writing {
   holds: HoldCheck;
   /** The policy's rule that the history names. */
   policyRule?: string;
-  /** Taking the table's lease outdates the summary of its records. Work without the lease must discard that itself. */
+  /** Taking the table's lease outdates the summary of its records. Work without the lease must do that itself. */
   isLeased?: boolean;
 }
 
@@ -106,6 +106,16 @@ export class Writer {
 
   /** The record says `reviving` before the partition is registered, so that no purge can begin in between. */
   private async revive(aws: Aws, steps: Write<"revive">[]): Promise<void> {
+    const { state } = this.run.settings;
+    try {
+      await this.bringBack(aws, steps);
+    } finally {
+      if (steps.length > 0 && state && !this.writing.isLeased)
+        await new RecordSummary(state, this.table).outdate(aws.with({ closing: true }));
+    }
+  }
+
+  private async bringBack(aws: Aws, steps: Write<"revive">[]): Promise<void> {
     const claimed = new Map<Write<"revive">, VersionedRecord>();
     await inParallel(steps, AT_ONCE, async (step) => {
       const { stored } = step;
@@ -115,8 +125,6 @@ export class Writer {
       if (current && stateOf(current.record) === "reviving") claimed.set(step, current);
       else if (current) this.applied.left.set(step, undefined);
     });
-    const { state } = this.run.settings;
-    if (claimed.size > 0 && state && !this.writing.isLeased) await new RecordSummary(state, this.table).discard(aws);
     await this.register(
       aws,
       createPartitions,

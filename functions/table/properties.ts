@@ -1,4 +1,4 @@
-import { HOUR, isAmbiguousDuration, readDuration } from "../core/duration.js";
+import { HOUR, isAmbiguousDuration, readDuration, readDurationWithUnit } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
 import type { Reason } from "../core/reason.js";
 import { editsBetween, nearest, readBoolean, readKeyword, readWholeNumber, tidy } from "../core/typed-text.js";
@@ -57,6 +57,8 @@ export interface Properties {
   maxDropPercent: number;
   /** Why every drop and deletion is off, if it is. */
   deletionBlockedBy?: Reason;
+  /** Why no folder counts as ready. */
+  additionBlockedBy?: Reason;
   /** The properties that could not be read, by name, with the reason. */
   bad: Map<string, Reason>;
   warnings: Reason[];
@@ -92,9 +94,9 @@ export const OURS = [
   OWNER,
 ];
 
-/** One of ours under the prefix of Hive's period, or under none. */
+/** A property of ours under the prefix of one of Hive's, or under none. */
 const WRONG_PREFIX =
-  /^(?:partitions?\.)?(?:retention\.(?:timestamp|format|time.?zone)|(?:retention\.)?(?:keep.?newest|max.?drop.?percent))$/i;
+  /^(?:partitions?\.)?(?:retention\.(?:timestamp|format|time.?zone)|(?:retention\.)?(?:keep.?newest|max.?drop.?percent)|(?:discover\.)?(?:ready.?marker|quiet.?for))$/i;
 
 /**
  * Whether a property's name starts with `tablekeeper`, or with a slip for it. Two edits cover a swapped pair of letters.
@@ -129,10 +131,11 @@ export function readProperties(
   };
   const names = Object.keys(parameters).map((typed) => tidy(typed).toLowerCase());
   const known = [...OURS, ...keys.map((key) => foldersProperty(key.name))];
-  for (const name of names) {
-    if (!isMeantForUs(name) || known.includes(name)) continue;
-    bad.set(name, why.unknownProperty({ name, meant: nearest(name, known) }));
-  }
+  const misspelled = new Map(
+    names.filter((name) => isMeantForUs(name) && !known.includes(name)).map((name) => [name, sameEnding(name, known)]),
+  );
+  for (const [name, meant] of misspelled)
+    bad.set(name, why.unknownProperty({ name, meant: meant ?? nearest(name, known) }));
 
   const discover = read(DISCOVER, readBoolean);
   const external = read(EXTERNAL, readBoolean);
@@ -169,6 +172,9 @@ export function readProperties(
 
   const ours = [...bad].find(([name]) => isMeantForUs(name))?.[1];
   const deletionBlockedBy = ours && why.deletionBlocked(ours);
+  // Whether a folder is ready must not be guessed, so a slip in anything that decides it keeps every folder out.
+  const deciding = [READY_MARKER, QUIET_FOR, ...(properties.quietMs ? [TIMESTAMP, FORMAT, ZONE] : [])];
+  const additionBlockedBy = [...bad].find(([name]) => deciding.includes(misspelled.get(name) ?? name))?.[1];
   const warnings = [...bad.values()];
   const period = periodMs && { name: PERIOD, typed: parameter(parameters, PERIOD) ?? "", ms: periodMs };
   const ambiguity = period && isAmbiguousDuration(period.typed, period.ms) ? why.ambiguousPeriod(period) : undefined;
@@ -176,7 +182,17 @@ export function readProperties(
   else if (period && period.ms < HOUR) warnings.push(why.shortPeriod(period));
   const purgeWaitsFor = [PERIOD, EXTERNAL, PURGE, DISCOVER].map((name) => bad.get(name)).find(Boolean) ?? ambiguity;
   const retention = periodMs === undefined || deletionBlockedBy ? undefined : { periodMs, ...ageing };
-  return { ...properties, ...ageing, retention, purgeWaitsFor, deletionBlockedBy, bad, warnings };
+  return { ...properties, ...ageing, retention, purgeWaitsFor, deletionBlockedBy, additionBlockedBy, bad, warnings };
+}
+
+/** The known property whose last part is spelled like this name's, give or take a slip. */
+function sameEnding(name: string, known: string[]): string | undefined {
+  const ending = (text: string): string =>
+    text
+      .slice(text.lastIndexOf(".") + 1)
+      .slice(0, 64)
+      .replace(/[^a-z]/g, "");
+  return known.find((it) => editsBetween(ending(name), ending(it)) <= (ending(it).length > 6 ? 2 : 0));
 }
 
 type Read = <Value>(name: string, reader: (text: string) => Value) => Value | undefined;
@@ -215,17 +231,8 @@ function readPeriod(text: string): number {
   return ms;
 }
 
-/** Hive reads a bare number as seconds. These properties are not Hive's, and a bare 30 is likelier minutes or hours. */
-function readDurationWithUnit(text: string): number {
-  const ms = readDuration(text);
-  if (ms > 0 && !/^\d+$/.test(text)) return ms;
-  throw new InputError(
-    `${quoted(text)} is no clear duration. Give a number above zero and its unit, such as 15min or 30h.`,
-  );
-}
-
 function readFileName(text: string): string {
-  if (text !== "" && !/^\/.*\/|\/$|[*,]/.test(text)) return text;
+  if (text !== "" && !/^\/.*\/|\/$|[*,]|^\.+\/|:\/\//.test(text)) return text;
   throw new InputError(
     `${quoted(text)} is not a file name, so no partition is added. Name one file, such as _SUCCESS in each folder, or /_SUCCESS at the table's root.`,
   );

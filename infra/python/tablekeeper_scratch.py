@@ -76,7 +76,7 @@ def open_scratch_session(
     holder: the name by which clean-scratch can pick this process's sessions. By default, the host name.
     ttl_seconds: how long the session outlives its last renewal.
     max_age_seconds: how long after opening the lease is lost, even though this process lives. By default, no limit.
-    on_lost: called once, in the renewing thread, if the lease is lost while the session is open.
+    on_lost: called once with no arguments, in the renewing thread, if the lease is lost while the session is open.
     """
     if not hasattr(s3, "put_object") or not isinstance(root, str):
         raise ValueError('Pass your client and a root: open_scratch_session(boto3.client("s3"), "s3://bucket/tmp/").')
@@ -238,6 +238,7 @@ class _Lease:
         self._ends_at = time.monotonic() + max_age
         self._valid_until = math.inf
         self._renew_at = math.inf
+        self._wall_lead = time.time() - time.monotonic()  # As of the last renewal.
         self._etag: str | None = None
         self._unsettled: set[str] = set()  # The writes that may or may not have landed.
         self._last_fault = ""
@@ -279,6 +280,9 @@ class _Lease:
             if self._valid_until == self._ends_at:
                 self._lose(f"it reached its maximum age of {self._max_age}s")
             self._lose(f"it could not be renewed in time{self._last_fault}")
+        # The monotonic clock stops while the machine sleeps, and only the wall clock then shows the time that passed.
+        if time.time() - self._wall_lead >= self._valid_until + 1:
+            self._lose("the machine slept, or its clock was put forward")
 
     def _lose(self, why: str) -> NoReturn:
         self._why_lost = self._why_lost or why
@@ -306,8 +310,9 @@ class _Lease:
 
     def _extend(self, timeout: float | None = None) -> None:
         """Counts from before the write is sent, so this end comes before the one that S3's clock gives."""
-        sent_at = time.monotonic()
+        sent_at, wall_at = time.monotonic(), time.time()
         self._write("held", timeout)
+        self._wall_lead = wall_at - sent_at
         self._valid_until = min(sent_at + self._ttl, self._ends_at)
         self._renew_at = sent_at + self._ttl / 3
 

@@ -33,6 +33,17 @@ test("a late table shows its newest partition, its lateness and its owner, and h
 test.each([
   ["a backfill", (t) => t.put(`dt=${dayAgo(200)}/f`)],
   ["a date in the future", (t) => t.put("dt=2027-06-01/f", "dt=9999-12-31/f")],
+  ["a day at an earlier day's folder", (t) => t.add(dayAgo(0), `dt=${dayAgo(13)}`)],
+  ["a day at the table's root", (t) => t.add(dayAgo(0), "s3://b/t")],
+  [
+    "a half-written day",
+    (t) =>
+      t
+        .set({ "tablekeeper.discover.ready-marker": "DONE" })
+        .put(`dt=${dayAgo(0)}/f`)
+        .add(dayAgo(0), `dt=${dayAgo(0)}`),
+  ],
+  ["a marker alone", (t) => t.set({ "tablekeeper.discover.ready-marker": "DONE" }).put(`dt=${dayAgo(0)}/DONE`)],
   ["a value that is no date", (t) => t.put("dt=latest/f")],
   ["empty days", (t) => t.put(`dt=${dayAgo(1)}/_SUCCESS`, `dt=${dayAgo(0)}/_temporary/f`, `dt=${dayAgo(2)}/`)],
   [
@@ -106,4 +117,38 @@ test("a policy's rule can set it", async () => {
 test("a table that no timer looks at is trouble, and not silently on time", async () => {
   const lake = await open({ ...WATCHED, "discover.partitions": undefined }, [13]);
   expect((await lake.json("status --failing")).tables).toMatchObject([{ troubleCodes: ["freshnessUnwatched"] }]);
+});
+
+test("a backfill does not make a table late whose newest day has expired", async () => {
+  const lake = await open({ ...WATCHED, "tablekeeper.freshness": "8d", "partition.retention.period": "3d" }, [5]);
+  await lake.discover();
+  await lake.expire();
+  lake.t.put(`dt=${dayAgo(60)}/f`);
+  expect(await lake.late()).toBeUndefined();
+});
+
+test("only a look at the whole table finds it late", async () => {
+  const lake = await open(WATCHED, [0, 20]);
+  const lateNow = async () => (await lake.json("status")).tables[0].late;
+  await lake.discover({ table: "db.t", partition: { dt: dayAgo(20) } });
+  expect(await lateNow()).toBeUndefined();
+  await lake.discover();
+  lake.sandbox.advance(3 * DAY);
+  expect(await lateNow()).toBeUndefined();
+  expect(await lake.late()).toBeDefined();
+});
+
+test("dates that cannot be read are named as the cause", async () => {
+  const lake = await open();
+  lake.t.put("dt=20-11-2026/f");
+  await lake.discover();
+  expect((await lake.json("status")).tables[0].troubleCodes).toEqual(["freshnessUndated"]);
+});
+
+test("a rule whose timestamp fits no key of a watched table is trouble", async () => {
+  const lake = await open({}, [13]);
+  const rule = { name: "feeds", tables: "db.*", timestamp: "${day}", properties: { "tablekeeper.freshness": "30h" } };
+  await lake.tk(`policy apply ${fileOf(rule)} --yes`);
+  await lake.discover();
+  expect((await lake.json("status")).tables[0].troubleCodes).toEqual(["ruleCannotDateFreshness"]);
 });

@@ -149,3 +149,34 @@ test("--wait gives up in the end, ends at once where waiting cannot help, and ca
   waiting.process.emit("SIGINT", "SIGINT");
   expect((await waiting).code).toBe(130);
 });
+
+test.each([
+  { "tablekeeper.discover.ready_marker": "_SUCCESS" },
+  { "tablekeeper.quiet-for": "15min" },
+  { "discover.quiet-for": "15min" },
+  { "tablekeeper.discover.ready-marker": "./_SUCCESS" },
+  { ...QUIET, ...DATED, "tablekeeper.retention.time-zone": "America/LosAngeles" },
+  { ...QUIET, "tablekeeper.retention.timestamp": "${day}" },
+])("a slip in what decides readiness keeps every folder out, and is named: %j", async (properties) => {
+  const lake = await open(properties);
+  lake.t.put("dt=2026-01-01/f", "dt=2026-01-01/_SUCCESS");
+  lake.sandbox.advance(DAY);
+  await lake.announce("dt=2026-01-01/_SUCCESS");
+  await expect(lake.discover(asking("2026-01-01", { require: true }))).rejects.toThrow(Object.keys(properties).at(-1));
+  expect(lake.t.values()).toEqual([]);
+});
+
+test("a folder whose only file is empty does not meet a requirement", async () => {
+  const lake = await open();
+  lake.sandbox.s3.put("b", "t/dt=1/f", "");
+  await expect(lake.discover(asking("1", { require: true }))).rejects.toMatchObject({
+    report: { notYet: 1, ready: 0 },
+  });
+});
+
+test("a partition that is registered ahead of its data is not there yet, although a guard refuses to drop it", async () => {
+  const lake = await open();
+  lake.t.add("1", "dt=1");
+  await expect(lake.discover(asking("1", { require: true }))).rejects.toMatchObject({ report: { notYet: 1 } });
+  expect(lake.t.values()).toEqual(["1"]);
+});

@@ -120,6 +120,19 @@ result = [calls.get(), failure(session.check)]`,
     expect(result).toEqual(["aged", expect.stringMatching(/^LeaseLost: .* maximum age of 2s/)]);
   });
 
+  test("a machine that slept past the lease has lost it at once", async () => {
+    const result = await run(
+      await openLake(),
+      `
+import time
+session = open_scratch_session(s3, root)
+wall = time.time
+time.time = lambda: wall() + 3600
+result = failure(session.check)`,
+    );
+    expect(result).toMatch(/^LeaseLost: .* the machine slept/);
+  });
+
   test("bad options are refused before any request, with the remedy", async () => {
     const lake = await openLake();
     const cases = [

@@ -39,12 +39,31 @@ test("an idle look, an idle expire and status list no drop record, and write not
   expect((await lake.json("status")).tables).toMatchObject([{ purges: { kept: 3 } }]);
 });
 
-test("an event that brings a partition back discards the summary", async () => {
+test("an event that brings a partition back outdates the summary", async () => {
   const lake = await withPast(3);
   const key = "dt=2026-01-01/n=0000/later";
   lake.t.put(key);
   const detail = { bucket: { name: "b" }, object: { key: `t/${key}` } };
   await lake.register({ source: "aws.s3", "detail-type": "Object Created", detail });
+  expect((await lake.json("status")).tables).toMatchObject([{ purges: { kept: 2 } }]);
+});
+
+test("a listing that an event overtakes is not saved as the summary", async () => {
+  const lake = await withPast(3);
+  const key = "dt=2026-01-01/n=0000/later";
+  lake.t.put(key);
+  lake.sandbox.advance(DAY);
+  let hasOvertaken = false;
+  lake.sandbox.intercept(async ({ operation, input }, next) => {
+    if (operation === "PutObject" && input.Key.includes("summaries/") && !hasOvertaken) {
+      hasOvertaken = true;
+      const detail = { bucket: { name: "b" }, object: { key: `t/${key}` } };
+      await lake.register({ source: "aws.s3", "detail-type": "Object Created", detail });
+    }
+    return next();
+  });
+  await lake.discover();
+  expect(hasOvertaken).toBe(true);
   expect((await lake.json("status")).tables).toMatchObject([{ purges: { kept: 2 } }]);
 });
 

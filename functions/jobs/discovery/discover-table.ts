@@ -79,17 +79,14 @@ export class TableDiscovery {
     const steps = async (): Promise<void> => {
       pass = await this.beginPass(earlier);
       if (listing) await this.followListing(pass, listing);
-      if (this.mode !== "ADD") await this.drop(pass);
+      const refusal = this.mode === "ADD" ? undefined : await this.drop(pass);
       this.warnOfLeftAbove(pass);
       if (this.wanted.length === 0) await retireRecords(work, table, pass.unmetRecords());
       if (table.properties.followsColumns && !this.request.named) await followColumns(work, table, pass.registered);
-      await noteNewest(
-        work,
-        table,
-        pass.registered,
-        () => (this.wanted.length === 0 ? pass?.missing() : undefined) ?? [],
-      );
+      await noteNewest(work, table, pass.registered, () => (this.wanted.length === 0 ? pass?.missing() : undefined));
       if (this.request.named) await this.answerCaller(pass);
+      // It comes last, so that a pipeline whose partitions were registered ahead of their data hears "not yet".
+      if (refusal) work.tally.end("refused", refusal);
     };
     await work
       .resumably(steps, () => pass?.checkpoint(signature, (index) => this.mayDrop(pass as Pass, index)))
@@ -213,7 +210,8 @@ export class TableDiscovery {
       this.work.tally.warn(whyAbovePartitions(this.table, values, location));
   }
 
-  private async drop(pass: Pass): Promise<void> {
+  /** Returns why a guard refuses the drops, if it does. */
+  private async drop(pass: Pass): Promise<Reason | undefined> {
     const { work, table, request } = this;
     const { registered } = pass;
     const custom = request.named ? pass.custom().filter((index) => this.mayDrop(pass, index)) : [];
@@ -223,16 +221,17 @@ export class TableDiscovery {
       ...(await emptyOnes(work, registered, custom)),
       ...above,
     ]);
-    if (candidates.size === 0) return;
+    if (candidates.size === 0) return undefined;
     const drops = await withoutHeld(work, table, registered, [...candidates]);
-    if (drops.length === 0) return;
+    if (drops.length === 0) return undefined;
     const refusal = whyDropsRefused(table, { drops: drops.length, total: pass.total, sawKeys: pass.sawKeys }, request);
-    if (refusal) return work.tally.end("refused", refusal);
+    if (refusal) return refusal;
     this.dropped += await dropPartitions(work, table, registered, drops, above);
     const { retention } = table.properties;
     const isYoung = (index: number): boolean =>
       (retention ? (expiresAt(retention, registered.at(index)) ?? 0) : 0) > work.run.aws.now();
     const young = request.named ? 0 : Math.min(drops.filter(isYoung).length, work.tally.countOf("dropped"));
     if (young > FEW_DROPS) work.concern(why.vanishedEarly({ table, count: young }), A_LONG_WEEKEND);
+    return undefined;
   }
 }

@@ -6,22 +6,27 @@ import { chunks, inParallel } from "../../core/concurrency.js";
 import type { Registered } from "../../partitions/registered.js";
 import type { TableWork } from "../../runner/table-work.js";
 import type { Table } from "../../table/table.js";
+import { whyUndated } from "../../table/undated.js";
+import { endOfSpan } from "../../table/value-time.js";
+import { why } from "./reasons.js";
 
 const AT_ONCE = 16;
 
 /**
  * Only a partition that is newer than the remembered one is looked into, so an idle look makes no request. One that was
- * found empty is looked into again only when its data would keep the table from being late. `missing` have no folder.
+ * found empty is looked into again only when its data would keep the table from being late. `missing` are the
+ * partitions that have no folder. A run that saw only part of the table has no such list, and cannot find the table late.
  */
 export async function noteNewest(
   work: TableWork,
   table: Table,
   registered: Registered,
-  missing: () => number[],
+  missing: () => number[] | undefined,
 ): Promise<void> {
   if (!table.properties.freshnessMs) return void Object.assign(work.memory, { newest: undefined });
   const [{ aws }, { memory, tally }] = [work.run, work];
-  const [now, before, gone] = [aws.now(), memory.newest, new Set(missing())];
+  const [now, before, folderless] = [aws.now(), memory.newest, missing()];
+  const gone = new Set(folderless);
   const timeOf = (index: number): number =>
     (gone.has(index) ? undefined : freshnessOf(table, registered.at(index), now)) ?? Number.NEGATIVE_INFINITY;
   const describe = (index: number) => {
@@ -43,19 +48,40 @@ export async function noteNewest(
   }
   candidates.sort((a, b) => b.at - a.at);
 
-  const hasData = ({ index }: { index: number }): Promise<unknown> =>
-    firstWithData(aws, [registered.at(index).location], undefined, (reason) => tally.warn(reason));
+  const hasData = async ({ index, at }: { index: number; at: number }): Promise<unknown> => {
+    const { directory, location } = registered.at(index);
+    // A day that is registered at an earlier day's folder, or above that folder, has brought no new data.
+    const others = directory ? [...registered.overlapping(directory)] : [];
+    if (
+      others.some(
+        (other) =>
+          directory?.contains(other.directory ?? directory) &&
+          timeOf(other.index) < at &&
+          Number.isFinite(timeOf(other.index)),
+      )
+    )
+      return false;
+    return firstWithData(aws, [location], table.properties.readyMarker, (reason) => tally.warn(reason));
+  };
   let found: { index: number } | undefined;
   for (const chunk of candidates.length > 0 ? [candidates.slice(0, 1), ...chunks(candidates.slice(1), AT_ONCE)] : []) {
     found = chunk[(await inParallel(chunk, AT_ONCE, hasData)).findIndex(Boolean)];
     if (found) break;
   }
-  // Retention may have expired all that a dead feed left, and the feed is no less dead for that.
-  const partition = found ? describe(found.index) : (known ?? before?.partition);
+  // Retention may have expired the newest partition, which is no less the feed's last delivery for that.
+  const [partition] = [found && describe(found.index), known ?? before?.partition]
+    .filter((it) => it !== undefined)
+    .sort((a, b) => b.at - a.at);
   const through = Math.max(emptyThrough, candidates[0]?.at ?? emptyThrough);
   const newest = {
     partition,
     emptyThrough: through > (partition?.at ?? Number.NEGATIVE_INFINITY) ? through : undefined,
   };
-  memory.newest = { ...newest, isLate: now > (lateFrom(table, newest) ?? now) || undefined };
+  const isLate = now > (lateFrom(table, newest) ?? now) || undefined;
+  if (folderless || !isLate) memory.newest = { ...newest, isLate };
+  const { timestamp } = table.properties;
+  if (!timestamp || partition || registered.size === 0) return;
+  const { values, location } = registered.at(0);
+  if (endOfSpan(timestamp, values, location) === undefined)
+    work.concern(why.freshnessUndated(whyUndated(timestamp, values)));
 }

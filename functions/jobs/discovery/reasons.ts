@@ -8,6 +8,8 @@ export const why = reasons({
     const lead = "No directory matches the partition that was asked for.";
     return cause ? because(lead, cause) : { cause: lead, remedy: "Check its values, and that the data is written." };
   },
+  freshnessUndated: (problem: Reason) =>
+    because("The table's freshness cannot be judged, because its partitions cannot be dated.", problem),
   nothingRegistered: (cause: Reason) =>
     because("The table has folders, but discovery can register none of them.", cause),
   vanishedEarly: ({ table, count }: { table: TableName; count: number }) => ({

@@ -99,8 +99,8 @@ export async function readTableStatus(
   );
   const noteLateness = (watched: Table, newest: Newest | undefined): Reason[] => {
     const [from, now] = [lateFrom(watched, newest), run.aws.now()];
-    // Data may have come since the last look, so a table that no look has found late gets the timer's allowance.
-    if (from === undefined || now <= from + (newest?.isLate ? 0 : staleAfterMs)) return [];
+    // Data may have come since the last look, so only a look can find a table late. A timer that is late is reported below.
+    if (from === undefined || now <= from || !newest?.isLate) return [];
     const { partition } = newest ?? {};
     status.late = {
       since: isoTime(from),
