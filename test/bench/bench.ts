@@ -9,6 +9,7 @@ import { benchLongPast } from "./long-past.js";
 import { benchLargePartition, benchLargePurges, benchPurge, benchRestoreOne } from "./retention.js";
 import { benchGrowth, benchLargeRestore, benchLargeSession, benchLargeTable, benchShortInvocations } from "./scale.js";
 import { benchStartUp } from "./start-up.js";
+import { benchEvents, benchHolds } from "./steady.js";
 import { benchSync } from "./sync.js";
 
 const PARTS = {
@@ -21,6 +22,8 @@ const PARTS = {
   wide: benchWideTables,
   selection: benchSelection,
   look: benchLook,
+  holds: benchHolds,
+  events: benchEvents,
   "start-up": benchStartUp,
   growth: benchGrowth,
   short: benchShortInvocations,
