@@ -26,8 +26,13 @@ import { why } from "./reasons.js";
 import type { Run } from "./run.js";
 import type { SurveyPart } from "./survey-part.js";
 
-export async function lookUp({ aws, settings, policies }: Run, name: TableName): Promise<Rules> {
-  const reads = [getDatabase(aws, name.database), getTable(aws, name), policies.current()] as const;
+/** A caller that looks up many tables at once may give a reading of the database that they share. */
+export async function lookUp(
+  { aws, settings, policies }: Run,
+  name: TableName,
+  itsDatabase = getDatabase(aws, name.database),
+): Promise<Rules> {
+  const reads = [itsDatabase, getTable(aws, name), policies.current()] as const;
   const [, asked] = await Promise.allSettled(reads);
   if (asked.status === "rejected" && asked.reason instanceof AwsError && asked.reason.isHidden)
     return rulesOf(settings, { name, isHidden: true }, await reads[2]);

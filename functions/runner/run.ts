@@ -33,6 +33,14 @@ export interface Run {
   heavyWork: Turns;
 }
 
+export interface Sighting {
+  /** By AWS's clock, and no later than Glue was asked. */
+  at: number;
+  monotonic: number;
+  /** Whether retention could drop the partition while the sighting would still be trusted. */
+  mayExpire: boolean;
+}
+
 /** What a warm instance of a function keeps from one invocation to the next. Losing it costs only requests. */
 export class Warm {
   /** A worker's invocations are short, so each would otherwise find Glue's limit anew by being refused. */
@@ -41,4 +49,6 @@ export class Warm {
   isCatalogChecked = false;
   /** An index that could not be stored, as in a dry run, and when it was built, by the monotonic clock. */
   unstoredIndex?: { index: StoredIndex; builtAt: number };
+  /** The folders that events have lately found registered, by table and URI, the oldest first. */
+  readonly sightings = new Map<string, Sighting>();
 }

@@ -5,9 +5,10 @@ import { partitionPages } from "../../aws/partition-scan.js";
 import { getPartitions } from "../../aws/partitions.js";
 import { inParallel, once } from "../../core/concurrency.js";
 import { DamagedState } from "../../core/errors.js";
+import { groupBy } from "../../core/group-by.js";
 import { Prefix } from "../../core/prefix.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
-import { canReturnTo, erasureOf, recordIds } from "../../drop-records/record.js";
+import { type Aged, canReturnTo, erasureOf, recordIds } from "../../drop-records/record.js";
 import { DropRecords, type VersionedRecord } from "../../drop-records/store.js";
 import { noteExpired, prefixOf, readyOnes, register } from "../../runner/registration.js";
 import { revive } from "../../runner/steps.js";
@@ -20,27 +21,45 @@ import type { Table } from "../../table/table.js";
 import type { Arrival } from "./arrivals.js";
 import { containsNamed, noveltyOf } from "./arrivals.js";
 import { why } from "./reasons.js";
+import type { OnSighted } from "./sightings.js";
 
 /** `later` might succeed if it is tried again; `never` cannot. */
 export type Fate = "registered" | "present" | "expired" | "unready" | "nothing" | "later" | "never";
 
 type Fates = Map<Arrival, Fate>;
-type Sighting = Fate | "fresh" | VersionedRecord;
+type Finding = Fate | "fresh" | VersionedRecord;
 
 /** Registers the arrivals that should be partitions and are not. It takes no lease: each step is safe beside any job. */
-export async function registerArrivals(work: Work, table: Table, arrivals: Arrival[]): Promise<Fates> {
+export async function registerArrivals(
+  work: Work,
+  table: Table,
+  arrivals: Arrival[],
+  onSighted: OnSighted = () => {},
+): Promise<Fates> {
   // A failure leaves for later just those that were not settled before it.
   const fates: Fates = new Map(arrivals.map((arrival) => [arrival, "later"]));
   try {
-    await settle(work, table, arrivals, fates);
+    await settle(work, table, arrivals, fates, onSighted);
   } catch (error) {
     work.tally.fail(error);
   }
   return fates;
 }
 
-async function settle(work: Work, table: Table, arrivals: Arrival[], fates: Fates): Promise<void> {
-  const present = await registeredAmong(work.run.aws, table, arrivals);
+async function settle(
+  work: Work,
+  table: Table,
+  arrivals: Arrival[],
+  fates: Fates,
+  onSighted: OnSighted,
+): Promise<void> {
+  const createdAt = work.run.aws.now();
+  const shown = await registeredAmong(work.run.aws, table, arrivals);
+  for (const arrival of arrivals) {
+    const partitions = shown.get(arrival.identity);
+    if (partitions) onSighted(prefixOf(table, arrival), partitions);
+  }
+  const present = new Set(shown.keys());
   const fresh = new Set<Arrival>();
   const returning = new Map<Arrival, VersionedRecord>();
   await inParallel(arrivals, 32, async (arrival) => {
@@ -76,20 +95,25 @@ async function settle(work: Work, table: Table, arrivals: Arrival[], fates: Fate
     unregistered.map((arrival) => prefixOf(table, arrival)),
   );
   const plan = new Set(unregistered.filter((arrival) => !taken.has(prefixOf(table, arrival).uri)));
-  const { failures } = await register(work, table, [...plan]);
+  const { taken: sent, failures } = await register(work, table, [...plan]);
   for (const arrival of fresh) fates.set(arrival, plan.has(arrival) ? "registered" : "present");
   for (const { directory, error } of failures) fates.set(directory, error.isInvalidInput ? "never" : "later");
+  for (const arrival of sent) {
+    const [folder, { values }] = [prefixOf(table, arrival), arrival];
+    if (fates.get(arrival) === "registered") onSighted(folder, [{ values, location: folder.location, createdAt }]);
+  }
 }
 
-/** The identities of those that the catalog has. */
-async function registeredAmong(aws: Aws, table: Table, arrivals: Arrival[]): Promise<Set<string>> {
+/** The partitions that the catalog has for them, by identity. */
+async function registeredAmong(aws: Aws, table: Table, arrivals: Arrival[]): Promise<Map<string, Aged[]>> {
   const spellings = arrivals.flatMap((arrival) => spellingsOf(table.keys, arrival));
   const found = await getPartitions(aws, table, spellings);
-  return new Set([...found.values()].map(({ values }) => identityOf(table.keys, values)));
+  const partitions = [...found.values()].map((it): Aged => ({ ...it, location: it.descriptor.Location }));
+  return groupBy(partitions, ({ values }) => identityOf(table.keys, values));
 }
 
 /** The record is read before the directory is looked at, so a purge that ends in between leaves nothing to register. */
-async function examine(work: Work, table: Table, arrival: Arrival): Promise<Sighting> {
+async function examine(work: Work, table: Table, arrival: Arrival): Promise<Finding> {
   const { aws, settings } = work.run;
   const directory = prefixOf(table, arrival);
   const [stored] = await new DropRecords(settings.state, table).readAll(aws, recordIds(arrival, directory));

@@ -1,4 +1,6 @@
 import { whyNothingAdded } from "../../assess/assess.js";
+import type { Rules } from "../../assess/rules.js";
+import { type Database, getDatabase } from "../../aws/tables.js";
 import { inParallel } from "../../core/concurrency.js";
 import { InputError } from "../../core/errors.js";
 import { uriOf } from "../../core/prefix.js";
@@ -13,6 +15,7 @@ import { groupArrivals } from "./arrivals.js";
 import type { Created } from "./event-shapes.js";
 import { type Fate, registerArrivals } from "./register-arrivals.js";
 import { foldersToVouchFor, isRootMarker } from "./root-marker.js";
+import { beginSighting, isMoot } from "./sightings.js";
 
 export interface Registration {
   tables: TableEntry[];
@@ -40,10 +43,17 @@ export async function registerCreated(run: Run, events: Created[]): Promise<Regi
     noteFate(events, "later");
     return { tables: [{ table: "*", ...tally.result() }], warnings, fates };
   }
+  const databases = new Map<string, Promise<Database | undefined>>();
+  const rulesFor = (table: TableName): Promise<Rules> => {
+    const database = databases.get(table.database) ?? getDatabase(run.aws, table.database);
+    databases.set(table.database, database);
+    return lookUp(run, table, database);
+  };
   const tables = await inParallel(routes, 4 * run.settings.tableConcurrency, async ({ table, routed }) => {
     const tally = new Tally(run, { table: fullName(table) }, ["added"]);
     try {
-      await registerInTable(new Work(run, tally, table), table, [...routed], noteFate);
+      if ([...routed].every((event) => isMoot(run, table, event))) noteFate(routed, "present");
+      else await registerInTable(new Work(run, tally, table), await rulesFor(table), [...routed], noteFate);
     } catch (error) {
       tally.fail(error);
       noteFate(routed, error instanceof InputError ? "never" : "later");
@@ -69,9 +79,8 @@ function route(index: LocationIndex, events: Created[]): Route[] {
   return [...routes.values()];
 }
 
-async function registerInTable(work: Work, name: TableName, events: Created[], noteFate: NoteFate): Promise<void> {
+async function registerInTable(work: Work, rules: Rules, events: Created[], noteFate: NoteFate): Promise<void> {
   const { run, tally } = work;
-  const rules = await lookUp(run, name);
   const [table, skipped] = [rules.table as Table, whyNothingAdded(rules)];
   if (skipped) return tally.end("skipped", skipped);
 
@@ -81,9 +90,10 @@ async function registerInTable(work: Work, name: TableName, events: Created[], n
 
   // A key is taken as it stands first, and as encoded only if that led to no new partition.
   const unsettled = new Set(events);
+  const onSighted = beginSighting(run, { ...rules, table });
   for (const isGuess of [false, true]) {
     const arrivals = groupArrivals(layoutOf(table), [...unsettled], isGuess);
-    for (const [arrival, fate] of await registerArrivals(work, table, arrivals)) {
+    for (const [arrival, fate] of await registerArrivals(work, table, arrivals, onSighted)) {
       if (fate !== "nothing") noteFate(arrival.events.keys(), fate);
       for (const event of arrival.events.keys()) if (settles(fate, event, table)) unsettled.delete(event);
     }

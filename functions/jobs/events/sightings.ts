@@ -1,0 +1,62 @@
+/** A warm instance remembers the folders that it has lately seen registered, so that further writes there cost nothing. */
+
+import { expiresAt } from "../../assess/expiry.js";
+import type { TableRules } from "../../assess/rules.js";
+import { MINUTE, SECOND } from "../../core/duration.js";
+import { detached } from "../../core/key-order.js";
+import { type Prefix, uriOf } from "../../core/prefix.js";
+import type { Aged } from "../../drop-records/record.js";
+import type { Run } from "../../runner/run.js";
+import { placesOf, type TableName } from "../../table/table.js";
+import type { Created } from "./event-shapes.js";
+
+const TRUSTED_FOR = 30 * SECOND;
+/** AWS gives its own time and that of an event in whole seconds. */
+const ROUNDING = SECOND;
+/** After its trust has ended, a sighting still answers the late events of earlier writes. */
+const KEPT_FOR = 15 * MINUTE;
+export const MOST_SIGHTINGS = 10_000;
+
+/** Hears of a folder, and of the partitions that Glue has for the folder's values. */
+export type OnSighted = (folder: Prefix, partitions: Aged[]) => void;
+
+const keyOf = ({ database, name }: TableName, uri: string): string => JSON.stringify([database, name]) + uri;
+
+/** Call it before Glue is asked for the partitions, since their sightings count from now. */
+export function beginSighting(
+  { aws, warm: { sightings }, dryRun }: Run,
+  { name, table, policy }: TableRules,
+): OnSighted {
+  const [at, monotonic] = [aws.now(), aws.clock.monotonic()];
+  const { retention } = table.properties;
+  const expiresSoon = (partition: Aged): boolean =>
+    ((retention && expiresAt(retention, partition)) ?? Number.POSITIVE_INFINITY) <= at + TRUSTED_FOR + ROUNDING;
+  return (folder, partitions) => {
+    // The event of a ready marker at the table's root must never be skipped.
+    if (dryRun || placesOf(table).some((root) => folder.contains(root))) return;
+    const key = detached(keyOf(name, folder.uri));
+    sightings.delete(key);
+    sightings.set(key, { at, monotonic, mayExpire: "unknown" in policy || partitions.some(expiresSoon) });
+    for (const [oldest, sighting] of sightings) {
+      if (sightings.size <= MOST_SIGHTINGS && sighting.at >= at - KEPT_FOR) break;
+      sightings.delete(oldest);
+    }
+  };
+}
+
+/** Whether a sighting shows that an event has nothing to register in a table, however its key is spelled. */
+export function isMoot({ aws, warm, dryRun }: Run, table: TableName, { bucket, key, otherKey, at }: Created): boolean {
+  if (dryRun || at === undefined) return false;
+  const isAnswered = (folder: string): boolean => {
+    const seen = warm.sightings.get(keyOf(table, uriOf({ bucket, key: folder })));
+    if (!seen) return false;
+    if (at + ROUNDING <= seen.at) return true;
+    // A frozen instance's own clock may stand still, so the event's time counts too.
+    return !seen.mayExpire && Math.max(at - seen.at, aws.clock.monotonic() - seen.monotonic) < TRUSTED_FOR;
+  };
+  return [key, otherKey].every(
+    (spelling) =>
+      spelling === undefined ||
+      [...spelling.matchAll(/\//g)].some(({ index }) => isAnswered(spelling.slice(0, index + 1))),
+  );
+}
