@@ -3,7 +3,7 @@
 import type { Aws } from "../aws/aws.js";
 import type { Reason } from "../core/reason.js";
 import { NOT_READ } from "../deletion/cases.js";
-import type { Aged } from "../drop-records/record.js";
+import { type Aged, type DropRecord, startOfDelay } from "../drop-records/record.js";
 import type { Holds } from "../holds/holds.js";
 import { lessRestored } from "../policy/policies.js";
 import type { Circumstances } from "./assess.js";
@@ -15,6 +15,16 @@ import type { Rules } from "./rules.js";
 interface Reader {
   aws: Aws;
   holds: Holds;
+}
+
+/** Adds the ends of holds that can put off this record's purge. Without them, `assess` may give too early a time for it. */
+export async function withEndsOfHolds(
+  { holds }: Reader,
+  { name }: Rules,
+  record: DropRecord,
+  around: Circumstances,
+): Promise<Circumstances> {
+  return record.purge ? { ...around, holds: await holds.current(name, startOfDelay(record)) } : around;
 }
 
 /** Without the table's partitions, nothing is known of `keep-newest` or of the mass-drop guard. */

@@ -17,15 +17,19 @@ export interface Guarded {
   /** Set for a purge, whose delay starts again if a hold has come and gone since it was judged. */
   kind?: string;
   heldUntil?: number;
+  delayBegan?: number;
 }
 
 /** Throws if a hold has come to cover any of them. */
 export async function checkHolds(holds: HoldCheck, guarded: Guarded[]): Promise<void> {
-  const current = await holds.current(guarded[0]?.subjects[0]?.table);
-  for (const { subjects, kind, heldUntil } of guarded) {
+  const starts = guarded.flatMap(({ kind, delayBegan = 0 }) => (kind === "purge" ? delayBegan : []));
+  const current = await holds.current(guarded[0]?.subjects[0]?.table, Math.min(...starts));
+  for (const { subjects, kind, heldUntil, delayBegan = 0 } of guarded) {
     const { reason, endedAt } = heldAmong(subjects, current);
     if (reason) throw new HeldMeanwhile(reason);
-    if (kind === "purge" && endedAt !== heldUntil)
+    // An end before the delay began counts for nothing, and the run may have come to know it for another purge.
+    const counted = (end?: number): number | undefined => (end !== undefined && end >= delayBegan ? end : undefined);
+    if (kind === "purge" && counted(endedAt) !== counted(heldUntil))
       throw new HeldMeanwhile("A hold has just ended, so its delay starts again.");
   }
 }

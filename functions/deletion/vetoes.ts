@@ -346,6 +346,8 @@ export interface Permit<Kind extends Deletion["kind"]> {
   /** What a hold must cover to stop it, and the end of the latest that did. They are asked again before each request. */
   readonly subjects: HoldSubject[];
   readonly heldUntil?: number;
+  /** For a purge: when its delay began, if no hold has started it again. */
+  readonly delayBegan?: number;
 }
 
 /** It covers the objects that were recorded, and no others. */
@@ -359,11 +361,13 @@ export function decide(deletion: Deletion): Decision<Permit<Deletion["kind"]>> {
   const [first] = objectionsTo(deletion);
   if (first) return first;
   const { kind, location, subjects, held } = deletion;
+  const schedule = kind === "purge" ? deletion.schedule : undefined;
   const permit = {
     kind,
     directory: Prefix.parse(location),
     subjects,
     heldUntil: held.endedAt,
+    delayBegan: schedule && schedule.delayEndsAt - schedule.delayMs,
     inventory: kind === "purge" && deletion.recorded,
   };
   return { verdict: "delete", permit: permit as unknown as Permit<typeof kind> };

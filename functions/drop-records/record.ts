@@ -152,9 +152,14 @@ export function delayOf({ purge, droppedAt }: DropRecord, delayNowMs: number): n
     : Number.POSITIVE_INFINITY;
 }
 
+/** A hold that ended before this time has no bearing on the record's purge. */
+export function startOfDelay({ purge, droppedAt }: DropRecord): number {
+  return purge?.askedAt ?? droppedAt;
+}
+
 /** When the purge delay has passed. The whole delay starts again at the end of a hold. */
 export function endOfDelay(record: DropRecord, delayNowMs: number, heldUntil = 0): number {
-  return Math.max(record.purge?.askedAt ?? record.droppedAt, heldUntil) + delayOf(record, delayNowMs);
+  return Math.max(startOfDelay(record), heldUntil) + delayOf(record, delayNowMs);
 }
 
 /** When its data may be deleted, so far as the record and the table's period tell. */

@@ -33,7 +33,10 @@ const REASONS_QUOTED = 3;
 export interface Held {
   /** Of a hold in force. */
   reason?: Reason;
-  /** The latest end of a hold that covered it. What was held gets a whole new purge delay from then. */
+  /**
+   * The latest end of a hold that covered it. What was held gets a whole new purge delay from then. An end before the
+   * time that was given to `current` may be missing.
+   */
   endedAt?: number;
 }
 
@@ -50,6 +53,8 @@ interface View {
   index: HoldIndex<IndexedHold>;
   /** Why everything is held. */
   doubt?: Reason;
+  /** The latest end among the holds that were left out because they had ended. */
+  lastEndLeftOut?: number;
 }
 
 /** The holds cannot be read, so nothing may be done that one of them would have to know of. */
@@ -58,11 +63,29 @@ class HoldsUnknown extends KnownError {
   protected readonly kind = "holdsUnknown";
 }
 
+/** Leaves out the holds of which the listing shows that they ended before a time. */
+function withoutEnded(
+  all: ListedHold[],
+  before: number,
+  now: number,
+): { listed: ListedHold[]; lastEndLeftOut?: number } {
+  const listed: ListedHold[] = [];
+  let lastEndLeftOut: number | undefined;
+  for (const hold of all) {
+    const end = endOf(hold, hold.until, now);
+    if (end === undefined || end >= before) listed.push(hold);
+    else lastEndLeftOut = Math.max(lastEndLeftOut ?? end, end);
+  }
+  return { listed, lastEndLeftOut };
+}
+
 /** One run's knowledge of the holds. */
 export class Holds {
   private readonly aws: Aws;
   private view?: View;
   private reading?: Promise<View>;
+  /** The earliest time from which this run has asked for the ends of holds. Those that ended before it are not read. */
+  private endsSince = Number.POSITIVE_INFINITY;
   /** By key and ETag. */
   private readonly bodies = new Map<string, Decoded<Hold>>();
 
@@ -80,11 +103,14 @@ export class Holds {
     return this.ignored.length > 0;
   }
 
-  /** What is held, by a listing of the last ten seconds. With `table`, its reasons quote what the holds are for. */
-  async current(table?: TableName): Promise<(subject: HoldSubject) => Held> {
+  /**
+   * What is held, by a listing of the last ten seconds. With `table`, its reasons quote what the holds are for. Whoever
+   * asks when a purge is due gives the start of its delay as `endsSince`, since only a later end can start that again.
+   */
+  async current(table?: TableName, endsSince?: number): Promise<(subject: HoldSubject) => Held> {
     const { state } = this;
     if (!state) return () => ({});
-    const { index, doubt } = await this.freshView(state, table);
+    const { index, doubt } = await this.freshView(state, table, endsSince);
     return (subject) => {
       const held: Held = doubt ? { reason: doubt } : {};
       for (const entry of index.covering(subject)) {
@@ -133,12 +159,17 @@ export class Holds {
     return { holds: entries.filter(({ endedAt }) => endedAt === undefined), doubt };
   }
 
-  private async freshView(state: Prefix, table?: TableName): Promise<View> {
-    if (this.view && ageOf(this.aws, this.view.began) <= FRESH_FOR) return this.view;
-    this.reading ??= this.readInTime(state, table).finally(() => {
-      this.reading = undefined;
-    });
-    return this.reading;
+  private async freshView(state: Prefix, table?: TableName, endsSince = Number.POSITIVE_INFINITY): Promise<View> {
+    this.endsSince = Math.min(this.endsSince, endsSince);
+    let view = this.view && ageOf(this.aws, this.view.began) <= FRESH_FOR ? this.view : undefined;
+    // A reading that is under way may have begun before these ends were asked for.
+    while (!view || (view.lastEndLeftOut !== undefined && view.lastEndLeftOut >= endsSince)) {
+      this.reading ??= this.readInTime(state, table).finally(() => {
+        this.reading = undefined;
+      });
+      view = await this.reading;
+    }
+    return view;
   }
 
   private async readInTime(state: Prefix, table?: TableName): Promise<View> {
@@ -155,8 +186,9 @@ export class Holds {
   private async read(state: Prefix, table?: TableName): Promise<View> {
     const began: Began = { monotonic: this.aws.clock.monotonic() };
     try {
-      const listed = await listHolds(this.aws, state);
+      const all = await listHolds(this.aws, state);
       began.date = this.aws.now();
+      const { listed, lastEndLeftOut } = withoutEnded(all, this.endsSince, began.date);
       const termless = listed.filter(({ terms }) => !terms);
       await this.fetch(state, termless);
       const bare = listed.map((hold) => this.entryOf(hold));
@@ -175,7 +207,7 @@ export class Holds {
         state,
         inForce.slice(0, REASONS_QUOTED).map((entry) => entry.listed),
       );
-      return { began, entries, index, doubt: this.doubtAbout(state, listed) };
+      return { began, entries, index, doubt: this.doubtAbout(state, listed), lastEndLeftOut };
     } catch (error) {
       if (error instanceof OutOfTime || !(error instanceof KnownError)) throw error;
       return { began, entries: [], index: new HoldIndex<IndexedHold>([]), doubt: why.holdsUnknown(error) };

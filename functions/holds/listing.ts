@@ -48,7 +48,7 @@ export async function openHold(
 /** For people: every hold in force, with its reason, the oldest first. */
 export async function holdsInForce(aws: Aws, state: Prefix): Promise<HoldEntry[]> {
   const listed = await listHolds(aws, state);
-  const unended = listed.filter((hold) => endOf(hold, hold.terms?.until, aws.now()) === undefined);
+  const unended = listed.filter((hold) => endOf(hold, hold.until, aws.now()) === undefined);
   const opened = await inParallel(unended, READ_AT_ONCE, (hold) => openHold(aws, state, hold));
   return opened
     .map(({ entry }) => entry)

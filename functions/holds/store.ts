@@ -29,7 +29,8 @@ const termsShape = {
 const signatureShape = { at: z.number(), actor: z.string(), runId: z.string() };
 const holdSchema = z.object({ ...termsShape, ...signatureShape, id: z.string(), reason: z.string() });
 const releaseSchema = z.object({ ...signatureShape, reason: z.optional(z.string()) });
-const keySchema = z.object({ ...termsShape, size: z.number() });
+/** Without a scope, the key gives only the end. An earlier release cannot read such a key, and fetches the body. */
+const keySchema = z.object({ ...termsShape, scope: z.optional(scopeSchema), size: z.number() });
 
 export type HoldScope = z.infer<typeof scopeSchema>;
 export type Hold = z.infer<typeof holdSchema>;
@@ -44,6 +45,8 @@ export interface ListedHold {
   released?: StoredObject;
   /** Absent if the key does not say, and the body has to be read. */
   terms?: HoldTerms;
+  /** Its end, if the key gives one. */
+  until?: number;
 }
 
 const HOLD_KEY = /^(h-[0-9a-f]{12})\/(?:(released)|placed(?:\.([\w/-]+))?)\.json$/;
@@ -60,21 +63,24 @@ export function isPause({ database, location }: HoldScope): boolean {
   return database === undefined && location === undefined;
 }
 
-/** The key repeats the terms where they fit, so that one listing reads a thousand holds. */
+/** The key repeats the terms where they fit, and else the end, so that one listing reads a thousand holds. */
 function addressOf(state: Prefix, { id, scope, locations, until }: Hold, body: string): Address {
-  const terms = encodeVersioned("hold", { scope, locations, until, size: Buffer.byteLength(body) });
-  const segments = Buffer.from(terms).toString("base64url").match(KEY_SEGMENTS) ?? [];
-  const telling = stateAddress.holds(state).object(`${id}/placed.${segments.join("/")}.json`);
-  return Buffer.byteLength(telling.key) <= LONGEST_KEY
-    ? telling
-    : stateAddress.holds(state).object(`${id}/placed.json`);
+  const folder = stateAddress.holds(state);
+  const telling = [{ scope, locations, until }, ...(until === undefined ? [] : [{ until }])].map((told) => {
+    const terms = encodeVersioned("hold", { ...told, size: Buffer.byteLength(body) });
+    const segments = Buffer.from(terms).toString("base64url").match(KEY_SEGMENTS) ?? [];
+    return folder.object(`${id}/placed.${segments.join("/")}.json`);
+  });
+  return telling.find(({ key }) => Buffer.byteLength(key) <= LONGEST_KEY) ?? folder.object(`${id}/placed.json`);
 }
 
-function termsInKey(encoded: string | undefined, { size }: StoredObject): HoldTerms | undefined {
-  if (encoded === undefined) return undefined;
+function readKey(encoded: string | undefined, { size }: StoredObject): Pick<ListedHold, "terms" | "until"> {
+  if (encoded === undefined) return {};
   const decoded = decodeVersioned("hold", Buffer.from(encoded.replaceAll("/", ""), "base64url").toString(), keySchema);
   // A body of another length has been overwritten, and the key no longer speaks for it.
-  return decoded.kind === "value" && decoded.value.size === size ? decoded.value : undefined;
+  if (decoded.kind !== "value" || decoded.value.size !== size) return {};
+  const { scope, locations, until } = decoded.value;
+  return { terms: scope && { scope, locations, until }, until };
 }
 
 export async function saveHold(aws: Aws, state: Prefix, hold: Hold): Promise<void> {
@@ -100,7 +106,7 @@ export async function listHolds(aws: Aws, state: Prefix): Promise<ListedHold[]> 
       const [, id = name, released, encoded] = HOLD_KEY.exec(name) ?? [];
       const isFolderMarker = object.size === 0 && object.key.endsWith("/");
       if (released) releases.set(id, object);
-      else if (!isFolderMarker) holds.push({ id, placed: object, terms: termsInKey(encoded, object) });
+      else if (!isFolderMarker) holds.push({ id, placed: object, ...readKey(encoded, object) });
     }
   }
   return holds.map((hold) => ({ ...hold, released: releases.get(hold.id) }));

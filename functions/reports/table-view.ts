@@ -1,6 +1,6 @@
 import type { Assessment, Circumstances, PartitionCase } from "../assess/assess.js";
 import { assess } from "../assess/assess.js";
-import { readCircumstances } from "../assess/circumstances.js";
+import { readCircumstances, withEndsOfHolds } from "../assess/circumstances.js";
 import { Contradictions } from "../assess/contradictions.js";
 import { Readiness } from "../assess/readiness.js";
 import type { TableRules } from "../assess/rules.js";
@@ -62,7 +62,8 @@ export class TableView {
     const { run, rules, table, registered } = this;
     const [item, others] = [placed(stored), await this.neighbours()];
     await others.prepare([item]);
-    const around = { ...this.around, references: known(await this.references()) };
+    const withEnds = await withEndsOfHolds(run, rules, stored.record, this.around);
+    const around = { ...withEnds, references: known(await this.references()) };
     const catalog = known((identity: string) => registered.indexesOf(identity).map((index) => registered.at(index)));
     const partition = { is: "recorded" as const, stored, catalog, neighbours: others.of(item.id, item.directory) };
     const first = assess(rules, partition, around);

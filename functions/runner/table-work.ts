@@ -91,9 +91,9 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
   /** Asks the policy beside the holds, so that a change of either reaches a run before its next drop or deletion. */
   protected override writing(): Writing {
     const { run, rules } = this;
-    const current: Holds["current"] = async (table) => {
+    const current: Holds["current"] = async (table, endsSince) => {
       const policy = await run.policies.confirmed();
-      const holds = await run.holds.current(table);
+      const holds = await run.holds.current(table, endsSince);
       const isSame = policy === rules.policy || !hasTable(rules) || isUnchanged(rules, supposing(rules, {}, policy));
       if (isSame && run.policies.isUsable) return holds;
       throw new HeldMeanwhile(whyRuled.policyChanged());

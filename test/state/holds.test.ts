@@ -4,17 +4,21 @@ import { Aws } from "../../functions/aws/aws.js";
 import { systemClock } from "../../functions/core/clock.js";
 import { Prefix } from "../../functions/core/prefix.js";
 import { textOf } from "../../functions/core/reason.js";
+import { checkHolds } from "../../functions/deletion/hold-guard.js";
 import { Holds } from "../../functions/holds/holds.js";
+import { holdsInForce } from "../../functions/holds/listing.js";
 import { saveHold, saveRelease } from "../../functions/holds/store.js";
 import { partitionKey } from "../../functions/table/partition-key.js";
 import { Sandbox } from "../../infra/sandbox/sandbox.js";
-import { HOUR, NOW, pad, SECOND } from "../support/lake.js";
+import { HOUR, NOW, pad, SECOND, times } from "../support/lake.js";
 
 const STATE = Prefix.read("s3://state/tk/");
 const tableOf = (name, ...keys) => ({ database: "db", name, keys: keys.map((key) => partitionKey(...key.split(":"))) });
 const T = tableOf("t", "region", "day:int");
 const partition = (...values) => ({ table: T, values, location: `s3://b/t/${values.join("/")}` });
 const SIGNED = { at: NOW, actor: "ann", runId: "r" };
+
+const fixture = (name) => JSON.parse(readFileSync(new URL(`../fixtures/${name}.json`, import.meta.url), "utf8"));
 
 function open() {
   const sandbox = new Sandbox({ now: () => NOW });
@@ -27,7 +31,7 @@ function open() {
     await saveHold(aws, STATE, { id, scope, reason: "case 7", ...SIGNED, ...more });
     return id;
   };
-  const ask = async (subject, ignored) => (await new Holds(aws, STATE, ignored).current(subject.table))(subject);
+  const ask = async (subject, ignored) => (await new Holds(aws, STATE, ignored).current(subject.table, NOW))(subject);
   return { sandbox, clock, aws, place, ask };
 }
 
@@ -146,10 +150,64 @@ test("a thousand holds cost one listing, their places, and the reasons of three"
   expect(sandbox.requests.map(({ operation }) => operation)).toEqual(["ListObjectsV2", ...Array(4).fill("GetObject")]);
 });
 
+describe("a hold that has ended", () => {
+  /** So many places do not fit in a key. */
+  const WIDE = { locations: times(40, (at) => `s3://b/a_table_with_a_long_name_${at}/`) };
+  const subject = { location: WIDE.locations[7] };
+
+  test("is fetched only for a purge whose delay had begun by then", async () => {
+    const { sandbox, aws, place } = open();
+    for (let count = 0; count < 1000; count++)
+      await saveRelease(aws, STATE, await place({ database: "db" }, WIDE), SIGNED);
+    await place({ database: "db" }, { ...WIDE, until: NOW + HOUR });
+    sandbox.advance(2 * HOUR);
+    sandbox.resetRequests();
+    const holds = new Holds(aws, STATE);
+    expect((await holds.current())(subject)).toEqual({});
+    expect((await holds.current(T, NOW + HOUR + SECOND))(subject)).toEqual({});
+    expect(sandbox.counts).toEqual({ ListObjectsV2: 3 });
+    expect((await holds.current(T, NOW + SECOND))(subject)).toEqual({ endedAt: NOW + HOUR });
+    expect(sandbox.counts).toEqual({ ListObjectsV2: 6, GetObject: 2 });
+  });
+
+  test("is not missed by a reading that was under way when its end was asked for", async () => {
+    const { aws, place } = open();
+    await saveRelease(aws, STATE, await place({ database: "db" }, WIDE), SIGNED);
+    const holds = new Holds(aws, STATE);
+    const first = holds.current();
+    for (let turns = 0; turns < 100; turns++) await undefined;
+    expect((await holds.current(T, NOW))(subject)).toEqual({ endedAt: NOW });
+    await first;
+  });
+
+  test("stops a purge that was judged before it came and went, and no purge whose delay began later", async () => {
+    const { sandbox, aws, place } = open();
+    await saveRelease(aws, STATE, await place({ database: "db" }, WIDE), SIGNED);
+    sandbox.advance(HOUR);
+    const holds = new Holds(aws, STATE);
+    const check = (delayBegan) => checkHolds(holds, [{ kind: "purge", subjects: [subject], delayBegan }]);
+    await expect(check(NOW)).rejects.toThrow("delay starts again");
+    await check(NOW + SECOND);
+  });
+
+  test("shows that in a key which has no room for its scope", async () => {
+    const { sandbox, aws, place } = open();
+    await place({ database: "db" }, { ...WIDE, until: NOW + HOUR });
+    const stored = Object.fromEntries(
+      sandbox.s3.keys("state").map((key) => [key, sandbox.s3.versions("state", key)[0]]),
+    );
+    expect(stored).toEqual(fixture("holds-end-in-key-v1"));
+    expect((await new Holds(aws, STATE).current())(subject).reason.code).toBe("held");
+    sandbox.advance(HOUR);
+    sandbox.resetRequests();
+    expect(await holdsInForce(aws, STATE)).toEqual([]);
+    expect(sandbox.counts).toEqual({ ListObjectsV2: 1 });
+  });
+});
+
 test("the holds of version 1 open", async () => {
   const { sandbox, ask } = open();
-  const fixture = JSON.parse(readFileSync(new URL("../fixtures/holds-v1.json", import.meta.url), "utf8"));
-  for (const [key, body] of Object.entries(fixture)) sandbox.s3.put("state", key, body);
+  for (const [key, body] of Object.entries(fixture("holds-v1"))) sandbox.s3.put("state", key, body);
   expect(textOf((await ask(partition("eu", "01"))).reason)).toMatch(/day=1 until 2027-01-01T00:00:00Z, for "case 7"/);
   expect(await ask(partition("eu", "2"))).toEqual({ endedAt: NOW });
 });

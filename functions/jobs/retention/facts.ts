@@ -22,9 +22,13 @@ export interface Retaining extends Pick<TableCase, "table" | "retention"> {
   neighbours: Neighbours;
 }
 
-export async function factsOf({ work, table, retention, rule, contradictions }: Retaining): Promise<TableFacts> {
+/** To judge purges, give the earliest start of their delays as `endsSince`. */
+export async function factsOf(
+  { work, table, retention, rule, contradictions }: Retaining,
+  endsSince?: number,
+): Promise<TableFacts> {
   const { run, rules } = work;
-  const holds = await run.holds.current(table);
+  const holds = await run.holds.current(table, endsSince);
   const ofRun = { settings: run.settings, now: run.aws.now(), references: NOT_READ, formats: NOT_READ };
   return {
     ...ofRun,

@@ -13,7 +13,7 @@ import { NOT_READ } from "../../deletion/cases.js";
 import { why as whyNot } from "../../deletion/reasons.js";
 import { readFormatSigns } from "../../deletion/table-formats.js";
 import type { Aged } from "../../drop-records/record.js";
-import { agedOf, directoryOf, erasureOf, partitionToRegister } from "../../drop-records/record.js";
+import { agedOf, directoryOf, erasureOf, partitionToRegister, startOfDelay } from "../../drop-records/record.js";
 import type { RecordEntry, VersionedRecord } from "../../drop-records/store.js";
 import { pacedChunks } from "../../runner/paced-chunks.js";
 import { changeOf, only, type Step, type Write } from "../../runner/steps.js";
@@ -74,10 +74,10 @@ export class Purges {
     const { run, tally } = work;
     for (const { id } of chunk) this.settled.add(id);
     const due = await this.withNeighbours(await retireEmptyErasures(work, chunk));
-    let plan = planPurges(await this.facts(), due);
+    let plan = planPurges(await this.facts(due), due);
     const references = plan.firstDue && (await run.references.complete(plan.firstDue, () => tally.noteProgress()));
     const proof = { references: references ? known(references) : NOT_READ };
-    if (references) plan = planPurges({ ...(await this.facts()), ...proof }, due);
+    if (references) plan = planPurges({ ...(await this.facts(due)), ...proof }, due);
     await this.apply(plan.steps);
 
     for await (const batch of withContents(run, this.retaining, plan.unsettled, ({ stored }) =>
@@ -92,7 +92,7 @@ export class Purges {
       for (const sign of formats ?? []) if (sign.onlyWarns) tally.warn(whyNot.streamingSink(sign));
       const current = batch.map((item) => ({ ...item, neighbours: neighbours.of(item.id, item.directory) }));
       const lastLook = { formats: formats ? known(formats) : NOT_READ, catalog: known(catalog) };
-      await this.apply(planPurges({ ...(await this.facts()), ...proof, ...lastLook }, current).steps);
+      await this.apply(planPurges({ ...(await this.facts(due)), ...proof, ...lastLook }, current).steps);
       if (this.hasFailed) return;
     }
   }
@@ -159,9 +159,13 @@ export class Purges {
     await work.apply(steps.flat());
   }
 
-  private async facts(): Promise<PurgeFacts> {
+  private async facts(due: Item[]): Promise<PurgeFacts> {
+    const began = due.reduce(
+      (first, { stored }) => Math.min(first, startOfDelay(stored.record)),
+      Number.POSITIVE_INFINITY,
+    );
     const { beganAt, wasResumed } = this.retaining.registered;
-    return { ...(await factsOf(this.retaining)), readAt: beganAt, wasResumed, catalog: NOT_READ };
+    return { ...(await factsOf(this.retaining, began)), readAt: beganAt, wasResumed, catalog: NOT_READ };
   }
 
   /** Adds the scheduled records that share data with these, and those that share data with them in turn. */

@@ -1,7 +1,7 @@
 /** A table's expired partitions, by what becomes of their data. */
 
 import { assess, type Circumstances, holdAmong } from "../../assess/assess.js";
-import { readCircumstances } from "../../assess/circumstances.js";
+import { readCircumstances, withEndsOfHolds } from "../../assess/circumstances.js";
 import type { Rules } from "../../assess/rules.js";
 import { isoTime } from "../../core/duration.js";
 import { fieldsOf, type Reason } from "../../core/reason.js";
@@ -79,7 +79,8 @@ export async function readPurges(run: Run, rules: Rules, lastHolder: string | un
     for (const entry of trimmed(oldest[stage])) {
       const stored = fetched.find(({ id }) => id === entry.id) ?? (await records.read(aws, entry.id));
       if (!stored) continue;
-      const { next, blockers } = assess(rules, { is: "recorded", stored }, around);
+      const withEnds = await withEndsOfHolds(run, rules, stored.record, around);
+      const { next, blockers } = assess(rules, { is: "recorded", stored }, withEnds);
       isAnyHeld ||= holdAmong(blockers) !== undefined;
       if (holdAmong(blockers)) continue;
       const due = next?.action === "purge" ? [next.at] : [];

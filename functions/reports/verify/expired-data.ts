@@ -1,4 +1,5 @@
 import { assess, holdAmong } from "../../assess/assess.js";
+import { withEndsOfHolds } from "../../assess/circumstances.js";
 import { expiresAt } from "../../assess/expiry.js";
 import { inParallel, once } from "../../core/concurrency.js";
 import { DAY } from "../../core/duration.js";
@@ -32,7 +33,8 @@ export async function readExpired(inspection: Inspection): Promise<Map<string, O
     const directory = whole && directoryOf(whole.record);
     if (!whole || !directory) return [];
     if (standard && !["expired", "spared"].includes(standard.rule(agedOf(whole.record)))) return [];
-    const { next, blockers } = assess(rules, { is: "recorded", stored: whole }, around);
+    const withEnds = await withEndsOfHolds(run, rules, whole.record, around);
+    const { next, blockers } = assess(rules, { is: "recorded", stored: whole }, withEnds);
     // A record may list very many objects.
     const objects = Inventory.of(whole.record) && [];
     const stored = { ...whole, record: { ...whole.record, objects, fingerprints: undefined } };
