@@ -60,7 +60,8 @@ export async function benchHolds(dist) {
   await row("another expires", "expired", 1, 0);
   sandbox.advance(DAY + HOUR);
   await holdAndRelease();
-  await row("one more hold has ended since, so its purge waits", "purgesPending", 1, 1);
+  // The job needs that one hold, and so does the count of the tables in trouble.
+  await row("one more hold has ended since, so its purge waits", "purgesPending", 1, 2);
   await Promise.all([holder.stop(), discoverer.stop(), rig.server.close()]);
 }
 
@@ -70,6 +71,7 @@ async function streamEvents(dist, instances, gapMs) {
   const { sandbox } = rig;
   let now = Date.UTC(2026, 11, 1, 12);
   sandbox.now = () => now;
+  sandbox.s3.createBucket("lake");
   const tables = times(200, (at) => `t${at}`);
   for (const name of tables) rig.createTable(name, ["dt"], PURGING);
   await rig.runToEnd("discover-partitions", {});
