@@ -6,8 +6,9 @@ import { readProfiles } from "../aws/profiles.js";
 import type { Send } from "../aws/send.js";
 import { type Environment, Transport } from "../aws/transport.js";
 import { systemClock } from "../core/clock.js";
+import { Deadline } from "../core/deadline.js";
 import { SECOND } from "../core/duration.js";
-import { InputError, KnownError, quoted } from "../core/errors.js";
+import { InputError, KnownError, OutOfTime, quoted } from "../core/errors.js";
 import type { Prefix } from "../core/prefix.js";
 import { nearest } from "../core/typed-text.js";
 import type { FunctionName } from "../runtime/grants.js";
@@ -15,13 +16,16 @@ import type { Host } from "../runtime/host.js";
 import { readSettings, SETTING_PREFIX } from "../runtime/settings.js";
 import { checkCatalog, WrongCatalog } from "../state/catalog-binding.js";
 import { COMMAND_VOICE } from "./advice.js";
-import { findDeployment, unlessBad } from "./deployment.js";
+import { type Deployment, findDeployment, type Reach, unlessBad } from "./deployment.js";
 import type { AccountOptions, LakeOptions } from "./options.js";
 import { counted } from "./printable.js";
 import type { Terminal } from "./terminal.js";
 
 const NEEDS_STATE =
   "This needs a state location. Pass --state s3://bucket/prefix/ or set TABLEKEEPER_STATE_LOCATION. For a deployment's, pass --stage.";
+
+/** How long a command that has placed a pause, and said so, goes on looking for reasons to warn. */
+const PAUSE_CHECKS_MS = 3 * SECOND;
 
 /** The user's environment, with the account that the options choose. */
 export async function accountEnvironment({ env }: Terminal, { profile, region }: AccountOptions): Promise<Environment> {
@@ -48,7 +52,7 @@ async function findProfile(profile: string): Promise<{ region?: string } | undef
 export interface Purpose {
   /** The function that the command runs in this process, if it runs one. */
   runs?: FunctionName;
-  /** A pause must work however the command is aimed. */
+  /** A pause must work however the command is aimed, and whatever else does not answer. It is checked afterwards. */
   isPause?: boolean;
 }
 
@@ -82,15 +86,11 @@ export async function connected<Result>(
     };
   try {
     const sendAs: Host["sendAs"] = (identities) => withProgress(transport.sendAs(identities));
-    const { env, parameters, notices } = await findDeployment({ env: shell, sendAs, clock }, options, runs);
-    for (const notice of notices) {
-      const inWords = `${notice.level === "warn" ? "warning: " : ""}${notice.message}`;
-      terminal.tell([options.json || options.log ? JSON.stringify(notice) : inWords]);
-    }
+    const { env, parameters, notices } = await findDeployment({ env: shell, sendAs, clock }, options, runs, isPause);
+    tellNotices(terminal, options, notices);
     // JSON is for programs, which get the same words as from the functions.
     const voice = options.json ? undefined : COMMAND_VOICE;
-    const aimed = (): ReturnType<typeof checkAim> => checkAim({ env, sendAs, clock }, runs !== undefined);
-    const catalog = isPause ? undefined : await aimed();
+    const catalog = isPause ? undefined : await checkAim({ env, sendAs, clock }, runs !== undefined);
     const result = await action({
       env: catalog?.catalogToName ? { ...env, [`${SETTING_PREFIX}CATALOG_ID`]: catalog.catalogToName } : env,
       parameters,
@@ -103,7 +103,7 @@ export async function connected<Result>(
     });
     // A deployment's state is bound by its functions, since this command may be the one that is aimed wrongly.
     if (runs && hasWritten && !parameters) await catalog?.bind();
-    if (isPause) await aimed().catch((error) => warnIfMisaimed(terminal, error));
+    if (isPause) tellNotices(terminal, options, await checkPause({ env, sendAs, clock }, options));
     return result;
   } finally {
     terminal.clearProgress();
@@ -111,14 +111,21 @@ export async function connected<Result>(
   }
 }
 
+function tellNotices(terminal: Terminal, { json, log }: LakeOptions, notices: Deployment["notices"]): void {
+  for (const notice of notices) {
+    const inWords = `${notice.level === "warn" ? "warning: " : ""}${notice.message}`;
+    terminal.tell([json || log ? JSON.stringify(notice) : inWords]);
+  }
+}
+
 /** Refuses a command that is aimed at another catalog than its state's. Only one that `acts` needs to be sure of that. */
 async function checkAim(
-  { env, sendAs, clock }: Pick<Host, "env" | "sendAs" | "clock">,
+  { env, sendAs, clock, deadline }: Reach,
   acts: boolean,
 ): Promise<{ catalogToName?: string; bind(): Promise<void> } | undefined> {
   const { state, catalogId, attempts = 3 } = unlessBad(() => readSettings(env)) ?? {};
   if (!state) return undefined;
-  const aws = new Aws({ send: sendAs([]), clock, catalogId, region: env.AWS_REGION || undefined, attempts });
+  const aws = new Aws({ send: sendAs([]), clock, deadline, catalogId, region: env.AWS_REGION || undefined, attempts });
   try {
     const { catalogToName, bind } = await checkCatalog(aws, state, { isFunction: false });
     return {
@@ -131,13 +138,30 @@ async function checkAim(
   }
 }
 
-/** Asked once the pause is in force, so that a catalog which does not answer cannot delay it. */
-function warnIfMisaimed(terminal: Terminal, error: unknown): void {
-  if (!(error instanceof KnownError)) throw error;
-  if (error instanceof WrongCatalog)
-    terminal.tell([
-      `warning: The pause is in force in this state location alone, and resume must be aimed at its catalog. ${error.message}`,
-    ]);
+/** Warns of a pause that may be in the wrong state location. It is in force by now, so nothing here can delay it. */
+async function checkPause(host: Reach, options: LakeOptions): Promise<Deployment["notices"]> {
+  const reach = { ...host, deadline: new Deadline(host.clock, PAUSE_CHECKS_MS) };
+  const warning = (message: string): Deployment["notices"] => [{ level: "warn", message }];
+  const { env, notices } = options.stage
+    ? { ...host, notices: [] }
+    : await findDeployment(reach, options, "hold-deletions");
+  const warnings = notices.filter(({ level }) => level === "warn");
+  try {
+    await checkAim({ ...reach, env }, true);
+  } catch (error) {
+    if (!(error instanceof KnownError)) throw error;
+    if (error instanceof OutOfTime)
+      return warning(
+        "AWS did not answer in time, so the state location was not checked. Make sure that it is the deployment's.",
+      );
+    if (error instanceof WrongCatalog)
+      warnings.push(
+        ...warning(
+          `The pause is in force in this state location alone, and resume must be aimed at its catalog. ${error.message}`,
+        ),
+      );
+  }
+  return warnings;
 }
 
 export function demandState(state: Prefix | undefined): Prefix {

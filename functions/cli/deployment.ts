@@ -4,6 +4,7 @@ import { variablesOf } from "../aws/lambda-api.js";
 import { listPage } from "../aws/listing.js";
 import type { Environment } from "../aws/transport.js";
 import { together } from "../core/concurrency.js";
+import type { Deadline } from "../core/deadline.js";
 import { InputError, KnownError, messageOf, quoted } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
 import type { FunctionName } from "../runtime/grants.js";
@@ -33,11 +34,18 @@ interface FoundDeployment {
   warning?: string;
 }
 
-/** `host.env` is the shell's. `name` is the function that the command runs, if it runs one. */
+/** A way to AWS before any run has begun. */
+export type Reach = Pick<Host, "env" | "sendAs" | "clock"> & { deadline?: Deadline };
+
+/**
+ * `host.env` is the shell's. `name` is the function that the command runs, if it runs one. With `leavesState`, nothing is
+ * read from the state location, so only a stage has settings to give.
+ */
 export async function findDeployment(
-  host: Pick<Host, "env" | "sendAs" | "clock">,
+  host: Reach,
   options: LakeOptions,
   name?: FunctionName,
+  leavesState = false,
 ): Promise<Deployment> {
   const { stage } = options;
   const functionName = stage && deployedName(stage, "expire-partitions");
@@ -47,9 +55,10 @@ export async function findDeployment(
   const env = { ...withoutVariables(host.env, state !== undefined), ...asVariables({ STATE_LOCATION: state?.uri }) };
   const shell = unlessBad(() => ({ ...readSettings(env), texts: sharedSettings(env) }));
   // A bad setting is reported by the command itself, which may have more to say.
-  if (!shell?.state) return { env, notices };
+  if (!shell?.state || (leavesState && !deployed)) return { env, notices };
 
-  const aws = new Aws({ send: host.sendAs([]), clock: host.clock, attempts: shell.attempts ?? 3, readOnly: true });
+  const { clock, deadline } = host;
+  const aws = new Aws({ send: host.sendAs([]), clock, deadline, attempts: shell.attempts ?? 3, readOnly: true });
   const found: FoundDeployment = deployed
     ? { settings: sharedSettings(deployed), source: `the function ${functionName}` }
     : await readKept(aws, shell.state, name);

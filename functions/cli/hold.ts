@@ -94,13 +94,17 @@ export function printHolds(terminal: Terminal, { json, dryRun }: JobOptions, rep
 async function place(terminal: Terminal, options: JobOptions, payload: Record<string, unknown>): Promise<void> {
   if (payload.reason === undefined) throw new InputError(NEEDS_REASON);
   checkPayload(payload);
-  const ask = async (host: Host): Promise<Report> => {
+  const ask = async (host: Host): Promise<void> => {
     const placed = await askHolds(host, { ...payload, dryRun: options.dryRun });
     const [hold] = placed.holds ?? [];
     const risks = hold && !hold.all ? await lifecycleWarnings(host, hold) : [];
-    return risks.length > 0 ? { ...placed, warnings: [...(placed.warnings ?? []), ...risks] } : placed;
+    const report = risks.length > 0 ? { ...placed, warnings: [...(placed.warnings ?? []), ...risks] } : placed;
+    printPlaced(terminal, options, report);
   };
-  const report = await connected(terminal, options, ask, { runs: "hold-deletions", isPause: payload.all === true });
+  await connected(terminal, options, ask, { runs: "hold-deletions", isPause: payload.all === true });
+}
+
+function printPlaced(terminal: Terminal, options: JobOptions, report: Report): void {
   const lines = (report.holds ?? []).flatMap((hold) => {
     const what = `${scopeOf(hold)}${hold.until ? ` until ${hold.until}` : ""}`;
     if (report.dryRun) return [`This would hold ${what}.`];
