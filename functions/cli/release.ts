@@ -13,7 +13,7 @@ import { connected } from "./connection.js";
 import { askHolds, printHolds, withHoldOptions } from "./hold.js";
 import { holdLines, scopeOf } from "./holds-text.js";
 import { interruptibly } from "./interrupt.js";
-import { settle } from "./job-command.js";
+import { checkPayload, settle } from "./job-command.js";
 import { type JobOptions, single, withExamples } from "./options.js";
 import { counted } from "./printable.js";
 import { diffLines, reportLines } from "./report-text.js";
@@ -51,6 +51,7 @@ function lift(
   isMeant: (hold: HoldEntry) => boolean,
 ): Promise<void> {
   const { dryRun = false, json, yes, reason } = options;
+  checkPayload({ ...finding, reason });
   const act = async (host: Host & { interrupt: AbortSignal }): Promise<void> => {
     const found = await askHolds(host, finding);
     const meant = (found.holds ?? []).filter(isMeant);

@@ -3,7 +3,7 @@
 import { type Command, Option } from "commander";
 import type { Attribution } from "../assess/rules.js";
 import { InputError, quoted } from "../core/errors.js";
-import { fits, readTablePattern, type TablePattern } from "../core/name-pattern.js";
+import { checkAlternatives, fits, readTablePattern, type TablePattern } from "../core/name-pattern.js";
 import { tidy } from "../core/typed-text.js";
 import type { Scope } from "../table/scope.js";
 import { readNames } from "./inspection.js";
@@ -30,6 +30,7 @@ export function readScope(
 
 /** With `--database`, an alternative may be a table's name alone. */
 export function readPattern(typed = "*", typedDatabase?: string): WatchedPattern {
+  checkAlternatives(typed);
   const { database } = readNames(undefined, typedDatabase);
   const inDatabase = (text: string): string => (text.includes(".") ? text : text.replace(/^!?/, `$&${database}.`));
   const pattern = readTablePattern(

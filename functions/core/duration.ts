@@ -1,5 +1,5 @@
 import { InputError, quoted } from "./errors.js";
-import { tidy } from "./typed-text.js";
+import { atMost, tidy } from "./typed-text.js";
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -19,9 +19,11 @@ const UNITS: [short: string, long: string, ms: number][] = [
 
 /** Longer than any retention, and short enough that a date plus or minus it is still a date. */
 const LONGEST = 3_000_000 * DAY;
+const LONGEST_TEXT = 64;
 
 /** Reads a duration as Hive does, in milliseconds, rounded down to whole seconds as Hive's are. */
 export function readDuration(text: string): number {
+  atMost(LONGEST_TEXT, tidy(text), "Write a duration as a whole number and its unit, such as 30d.");
   const [, digits, typedUnit] = /^(\d+)\s*([a-z]*)$/.exec(tidy(text).toLowerCase()) ?? [];
   const unit = typedUnit || "s";
   const scale = UNITS.find(([short, long]) => unit === short || unit.startsWith(long))?.[2];

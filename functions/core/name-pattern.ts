@@ -1,5 +1,5 @@
 import { InputError, quoted } from "./errors.js";
-import { tidy } from "./typed-text.js";
+import { atMost, tidy } from "./typed-text.js";
 
 export interface NamePattern {
   text: string;
@@ -43,6 +43,13 @@ export function readTablePattern(typed: string): TablePattern {
     throw new InputError(`${quoted(typed)} is not a pattern on database.table. ${remedy}`);
   }
   return tablePatternOf(alternatives);
+}
+
+/** For a pattern that is being typed. One that was stored is read whatever its length. */
+export function checkAlternatives(typed: string): string {
+  for (const alternative of alternativesIn(typed))
+    atMost(512, alternative, "No database.table is that long. Put | between alternatives.");
+  return typed;
 }
 
 /** A pattern with further exclusions. */

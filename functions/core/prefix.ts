@@ -1,6 +1,10 @@
 import { InputError, quoted } from "./errors.js";
 import { tidy } from "./typed-text.js";
 
+/** S3's own limits. The one for buckets is that of its oldest. */
+export const MOST_KEY_BYTES = 1024;
+const LONGEST_BUCKET = 255;
+
 /** One object. */
 export interface Address {
   bucket: string;
@@ -41,6 +45,11 @@ export class Prefix implements Address {
   static read(text: string): Prefix {
     const prefix = Prefix.parse(tidy(text));
     if (!prefix) throw new InputError(`${quoted(text)} is not an S3 location. Write it as s3://bucket/prefix/.`);
+    if (prefix.bucket.length > LONGEST_BUCKET || Buffer.byteLength(prefix.key) > MOST_KEY_BYTES) {
+      throw new InputError(
+        `${quoted(text)} is longer than S3 allows: ${LONGEST_BUCKET} characters for a bucket, and ${MOST_KEY_BYTES} bytes after it. Check what was pasted.`,
+      );
+    }
     // In an IAM statement these would be wildcards, and a second location inside the first is a missing comma.
     if (/[*?\p{Cc}]|s3[an]?:\/\//iu.test(prefix.key)) {
       throw new InputError(`${quoted(text)} is not one plain prefix. Use no wildcards, and commas between prefixes.`);

@@ -14,6 +14,17 @@ export function tidy(text: string): string {
   return pair && ![...pair].some((mark) => inner.includes(mark)) ? inner.trim() : trimmed;
 }
 
+/** Gives the text back, unless it is too long. */
+export function atMost(most: number, text: string, remedy: string): string {
+  if (text.length <= most) return text;
+  throw new InputError(`${quoted(text)} is longer than ${most} characters. ${remedy}`);
+}
+
+/** As in Glue, for a database, a table or a key. */
+export function checkName(name: string): string {
+  return atMost(255, name, "No name in Glue is that long, so check what was pasted.");
+}
+
 /** Bytes as text, and anything else as it is. Windows PowerShell's `>` writes UTF-16, which its byte-order mark shows. */
 export function decodeBytes(value: unknown): unknown {
   if (!(value instanceof Uint8Array || value instanceof ArrayBuffer)) return value;

@@ -7,7 +7,7 @@ import type { HoldEntry } from "../core/report.js";
 import { HOLD_BOUND_MS } from "./holds.js";
 import { why } from "./reasons.js";
 import type { Hold, ListedHold } from "./store.js";
-import { endOf, isPause, listHolds, readHold } from "./store.js";
+import { endOf, isPause, isTime, listHolds, readHold } from "./store.js";
 
 const READ_AT_ONCE = 16;
 
@@ -23,7 +23,7 @@ export function describeHold({ id, scope, reason, actor, at, until }: Hold, stor
     location,
     reason,
     actor,
-    placedAt: isoTime(at),
+    placedAt: isoTime(isTime(at) ? at : storedAt),
     effectiveAt: isoTime(storedAt + HOLD_BOUND_MS),
     until: until === undefined ? undefined : isoTime(until),
   };

@@ -19,12 +19,21 @@ const scopeSchema = z.object({
   location: z.optional(z.string()),
 });
 
+/** Whether a stored number can be shown as a time. */
+export const isTime = (epochMs: number): boolean => epochMs >= 0 && epochMs <= 8.64e15;
+
+/** An end that is no time never comes, so the hold lasts until it is released. */
+const untilSchema = z.pipe(
+  z.number(),
+  z.transform((until) => (isTime(until) ? until : undefined)),
+);
+
 /** What a deleter needs to know of a hold. */
 const termsShape = {
   scope: scopeSchema,
   /** Where the held tables' data was when the hold was placed, for deleters that know it only by its place. */
   locations: z.optional(z.array(z.string())),
-  until: z.optional(z.number()),
+  until: z.optional(untilSchema),
 };
 const signatureShape = { at: z.number(), actor: z.string(), runId: z.string() };
 const holdSchema = z.object({ ...termsShape, ...signatureShape, id: z.string(), reason: z.string() });

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
-import { MINUTE, type Moment, readDuration } from "../core/duration.js";
+import { DAY, describeDuration, MINUTE, type Moment, readDuration } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
-import { decodeBytes, nearest, readBoolean, tidy } from "../core/typed-text.js";
+import { atMost, checkName, decodeBytes, nearest, readBoolean, tidy } from "../core/typed-text.js";
 import type { HoldRequest } from "../jobs/holds/hold-job.js";
 import { wallTime } from "../table/date-format.js";
 import type { PartitionFilter } from "../table/partition-filter.js";
@@ -13,6 +13,9 @@ import { parseFields, reading } from "./fields.js";
 
 const LONGEST_PAYLOAD = 64 * 1024;
 const LONGEST_REASON = 1000;
+const LONGEST_VALUE = 1024;
+/** Both keep the end of a hold to a year of four digits. */
+const [LONGEST_HOLD, YEAR_10000] = [365_000 * DAY, Date.UTC(10_000, 0)];
 
 /** A function answers this event without doing anything. Lambda deactivates a function in a VPC after 14 idle days. */
 export const KEEP_ACTIVE = { keepActive: true };
@@ -33,7 +36,7 @@ const flag = field((value) => readBoolean(text(value)));
 const name = field((value) => tidy(text(value)).toLowerCase());
 
 export const FIELDS = {
-  database: name,
+  database: field((value) => checkName(tidy(text(value)).toLowerCase())),
   table: name,
   partition: field(readPartition),
   mode: field((value) => readMode(text(value))),
@@ -81,6 +84,9 @@ function readObject(value: unknown, what: string): Record<string, unknown> {
 
 function readPartition(value: unknown): PartitionFilter {
   const entries = Object.entries(readObject(value, "It")).map(([key, given]): [string, string] => {
+    checkName(key);
+    if (typeof given === "string")
+      atMost(LONGEST_VALUE, given, "No partition value in Glue is that long, so check what was pasted.");
     // A string's blanks may be its value, and a number past 2^53 has already lost digits.
     if ((typeof given === "string" && given !== "") || typeof given === "boolean") return [key, String(given)];
     if (typeof given === "number" && Math.abs(given) <= Number.MAX_SAFE_INTEGER) return [key, String(given)];
@@ -109,6 +115,11 @@ function readUntil(typed: string): HoldRequest["until"] {
     );
   }
   const when = readSince(typed);
+  if ("at" in when ? when.at >= YEAR_10000 : when.agoMs > LONGEST_HOLD) {
+    throw new InputError(
+      `${quoted(typed)} is too far ahead. Give at most ${describeDuration(LONGEST_HOLD)} or a time before the year 10000, or leave it out to hold until a release.`,
+    );
+  }
   return "at" in when ? when : { inMs: when.agoMs };
 }
 
@@ -118,7 +129,7 @@ function readTrialPeriod(typed: string): string {
   throw new InputError(`${quoted(typed)} is zero. Give a period such as 90d.`);
 }
 
-function readReason(typed: string): string {
+export function readReason(typed: string): string {
   if (typed.length <= LONGEST_REASON) return tidy(typed);
   throw new InputError(`It is longer than ${LONGEST_REASON} characters. Shorten it, and refer to a case or a ticket.`);
 }
@@ -187,12 +198,12 @@ export function namedTable(payload: Payload): TableName | undefined {
   }
   // A database's own name may hold a dot.
   const dot = database !== undefined && table.startsWith(`${database}.`) ? database.length : table.indexOf(".");
-  if (dot < 0 && database !== undefined) return { database, name: table };
+  if (dot < 0 && database !== undefined) return { database, name: checkName(table) };
   const [first, rest] = [tidy(table.slice(0, Math.max(0, dot))), tidy(table.slice(dot + 1))];
   if (first === "" || rest === "")
     throw new InputError(`table: ${quoted(table)} lacks its database or its name. Write it as database.name.`);
   if (database !== undefined && first !== database) {
     throw new InputError(`table: ${quoted(table)} is not in the database ${quoted(database)}. Give the database once.`);
   }
-  return { database: first, name: rest };
+  return { database: checkName(first), name: checkName(rest) };
 }

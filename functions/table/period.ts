@@ -72,7 +72,8 @@ export function readPolicyPeriod(typed: string): Period {
   const [, digits = "0", unit = ""] = /^(\d+)\s*([a-z]+)$/.exec(tidy(typed).toLowerCase()) ?? [];
   const count = Number(digits);
   const months = /^mo(?:nths?)?$/.test(unit) ? count : /^y(?:rs?|ears?)?$/.test(unit) ? 12 * count : 0;
-  if (months > MOST_MONTHS) throw new InputError(`${quoted(typed)} is too long. Write forever.`);
+  if (months > MOST_MONTHS || !Number.isSafeInteger(count))
+    throw new InputError(`${quoted(typed)} is too long. Write forever.`);
   if (months > 0) return { months, periodMs: Math.min(...possibleLengths({ periodMs: 0, months })) };
   if (count > 0 && /^w(?:eeks?)?$/.test(unit)) return { periodMs: readDuration(`${7 * count}d`) };
   if (count > 0 && /^(?:[dhs]|(?:day|hour|min|minute|sec|second)s?)$/.test(unit))

@@ -1,5 +1,6 @@
 import { HOUR, isAmbiguousDuration, readDuration, readDurationWithUnit } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
+import { MOST_KEY_BYTES } from "../core/prefix.js";
 import type { Reason } from "../core/reason.js";
 import { editsBetween, nearest, readBoolean, readKeyword, readWholeNumber, tidy } from "../core/typed-text.js";
 import { readDateFormat } from "./date-format.js";
@@ -232,6 +233,10 @@ function readPeriod(text: string): number {
 }
 
 function readFileName(text: string): string {
+  if (Buffer.byteLength(text) > MOST_KEY_BYTES)
+    throw new InputError(
+      `${quoted(text)} is longer than the ${MOST_KEY_BYTES} bytes of a key in S3. Name one file, such as _SUCCESS.`,
+    );
   if (text !== "" && !/^\/.*\/|\/$|[*,]|^\.+\/|:\/\//.test(text)) return text;
   throw new InputError(
     `${quoted(text)} is not a file name, so no partition is added. Name one file, such as _SUCCESS in each folder, or /_SUCCESS at the table's root.`,

@@ -4,7 +4,7 @@ import type { PartitionKey } from "./partition-key.js";
 /** Fixed text, or the position of a partition key. */
 export type TemplatePiece = string | number;
 
-const LONGEST_TEMPLATE = 2048;
+export const LONGEST_TEMPLATE = 2048;
 
 /** Splits text such as `${year}-${month}` into its pieces. */
 export function readTemplate(template: string, keys: PartitionKey[]): TemplatePiece[] {

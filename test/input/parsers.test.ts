@@ -279,10 +279,12 @@ describe("limits", () => {
   test("text that is built to make a parser backtrack is read to its end", () => {
     const long = (piece) => piece.repeat(1_000_000);
     for (const text of [`${long("1")}!`, `1${long(" ")}!`, `1${long("d")}!`]) {
-      expect(() => readDuration(text)).toThrow("is not a duration");
+      expect(() => readDuration(text)).toThrow("longer than 64 characters");
     }
-    expect(Prefix.read(`s3://b/${long("/")}x${long("/")}`).key).toHaveLength(1_000_002);
-    expect(Prefix.read(`s3://b/${long(" ")}x`).key).toHaveLength(1_000_002);
+    for (const text of [`s3://b/${long("/")}x${long("/")}`, `s3://b/${long(" ")}x`]) {
+      expect(Prefix.parse(text).key).toHaveLength(1_000_002);
+      expect(() => Prefix.read(text)).toThrow("longer than S3 allows");
+    }
     expect(() => Prefix.read(`s3://${long("b")}!`)).toThrow("is not an S3 location");
     expect(readNamePattern(`${"*a".repeat(100)}*b`).matches(long("a"))).toBe(false);
     expect(() => readDateFormat(`'${"''".repeat(120)}`)).toThrow("not closed");

@@ -3,9 +3,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import { InputError, messageOf, quoted } from "../../core/errors.js";
-import { readTablePattern } from "../../core/name-pattern.js";
-import { decodeBytes, readBoolean, tidy } from "../../core/typed-text.js";
+import { checkAlternatives, readTablePattern } from "../../core/name-pattern.js";
+import { atMost, decodeBytes, readBoolean, tidy } from "../../core/typed-text.js";
 import type { StoredRule } from "../../policy/rule.js";
+import { readReason } from "../../runtime/payload.js";
 import {
   adviceOnField,
   contradictionIn,
@@ -17,6 +18,8 @@ import {
 
 export const MOST_POLICY_BYTES = 256 * 1024;
 export const MOST_ALIASES = 100;
+/** For a rule's name and owner, which every report repeats, and for the name of a field or a property. */
+const LONGEST_NAME = 255;
 
 const QUOTE_IT = "Put quotes around a value that starts with * or !, or that has a colon or ${…} in it.";
 
@@ -102,20 +105,23 @@ class PolicyReader {
       const field = fields.get(name);
       return field && this.reading(field, () => read(field));
     };
-    const text = (name: string): string | undefined => optional(name, (field) => this.text(field));
+    const text = (name: string): string | undefined =>
+      optional(name, (field) => atMost(LONGEST_NAME, this.text(field), "Shorten it."));
     const flag = (name: string): boolean | undefined => optional(name, (field) => readBoolean(this.text(field)));
     const lacks = (name: string): never =>
       this.refuse(item.key, `The rule has no ${name}. Every rule needs name and tables.`);
     const rule = {
       name: text("name") ?? lacks("name"),
-      tables: optional("tables", (field) => readTablePattern(this.texts(field).join("|")).text) ?? lacks("tables"),
+      tables:
+        optional("tables", (field) => readTablePattern(checkAlternatives(this.texts(field).join("|"))).text) ??
+        lacks("tables"),
       retain: optional("retain", (field) => readRetain(this.text(field))),
       purge: flag("purge"),
       timestamp: optional("timestamp", (field) => readTimestamps(this.texts(field))),
       trustTimestamp: flag("trust-timestamp"),
       properties: optional("properties", (field) => this.properties(field)),
       owner: text("owner"),
-      reason: text("reason"),
+      reason: optional("reason", (field) => readReason(this.text(field))),
     };
     const [field, contradiction] = contradictionIn(rule) ?? [];
     if (field) this.refuse(fields.get(field)?.key, `${field}: ${contradiction}`);
@@ -137,6 +143,8 @@ class PolicyReader {
     const fields = new Map<string, Field>();
     for (const pair of map.items) {
       const typed = this.text({ name: "A field's name", key: pair.key, value: pair.key });
+      if (typed.length > LONGEST_NAME)
+        this.refuse(pair.key, `${quoted(typed)} is longer than ${LONGEST_NAME} characters. Check what was pasted.`);
       const name = allowed ? typed : typed.toLowerCase();
       if (allowed && !allowed.includes(name))
         this.refuse(

@@ -2,7 +2,7 @@
 
 import { InputError, messageOf, quoted } from "../../core/errors.js";
 import { textOf } from "../../core/reason.js";
-import { nearest } from "../../core/typed-text.js";
+import { atMost, nearest } from "../../core/typed-text.js";
 import type { StoredRule } from "../../policy/rule.js";
 import { CREATION, FOREVER, keysNamedIn } from "../../policy/rule.js";
 import { OF_TIMESTAMPS } from "../../policy/under-rule.js";
@@ -12,7 +12,7 @@ import { DISCOVER, EXTERNAL, FREQUENCY, OURS, OWNER, PERIOD, PURGE, TIMESTAMP } 
 import { propertyProblems } from "../../table/property-problems.js";
 import { describeTable, TEMPLATE } from "../../table/table.js";
 import type { TemplatePiece } from "../../table/template.js";
-import { readTemplate } from "../../table/template.js";
+import { LONGEST_TEMPLATE, readTemplate } from "../../table/template.js";
 
 export const RULE_FIELDS = [
   "name",
@@ -39,6 +39,8 @@ const PROPERTIES = [...OURS, FREQUENCY, TEMPLATE].filter((name) => !FIELD_FOR.ha
 const OF_ONE_KEY =
   /^(?:projection\.(.+)\.(?:type|format|values|range|digits|interval|interval\.unit)|tablekeeper\.folders\.(.+))$/;
 
+const MOST_TIMESTAMPS = 100;
+
 /** What to write in place of a field that does not exist. */
 export function adviceOnField(typed: string, allowed: string[]): string {
   if (RULE_FIELDS.includes(typed)) return "Indent it, so that it stands inside its rule.";
@@ -57,6 +59,8 @@ export function readRetain(typed: string): string {
 }
 
 export function readTimestamps(typed: string[]): string[] {
+  if (typed.length > MOST_TIMESTAMPS)
+    throw new InputError(`The list has over ${MOST_TIMESTAMPS} timestamps. Split the rule into several.`);
   return typed.map((template, position) => {
     if (template.toLowerCase() === CREATION) {
       if (position === typed.length - 1) return CREATION;
@@ -76,7 +80,7 @@ export function readTimestamps(typed: string[]): string[] {
 export function readRuleProperty(name: string, value: string): [string, string] {
   const field = FIELD_FOR.get(name);
   if (field) throw new InputError(`A rule says this with its field ${field}. Remove the property.`);
-  if (name === TEMPLATE) return [name, value];
+  if (name === TEMPLATE) return [name, atMost(LONGEST_TEMPLATE, value, "Shorten it.")];
   const [, projected, key = projected] = OF_ONE_KEY.exec(name) ?? [];
   if (key === undefined && !PROPERTIES.includes(name))
     throw new InputError(

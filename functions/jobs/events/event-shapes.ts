@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { formDecode } from "../../aws/listing.js";
 import { InputError } from "../../core/errors.js";
+import { MOST_KEY_BYTES } from "../../core/prefix.js";
 import { decodeBytes } from "../../core/typed-text.js";
 
 /** An object that was written. */
@@ -24,7 +25,6 @@ export interface EventContents {
 /** A bucket notification in SNS in SQS is three deep, and forwarding adds one or two. */
 const DEEPEST = 8;
 const LONGEST_BODY = 2 * 1024 * 1024;
-const MOST_KEY_BYTES = 1024;
 /** Loose, because every other kind of event is dropped without a word, and some events are typed by hand. */
 const SAYS_CREATED = /object\s?created/i;
 

@@ -35,7 +35,6 @@ export interface Stretch {
 const [FIRST_DAY, DAYS_AHEAD] = [1, 400];
 
 /** Partitions from before `keptFrom` are past the table's retention period, so the rhythm does not miss them. */
-/** Partitions from before `keptFrom` are past the table's retention period, so the rhythm does not miss them. */
 export function calendarOf(
   table: Table,
   comparison: Comparison,
