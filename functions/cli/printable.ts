@@ -24,7 +24,13 @@ export function columns(rows: string[][]): string[] {
   );
 }
 
+/** What a shell reads as this word. It holds nothing that `printable` would escape, or that a browser would copy as a blank. */
 export function shellWord(word: string): string {
+  if (printable(word) !== word || /[^\S ]/.test(word)) {
+    const octal = (byte: number): string => `\\${byte.toString(8).padStart(3, "0")}`;
+    const format = word.replace(/^-|[^\w .:=/+-]/gu, (character) => [...Buffer.from(character)].map(octal).join(""));
+    return `"$(printf '${format}')"`;
+  }
   return /^[\w.:=/+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 

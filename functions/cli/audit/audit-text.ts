@@ -1,117 +1,136 @@
-import { textOf } from "../../core/reason.js";
-import { why } from "../../jobs/adopt/reasons.js";
+import { describeDollars } from "../../core/prices.js";
 import type { Audit } from "../../reports/audit/audit.js";
-import { COUNTS, type CountName, type TableAudit } from "../../reports/audit/table-audit.js";
-import { columns, counted, csvLines, describeBytes } from "../printable.js";
+import type { TableAudit } from "../../reports/audit/table-audit.js";
+import { columns, counted, describeBytes } from "../printable.js";
 import { attributionLines } from "../scope-option.js";
+import { type Aim, adviceOn, WITHOUT_STATE } from "./commands.js";
+import {
+  describeCell,
+  describeCount,
+  describeOrphans,
+  describeScope,
+  describeStanding,
+  describeTotal,
+  ESTIMATES,
+  hasPeriod,
+  settingsIn,
+  shownOf,
+  verdictOf,
+} from "./figures.js";
+import { type Priority, prioritiesOf } from "./priorities.js";
+import { describeExpiry, spendersOf, wasteOf } from "./spending.js";
 
-/** The counts that people are shown, with their headings. */
-export const SHOWN: [CountName, string][] = [
-  ["partitions", "Partitions"],
-  ["unregistered", "Unregistered"],
-  ["empty", "Empty"],
-  ["drifted", "Drifted"],
-  ["objects", "Objects"],
-  ["bytes", "Size"],
-  ["unqueryableBytes", "Unqueryable"],
-];
+const MOST_SPENDERS = 5;
 
-export function describeCount(name: CountName, count: number | null): string {
-  if (count === null) return "?";
-  return /bytes$/i.test(name) ? describeBytes(count) : count.toLocaleString("en-US");
+interface TextOptions {
+  aim: Aim;
+  owner?: string;
+  verbose?: boolean;
 }
 
-export const settingsIn = (properties: Record<string, string>): string[] =>
-  Object.entries(properties).map(([name, value]) => `${name}=${value}`);
-
-export function describeStanding({ manageable, optedIn, complete, partitions }: TableAudit): string {
-  if (!complete && partitions === null && !manageable) return "?";
-  return manageable ? (optedIn ? "yes" : "no") : "cannot";
+export function auditLines(audit: Audit, options: TextOptions): string[] {
+  const { tables, unchecked } = audit;
+  const { faults, savings } = prioritiesOf(audit);
+  const verdict = verdictOf(audit);
+  const details = detailBlocks(audit, options);
+  const hasDryRuns = !options.aim.hasState && details.flat().some((line) => line.endsWith(" --dry-run"));
+  const blocks = [
+    tables.length > 0 ? [`${describeScope(audit, options.owner)}.`, verdict, ...totalLines(audit, options)] : [],
+    unchecked.flatMap(({ text, remedy }) => under("unchecked", [text, remedy], 11)),
+    // One table's own findings say the same, a few lines further down.
+    ...(tables.length > 1
+      ? [priorityLines("Worst faults", faults), priorityLines("Largest savings a month", savings)]
+      : []),
+    tables.length > 0 ? rowLines(audit) : [],
+    ...details,
+    orphanLines(audit),
+    [...(hasDryRuns ? [WITHOUT_STATE] : []), `${verdict} Nothing was changed.`],
+  ];
+  return blocks.flatMap((lines) => (lines.length > 0 ? ["", ...lines] : [])).slice(1);
 }
 
-export function auditLines(audit: Audit, region?: string): string[] {
-  const { tables, totals, pattern } = audit;
-  const cellsOf = (counts: Record<CountName, number | null>): string[] =>
-    SHOWN.map(([name]) => describeCount(name, counts[name]));
-  const hasRules = tables.some(({ policyRule }) => policyRule);
-  const rows = columns([
-    ["TABLE", "OPTED IN", ...SHOWN.map(([, heading]) => heading.toUpperCase()), hasRules ? "RULE" : ""],
-    ...tables.map((table) => [table.table, describeStanding(table), ...cellsOf(table), table.policyRule ?? ""]),
-    ...(tables.length > 1 ? [["In all", String(totals.optedIn), ...cellsOf(totals)]] : []),
-  ]);
-  const summary = `${counted(totals.tables, "table")}, ${totals.inTrouble || "none"} with something to fix. Nothing was changed.`;
+function totalLines(audit: Audit, { verbose }: TextOptions): string[] {
+  const listed = (lead: string, all: { name: string; cost: string }[], fewest: number): string[] => {
+    const shown = all.slice(0, verbose ? undefined : MOST_SPENDERS).map(({ name, cost }) => `${name} ${cost}`);
+    const more = all.length > shown.length ? `, and ${all.length - shown.length} more with --verbose` : "";
+    return all.length >= fewest ? [`${lead}: ${shown.join(", ")}${more}.`] : [];
+  };
+  const { databases, owners } = spendersOf(audit);
+  const [size, cost] = [describeTotal(audit, "bytes"), describeTotal(audit, "monthlyCost")];
   return [
-    ...(tables.length > 0 ? rows : [textOf(why.noMatch({ pattern, region }))]),
-    ...tables.flatMap(detailLines),
-    ...orphanLines(audit),
-    "",
-    ...(audit.complete ? [] : ["The audit is INCOMPLETE: some of the lake could not be read."]),
-    summary,
+    `Stored: ${size}, for ${cost} a month. No query can see ${describeTotal(audit, "unqueryableBytes")}.`,
+    ...listed("By database", databases, 2),
+    ...listed("By owner", owners, 1),
+    ...(hasPeriod(audit) ? [describeExpiry(audit)] : []),
+    ...listed("Waste", wasteOf(audit), 1),
+    ESTIMATES,
   ];
 }
 
-function detailLines({ table, findings, suggested, ...attribution }: TableAudit): string[] {
-  const under = (label: string, lines: (string | undefined)[]): string[] =>
-    lines.filter(Boolean).map((line, at) => `  ${(at === 0 ? label : "").padEnd(9)}${line}`);
-  const lines = [
-    ...findings.flatMap(({ severity, text, remedy }) => under(severity, [text, remedy])),
+function priorityLines(heading: string, priorities: Priority[]): string[] {
+  const rows = columns(priorities.map(({ label, name, text }, at) => [`${at + 1}.`, label, name, text]));
+  return rows.length > 0 ? [heading, ...rows.map((row) => `  ${row}`)] : [];
+}
+
+function rowLines(audit: Audit): string[] {
+  const { tables, totals } = audit;
+  const shown = shownOf(audit);
+  const hasRules = tables.some(({ policyRule }) => policyRule);
+  const inAll = ["In all", String(totals.optedIn), ...shown.map(([name]) => describeTotal(audit, name))];
+  return columns([
+    ["TABLE", "OPTED IN", ...shown.map(([, heading]) => heading.toUpperCase()), hasRules ? "RULE" : ""],
+    ...tables.map((table) => [
+      table.table,
+      describeStanding(table),
+      ...shown.map(([name]) => describeCell(table, name)),
+      table.policyRule ?? "",
+    ]),
+    ...(tables.length > 1 ? [inAll] : []),
+  ]);
+}
+
+function under(label: string, lines: (string | undefined)[], width = 9): string[] {
+  return lines.filter(Boolean).map((line, at) => `  ${(at === 0 ? label : "").padEnd(width)}${line}`);
+}
+
+/** What a supposed period would expire is in a table's row, so that finding alone earns the table no block. */
+function detailBlocks({ tables, period }: Audit, { aim, verbose }: TextOptions): string[][] {
+  const detailed = tables.filter(({ findings, suggested }) => findings.length + Object.keys(suggested).length > 0);
+  const isMinor = ({ findings }: TableAudit): boolean => findings.every(({ code }) => period && code === "wouldExpire");
+  const minor = detailed.filter(isMinor).length;
+  if (verbose || minor < 2) return detailed.map((table) => detailLines(table, aim));
+  const only = period ? "suggested properties, or partitions that the period would expire" : "suggested properties";
+  return [
+    ...detailed.filter((table) => !isMinor(table)).map((table) => detailLines(table, aim)),
+    [`${counted(minor, "table")} have only ${only}. --verbose shows them.`],
+  ];
+}
+
+function detailLines({ table, findings, suggested, ...attribution }: TableAudit, aim: Aim): string[] {
+  return [
+    table,
+    ...attributionLines(attribution).map((line) => `  ${line}`),
+    ...findings.flatMap((finding) => {
+      const advice = adviceOn(finding, aim).map(({ text, command }) => (command ? `${text} ${command}` : text));
+      return under(finding.severity, [finding.text, ...advice]);
+    }),
     ...under("suggest", settingsIn(suggested)),
   ];
-  return lines.length > 0 ? ["", table, ...attributionLines(attribution).map((line) => `  ${line}`), ...lines] : [];
-}
-
-export function describeOrphans({ orphans, orphanSearch: search }: Audit): string {
-  if (!search) return "";
-  const amount = `${counted(search.count, "place")} under ${search.location} (${describeBytes(search.bytes)})`;
-  const listed =
-    orphans.length < search.count ? ` The ${orphans.length.toLocaleString("en-US")} largest are listed.` : "";
-  const found =
-    search.count > 0
-      ? `Nothing in the catalog refers to ${amount}.${listed}`
-      : `No orphan was found under ${search.location}.`;
-  return search.complete ? found : `The search for orphans is INCOMPLETE. ${found}`;
 }
 
 function orphanLines(audit: Audit): string[] {
   const { orphans, orphanSearch } = audit;
   if (!orphanSearch) return [];
-  const rows = orphans.map(({ location, objects, bytes, lastModified }) => [
+  const rows = orphans.map(({ location, objects, bytes, monthlyCost, lastModified }) => [
     location,
     describeCount("objects", objects),
     describeBytes(bytes),
+    describeDollars(monthlyCost),
     lastModified,
   ]);
   return [
-    "",
     describeOrphans(audit),
     ...orphanSearch.findings.map(({ text, remedy = "" }) => `  ${text} ${remedy}`),
-    ...(rows.length > 0 ? columns([["ORPHAN", "OBJECTS", "SIZE", "LAST WRITE"], ...rows]) : []),
+    ...(rows.length > 0 ? columns([["ORPHAN", "OBJECTS", "SIZE", "$/MONTH", "LAST WRITE"], ...rows]) : []),
   ];
-}
-
-const CSV_COLUMNS = [
-  "table",
-  "optedIn",
-  ...COUNTS,
-  "complete",
-  "findings",
-  "suggested",
-  "location",
-  "lastModified",
-  "policyRule",
-  "owner",
-] as const;
-
-/** An orphan's row has no table. A count that could not be read is left blank. */
-export function auditCsv({ tables, orphans, orphanSearch }: Audit): string[] {
-  const tableRows = tables.map(
-    ({ table, optedIn, complete, location, policyRule, owner, findings, suggested, ...counts }) => ({
-      ...{ table, optedIn, complete, location, policyRule, owner },
-      ...Object.fromEntries(COUNTS.map((name) => [name, counts[name] ?? undefined])),
-      findings: findings.map(({ code }) => code).join(" "),
-      suggested: settingsIn(suggested).join("; "),
-    }),
-  );
-  const orphanRows = orphans.map((orphan) => ({ ...orphan, complete: orphanSearch?.complete, findings: "orphan" }));
-  return csvLines(CSV_COLUMNS, [...tableRows, ...orphanRows]);
 }

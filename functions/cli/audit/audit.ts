@@ -9,7 +9,9 @@ import { inspect, readNames } from "../inspection.js";
 import { single, withExamples, withLakeOptions } from "../options.js";
 import { ownerOption, readPattern, warnOfUnmet, withScope } from "../scope-option.js";
 import type { Terminal } from "../terminal.js";
-import { auditCsv, auditLines } from "./audit-text.js";
+import { auditCsv } from "./audit-csv.js";
+import { auditLines } from "./audit-text.js";
+import { type Aims, aimsOf } from "./commands.js";
 import { auditPage } from "./page.js";
 import { readRetain, startLooking, tableProgress } from "./shared-options.js";
 
@@ -22,28 +24,29 @@ export function addAudit(program: Command, terminal: Terminal): void {
     .option("--retain <period>", "show what would expire if every table had this period", single)
     .addOption(new Option("--csv", "print a row for each table and orphan").conflicts("json"))
     .option("--html <file>", "also write the audit as one page", single)
-    .action(async (typed, { database, owner, orphans, retain, csv, html, ...options }) => {
+    .option("--verbose", "print every suggestion, and the cost of every database and owner")
+    .action(async (typed, { database, owner, orphans, retain, csv, html, verbose, ...options }) => {
       const request = { pattern: readPattern(typed, database), owner, orphans: orphans && Prefix.read(orphans) };
       if (html) demandWritable(html);
-      let region: string | undefined;
-      let hasState = false;
+      let aims = undefined as Aims | undefined;
       const result = await inspect(
         terminal,
         options,
         async (host) => {
-          region = host.env.AWS_REGION;
           const run = startLooking(host);
-          hasState = run.settings.state !== undefined;
+          aims = aimsOf(options, host.env, run.settings);
           if (database !== undefined) await demandDatabase(run, readNames(undefined, database).database as string);
           const period = retain && readRetain(retain, run.settings);
           return audit(run, { ...request, period, onProgress: tableProgress(terminal) });
         },
-        (seen) => (csv ? auditCsv(seen) : auditLines(seen, region)),
+        (seen) => (csv ? auditCsv(seen) : auditLines(seen, { aim: (aims as Aims).here, owner, verbose })),
       );
       if (result && result.tables.length > 0) warnOfUnmet(terminal, request.pattern);
       if (result && csv && !result.complete) terminal.tell(["warning: The audit is incomplete. The findings say why."]);
-      if (!result || !html) return;
-      writeFileSync(html, auditPage(result, hasState));
+      if (!html) return;
+      if (!result || !aims)
+        return terminal.tell([`The audit was interrupted before any table, so ${html} was not written.`]);
+      writeFileSync(html, auditPage(result, { aim: aims.anywhere, owner }));
       terminal.tell([`The page is in ${html}.`]);
     });
   withExamples(

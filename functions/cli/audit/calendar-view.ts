@@ -1,5 +1,6 @@
 import { DAY } from "../../core/duration.js";
 import type { DayState, Stretch } from "../../reports/audit/calendar.js";
+import type { Gap } from "../../reports/audit/rhythm.js";
 import { counted } from "../printable.js";
 
 /** Each state has a mark of its own, so that none depends on colour. */
@@ -14,7 +15,8 @@ const MARKS: Record<DayState, { mark: string; label: string }> = {
   expired: { mark: "–", label: "has expired" },
 };
 
-const MOST_ROWS = 36;
+const FAULTS: DayState[] = ["gap", "unregistered", "unregisteredExpiring", "empty"];
+const MOST_ROWS = 12;
 
 interface Month {
   name: string;
@@ -24,37 +26,60 @@ interface Month {
   only?: DayState;
 }
 
-/** A row for each month. Three or more whole months in one state share a row, so that ten quiet years take one line. */
-export function calendarView(stretches: Stretch[]): object {
+/**
+ * A row for each month. Three or more whole months in one state share a row, so that ten quiet years take one line. Of a
+ * longer calendar, the rows with faults are drawn first. Every faulty day is also written out, whether drawn or not.
+ */
+export function calendarView(stretches: Stretch[], gaps: Gap[] = []): object {
   const groups: Month[][] = [];
   for (const month of monthsOf(stretches)) {
     const last = groups.at(-1);
     if (month.only && last?.[0]?.only === month.only) last.push(month);
     else groups.push([month]);
   }
-  const rows = groups.flatMap((months): object[] => {
-    const [first, last] = [months[0] as Month, months.at(-1) as Month];
-    if (months.length > 2 && first.only) {
-      return [
-        {
-          month: first.name,
-          run: { state: first.only, ...MARKS[first.only], until: last.name, months: months.length },
-        },
-      ];
-    }
-    return months.map(({ name, days }) => ({
-      month: name,
-      days: Array.from({ length: 31 }, (_, at) => {
-        const state = days[at];
-        return state ? { state, ...MARKS[state], day: String(at + 1).padStart(2, "0") } : { state: false };
-      }),
-    }));
-  });
+  const rows = groups.flatMap((months) => (months.length > 2 ? [months] : months.map((month) => [month])));
+  const hasFault = ([month]: Month[]): number => Number(month?.days.some((state) => state && FAULTS.includes(state)));
+  const drawn = new Set(rows.toSorted((a, b) => hasFault(a) - hasFault(b)).slice(-MOST_ROWS));
   const legend = Object.entries(MARKS).flatMap(([state, words]) => {
     const days = stretches.reduce((sum, stretch) => sum + (stretch.state === state ? stretch.days : 0), 0);
     return days > 0 ? [{ state, ...words, count: counted(days, "day") }] : [];
   });
-  return { rows: rows.slice(-MOST_ROWS), isCut: rows.length > MOST_ROWS, legend };
+  const rangesIn = (...states: DayState[]): string[] =>
+    rangesOf(stretches.filter(({ state }) => states.includes(state)));
+  // A gap of hours leaves its day registered, so gaps come from the table's rhythm and not from its days.
+  const ranges = Object.entries({
+    Gaps: gaps.map(({ from, to }) => describeRange(from, to)),
+    "Not registered": rangesIn("unregistered", "unregisteredExpiring"),
+    "No data": rangesIn("empty"),
+    "Would expire": rangesIn("expiring", "unregisteredExpiring"),
+  });
+  return {
+    rows: rows.filter((row) => drawn.has(row)).map(rowView),
+    undrawn: rows.length > drawn.size && counted(rows.filter((row) => !drawn.has(row)).flat().length, "month"),
+    legend,
+    ranges: ranges.flatMap(([label, dates]) => (dates.length > 0 ? { label, dates: dates.join(", ") } : [])),
+  };
+}
+
+function rowView(months: Month[]): object {
+  const { name, days, only } = months[0] as Month;
+  if (months.length > 1 && only)
+    return { month: name, run: { state: only, ...MARKS[only], until: months.at(-1)?.name, months: months.length } };
+  return { month: name, days: Array.from(days, (state) => (state ? { state, ...MARKS[state] } : { state: false })) };
+}
+
+const describeRange = (from: string, to: string): string => (from === to ? from : `${from} to ${to}`);
+
+/** Stretches that touch make one range. */
+function rangesOf(stretches: Stretch[]): string[] {
+  const spans: { start: number; end: number }[] = [];
+  for (const { from, days } of stretches) {
+    const [start, last] = [Date.parse(from), spans.at(-1)];
+    if (last?.end === start) last.end += days * DAY;
+    else spans.push({ start, end: start + days * DAY });
+  }
+  const dayOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
+  return spans.map(({ start, end }) => describeRange(dayOf(start), dayOf(end - DAY)));
 }
 
 function monthsOf(stretches: Stretch[]): Month[] {

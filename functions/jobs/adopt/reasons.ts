@@ -26,13 +26,12 @@ const unfitting = (misfit: Misfit | undefined): string =>
   misfit
     ? because(`Discovery finds none of its folders. At ${misfit.example}:`, misfit.reason).cause
     : "Its folders are not named key=value, so discovery finds none.";
-const ADOPT = "tablekeeper adopt sets that.";
 
 /** What a table needs, or why that is not clear. */
 export const needs = reasons({
   needsTemplate: ({ properties, add, misfit }: { properties: PropertyValues; add: number; misfit?: Misfit }) => ({
     cause: `${unfitting(misfit)} With a template it would ${add > 0 ? `add ${counted(add, "partition")}` : "know them, and add those that come later"}.`,
-    remedy: `Set ${listed(properties)}. ${ADOPT}`,
+    remedy: `Set ${listed(properties)}.`,
   }),
   unclearTemplate: ({ rivals, misfit }: { rivals: PropertyValues[]; misfit?: Misfit }) => ({
     cause: `${unfitting(misfit)} Nothing shows which folder is which key.`,
@@ -77,7 +76,7 @@ export const needs = reasons({
   }),
   needsTimestamp: (properties: PropertyValues) => ({
     cause: "Its values are dates, but its period counts from when each partition was registered.",
-    remedy: `Set ${listed(properties)}. ${ADOPT}`,
+    remedy: `Set ${listed(properties)}.`,
   }),
 });
 

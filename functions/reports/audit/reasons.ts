@@ -38,7 +38,7 @@ export const found = reasons({
     cause: `${some.isProjected ? "Athena reads what its projection covers, but engines that go by the catalog" : "Queries"} miss ${sized(some, "folder")} with no partition in the catalog. ${such(some)}`,
     remedy: some.isOptedIn
       ? "Wait for the timer or, to add them now,"
-      : "Opt the table in with tablekeeper adopt or, just this once,",
+      : "Opt the table in or, to add them just this once,",
     invoke: some.fix,
   }),
   duplicates: (some: Some) => ({
@@ -73,7 +73,7 @@ export const found = reasons({
     because(`Queries miss ${sized(some, "file")} outside every partition. At ${some.example}:`, some.reason),
   abandonedStaging: (some: Some) => ({
     cause: `Jobs that did not finish have left ${sized(some, "staging folder")}.${costing(some)} ${such(some)}`,
-    remedy: "Add the table's location to TABLEKEEPER_STAGING_LOCATIONS, and clean-scratch removes them.",
+    remedy: "Add the table's location to TABLEKEEPER_STAGING_LOCATIONS, and a deployment's timer removes them.",
   }),
   gaps: (some: Some & { noun: string }) => ({
     cause: `Against its usual rhythm, the table has no folder and no partition for ${sized(some, some.noun)}. ${such(some)}.`,
@@ -134,11 +134,11 @@ export const found = reasons({
   }),
   expiredData: (some: Some) => ({
     cause: `Retention has dropped ${sized(some, "folder")} whose data is still there.${costing(some)} ${such(some)}`,
-    remedy: "tablekeeper status shows what is to be purged. tablekeeper restore brings them back.",
+    remedy: "The data costs money until it is purged, and can be restored until then.",
   }),
   awaitingMarker: (some: Some) => ({
     cause: `The table's ready marker or quiet time still keeps out ${sized(some, "folder")}. ${such(some)}`,
-    remedy: "tablekeeper explain, given a folder, says what that folder waits for.",
+    remedy: "Wait until the folders are ready, or check the job that writes them.",
   }),
   referencesUnread: ({ part, problem }: { part: string; problem: string }) => ({
     cause: `A prefix that is listed here may be in use, since the references of ${part} could not be read. ${problem}`,

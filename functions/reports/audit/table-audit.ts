@@ -34,6 +34,7 @@ import {
   SEVERITIES,
   type Severity,
 } from "./findings.js";
+import { FOLLOW_UP, type FollowUp, followUpOf, type Situation } from "./follow-up.js";
 import { found, SAVINGS, type Some } from "./reasons.js";
 import type { Gap } from "./rhythm.js";
 import { type Spread, spreadOf } from "./shared-data.js";
@@ -55,6 +56,15 @@ export const AMOUNTS = ["monthlyCost", "expiringBytes", "monthlySaving", "oldVer
 export type CountName = (typeof COUNTS)[number] | (typeof AMOUNTS)[number];
 export const ALL_COUNTS: CountName[] = [...COUNTS, ...AMOUNTS];
 
+export interface AuditFinding extends Finding {
+  severity: Severity;
+  /** If a call ends the remedy, `invoke` is that call and `advice` is what the remedy says before it. */
+  invoke?: Invocation;
+  advice?: string;
+  monthlySaving?: number;
+  [FOLLOW_UP]?: FollowUp;
+}
+
 /** A count is null if it could not be read. */
 export interface TableAudit extends Record<CountName, number | null>, Attribution {
   /** `database.*` for a database that could not be read. */
@@ -64,8 +74,7 @@ export interface TableAudit extends Record<CountName, number | null>, Attributio
   /** Whether the jobs can manage its partitions. If not, a finding says why. */
   manageable: boolean;
   complete: boolean;
-  /** If a call ends the remedy, `invoke` is that call and `advice` is what the remedy says before it. */
-  findings: (Finding & { severity: Severity; invoke?: Invocation; advice?: string; monthlySaving?: number })[];
+  findings: AuditFinding[];
   suggested: PropertyValues;
   calendar?: Stretch[];
   /** Every gap in the table's rhythm, as dates, months or hours. */
@@ -90,13 +99,20 @@ export function blank(table: string): TableAudit {
   return { table, optedIn: false, manageable: false, complete: true, ...allCounts(null), findings: [], suggested: {} };
 }
 
-export function auditFindings({ voice }: Run, table: string, findings: Graded<Severity>[]): TableAudit["findings"] {
+export function auditFindings(
+  { voice }: Run,
+  table: string,
+  findings: Graded<Severity>[],
+  situation?: Situation,
+): AuditFinding[] {
   return findings
     .toSorted((a, b) => SEVERITIES.indexOf(a.grade) - SEVERITIES.indexOf(b.grade))
     .map(({ grade: severity, reason }) => {
       const { invoke, remedy } = reason.wording();
       const monthlySaving = SAVINGS.includes(reason.code) ? (reason.evidence as Some).monthlyCost : undefined;
-      return { ...findingOf(reason, voice, table), severity, invoke, advice: invoke && remedy, monthlySaving };
+      const followUp = situation && followUpOf(reason, situation);
+      const finding = { ...findingOf(reason, voice, table), severity, invoke, advice: invoke && remedy, monthlySaving };
+      return followUp ? { ...finding, [FOLLOW_UP]: followUp } : finding;
     });
 }
 
@@ -105,6 +121,8 @@ export class TableAuditor {
   spread?: Spread;
   private readonly audit: TableAudit;
   private readonly findings: Graded<Severity>[] = [];
+  private rules?: TableRules;
+  private readonly seen: Omit<Situation, "rules"> = {};
 
   private readonly run: Run;
 
@@ -118,7 +136,8 @@ export class TableAuditor {
 
   async result(): Promise<TableAudit> {
     await this.attempt(() => this.read());
-    return { ...this.audit, findings: auditFindings(this.run, this.audit.table, this.findings) };
+    const situation = this.rules && { ...this.seen, rules: this.rules, period: this.context.period };
+    return { ...this.audit, findings: auditFindings(this.run, this.audit.table, this.findings, situation) };
   }
 
   private async attempt(step: () => Promise<void>): Promise<void> {
@@ -135,6 +154,7 @@ export class TableAuditor {
     const rules = await unabridged(run, this.listed);
     if (!hasTable(rules)) return void findings.push(...graded("low", rules.skipped));
     const { table, skipped } = rules;
+    this.rules = rules;
     audit.location = (table.layout?.root ?? table.location)?.uri;
     audit.manageable = !skipped;
     audit.optedIn = !rules.discovery.off;
@@ -158,6 +178,7 @@ export class TableAuditor {
     const { run, buckets, onUnknown } = this.context;
     const { table } = rules;
     const bearing = new HoldIndex((await run.holds.inForce()).holds).bearingOn(table, placesOf(table));
+    this.seen.isHeld = [...bearing].length > 0;
     const isHeld = [...bearing].some(({ scope }) => scope.database ?? scope.location);
     const ofHold = isHeld ? await buckets.conflictsAt(placesOf(table), HELD) : [];
     for (const { grade, reason } of [...(await buckets.conflictsOf(rules, registered)), ...ofHold]) {
@@ -210,6 +231,7 @@ export class TableAuditor {
     const { period, tableLocations } = this.context;
     const { table } = rules;
     const examination = await examine(run, table, registered, tableLocations);
+    this.seen.examination = examination;
     const { comparison, prospect, suggested, template, timestamp } = examination;
     findings.push(
       ...(await partitionFindings(rules, examination)),
@@ -231,6 +253,7 @@ export class TableAuditor {
     const { expire, refusals, held, rule } = await forecast(run, supposing(ruled, OPT_IN), seen, (it) =>
       expiring.add(it),
     );
+    this.seen.refusals = refusals;
     const isMeasured = !comparison.outside.failure;
     const { bytes, monthlySaving }: Partial<Stock> = isMeasured ? expiring.total : {};
     Object.assign(audit, { expiring: expire, expiringBytes: bytes ?? null, monthlySaving: monthlySaving ?? null });

@@ -1,0 +1,56 @@
+/** The page's picture of where the money goes: a bar for each of the dearest databases, and for what lies outside them. */
+
+import { describeDollars } from "../../core/prices.js";
+import type { Audit } from "../../reports/audit/audit.js";
+import type { TableAudit } from "../../reports/audit/table-audit.js";
+import { counted } from "../printable.js";
+import { describeCount, hasPeriod, isPartial } from "./figures.js";
+import { describeCost, describeExpiry, type Spender, savingOf, sumOf, wasteOf } from "./spending.js";
+
+const MOST_BARS = 6;
+const KINDS = { kept: "data to keep", saved: "a period would save", wasted: "waste" };
+
+interface Bar {
+  name: string;
+  cost: string;
+  dollars: Partial<Record<keyof typeof KINDS, number>>;
+}
+
+export function moneyView(audit: Audit, databases: Spender[]): object {
+  const { tables, orphanSearch: search } = audit;
+  const rest = databases.length > MOST_BARS + 1 ? databases.slice(MOST_BARS) : [];
+  const others = rest.flatMap((database) => database.tables);
+  const outside = (name: string, wasted: number, isTooLow = false): Bar[] =>
+    wasted > 0 ? [{ name, cost: describeCount("monthlyCost", wasted, isTooLow), dollars: { wasted } }] : [];
+  const bars = [
+    ...databases.slice(0, databases.length - rest.length).map(({ name, cost, tables }) => barOf(name, cost, tables)),
+    ...(rest.length > 0
+      ? [barOf(counted(rest.length, "other database"), describeCost(others, !audit.complete), others)]
+      : []),
+    ...outside("Old versions", savingOf(tables, "oldVersions"), isPartial(audit, "oldVersionBytes")),
+    ...outside("Orphans", search?.complete ? search.monthlyCost : 0),
+  ];
+  const longest = Math.max(...bars.map(({ dollars }) => Object.values(dollars).reduce((sum, part) => sum + part, 0)));
+  const percent = (dollars: number): string => `${((100 * dollars) / longest).toFixed(2)}%`;
+  const drawn = bars.map(({ name, cost, dollars }) => {
+    let start = 0;
+    const parts = Object.entries(dollars).flatMap(([kind, amount]) => {
+      start += amount;
+      const words = `${KINDS[kind as keyof typeof KINDS]}: ${describeDollars(amount)}`;
+      return amount > 0 ? { kind, x: percent(start - amount), width: percent(amount), words } : [];
+    });
+    return { name, cost, parts, summary: parts.map(({ words }) => words).join(", ") || cost };
+  });
+  const isDrawn = (kind: string): boolean => drawn.some(({ parts }) => parts.some((part) => part.kind === kind));
+  return {
+    bars: drawn,
+    legend: Object.entries(KINDS).flatMap(([kind, label]) => (isDrawn(kind) ? { kind, label } : [])),
+    expiry: hasPeriod(audit) && describeExpiry(audit),
+    waste: wasteOf(audit),
+  };
+}
+
+function barOf(name: string, cost: string, tables: TableAudit[]): Bar {
+  const [saved, wasted] = [sumOf(tables, "monthlySaving"), savingOf(tables, "abandonedStaging", "expiredData")];
+  return { name, cost, dollars: { kept: Math.max(0, sumOf(tables, "monthlyCost") - saved - wasted), saved, wasted } };
+}

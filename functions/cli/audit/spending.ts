@@ -1,0 +1,74 @@
+/** Where the money goes: by database, by owner, and to waste. */
+
+import { groupBy } from "../../core/group-by.js";
+import type { Audit } from "../../reports/audit/audit.js";
+import type { CountName, TableAudit } from "../../reports/audit/table-audit.js";
+import { describeCount, describeTotal, isPartial } from "./figures.js";
+
+export interface Spender {
+  name: string;
+  cost: string;
+  tables: TableAudit[];
+}
+
+export const NO_OWNER = "(no owner)";
+
+/** The dearest first. A database that could not be read comes last, with an unknown cost. */
+export function spendersOf(audit: Audit): Record<"databases" | "owners", Spender[]> {
+  const known = new Set(audit.costs.databases.map(({ name }) => name));
+  // A database's own name may hold a dot.
+  const databaseOf = ({ table }: TableAudit): string => {
+    const starts = [...table.matchAll(/\./g)].map(({ index }) => table.slice(0, index));
+    return starts.findLast((start) => known.has(start)) ?? starts.at(-1) ?? table;
+  };
+  const isInterrupted = audit.unchecked.some(({ code }) => code === "auditInterrupted");
+  const by = (nameOf: (table: TableAudit) => string, mayLackTables: boolean): Spender[] =>
+    [...groupBy(audit.tables, nameOf)]
+      .map(([name, tables]) => ({ name, tables, cost: describeCost(tables, mayLackTables) }))
+      .sort((a, b) => sumOf(b.tables, "monthlyCost") - sumOf(a.tables, "monthlyCost"));
+  const hasUnreadDatabase = audit.tables.some(({ table, complete }) => !complete && table.endsWith(".*"));
+  return {
+    databases: by(databaseOf, isInterrupted),
+    owners:
+      audit.costs.owners.length > 0 ? by(({ owner }) => owner ?? NO_OWNER, isInterrupted || hasUnreadDatabase) : [],
+  };
+}
+
+export function describeCost(tables: TableAudit[], mayLackTables = false): string {
+  const isTooLow = mayLackTables || tables.some(({ monthlyCost, complete }) => monthlyCost === null || !complete);
+  return describeCount("monthlyCost", sumOf(tables, "monthlyCost"), isTooLow);
+}
+
+export const sumOf = (tables: TableAudit[], name: CountName): number =>
+  tables.reduce((sum, table) => sum + (table[name] ?? 0), 0);
+
+/** What the remedies of the findings with these codes would save. */
+export const savingOf = (tables: TableAudit[], ...codes: string[]): number =>
+  tables
+    .flatMap(({ findings }) => findings)
+    .reduce((sum, { code, monthlySaving = 0 }) => sum + (codes.includes(code) ? monthlySaving : 0), 0);
+
+/** Each kind of waste that was found, or that could not be counted. */
+export function wasteOf(audit: Audit): { name: string; cost: string }[] {
+  const { tables, totals, orphanSearch: search } = audit;
+  const kind = (name: string, code: string, count: CountName): { name: string; cost: string }[] => {
+    const [dollars, isTooLow] = [savingOf(tables, code), totals[count] === null || isPartial(audit, count)];
+    return dollars > 0 || isTooLow ? [{ name, cost: describeCount("monthlyCost", dollars, isTooLow) }] : [];
+  };
+  const hasUploads = tables.some(({ findings }) => findings.some(({ code }) => code === "staleUploads"));
+  return [
+    ...kind("abandoned staging folders", "abandonedStaging", "stagingBytes"),
+    ...kind("old versions that no rule removes", "oldVersions", "oldVersionBytes"),
+    ...kind("data of expired partitions", "expiredData", "bytes"),
+    ...(search && (search.count > 0 || !search.complete)
+      ? [{ name: "orphans", cost: describeCount("monthlyCost", search.complete ? search.monthlyCost : null) }]
+      : []),
+    ...(hasUploads ? [{ name: "unfinished uploads", cost: "?" }] : []),
+  ];
+}
+
+export function describeExpiry(audit: Audit): string {
+  const [bytes, saving] = [describeTotal(audit, "expiringBytes"), describeTotal(audit, "monthlySaving")];
+  const periods = audit.period ? `A period of ${audit.period}` : "The tables' periods";
+  return `${periods} would expire ${bytes}. Deleting that data would save ${saving} a month.`;
+}

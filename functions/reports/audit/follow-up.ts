@@ -1,0 +1,130 @@
+/** The commands that a person can run about a finding besides its own call, and the guards that those would meet. Pure. */
+
+import { whyDropsRefused } from "../../assess/assess.js";
+import type { TableRules } from "../../assess/rules.js";
+import type { Reason } from "../../core/reason.js";
+import { planAdoption, type Wishes, whyNotAdopted } from "../../jobs/adopt/adoption.js";
+import type { Examination } from "../../jobs/adopt/examination.js";
+import { placesOf, type TableName } from "../../table/table.js";
+import type { Some } from "./reasons.js";
+
+export interface Step {
+  /** The sentence that the command ends. */
+  advice: string;
+  command: "adopt" | "explain" | "restore" | "scratch clean";
+  table?: TableName;
+  words?: string[];
+  /** The settings that the command needs besides the user's own. */
+  settings?: Record<string, string>;
+}
+
+export interface FollowUp {
+  steps: Step[];
+  /** A sentence for each guard that would refuse a command, or that a command overrides. */
+  guards: string[];
+}
+
+/** A finding's key for its follow-up. It is a symbol because the follow-up is for people, and no part of the JSON. */
+export const FOLLOW_UP = Symbol("followUp");
+
+/** What has been read of a table. */
+export interface Situation {
+  rules: TableRules;
+  /** Whether a hold or a pause covers some of the table. */
+  isHeld?: boolean;
+  examination?: Examination;
+  /** The period that the audit supposes, and why the first run under that period would be refused. */
+  period?: string;
+  refusals?: Reason[];
+}
+
+const HELD = "A hold or a pause covers this table, and the command leaves whatever is held.";
+/** The warnings with which adopt leaves out a part of what was asked. */
+const WITHHOLDING = ["alreadyPurges", "guessWithheld", "tooFewDatesToPurgeBy", "retentionByRule"];
+const causeOf = (reason: Reason): string => reason.wording().cause.replace(" Nothing was dropped.", "");
+
+export function followUpOf({ code, evidence }: Reason, situation: Situation): FollowUp | undefined {
+  const { rules, period, isHeld } = situation;
+  const table = rules.name;
+  switch (code) {
+    case "unregistered":
+      return rules.isOptedIn ? undefined : adopting("To opt the table in,", situation);
+    case "needsTemplate":
+    case "needsTimestamp":
+      return adopting(`To set that${rules.isOptedIn ? "" : " and opt the table in"},`, situation);
+    case "wouldExpire":
+      return period ? adopting("Only deleting the data saves money. To preview that,", situation, period) : undefined;
+    case "empty":
+      return { steps: [], guards: dropGuards(situation) };
+    case "massDrop":
+    case "emptyTable":
+      return isHeld ? { steps: [], guards: [HELD] } : undefined;
+    case "abandonedStaging":
+      return cleaning(situation);
+    case "expiredData":
+      return {
+        steps: [
+          { advice: "To see if that folder is to be purged,", command: "explain", words: [(evidence as Some).example] },
+          { advice: "To bring the partitions back,", command: "restore", table },
+        ],
+        guards: [],
+      };
+    case "awaitingMarker":
+      return {
+        steps: [
+          { advice: "To see what that folder waits for,", command: "explain", words: [(evidence as Some).example] },
+        ],
+        guards: [],
+      };
+    default:
+      return undefined;
+  }
+}
+
+function adopting(advice: string, { rules, examination, refusals = [] }: Situation, retain?: string): FollowUp {
+  const wishes: Wishes = retain ? { retain, purge: true, isNamedAlone: true } : {};
+  const skipped = whyNotAdopted(rules);
+  const plan = skipped ? { skipped } : examination && planAdoption(rules, examination, wishes);
+  if (plan && "skipped" in plan)
+    return { steps: [], guards: [`Adopt would skip this table. ${causeOf(plan.skipped)}`] };
+  const warnings = plan?.warnings.filter(({ code }) => WITHHOLDING.includes(code)) ?? [];
+  return {
+    steps: [
+      {
+        advice,
+        command: "adopt",
+        table: rules.name,
+        words: retain ? ["--dry-run", "--retain", retain, "--purge"] : [],
+      },
+    ],
+    guards: [
+      ...warnings.map((warning) => `Adopt would warn: ${causeOf(warning)}`),
+      ...(retain ? refusals.map((refusal) => `A guard would stop the first run. ${causeOf(refusal)}`) : []),
+    ],
+  };
+}
+
+function dropGuards({ rules: { table }, examination, isHeld }: Situation): string[] {
+  const blocked = table.properties.deletionBlockedBy;
+  if (blocked) return [`A guard would refuse this command, even with --force. ${causeOf(blocked)}`];
+  const { empty, registered, contents } = (examination as Examination).comparison;
+  const refusal = whyDropsRefused(table, { drops: empty.length, total: registered.size, sawKeys: contents.sawKeys });
+  return [
+    ...(refusal ? [`Without --force, a guard would refuse this command. ${causeOf(refusal)}`] : []),
+    ...(isHeld ? [HELD] : []),
+  ];
+}
+
+function cleaning({ rules: { table, settings }, isHeld }: Situation): FollowUp {
+  const places = placesOf(table);
+  const step: Step = { advice: "To remove them now, after a preview,", command: "scratch clean" };
+  const held = isHeld ? [HELD] : [];
+  if (places.every((place) => settings.stagingLocations.some((allowed) => allowed.contains(place))))
+    return { steps: [step], guards: held };
+  // The setting is a list, so a comma in a location would make it name another place.
+  if (places.some(({ uri }) => uri.includes(","))) return { steps: [], guards: [] };
+  return {
+    steps: [{ ...step, settings: { STAGING_LOCATIONS: places.map(({ uri }) => uri).join() } }],
+    guards: ["The cleaner refuses a table outside that setting, so the command sets it for this one run.", ...held],
+  };
+}
