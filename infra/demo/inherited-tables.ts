@@ -8,12 +8,15 @@ const COLUMNS = [
   { Name: "amount", Type: "double" },
 ];
 
+const ownedBy = (owner: string): Partial<TableInput> => ({ Parameters: { "tablekeeper.owner": owner } });
+
 /** Tables as one finds them in a lake that others made. None has opted in, and each has a fault of another kind. */
 export function createInheritedTables(sandbox: Sandbox, now = Date.now()): void {
   const dayOf = (ago: number): string => new Date(now - ago * DAY).toISOString().slice(0, 10);
   const daysBack = (count: number): number[] => Array.from({ length: count }, (_, at) => at + 1);
-  const put = (key: string, kibibytes: number, ago: number): void =>
-    sandbox.s3.put(BUCKET, key, Buffer.alloc(kibibytes * 1024), { lastModified: now - ago * DAY });
+  // Only the listing shows these sizes, so that the audit has real costs to show and the sandbox stays small.
+  const put = (key: string, gibibytes: number, ago: number): void =>
+    sandbox.s3.put(BUCKET, key, "x", { listedSize: gibibytes * 2 ** 30, lastModified: now - ago * DAY });
   const create = (database: string, Name: string, key: string | undefined, more: Partial<TableInput> = {}) => {
     const descriptor = { Location: `s3://${BUCKET}/${Name}`, Columns: COLUMNS };
     const PartitionKeys = key ? [{ Name: key, Type: "string" }] : [];
@@ -27,7 +30,7 @@ export function createInheritedTables(sandbox: Sandbox, now = Date.now()): void 
   sandbox.call("CreateDatabase", { DatabaseInput: { Name: "logs" } });
 
   // Its crawler stopped twelve days ago, its producer was down for three days, and someone deleted two more.
-  const addClicks = create("logs", "clicks", "dt");
+  const addClicks = create("logs", "clicks", "dt", ownedBy("web"));
   for (const ago of daysBack(130).filter((day) => day < 40 || day > 42)) {
     const folder = `clicks/dt=${dayOf(ago)}`;
     if (ago !== 66 && ago !== 67) put(`${folder}/part-0.parquet`, 96, ago);
@@ -36,11 +39,11 @@ export function createInheritedTables(sandbox: Sandbox, now = Date.now()): void 
   put("clicks/_temporary/0/task_0007/part-0.parquet", 1500, 41);
 
   // Firehose names no key in its folders.
-  create("logs", "requests", "dt");
+  create("logs", "requests", "dt", ownedBy("web"));
   for (const ago of daysBack(30)) put(`requests/${dayOf(ago).replaceAll("-", "/")}/events.gz`, 32, ago);
 
   // It was copied and given the new location, but its partitions were not.
-  const addRefunds = create("sales", "refunds", "dt");
+  const addRefunds = create("sales", "refunds", "dt", ownedBy("finance"));
   for (const ago of daysBack(20)) {
     for (const root of ["refunds", "old/refunds"]) put(`${root}/dt=${dayOf(ago)}/part-0.parquet`, 16, ago);
     addRefunds(dayOf(ago), `old/refunds/dt=${dayOf(ago)}`);

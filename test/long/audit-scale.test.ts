@@ -12,13 +12,14 @@ test("10,000 tables are audited in a heap that their definitions alone would ove
   const lake = await openLake();
   lake.sandbox.keepRequests = false;
   // Spark keeps a table's whole schema in a property.
-  const properties = { "spark.sql.sources.schema": "x".repeat(20_000) };
+  const properties = { "spark.sql.sources.schema": "x".repeat(20_000), "tablekeeper.owner": "data-platform" };
   for (let n = 0; n < 10_000; n++) {
     const table = lake.table({ database: `db${n % 20}`, name: `t${n}`, properties });
     table.put(times(10, (day) => `dt=2026-11-${pad(day + 1)}/f`)).add("2026-11-01", "dt=2026-11-01");
   }
   const page = join(dirname(cli), "audit.html");
-  const args = ["--max-old-space-size=128", cli, "audit", "--orphans", "s3://b/", "--json", "--html", page];
+  const options = ["--retain", "25d", "--orphans", "s3://b/", "--json", "--html", page];
+  const args = ["--max-old-space-size=128", cli, "audit", ...options];
   const { stdout } = await promisify(execFile)(process.execPath, args, { env: lake.server.env, maxBuffer: 2 ** 27 });
   expect(JSON.parse(stdout)).toMatchObject({
     complete: true,
@@ -26,5 +27,5 @@ test("10,000 tables are audited in a heap that their definitions alone would ove
     orphans: [],
   });
   expect(readFileSync(page, "utf8")).toContain("db19.t9999");
-  expect(statSync(page).size).toBeLessThan(5 * 2 ** 20);
+  expect(statSync(page).size).toBeLessThan(5_000_000);
 });
