@@ -1,6 +1,7 @@
 import { fromNodeProviderChain } from "@aws-sdk/credential-providers";
 import type { Agents } from "./agents.js";
-import type { Environment } from "./transport.js";
+
+export type Environment = Record<string, string | undefined>;
 
 /** Given no logger, the SDK writes its notices to the console, among lines that programs read as JSON. */
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };

@@ -1,7 +1,7 @@
 import { type Agents, closeAgents, openAgents } from "./agents.js";
 import { assumeRole } from "./assumed-role.js";
 import { faultError, faultOf } from "./aws-error.js";
-import { type ClientConfig, clientConfig } from "./client-config.js";
+import { type ClientConfig, clientConfig, type Environment } from "./client-config.js";
 import { GLUE_COMMANDS, GlueClient } from "./glue-commands.js";
 import { type Identity, identityFor } from "./identity.js";
 import { type Service, serviceOf } from "./operations.js";
@@ -13,7 +13,7 @@ import { SQS_COMMANDS, SQSClient } from "./sqs-commands.js";
 
 // The clients are imported statically: behind an `import()`, esbuild would keep every command of each service.
 
-export type Environment = Record<string, string | undefined>;
+export type { Environment };
 
 interface Connection {
   client: SdkClient;

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { dayAgo } from "../policy/lake.js";
 import { DAY, HOUR, NOW, times } from "../support/lake.js";
-import { auditedTable, codesOf, lakeWith, PERIOD, TIMESTAMP } from "./lake.js";
+import { auditedTable, codesOf, lakeWith, PERIOD, PURGE, TIMESTAMP } from "./lake.js";
 
 const DATED = { [TIMESTAMP]: "${dt}" };
 const days = (from, to) => times(from - to + 1, (at) => dayAgo(from - at));
@@ -39,7 +39,7 @@ test("missing hours are found although retention goes by the day", async () => {
   expect((await auditedTable(lake)).gaps).toMatchObject([{ count: 6 }]);
 });
 
-test("days that are past the period are no gap, even behind a day that is still there", async () => {
-  const lake = await lakeWith([...days(130, 128), ...days(90, 1)], { ...DATED, [PERIOD]: "90d" });
+test("days that have been purged are no gap, even behind a day that is still there", async () => {
+  const lake = await lakeWith([...days(130, 128), ...days(90, 1)], { ...DATED, [PERIOD]: "90d", [PURGE]: "true" });
   expect(codesOf(await auditedTable(lake))).not.toContain("gaps");
 });

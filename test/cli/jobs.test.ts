@@ -102,7 +102,7 @@ describe("exit codes", () => {
     ["scratch run --root s3://b/tmp", "missing required argument"],
     ["scratch run --root s3://b/tmp --ttl 1.5m true", "not a duration"],
     ["scratch run --root s3://b/tmp --max-age soon true", "not a duration"],
-    ["scratch run --root s3://b/tmp --max-age 0 true", "For no limit, leave it out"],
+    ["scratch run --root s3://b/tmp --max-age 0 true", "above zero and its unit"],
     ["status --stale-after soon", "not a duration"],
     ["explain https://b.s3.amazonaws.com/t/f", "Write it as s3://bucket/key"],
   ])("%j is misuse, before any request", async (line, message) => {

@@ -28,7 +28,7 @@ export function moneyView(audit: Audit, databases: Spender[]): object {
       ? [barOf(counted(rest.length, "other database"), describeCost(others, !audit.complete), others)]
       : []),
     ...outside("Old versions", savingOf(tables, "oldVersions"), isPartial(audit, "oldVersionBytes")),
-    ...outside("Orphans", search?.complete ? search.monthlyCost : 0),
+    ...outside("Orphans", search?.monthlyCost ?? 0),
   ];
   const longest = Math.max(...bars.map(({ dollars }) => Object.values(dollars).reduce((sum, part) => sum + part, 0)));
   const percent = (dollars: number): string => `${((100 * dollars) / longest).toFixed(2)}%`;

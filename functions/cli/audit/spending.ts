@@ -61,7 +61,7 @@ export function wasteOf(audit: Audit): { name: string; cost: string }[] {
     ...kind("old versions that no rule removes", "oldVersions", "oldVersionBytes"),
     ...kind("data of expired partitions", "expiredData", "bytes"),
     ...(search && (search.count > 0 || !search.complete)
-      ? [{ name: "orphans", cost: describeCount("monthlyCost", search.complete ? search.monthlyCost : null) }]
+      ? [{ name: "orphans", cost: describeCount("monthlyCost", search.monthlyCost) }]
       : []),
     ...(hasUploads ? [{ name: "unfinished uploads", cost: "?" }] : []),
   ];

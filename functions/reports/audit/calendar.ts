@@ -34,7 +34,7 @@ export interface Stretch {
 /** Placeholders such as 1900-01-01 and 9999-12-31 are no part of a table's history. */
 const [FIRST_DAY, DAYS_AHEAD] = [1, 400];
 
-/** Partitions from before `keptFrom` are past the table's retention period, so the rhythm does not miss them. */
+/** Partitions from before `keptFrom` may have been purged, so the rhythm does not miss them. */
 export function calendarOf(
   table: Table,
   comparison: Comparison,

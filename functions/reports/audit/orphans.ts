@@ -33,7 +33,8 @@ export interface OrphanSearch {
   count: number;
   objects: number;
   bytes: number;
-  monthlyCost: number;
+  /** Null unless the search is complete. */
+  monthlyCost: number | null;
   findings: Finding[];
 }
 
@@ -52,14 +53,16 @@ export async function findOrphans(run: Run, root: Prefix): Promise<{ orphans: Or
   walk.problems.push(...references.gaps.map(found.referencesUnread), ...(doubt ? [doubt] : []));
   await walk.visit(root, new PathIndex([...places, ...(state ? [state.uri] : [])], (uri) => uri));
   const findings = walk.problems.slice(0, MOST_FINDINGS).map((problem) => findingOf(problem, run.voice));
-  return { orphans: walk.largest(), search: { ...walk.totals, complete: findings.length === 0, findings } };
+  const complete = findings.length === 0;
+  const monthlyCost = complete ? walk.totals.monthlyCost : null;
+  return { orphans: walk.largest(), search: { ...walk.totals, monthlyCost, complete, findings } };
 }
 
 const isAny = (items: Iterator<unknown>): boolean => !items.next().done;
 
 class OrphanWalk {
   readonly problems: Reason[] = [];
-  readonly totals: Omit<OrphanSearch, "complete" | "findings">;
+  readonly totals: Omit<OrphanSearch, "complete" | "findings"> & { monthlyCost: number };
   private orphans: Orphan[] = [];
 
   constructor(

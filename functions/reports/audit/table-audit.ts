@@ -259,7 +259,8 @@ export class TableAuditor {
     Object.assign(audit, { expiring: expire, expiringBytes: bytes ?? null, monthlySaving: monthlySaving ?? null });
     if (!isMeasured) Object.assign(audit, { complete: false, objects: null, bytes: null, monthlyCost: null });
     const dates = advised.table.properties.timestamp;
-    const keptFrom = run.aws.now() - (rules.retention.on?.periodMs ?? Number.POSITIVE_INFINITY);
+    const purgedAfterMs = table.properties.purges ? rules.retention.on?.periodMs : undefined;
+    const keptFrom = run.aws.now() - (purgedAfterMs ?? Number.POSITIVE_INFINITY);
     const history = calendarOf(advised.table, prospect, rule, { now: run.aws.now(), keptFrom });
     audit.calendar = history?.calendar;
     if (history?.rhythm?.gaps.length) audit.gaps = history.rhythm.gaps;
