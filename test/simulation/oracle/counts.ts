@@ -6,6 +6,15 @@ const exceeds = (told, truth) => (told.objects ?? 0) > truth.objects || (told.by
 const spell = ({ objects = 0, bytes = 0 }) => `${objects} objects of ${bytes} bytes`;
 const isMarker = ({ key }) => key.endsWith("_$folder$") || key.endsWith("/inuse.lck");
 
+/** Each purge in a receipt, by the key that a receipt of that purge alone would have. */
+export function purgesInReceipt(key: string, body: string) {
+  const receipt = JSON.parse(body);
+  if (receipt.version === 1) return [[key, receipt]];
+  const folder = key.slice(0, key.lastIndexOf("/") + 1);
+  const countdown = ({ droppedAt }) => 9_999_999_999 - Math.floor(droppedAt / 1000);
+  return receipt.purges.map((purge) => [`${folder}${countdown(purge)}-${purge.id}.json`, purge]);
+}
+
 /** Holds reports and receipts to what the sandbox really deleted. */
 export class Counts {
   /** `{ key, size, by }` */
@@ -14,7 +23,7 @@ export class Counts {
   private readonly inDoubt = new Set();
   /** By process: each key of each request. */
   private readonly asked = new Map();
-  /** By key. */
+  /** By purge. Of a purge that is finished twice, the first receipt stands. */
   private readonly receipts = new Map();
 
   constructor(private readonly world) {}
@@ -48,10 +57,10 @@ export class Counts {
       world.fail(PROMISE.counts, `${process.name} reports ${spell(report)}, but deleted ${spell(sizeOf(own))}`);
   }
 
-  noteReceipt(process, key: string): void {
+  noteReceipt(process, name: string, receipt): void {
     const { world } = this;
-    const receipt = JSON.parse(world.sandbox.s3.text("state", key));
-    this.receipts.set(key, receipt);
+    if (this.receipts.has(name)) return;
+    this.receipts.set(name, receipt);
     const directory = world.history.directoryAt(receipt.location);
     for (const { begunBy, ...drop } of world.oracle.records.drops) {
       if (drop.directory !== directory || !begunBy || begunBy === process) continue;

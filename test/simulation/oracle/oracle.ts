@@ -1,6 +1,6 @@
 import { isWrite } from "../world/network.js";
 import { CatalogWatch } from "./catalog-watch.js";
-import { Counts } from "./counts.js";
+import { Counts, purgesInReceipt } from "./counts.js";
 import { throughout } from "./history.js";
 import { HoldWatch } from "./hold-watch.js";
 import { noteSavedReading } from "./in-use.js";
@@ -118,10 +118,12 @@ export class Oracle {
 
   private noteReceipt({ process, input }, key: string): void {
     const { history } = this.world;
-    const directory = history.directoryAt(JSON.parse(input.Body).location);
-    if (history.fileAt(directory).some((file) => throughout(file, process.began)))
-      this.world.fail(PROMISE.counts, `${process.name} left a receipt for ${directory}, a file that is still there`);
-    this.counts.noteReceipt(process, key);
+    for (const [name, purge] of purgesInReceipt(key, input.Body)) {
+      const directory = history.directoryAt(purge.location);
+      if (history.fileAt(directory).some((file) => throughout(file, process.began)))
+        this.world.fail(PROMISE.counts, `${process.name} left a receipt for ${directory}, a file that is still there`);
+      this.counts.noteReceipt(process, name, purge);
+    }
   }
 
   private deleted(request, object, isMarker = false): void {
