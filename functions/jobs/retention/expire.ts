@@ -46,7 +46,8 @@ export class Expiry {
     // Glue gives partitions in no order, and only neighbours can share a listing.
     const inOrder = indexes.toSorted((a, b) => compareKeys(registered.pathOf(a) ?? "", registered.pathOf(b) ?? ""));
     for await (const chunk of pacedChunks(work.run, inOrder)) {
-      const [, candidates] = await together(work.confirmUnchanged(), this.stillAsRead(chunk));
+      const around = this.cause.mayPurge && this.lookAround();
+      const [, candidates] = await together(work.confirmUnchanged(), this.stillAsRead(chunk), around);
       await this.inBatches(candidates, this.cause.plan);
     }
   }
