@@ -1,14 +1,17 @@
+import { setFlagsFromString } from "node:v8";
 import { type Command, Option } from "commander";
 import { describeSize } from "../core/amounts.js";
+import { chunks } from "../core/concurrency.js";
 import { quoted } from "../core/errors.js";
 import { type History, readHistory } from "../reports/history/history.js";
+import type { TimelineEntry } from "../reports/history/timeline.js";
 import { startRun } from "../runtime/host.js";
 import { readSince } from "../runtime/payload.js";
 import { demandState } from "./connection.js";
-import { inspect } from "./inspection.js";
+import { inspectAndPrint } from "./inspection.js";
 import { single, warningsOfSeconds, withExamples, withLakeOptions } from "./options.js";
 import { partitionOption, readPartitionOption } from "./partition-option.js";
-import { columns, csvLines } from "./printable.js";
+import { columns, csvLines, printable } from "./printable.js";
 import { inWords } from "./report-text.js";
 import { readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
@@ -17,6 +20,7 @@ const CSV_COLUMNS = [
   ...(["at", "action", "table", "values", "location", "objects", "bytes", "rule", "runId", "actor"] as const),
   ...(["hold", "scope", "source", "policyRule"] as const),
 ];
+const ENTRIES_IN_A_PIECE = 128;
 
 export function addHistory(program: Command, terminal: Terminal): void {
   const command = withScope(program.command("history"), "every table and scratch root")
@@ -26,13 +30,16 @@ export function addHistory(program: Command, terminal: Terminal): void {
     .option("--until <time>", "up to this time; a date means its start, in UTC (default: now)", single)
     .addOption(new Option("--csv", "print the entries as CSV").conflicts("json"))
     .action(async (typed, { since, until, csv, database, partition, ...options }) => {
+      // On a large machine, Node would let 100 MB of garbage pile up beside a long history.
+      setFlagsFromString("--optimize-for-size");
       const request = {
         ...readScope(typed, database),
         partition: readPartitionOption(partition),
         since: since && readSince(since),
         until: until && readSince(until),
       };
-      const history = await inspect(
+      const piecesOf = options.json ? historyJson : csv ? historyCsv : historyText;
+      const history = await inspectAndPrint(
         terminal,
         options,
         async (host) => {
@@ -41,7 +48,7 @@ export function addHistory(program: Command, terminal: Terminal): void {
           const unclear = [...warningsOfSeconds("--since", since), ...warningsOfSeconds("--until", until)];
           return { ...read, warnings: [...unclear, ...read.warnings] };
         },
-        csv ? historyCsv : historyLines,
+        (read, interrupt) => terminal.printPieces(piecesOf(read), interrupt),
       );
       if (history && !options.json) terminal.tell(history.warnings.map((warning) => `warning: ${warning}`));
       if (history) warnOfUnmet(terminal, request.pattern);
@@ -54,29 +61,60 @@ export function addHistory(program: Command, terminal: Terminal): void {
   );
 }
 
+/** The same lines as `printJson` would give for the whole history. */
+function* historyJson({ entries, ...rest }: History): Generator<string[]> {
+  const linesOf = (value: object): string[] => JSON.stringify(value, undefined, 2).split("\n");
+  // A piece waits for the next, which shows whether it ends in a comma.
+  let waiting: string[] | undefined;
+  for (const some of chunks(entries, ENTRIES_IN_A_PIECE)) {
+    yield waiting ? waiting.with(-1, `${waiting.at(-1)},`) : ["{", '  "entries": ['];
+    waiting = linesOf({ entries: some }).slice(2, -2);
+  }
+  yield waiting ? [...waiting, "  ],", ...linesOf(rest).slice(1)] : linesOf({ entries: [], ...rest });
+}
+
 /** Values go as a JSON list, in which a spreadsheet leaves `01` and `2026-12-01` as they are. */
-function historyCsv({ entries }: History): string[] {
-  return csvLines(
-    CSV_COLUMNS,
-    entries.map((entry) => ({ ...entry, values: entry.values && JSON.stringify(entry.values) })),
-  );
+function* historyCsv({ entries }: History): Generator<string[]> {
+  yield csvLines(CSV_COLUMNS, []);
+  for (const some of chunks(entries, ENTRIES_IN_A_PIECE)) {
+    const rows = some.map((entry) => ({ ...entry, values: entry.values && JSON.stringify(entry.values) }));
+    yield csvLines(CSV_COLUMNS, rows).slice(1);
+  }
 }
 
 /** Each run's entries stand under a line that says who made them, and by which rule. */
-function historyLines({ entries }: History): string[] {
-  if (entries.length === 0) return ["Nothing is on record for this span."];
-  const rows = columns(
-    entries.map(({ at, action, table, location, objects, bytes, hold, scope }) => [
-      `  ${at}`,
-      inWords(action),
-      hold ?? table ?? "-",
-      [scope ?? location, objects !== undefined && `(${describeSize({ objects, bytes })})`].filter(Boolean).join("  "),
-    ]),
-  );
-  const headings = entries.map(({ actor, runId, rule, policyRule, source }) => {
-    const by = actor ? `${actor}, run ${runId}` : source === "hold" ? "By itself" : `From its ${source}, run unknown`;
-    const named = policyRule && !rule?.includes(quoted(policyRule)) ? ` (policy rule: ${policyRule})` : "";
-    return (rule ? `${by}: ${rule}` : by) + named;
-  });
-  return rows.flatMap((row, at) => (headings[at] === headings[at - 1] ? [row] : [headings[at] ?? "", row]));
+function* historyText({ entries }: History): Generator<string[]> {
+  const widest = widestCells(entries);
+  if (widest.length === 0) yield ["Nothing is on record for this span."];
+  let heading: string | undefined;
+  for (const some of chunks(entries, ENTRIES_IN_A_PIECE)) {
+    const rows = columns([widest, ...some.map(cellsOf)]).slice(1);
+    const headings = [heading, ...some.map(headingOf)];
+    yield rows.flatMap((row, at) => (headings[at + 1] === headings[at] ? [row] : [headings[at + 1] ?? "", row]));
+    heading = headings.at(-1);
+  }
+}
+
+/** A row that makes the columns of every piece as wide as those of the whole history. */
+function widestCells(entries: Iterable<TimelineEntry>): string[] {
+  const widest: string[] = [];
+  for (const entry of entries)
+    for (const [at, cell] of cellsOf(entry).map(printable).entries())
+      if (cell.length >= (widest[at]?.length ?? 0)) widest[at] = cell;
+  return widest;
+}
+
+function cellsOf({ at, action, table, location, objects, bytes, hold, scope }: TimelineEntry): string[] {
+  return [
+    `  ${at}`,
+    inWords(action),
+    hold ?? table ?? "-",
+    [scope ?? location, objects !== undefined && `(${describeSize({ objects, bytes })})`].filter(Boolean).join("  "),
+  ];
+}
+
+function headingOf({ actor, runId, rule, policyRule, source }: TimelineEntry): string {
+  const by = actor ? `${actor}, run ${runId}` : source === "hold" ? "By itself" : `From its ${source}, run unknown`;
+  const named = policyRule && !rule?.includes(quoted(policyRule)) ? ` (policy rule: ${policyRule})` : "";
+  return (rule ? `${by}: ${rule}` : by) + named;
 }

@@ -9,19 +9,32 @@ import { givenFields } from "./job-command.js";
 import type { LakeOptions } from "./options.js";
 import type { Terminal } from "./terminal.js";
 
+type Look<Result> = (host: Host & { interrupt: AbortSignal }) => Promise<Result>;
+
 /** Runs a command that is no job, and prints its result. Returns that, unless it was interrupted. */
 export function inspect<Result extends object>(
   terminal: Terminal,
   options: LakeOptions,
-  look: (host: Host & { interrupt: AbortSignal }) => Promise<Result>,
+  look: Look<Result>,
   linesOf: (result: Result) => string[],
+  purpose?: Purpose,
+): Promise<Result | undefined> {
+  const print = (result: Result): void => (options.json ? terminal.printJson(result) : terminal.print(linesOf(result)));
+  return inspectAndPrint(terminal, options, look, print, purpose);
+}
+
+/** The same, for a command that prints its result itself. */
+export function inspectAndPrint<Result>(
+  terminal: Terminal,
+  options: LakeOptions,
+  look: Look<Result>,
+  print: (result: Result, interrupt: AbortSignal) => void | Promise<void>,
   purpose?: Purpose,
 ): Promise<Result | undefined> {
   return interruptibly(terminal, async (interrupt) => {
     try {
       const result = await connected(terminal, options, (host) => look({ ...host, interrupt }), purpose);
-      if (options.json) terminal.printJson(result);
-      else terminal.print(linesOf(result));
+      await print(result, interrupt);
       if (interrupt.aborted) terminal.exitCode = interrupt.reason;
       return result;
     } catch (error) {

@@ -38,6 +38,15 @@ export class Terminal {
     this.write(this.process.stdout, lines);
   }
 
+  /** A long result, in pieces. It waits until stdout has taken each, and stops at an interrupt or if the reader leaves. */
+  async printPieces(pieces: Iterable<string[]>, interrupt: AbortSignal): Promise<void> {
+    this.clearProgress();
+    for (const lines of pieces) {
+      const error = await new Promise((resolve) => this.process.stdout.write(textOf(lines), resolve));
+      if (error || interrupt.aborted) return;
+    }
+  }
+
   printJson(value: object): void {
     this.print(JSON.stringify(value, undefined, 2).split("\n"));
   }
@@ -94,6 +103,10 @@ export class Terminal {
   private write(stream: Writable, lines: string[]): void {
     if (lines.length === 0) return;
     this.clearProgress();
-    stream.write(`${lines.map(printable).join("\n")}\n`);
+    stream.write(textOf(lines));
   }
+}
+
+function textOf(lines: string[]): string {
+  return lines.map((line) => `${printable(line)}\n`).join("");
 }

@@ -5,7 +5,7 @@ const NEWEST = {
   marker: 1,
   "drop record": 3,
   "summary of records": 1,
-  receipt: 1,
+  receipt: 2,
   cursor: 1,
   "piece of a reading": 1,
   "last run": 1,

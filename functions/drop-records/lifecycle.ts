@@ -13,13 +13,12 @@ import type { Aws } from "../aws/aws.js";
 import { deleteListed } from "../aws/deletion.js";
 import { deleteObject, swapObject } from "../aws/objects.js";
 import { plus } from "../core/amounts.js";
-import { inParallel } from "../core/concurrency.js";
 import { MINUTE } from "../core/duration.js";
 import type { Size } from "../core/report.js";
 import type { Inventory } from "./inventory.js";
 import type { Label } from "./labels.js";
 import { encodeWithLabel, labelFor } from "./labels.js";
-import { saveReceipt } from "./receipt.js";
+import { saveReceipts } from "./receipt.js";
 import type { State } from "./record.js";
 import { type DropRecord, locationOf, recordId } from "./record.js";
 import type { DropRecords, VersionedRecord } from "./store.js";
@@ -139,19 +138,13 @@ export class Lifecycle {
     const { aws, records } = this;
     const { state, folder } = records;
     if (!state || !folder) throw new Error("Drop records need a state location.");
-    await inParallel(purged, 48, ({ stored: { id, record }, size }) => {
+    const finished = purged.map(({ stored: { id, record }, size }) => {
       check("finish", record, undefined);
       const { table, partition, rule, droppedAt } = record;
-      const receipt = {
-        table,
-        values: partition.values,
-        location: locationOf(record),
-        rule,
-        ...plus(record.deleted, size),
-        droppedAt,
-      };
-      return saveReceipt(aws, state, records.table, id, { ...receipt, purgedAt: aws.now() });
+      const place = { table, values: partition.values, location: locationOf(record) };
+      return { id, ...place, rule, ...plus(record.deleted, size), droppedAt, purgedAt: aws.now() };
     });
+    await saveReceipts(aws, state, records.table, finished);
     const objects = purged.map(({ stored: { id, etag } }) => ({ key: records.addressOf(id).key, etag }));
     await deleteListed(aws, folder, objects);
   }

@@ -1,65 +1,142 @@
+/**
+ * What is left of purged partitions. A receipt of version 1 tells of one purge, and a receipt of version 2 of several
+ * that were finished together. A purge that is finished twice can be in two receipts, and then the first stands.
+ */
+
+import { createHash } from "node:crypto";
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
 import { hasStatus } from "../aws/aws-error.js";
 import { listObjects } from "../aws/listing.js";
 import { putObject } from "../aws/objects.js";
-import { inParallel } from "../core/concurrency.js";
-import { SECOND } from "../core/duration.js";
+import { chunks, inParallel } from "../core/concurrency.js";
+import { HOUR, SECOND } from "../core/duration.js";
+import { compareKeys } from "../core/key-order.js";
 import type { Prefix } from "../core/prefix.js";
 import { encodeVersioned } from "../core/versioned-json.js";
 import { stateAddress } from "../state/addresses.js";
 import { millisecondsSchema, readStored } from "../state/stored.js";
 import type { TableName } from "../table/table.js";
 
-export const receiptSchema = z.lazy(() =>
-  z.object({
-    table: z.string(),
-    values: z.array(z.string()),
-    location: z.string(),
-    rule: z.string(),
-    objects: z.number(),
-    bytes: z.number(),
-    droppedAt: millisecondsSchema,
-    purgedAt: millisecondsSchema,
-  }),
-);
+const purgeSchema = z.object({
+  table: z.string(),
+  values: z.array(z.string()),
+  location: z.string(),
+  rule: z.string(),
+  objects: z.number(),
+  bytes: z.number(),
+  droppedAt: millisecondsSchema,
+  purgedAt: millisecondsSchema,
+});
+const sharedSchema = z.object({ purges: z.array(z.extend(purgeSchema, { id: z.string() })) });
 
-/** What is left of a purged partition. */
-export type Receipt = z.infer<typeof receiptSchema>;
+/** What a receipt tells of one partition. */
+export type FinishedPurge = z.infer<typeof purgeSchema>;
+/** With the id that its drop record had. */
+export type IdentifiedPurge = FinishedPurge & { id: string };
+type Receipt = FinishedPurge | z.infer<typeof sharedSchema>;
+
+/** The drops in one receipt are less than this far apart. Readers rely on that, so it is part of the format. */
+export const RECEIPT_SPAN = HOUR;
+export const MOST_RECEIPTS = 1000;
+const MOST_PURGES_IN_A_RECEIPT = 1000;
+const AT_ONCE = 32;
 
 /** Counts down, so that a listing gives the latest drops first. */
 export function countdown(droppedAt: number): string {
   return String(9_999_999_999 - Math.floor(Math.max(0, droppedAt) / SECOND)).padStart(10, "0");
 }
 
-/** A purge that is finished twice writes the same key, and the first receipt stands. */
-export async function saveReceipt(
+/** The name of a receipt that tells of this purge alone. It also identifies the purge in a shared receipt. */
+function nameOf({ id, droppedAt }: IdentifiedPurge): string {
+  return `${countdown(droppedAt)}-${id}.json`;
+}
+
+export function isSharedReceipt(name: string): boolean {
+  return name.endsWith(".shared.json");
+}
+
+export function receiptSchemaFor(name: string): z.ZodMiniType<Receipt> {
+  return isSharedReceipt(name) ? sharedSchema : purgeSchema;
+}
+
+export async function saveReceipts(
   aws: Aws,
   state: Prefix,
   table: TableName,
-  id: string,
-  receipt: Receipt,
+  finished: IdentifiedPurge[],
 ): Promise<void> {
-  const address = stateAddress.receipts(state, table).object(`${countdown(receipt.droppedAt)}-${id}.json`);
-  await putObject(aws, address, encodeVersioned("receipt", receipt), { IfNoneMatch: "*" }).catch((error) => {
-    if (!hasStatus(error, 412)) throw error;
+  await inParallel(groupByDrop(finished), AT_ONCE, async (purges) => {
+    const { name, body } = encodeReceipt(purges);
+    // The same purges always get the same name, so an object that is there already tells of them all.
+    await putObject(aws, stateAddress.receipts(state, table).object(name), body, { IfNoneMatch: "*" }).catch(
+      (error) => {
+        if (!hasStatus(error, 412)) throw error;
+      },
+    );
   });
 }
 
-export const MOST_RECEIPTS = 1000;
+/** Each group starts with its latest drop. */
+type Group = [IdentifiedPurge, ...IdentifiedPurge[]];
 
-/** The receipts of the latest drops since a time. */
-export async function latestReceipts(aws: Aws, state: Prefix, table: TableName, since = 0): Promise<Receipt[]> {
-  const folder = stateAddress.receipts(state, table);
-  const end = `${folder.key}${countdown(since)}.`;
-  const keys: string[] = [];
-  for await (const page of listObjects(aws, folder)) {
-    const recent = page.map(({ key }) => key).filter((key) => key < end);
-    keys.push(...recent);
-    if (recent.length < page.length || keys.length >= MOST_RECEIPTS) break;
+function groupByDrop(purges: IdentifiedPurge[]): Group[] {
+  const groups: Group[] = [];
+  for (const purge of purges.toSorted((a, b) => b.droppedAt - a.droppedAt || compareKeys(a.id, b.id))) {
+    const group = groups.at(-1);
+    if (group && group.length < MOST_PURGES_IN_A_RECEIPT && group[0].droppedAt - purge.droppedAt < RECEIPT_SPAN)
+      group.push(purge);
+    else groups.push([purge]);
   }
-  const stored = await inParallel(keys.slice(0, MOST_RECEIPTS), 32, (key) =>
-    readStored(aws, "receipt", { bucket: folder.bucket, key }, receiptSchema),
-  );
-  return stored.flatMap((found) => (found?.kind === "value" ? [found.value] : []));
+  return groups;
+}
+
+function encodeReceipt(purges: Group): { name: string; body: string } {
+  const { id: _, ...latest } = purges[0];
+  if (purges.length === 1) return { name: nameOf(purges[0]), body: encodeVersioned("receipt", latest, 1) };
+  const digest = createHash("sha256").update(purges.map(nameOf).join()).digest("hex").slice(0, 32);
+  return { name: `${countdown(latest.droppedAt)}-${digest}.shared.json`, body: encodeVersioned("receipt", { purges }) };
+}
+
+/** Each purge in the receipt of this name, under its own name. */
+export function purgesIn(name: string, receipt: Receipt): [name: string, purge: FinishedPurge][] {
+  if (!("purges" in receipt)) return [[name, receipt]];
+  return receipt.purges.map(({ id, ...purge }) => [nameOf({ ...purge, id }), purge]);
+}
+
+/** Puts the finish that stands first. Within one second that is the fuller one, since a repeat finds no more to count. */
+export function byFinish(a: FinishedPurge, b: FinishedPurge): number {
+  return a.purgedAt - b.purgedAt || b.objects - a.objects;
+}
+
+/** The purges of the latest drops since a time, the latest first. */
+export async function latestReceipts(aws: Aws, state: Prefix, table: TableName, since = 0): Promise<FinishedPurge[]> {
+  const folder = stateAddress.receipts(state, table);
+  const end = `${countdown(since)}.`;
+  const found = new Map<string, FinishedPurge>();
+  for await (const names of namesBefore(aws, folder, end)) {
+    await inParallel(names, AT_ONCE, async (name) => {
+      const stored = await readStored(aws, "receipt", folder.object(name), receiptSchemaFor(name));
+      for (const [own, purge] of stored?.kind === "value" ? purgesIn(name, stored.value) : []) {
+        const other = found.get(own);
+        if (own < end && (!other || byFinish(purge, other) < 0)) found.set(own, purge);
+      }
+    });
+    // A receipt that is still unread has no drop after this second, but may have later ones than some that were found.
+    const reached = `${names.at(-1)?.split("-")[0]}.`;
+    if ([...found.keys()].filter((own) => own < reached).length >= MOST_RECEIPTS) break;
+  }
+  return [...found]
+    .sort(([a], [b]) => compareKeys(a, b))
+    .slice(0, MOST_RECEIPTS)
+    .map(([, purge]) => purge);
+}
+
+/** A few at a time, since one receipt may be enough. */
+async function* namesBefore(aws: Aws, folder: Prefix, end: string): AsyncGenerator<string[]> {
+  for await (const page of listObjects(aws, folder)) {
+    const recent = page.map(({ key }) => key.slice(folder.key.length)).filter((name) => name < end);
+    yield* chunks(recent, AT_ONCE);
+    if (recent.length < page.length) return;
+  }
 }

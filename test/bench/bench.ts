@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { Argument, program } from "commander";
 import { bundleFunctions } from "../../infra/bundle.js";
 import { benchAudit } from "./audit.js";
+import { benchHistory } from "./history.js";
 import { benchLook, benchOutsidePartitions, benchSelection, benchThrottled, benchWideTables } from "./limits.js";
 import { benchLongPast } from "./long-past.js";
 import { benchLargePartition, benchLargePurges, benchPurge, benchRestoreOne } from "./retention.js";
@@ -29,6 +30,7 @@ const PARTS = {
   short: benchShortInvocations,
   "long-past": benchLongPast,
   audit: (dist, { size }) => benchAudit(dist, size),
+  history: (dist, { size }) => benchHistory(dist, size),
   table: (dist, { size }) => benchLargeTable(dist, size),
   expire: (dist, { size }) => benchLargeTable(dist, size, true),
   restore: (dist, { size }) => benchLargeRestore(dist, size),
@@ -45,7 +47,7 @@ program
   .option("--no-trino", "time only tablekeeper, which needs no micromamba")
   .option(
     "--size <count>",
-    "partitions in `audit`, `table`, `expire`, `restore` and `references`, objects in `session`",
+    "partitions in `audit`, `table`, `expire`, `restore` and `references`, objects in `session`, entries in `history`",
     Number,
     1_000_000,
   )

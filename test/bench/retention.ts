@@ -46,7 +46,7 @@ export async function benchPurge(dist, { withTrino }) {
   await Promise.all([discover.stop(), rig.server.close()]);
 
   const describe = ({ ms, requests }) => `${seconds(ms)}, ${(requests / expired).toFixed(2)} requests a partition`;
-  const verdicts = [verdict("3.5 requests", ours.requests <= 3.5 * expired)];
+  const verdicts = [verdict("2.3 requests", ours.requests <= 2.3 * expired)];
   if (theirs) verdicts.unshift(verdict("2×", theirs.ms >= 2 * ours.ms));
   const title = `Expire and purge 450 of 950 partitions, with ${LATENCY_MS} ms added to each request`;
   printHead(title, "tablekeeper", "Trino's DELETE", "Ratio", "Target");

@@ -1,6 +1,9 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { csvLines } from "../../functions/cli/printable.js";
+import { Prefix } from "../../functions/core/prefix.js";
+import { saveReceipts } from "../../functions/drop-records/receipt.js";
+import { recordId } from "../../functions/drop-records/record.js";
 import { readHistory } from "../../functions/reports/history/history.js";
 import { startRun } from "../../functions/runtime/host.js";
 import { OLD, openCommand } from "../cli/command.js";
@@ -13,9 +16,10 @@ async function open(settings = {}) {
   const lake = await openCommand({ PURGE_LOCATIONS: "s3://b/t/", ...settings });
   const { s3 } = lake.sandbox;
   const direct = { sendAs: () => lake.sandbox.send };
-  const read = (request = {}) => {
+  const read = async (request = {}) => {
     const run = startRun("discover-partitions", lake.host(direct), true);
-    return readHistory(run, run.settings.state, request);
+    const history = await readHistory(run, run.settings.state, request);
+    return { ...history, entries: [...history.entries] };
   };
   return Object.assign(lake, {
     read,
@@ -64,6 +68,51 @@ describe("without the journal", () => {
       7,
       { action: "purged", table: "db.t", values: ["2020-01-01", "01"], objects: 1, source: "receipt" },
     ]);
+  });
+});
+
+describe("receipts that purges share", () => {
+  const purgeOf = (value, droppedAt, purgedAt) => {
+    const [values, location] = [[value], `s3://b/t/dt=${value}`];
+    const id = recordId(JSON.stringify(values), location);
+    return { id, table: "db.t", values, location, rule: "r", objects: 1, bytes: 1, droppedAt, purgedAt };
+  };
+  async function withReceipts(...receipts) {
+    const lake = await open();
+    const { aws } = startRun("discover-partitions", lake.host(), false);
+    for (const purges of receipts) await saveReceipts(aws, Prefix.read("s3://state/tk/"), T, purges);
+    return lake;
+  }
+
+  test("tell of a drop in the span, though they are named for a drop after it", async () => {
+    const lake = await withReceipts([purgeOf("1", NOW - DAY, NOW), purgeOf("2", NOW - DAY + HOUR - 1000, NOW)]);
+    const { entries } = await lake.read({ until: { at: NOW - DAY + 1000 } });
+    expect(entries).toMatchObject([{ action: "expired", values: ["1"] }]);
+  });
+
+  test("tell of a purge that was finished twice once, at its first finish", async () => {
+    const lake = await withReceipts(
+      [purgeOf("1", NOW - DAY, NOW - HOUR)],
+      [purgeOf("1", NOW - DAY, NOW), purgeOf("2", NOW - DAY + 1000, NOW)],
+    );
+    expect((await lake.read()).entries.map(({ at, action, values }) => `${at} ${action} ${values}`)).toEqual([
+      `${iso(NOW - DAY)} expired 1`,
+      `${iso(NOW - DAY + 1000)} expired 2`,
+      `${iso(NOW - HOUR)} purged 1`,
+      `${iso(NOW)} purged 2`,
+    ]);
+  });
+
+  test("cost one fetch each, and repeat nothing that the journal has", async () => {
+    const lake = await open({ PURGE_DELAY: "0" });
+    const table = lake.table({ properties: { "partition.retention.period": "1h", "external.table.purge": "true" } });
+    for (const n of times(300, String)) table.put(`dt=${n}/f`).add(n, `dt=${n}`);
+    lake.sandbox.advance(DAY);
+    await lake.expireNow({ table: "db.t", force: true });
+    lake.sandbox.resetRequests();
+    const told = await lake.told();
+    expect([told.length, new Set(told)]).toEqual([600, new Set(["expired by journal", "purged by journal"])]);
+    expect(lake.sandbox.counts.GetObject).toBeLessThanOrEqual(8);
   });
 });
 
@@ -136,6 +185,20 @@ describe("the command", () => {
     ]);
     expect((await lake.json("history --since 1h")).entries).toHaveLength(2);
     expect(lake.writes()).toEqual([]);
+  });
+
+  test.each([0, 1, 128, 129, 300])("prints %i entries in pieces as it would print them at once", async (count) => {
+    const lake = await open();
+    const entries = times(count, (n) => ({
+      action: n === 299 ? "purgesCancelled" : "purged",
+      location: `s3://b/${n}`,
+    }));
+    const batch = { version: 1, at: NOW, runId: "r", actor: "a", entries };
+    lake.sandbox.s3.put("state", "tk/history/db.t/20261201T120000Z-1.json", JSON.stringify(batch));
+    expect((await lake.tk("history --json")).out).toBe(`${JSON.stringify(await lake.read(), undefined, 2)}\n`);
+    expect((await lake.tk("history --csv")).out.split("\n")).toHaveLength(count + 2);
+    const [, ...rows] = (await lake.tk("history")).out.trimEnd().split("\n");
+    expect([rows.length, new Set(rows.map((row) => row.indexOf("s3:"))).size]).toEqual([count, Math.min(count, 1)]);
   });
 
   test.each([

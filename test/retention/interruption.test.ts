@@ -209,7 +209,7 @@ describe("requests", () => {
     expect(table.keys()).toHaveLength(1200);
   });
 
-  test("expiring and purging 450 of 950 partitions takes under 3.5 requests each, and reads the catalog once", async () => {
+  test("expiring and purging 450 of 950 partitions takes under 2.3 requests each, and reads the catalog once", async () => {
     const { lake, sandbox, table, longAgo } = await oldTable([], { settings: AT_ONCE });
     const fill = (n) => table.put(times(20, (file) => `dt=${pad(n, 3)}/${file}`)).add(pad(n, 3), `dt=${pad(n, 3)}`);
     longAgo(() => times(450, fill));
@@ -220,7 +220,7 @@ describe("requests", () => {
       objects: 9000,
       requests: { GetTables: 1 },
     });
-    expect(sandbox.requests.length).toBeLessThanOrEqual(3.5 * 450);
+    expect(sandbox.requests.length).toBeLessThanOrEqual(2.3 * 450);
   });
 
   test("restoring one of 16,000 expired partitions by its values takes under 40 requests", async () => {

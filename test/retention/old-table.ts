@@ -54,9 +54,16 @@ export async function oldTable(old = ["1"], { settings = {}, properties = {}, ht
       }),
     recordKeys: () => stateKeys("records"),
     records: () => stored("records"),
-    receipts: () => stored("receipts"),
+    /** What the receipts tell of each purge. Of a purge that was finished twice, the first finish stands. */
+    receipts: () =>
+      stored("receipts")
+        .flatMap((receipt) => receipt.purges ?? [receipt])
+        .sort((a, b) => a.purgedAt - b.purgedAt)
+        .filter((purge, at, all) => all.findIndex((other) => isSamePurge(purge, other)) === at),
   };
 }
+
+const isSamePurge = (a, b) => `${a.droppedAt} ${a.values} ${a.location}` === `${b.droppedAt} ${b.values} ${b.location}`;
 
 export function payloadIn(text) {
   return JSON.parse(text.slice(text.indexOf("{")));

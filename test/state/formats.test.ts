@@ -6,7 +6,7 @@ import { systemClock } from "../../functions/core/clock.js";
 import { Prefix } from "../../functions/core/prefix.js";
 import { decodeVersioned } from "../../functions/core/versioned-json.js";
 import { labelOfLength } from "../../functions/drop-records/labels.js";
-import { latestReceipts } from "../../functions/drop-records/receipt.js";
+import { latestReceipts, saveReceipts } from "../../functions/drop-records/receipt.js";
 import { dropRecordSchema } from "../../functions/drop-records/record.js";
 import { DropRecords } from "../../functions/drop-records/store.js";
 import { heldPlacesSchema } from "../../functions/holds/held-places.js";
@@ -138,6 +138,16 @@ test("the packed references of references-v2.json still name their places", () =
   expect(tablesAt("s3://b/imports/7/inside/")).toEqual(["o"]);
   expect(tablesAt("s3://b/imports/")).toEqual(["o"]);
   expect(tablesAt("s3://b/imports/8/")).toEqual([]);
+});
+
+test("a receipt of version 2 opens whole, and the same purges are still stored in the same way", async () => {
+  const { key, body } = JSON.parse(readFileSync(new URL("../fixtures/receipt-v2.json", import.meta.url), "utf8"));
+  const { sandbox } = await openLake();
+  const aws = new Aws({ send: sandbox.send, clock: systemClock });
+  const { purges } = JSON.parse(body);
+  await saveReceipts(aws, STATE, T, purges);
+  expect([sandbox.s3.keys("state"), sandbox.s3.text("state", key)]).toEqual([[key], body]);
+  expect(await latestReceipts(aws, STATE, T)).toEqual(purges.map(({ id: _, ...purge }) => purge));
 });
 
 test("a drop record of version 3 opens whole, and its erasure is carried out", async () => {

@@ -34,7 +34,8 @@ export interface HistoryRequest extends Scope {
 }
 
 export interface History {
-  entries: TimelineEntry[];
+  /** Oldest first. They can be read more than once, and may be too many for an array. */
+  entries: Iterable<TimelineEntry>;
   /** False if something could not be read. The warnings name it. */
   complete: boolean;
   warnings: string[];
@@ -80,11 +81,16 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
   };
   if (!partition) await timeline.tryTo(() => addPolicies(timeline, isOnScope));
   const { gaps } = timeline;
-  const entries = timeline.entries();
-  const isUnknown = table && found && !found.table && !entries.some((entry) => entry.table);
+  const entries = { [Symbol.iterator]: () => timeline.entries() };
+  const isUnknown = table && found && !found.table && !namesAnyTable(entries);
   const hint = isUnknown ? [`The catalog has no table ${fullName(table)}. Check its name and the region.`] : [];
   if (slips.length > 0 && slips.length === tables.length) hint.push(textOf(slips[0] as Reason));
   return { entries, complete: gaps.length === 0, warnings: [...gaps, ...hint] };
+}
+
+function namesAnyTable(entries: Iterable<TimelineEntry>): boolean {
+  for (const { table } of entries) if (table) return true;
+  return false;
 }
 
 export async function timelineFor({ aws }: Run, state: Prefix, request: HistoryRequest): Promise<Timeline> {

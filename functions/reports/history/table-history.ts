@@ -7,53 +7,34 @@ import { hasCode } from "../../aws/aws-error.js";
 import { listObjects } from "../../aws/listing.js";
 import { getPartitions, valuesKey } from "../../aws/partitions.js";
 import { NOT_FOUND } from "../../aws/tables.js";
-import { inParallel } from "../../core/concurrency.js";
+import { chunks, inParallel } from "../../core/concurrency.js";
 import { HOUR } from "../../core/duration.js";
 import type { Prefix } from "../../core/prefix.js";
-import { countdown, receiptSchema } from "../../drop-records/receipt.js";
-import { ERASURE_RULE, recordId } from "../../drop-records/record.js";
+import {
+  byFinish,
+  countdown,
+  type FinishedPurge,
+  isSharedReceipt,
+  purgesIn,
+  RECEIPT_SPAN,
+  receiptSchemaFor,
+} from "../../drop-records/receipt.js";
+import { ERASURE_RULE } from "../../drop-records/record.js";
 import { DropRecords, type ListedRecord } from "../../drop-records/store.js";
 import { stateAddress } from "../../state/addresses.js";
 import { batchSchema, type JournalBatch, listJournal } from "../../state/history.js";
 import { fullName, type TableName } from "../../table/table.js";
+import { PackedList } from "./packed-list.js";
 import type { Timeline } from "./timeline.js";
+import { Told } from "./told.js";
 
 /** An entry is written a little after its change, so near the edge of a span the two can lie on either side. */
 const ENTRY_LAG = HOUR;
 const AT_ONCE = 16;
 /** With more records than this written after the span, reading on in the journal is cheaper than fetching each. */
 const FEW_RECORDS = 100;
-
-interface PastDrop {
-  values?: string[];
-  location?: string;
-  droppedAt?: number;
-}
-
-/** The expiries and purges that are already told, under the names that receipts and records are listed by. */
-class Told {
-  private readonly names = new Set<string>();
-  private readonly lastExpiry = new Map<string, number>();
-
-  /** False if it was told before. */
-  add(told: string, { values, location, droppedAt }: PastDrop, at: number): boolean {
-    const action = told === "erased" ? "expired" : told;
-    if (droppedAt === undefined || (action !== "expired" && action !== "purged")) return true;
-    // For values such as `01` on an integer key this is not the record's id. That only costs a fetch.
-    const id = recordId(valuesKey(values), location);
-    if (action === "expired") this.lastExpiry.set(id, Math.max(at, this.lastExpiry.get(id) ?? 0));
-    const name = `${countdown(droppedAt)}-${id}.json`;
-    return !this.has(action, name) && Boolean(this.names.add(action + name));
-  }
-
-  has(action: "expired" | "purged", receiptName: string): boolean {
-    return this.names.has(action + receiptName);
-  }
-
-  covers({ id, modified }: ListedRecord): boolean {
-    return modified <= (this.lastExpiry.get(id) ?? -1);
-  }
-}
+/** As many as one call to Glue can ask about. */
+const RECORDS_IN_MEMORY = 1000;
 
 const actionOf = ({ rule }: { rule: string }): string => (rule.startsWith(ERASURE_RULE) ? "erased" : "expired");
 
@@ -62,7 +43,7 @@ export async function addTable(timeline: Timeline, table: TableName): Promise<vo
   await timeline.tryTo(() => addJournal(timeline, table, told));
   // Records go before receipts, because a purge that ends meanwhile turns the one into the other.
   await timeline.tryTo(() => addRecords(timeline, table, told));
-  await timeline.tryTo(() => addReceipts(timeline, table, told));
+  await addReceipts(timeline, table, told);
 }
 
 export async function addJournal(
@@ -72,9 +53,11 @@ export async function addJournal(
   [from, to] = [timeline.since - ENTRY_LAG, timeline.until + ENTRY_LAG],
 ): Promise<void> {
   const add = ({ entries, ...by }: JournalBatch): void => {
+    const origin = { ...by, table: table && fullName(table), source: "journal" as const };
     for (const entry of entries) {
       told.add(entry.action, entry, by.at);
-      timeline.add({ ...entry, ...by, table: table && fullName(table), source: "journal" });
+      // Spreading both into a new object takes several times as long.
+      timeline.add(Object.assign(entry, origin));
     }
   };
   for await (const keys of listJournal(timeline.aws, stateAddress.history(timeline.state, table), from, to))
@@ -84,13 +67,22 @@ export async function addJournal(
 async function addRecords(timeline: Timeline, table: TableName, told: Told): Promise<void> {
   const { aws, state, since, until } = timeline;
   const records = new DropRecords(state, table);
-  const untold = [...(await records.list(aws))].filter((listed) => listed.modified >= since && !told.covers(listed));
+  const listing = await records.list(aws);
+  function* untoldSince(time: number): Generator<ListedRecord> {
+    for (const listed of listing) if (listed.modified >= time && !told.covers(listed)) yield listed;
+  }
   // A record that was written after the span may have been rewritten, and so still be of a drop within it.
-  if (untold.filter(({ modified }) => modified >= until).length > FEW_RECORDS) {
+  const [later = []] = chunks(untoldSince(until), FEW_RECORDS + 1);
+  if (later.length > FEW_RECORDS) {
     await addJournal(timeline, table, told, [until + ENTRY_LAG, Math.max(until, aws.now()) + ENTRY_LAG]);
   }
+  for (const untold of chunks(untoldSince(since), RECORDS_IN_MEMORY)) await addDrops(timeline, records, untold, told);
+}
+
+async function addDrops(timeline: Timeline, records: DropRecords, untold: ListedRecord[], told: Told): Promise<void> {
+  const [{ aws }, { table }] = [timeline, records];
   const fetched = await inParallel(untold, AT_ONCE, async (listed) => {
-    const record = told.covers(listed) ? undefined : (await timeline.tryTo(() => records.read(aws, listed.id)))?.record;
+    const record = (await timeline.tryTo(() => records.read(aws, listed.id)))?.record;
     if (!record || !timeline.spans(record.droppedAt)) return [];
     const { partition, droppedAt, rule, keys } = record;
     const { values, descriptor, createdAt } = partition;
@@ -110,25 +102,37 @@ async function addRecords(timeline: Timeline, table: TableName, told: Told): Pro
   }
 }
 
-/** Their keys count down by the time of the drop. A purge can follow at any later time, which a listing shows. */
+/** Their keys count down by the time of their latest drop. A purge can follow at any later time, which a listing shows. */
 async function addReceipts(timeline: Timeline, table: TableName, told: Told): Promise<void> {
   const { aws, state, since, until } = timeline;
   const folder: Prefix = stateAddress.receipts(state, table);
-  const start = until > aws.now() ? "" : folder.key + countdown(until);
-  for await (const page of listObjects(aws, folder, start)) {
-    const untold = page.filter(({ key, modified }) => {
-      const name = key.slice(folder.key.length);
-      const isDroppedInSpan = name < `${countdown(since)}.`;
-      return modified >= since && (!told.has("purged", name) || (isDroppedInSpan && !told.has("expired", name)));
+  /** Takes the name of a receipt or of a purge. Only fetching a shared receipt shows which purges it has. */
+  const mayBeUntold = (name: string): boolean => {
+    if (isSharedReceipt(name)) return true;
+    if (until <= aws.now() && name < countdown(until)) return false;
+    const isDroppedInSpan = name < `${countdown(since)}.`;
+    return !told.has("purged", name) || (isDroppedInSpan && !told.has("expired", name));
+  };
+  const tell = (action: string, at: number, purge: FinishedPurge, size = {}): void => {
+    const { purgedAt: _, objects: _objects, bytes: _bytes, ...drop } = purge;
+    if (told.add(action, drop, at)) timeline.add({ at, action, ...drop, ...size, source: "receipt" });
+  };
+  // Which finish of a purge was the first is known only once all receipts have been read.
+  const finishes = new PackedList(byFinish);
+  const read = (name: string): Promise<void> =>
+    timeline.open("receipt", folder.key + name, receiptSchemaFor(name), (receipt) => {
+      for (const [own, purge] of purgesIn(name, receipt)) {
+        if (!mayBeUntold(own)) continue;
+        tell(actionOf(purge), purge.droppedAt, purge);
+        finishes.add(purge);
+      }
     });
-    await inParallel(untold, AT_ONCE, ({ key }) =>
-      timeline.open("receipt", key, receiptSchema, ({ purgedAt, objects, bytes, ...drop }) => {
-        const tell = (action: string, at: number, size = {}): void => {
-          if (told.add(action, drop, at)) timeline.add({ at, action, ...drop, ...size, source: "receipt" });
-        };
-        tell(actionOf(drop), drop.droppedAt);
-        tell("purged", purgedAt, { objects, bytes });
-      }),
-    );
-  }
+  await timeline.tryTo(async () => {
+    const start = until > aws.now() ? "" : folder.key + countdown(until + RECEIPT_SPAN);
+    for await (const page of listObjects(aws, folder, start)) {
+      const names = page.filter(({ modified }) => modified >= since).map(({ key }) => key.slice(folder.key.length));
+      await inParallel(names.filter(mayBeUntold), AT_ONCE, read);
+    }
+  });
+  for (const purge of finishes) tell("purged", purge.purgedAt, purge, { objects: purge.objects, bytes: purge.bytes });
 }

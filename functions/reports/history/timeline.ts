@@ -6,6 +6,7 @@ import type { Prefix } from "../../core/prefix.js";
 import type { Format } from "../../core/versioned-json.js";
 import type { JournalBatch } from "../../state/history.js";
 import { damaged, readStored } from "../../state/stored.js";
+import { merged, PackedList } from "./packed-list.js";
 
 /** One thing that happened. */
 export type Happening = JournalBatch["entries"][number] & {
@@ -33,9 +34,18 @@ const ORDER = [
 ];
 const MOST_WARNINGS = 20;
 
+function inOrder(rank: (happening: Happening) => number): (a: Happening, b: Happening) => number {
+  const nameOf = ({ table, location, hold }: Happening): string => `${table} ${location} ${hold}`;
+  return (a, b) => a.at - b.at || rank(a) - rank(b) || (nameOf(a) < nameOf(b) ? -1 : 1);
+}
+
+const usualRank = ({ action }: Happening): number => ORDER.indexOf(action);
+
 /** One reading of the history: its span, what it has found in it, and what it could not read. */
 export class Timeline {
-  private readonly happenings: Happening[] = [];
+  private readonly happenings = new PackedList(inOrder(usualRank));
+  /** These are few, and their order is known only once all have been read. */
+  private readonly holdChanges: Happening[] = [];
   private readonly problems: string[] = [];
   /** By a table's full name, which of its partitions are asked about. Without an entry, all are. */
   readonly filters = new Map<
@@ -57,7 +67,9 @@ export class Timeline {
 
   add(happening: Happening): void {
     const isWanted = happening.source === "hold" || (this.filters.get(happening.table)?.(happening) ?? true);
-    if (isWanted && this.spans(happening.at)) this.happenings.push(happening);
+    if (!isWanted || !this.spans(happening.at)) return;
+    if (happening.action === "held" || happening.action === "released") this.holdChanges.push(happening);
+    else this.happenings.add(happening);
   }
 
   /** One object or folder that cannot be read leaves a gap, which is reported. The rest is still worth having. */
@@ -92,20 +104,15 @@ export class Timeline {
     return [...this.problems.sort().slice(0, MOST_WARNINGS), ...(more > 0 ? [`${more} more could not be read.`] : [])];
   }
 
-  /** Oldest first. */
-  entries(): TimelineEntry[] {
-    const nameOf = ({ table, location, hold }: Happening): string => `${table} ${location} ${hold}`;
+  /** Oldest first. Each entry is unpacked only when it is asked for. */
+  *entries(): Generator<TimelineEntry> {
     // A hold that is placed and lifted within one second is the exception to the order.
-    const placedAt = new Map(this.happenings.filter(({ action }) => action === "held").map((it) => [it.hold, it.at]));
-    const rank = ({ action, hold, at }: Happening): number =>
-      action === "released" && placedAt.get(hold) === at ? ORDER.length : ORDER.indexOf(action);
-    return this.happenings
-      .sort((a, b) => a.at - b.at || rank(a) - rank(b) || (nameOf(a) < nameOf(b) ? -1 : 1))
-      .map(({ at, action, table, droppedAt: _, keys: _keys, ...rest }) => ({
-        at: isoTime(at),
-        action,
-        table,
-        ...rest,
-      }));
+    const placedAt = new Map(this.holdChanges.filter(({ action }) => action === "held").map((it) => [it.hold, it.at]));
+    const compare = inOrder((it) =>
+      it.action === "released" && placedAt.get(it.hold) === it.at ? ORDER.length : usualRank(it),
+    );
+    const all = merged([this.happenings, this.holdChanges.toSorted(compare)], compare);
+    for (const { at, action, table, droppedAt: _, keys: _keys, ...rest } of all)
+      yield { at: isoTime(at), action, table, ...rest };
   }
 }

@@ -1,0 +1,89 @@
+/** The expiries and purges that a table's history has told already, in a few bytes each. */
+
+import { valuesKey } from "../../aws/partitions.js";
+import { SECOND } from "../../core/duration.js";
+import { countdown } from "../../drop-records/receipt.js";
+import { recordId } from "../../drop-records/record.js";
+import type { ListedRecord } from "../../drop-records/store.js";
+
+interface PastDrop {
+  values?: string[];
+  location?: string;
+  droppedAt?: number;
+}
+
+type Action = "expired" | "purged";
+
+export class Told {
+  private readonly changes = new FingerprintMap();
+  private readonly lastExpirySecond = new FingerprintMap();
+
+  /** False if it was told before. */
+  add(told: string, { values, location, droppedAt }: PastDrop, at: number): boolean {
+    const action = told === "erased" ? "expired" : told;
+    if (droppedAt === undefined || (action !== "expired" && action !== "purged")) return true;
+    // For values such as `01` on an integer key this is not the record's id. That only costs a fetch.
+    const id = recordId(valuesKey(values), location);
+    if (action === "expired") this.lastExpirySecond.raise(fingerprintOf(id), Math.floor(at / SECOND));
+    return this.changes.raise(fingerprintOfChange(action, countdown(droppedAt), id), 1);
+  }
+
+  /** For the name of a receipt of one purge. Any other name gives false. */
+  has(action: Action, receiptName: string): boolean {
+    const [, drop, id] = /^(\d{10})-([0-9a-f]{32})\.json$/.exec(receiptName) ?? [];
+    return drop !== undefined && id !== undefined && this.changes.get(fingerprintOfChange(action, drop, id)) > 0;
+  }
+
+  covers({ id, modified }: ListedRecord): boolean {
+    const second = this.lastExpirySecond.get(fingerprintOf(id));
+    return second > 0 && modified <= second * SECOND;
+  }
+}
+
+/** An id is a hash already. Among a million, two share their first 64 bits in one history of thirty million. */
+function fingerprintOf(id: string): bigint {
+  return BigInt(`0x${id.slice(0, 16)}`);
+}
+
+function fingerprintOfChange(action: Action, dropCountdown: string, id: string): bigint {
+  // A damaged entry's time can be so large that its countdown is no number.
+  const drop = BigInt(Math.max(0, Number(dropCountdown) || 0));
+  return fingerprintOf(id) ^ (2n * drop + (action === "purged" ? 1n : 0n));
+}
+
+/** A hash table from 64 bits to a positive number of 32 bits. A `Map` would take several times the memory. */
+class FingerprintMap {
+  private keys = new BigUint64Array(64);
+  /** Zero marks a free slot. */
+  private values = new Uint32Array(64);
+  private size = 0;
+
+  /** Zero if the key is absent. */
+  get(key: bigint): number {
+    return this.values[this.slotOf(key)] ?? 0;
+  }
+
+  /** Keeps the larger of the key's value and this one. Returns whether the key is new. */
+  raise(key: bigint, value: number): boolean {
+    const slot = this.slotOf(key);
+    const before = this.values[slot] ?? 0;
+    this.keys[slot] = key;
+    this.values[slot] = Math.min(Math.max(before, value, 1), 2 ** 32 - 1);
+    if (before === 0 && ++this.size > 0.8 * this.keys.length) this.grow();
+    return before === 0;
+  }
+
+  private slotOf(key: bigint): number {
+    const { keys, values } = this;
+    let slot = Number(key % BigInt(keys.length));
+    while (values[slot] !== 0 && keys[slot] !== key) slot = (slot + 1) % keys.length;
+    return slot;
+  }
+
+  private grow(): void {
+    const { keys, values } = this;
+    const length = Math.ceil(1.5 * keys.length);
+    [this.keys, this.values, this.size] = [new BigUint64Array(length), new Uint32Array(length), 0];
+    for (const [slot, value] of values.entries()) if (value > 0) this.raise(keys[slot] ?? 0n, value);
+  }
+}
