@@ -6,7 +6,14 @@ import { bundleCommand } from "../../infra/bundle.js";
 import { LATENCY_MS, megabytes, openRig, printHead, printRow, seconds, verdict } from "./rig.js";
 import { wideTable } from "./shapes.js";
 
-const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.error("peak",process.resourceUsage().maxRSS))';
+/** On Linux, `maxRSS` starts at the size of the process that the command was forked from, which holds the sandbox. */
+const REPORT_PEAK = `data:text/javascript,${encodeURIComponent(`
+  import { readFileSync } from "node:fs";
+  process.on("exit", () => {
+    const status = process.platform === "linux" ? readFileSync("/proc/self/status", "utf8") : "";
+    console.error("peak", /^VmHWM:\\s*(\\d+)/m.exec(status)?.[1] ?? process.resourceUsage().maxRSS);
+  });
+`)}`;
 
 /** Runs the built command against the rig. Its output is counted and not kept, unless it is small. */
 export async function runCommand(rig, dist, args, nodeOptions = []) {
