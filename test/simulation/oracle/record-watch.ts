@@ -1,6 +1,6 @@
 import { SECOND } from "../world/timeline.js";
 import { checkErasureEnded, isErased, takeBack, whyNoErasure } from "./erasures.js";
-import { atSomeTime, overlap, throughout } from "./history.js";
+import { atSomeTime, isCurrent, overlap, throughout } from "./history.js";
 import { checkPurgedIsUnused } from "./in-use.js";
 import { asLastSeen } from "./knowledge.js";
 import { PROMISE } from "./promises.js";
@@ -178,6 +178,8 @@ export class RecordWatch {
     else if (why) fail(PROMISE.allowed, why);
     // Drop times are in whole seconds.
     else if (timeline.now + SECOND < drop.by.beganAt + delayMs) fail(PROMISE.allowed, "its delay has not passed");
+    // An erased partition that was registered again gets its record rewritten, and must be dropped before any deletion.
+    else if (live && isErased(drop) && before.state === "purging") drop.toDropFirst = { process, live };
     else if (live) fail(PROMISE.allowed, `the partition ${live.values} is registered at ${live.directory}`);
     // Once part of the old data is gone, or may be going, the rest goes too. An erasure goes ahead beside later writes.
     else if (later && before.state !== "purging" && !isErased(drop))
@@ -196,6 +198,8 @@ export class RecordWatch {
     else if (!purges.some((drop) => this.wasThere(drop, object) || this.wasThere(drop, asLastSeen(request, object))))
       fail(PROMISE.later, "which was written after the drop");
     for (const drop of purges) {
+      if (drop.toDropFirst?.process === process && isCurrent(drop.toDropFirst.live))
+        fail(PROMISE.allowed, `but the partition ${drop.toDropFirst.live.values} is still registered there`);
       // A folder's marker lies beside the directory, and is none of its data.
       if (object.key.startsWith(drop.directory)) drop.deleted++;
       drop.firstDeleted ??= this.world.history.tick();
