@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../infra/bundle.js";
 import { PROMISE } from "./simulation/oracle/promises.js";
 
 const PAGES = [
   "README.md",
+  "infra/sandbox/README.md",
   ...readdirSync(join(ROOT, "docs"), { recursive: true }).map((name) => `docs/${name}`),
 ].filter((path) => path.endsWith(".md"));
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
@@ -37,6 +38,7 @@ test("the simulation's page names each of its promises", () => {
   expect(Object.values(PROMISE).filter((promise) => !page.includes(promise))).toEqual([]);
 });
 
-test("the README lists every page", () => {
-  expect(PAGES.filter((page) => page !== "README.md" && !read("README.md").includes(`](${page})`))).toEqual([]);
+test("the manual's index lists every page", () => {
+  const pages = PAGES.filter((page) => !["README.md", "docs/README.md"].includes(page));
+  expect(pages.filter((page) => !read("docs/README.md").includes(`](${relative("docs", page)})`))).toEqual([]);
 });

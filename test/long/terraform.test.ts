@@ -35,7 +35,7 @@ test("the guide deploys, changes and removes the module, and keeps the state buc
   expect(await moto.aws("s3", "get_bucket_versioning", { Bucket })).toMatchObject({ Status: "Enabled" });
 });
 
-test("with everything turned on, the module applies, plans no change and is destroyed", async () => {
+test("with everything turned on, the module applies, plans no change during a hard stop, and is destroyed", async () => {
   const { moto, tofu } = await start("us-east-1");
   const module = await layOutModule(moto.home);
   const { Subnets } = await moto.aws("ec2", "describe_subnets");
@@ -47,6 +47,8 @@ test("with everything turned on, the module applies, plans no change and is dest
   await moto.succeed([tofu, "init"], module);
   await moto.succeed([tofu, "apply", "-auto-approve"], module);
   expect(await moto.leftOver()).toContain("tablekeeper-prod-hold-deletions");
+  const stop = { FunctionName: "tablekeeper-prod-expire-partitions", ReservedConcurrentExecutions: 0 };
+  await moto.aws("lambda", "put_function_concurrency", stop);
   await moto.succeed([tofu, "plan", "-detailed-exitcode"], module);
   await moto.succeed([tofu, "destroy", "-auto-approve"], module);
   expect(await moto.leftOver()).toEqual([]);

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { keepSubscriptionIds } from "../../infra/stack/subscriptions.js";
-import { RELEASED, RELEASED_PARAMETERS } from "./released.js";
+import { RELEASED, RELEASED_0_2, RELEASED_PARAMETERS } from "./released.js";
 import { ofType, resolveAll } from "./resolve.js";
-import { templateFor } from "./stack-of.js";
+import { FULL, templateFor } from "./stack-of.js";
 
 /** The properties whose change makes CloudFormation replace a resource, by its reference for each type. */
 const REPLACING = {
@@ -57,6 +57,11 @@ describe("a stack of version 0.1.0", () => {
     });
     expect(emailIds(upgraded({ ALARM_EMAIL: "oncall@example.com,new@example.com" }, first))).toEqual(emailIds(first));
   });
+});
+
+it("a stack of version 0.2.0 is updated in place: no resource is replaced or removed, and no output", () => {
+  expect(identities(templateFor(FULL))).toMatchObject(identities(RELEASED_0_2));
+  expect(templateFor(FULL).Outputs).toMatchObject(RELEASED_0_2.Outputs);
 });
 
 describe("a new stack's subscriptions", () => {
