@@ -90,7 +90,7 @@ export const why = reasons({
     invoke: { job: "restore" },
   }),
   awaitsErasure: (dueAt: number) => ({
-    cause: `The partition was erased. Files that were written since then are safe, and are registered after the old ones are purged, from ${isoTime(dueAt)}.`,
+    cause: `The partition was erased. Files that were written since then are safe, and are registered after the old ones are purged, which is at ${isoTime(dueAt)} at the earliest.`,
   }),
   massDrop: ({ drops, total, limit, forced }: { drops: number; total: number; limit: number; forced: Invocation }) => ({
     cause: `It would drop ${drops} of ${total} partitions, more than tablekeeper.max-drop-percent (${limit}). Nothing was dropped.`,

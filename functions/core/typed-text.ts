@@ -66,5 +66,6 @@ export function readWholeNumber(text: string, least: number, most: number): numb
 export function nearest(typed: string, known: readonly string[]): string | undefined {
   const short = typed.slice(0, 64).toLowerCase();
   const scored = known.map((name) => ({ name, edits: editsBetween(short, name.toLowerCase()) }));
-  return scored.sort((a, b) => a.edits - b.edits)[0]?.name;
+  const completed = known.filter((name) => short.length > 2 && name.toLowerCase().startsWith(short));
+  return (completed.length === 1 ? completed[0] : undefined) ?? scored.sort((a, b) => a.edits - b.edits)[0]?.name;
 }

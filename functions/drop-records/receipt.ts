@@ -109,8 +109,21 @@ export function byFinish(a: FinishedPurge, b: FinishedPurge): number {
   return a.purgedAt - b.purgedAt || b.objects - a.objects;
 }
 
-/** The purges of the latest drops since a time, the latest first. */
-export async function latestReceipts(aws: Aws, state: Prefix, table: TableName, since = 0): Promise<FinishedPurge[]> {
+interface ReceiptSearch {
+  since?: number;
+  isWanted?(purge: FinishedPurge): boolean;
+  /** Hears that the search ended at `MOST_RECEIPTS` purges or receipts, so that older purges may be missing. */
+  onCut?(): void;
+}
+
+/** The purges of the latest drops, the latest first. */
+export async function latestReceipts(
+  aws: Aws,
+  state: Prefix,
+  table: TableName,
+  { since = 0, isWanted = () => true, onCut }: ReceiptSearch = {},
+): Promise<FinishedPurge[]> {
+  let read = 0;
   const folder = stateAddress.receipts(state, table);
   const end = `${countdown(since)}.`;
   const found = new Map<string, FinishedPurge>();
@@ -119,13 +132,15 @@ export async function latestReceipts(aws: Aws, state: Prefix, table: TableName, 
       const stored = await readStored(aws, "receipt", folder.object(name), receiptSchemaFor(name));
       for (const [own, purge] of stored?.kind === "value" ? purgesIn(name, stored.value) : []) {
         const other = found.get(own);
-        if (own < end && (!other || byFinish(purge, other) < 0)) found.set(own, purge);
+        if (own < end && isWanted(purge) && (!other || byFinish(purge, other) < 0)) found.set(own, purge);
       }
     });
     // A receipt that is still unread has no drop after this second, but may have later ones than some that were found.
     const reached = `${names.at(-1)?.split("-")[0]}.`;
-    if ([...found.keys()].filter((own) => own < reached).length >= MOST_RECEIPTS) break;
+    read += names.length;
+    if (read >= MOST_RECEIPTS || [...found.keys()].filter((own) => own < reached).length >= MOST_RECEIPTS) break;
   }
+  if (Math.max(read, found.size) >= MOST_RECEIPTS) onCut?.();
   return [...found]
     .sort(([a], [b]) => compareKeys(a, b))
     .slice(0, MOST_RECEIPTS)

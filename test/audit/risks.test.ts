@@ -333,3 +333,21 @@ test("the totals are unknown if no database can be read", async () => {
   lake.deny("GetTables");
   expect((await lake.json("audit")).totals).toMatchObject({ bytes: null, monthlyCost: null });
 });
+
+test("a slip that leaves nothing to audit is named", async () => {
+  const lake = await lakeWith(["1"], { "tablekeeper.owner": "finance" });
+  lake.table({ name: "u", properties: { "tablekeeper.owner": "web" } });
+  expect((await lake.tk("audit --csv out.csv")).err).toContain('No table matches "out.csv"');
+  expect((await lake.tk("audit --orphans s3://b/export")).out).toContain("no object at all under s3://b/export/");
+  expect((await lake.tk("audit --owner fin")).err).toContain('Did you mean "finance"?');
+});
+
+test("the largest savings have their commands, although other tables with only a saving are folded", async () => {
+  const lake = await lakeWith([]);
+  for (const size of [1, 2, 3, 4, 5]) {
+    lake.table({ name: `t${size}`, properties: DATED }).add(dayAgo(50), `dt=${dayAgo(50)}`);
+    lake.sandbox.s3.put("b", `t${size}/dt=${dayAgo(50)}/f`, "x", { listedSize: size * GB });
+  }
+  const { out } = await lake.tk("audit --retain 30d");
+  expect(out.match(/(?<=tablekeeper adopt db\.)t\d/g)).toEqual(["t3", "t4", "t5"]);
+});

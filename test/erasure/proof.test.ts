@@ -115,3 +115,14 @@ test("a dropped table is searched where its history shows it to have been", asyn
   lake.t.drop();
   expect(await lake.left("pii.* --partition customer=bob")).toEqual(["valuesOutsidePartitions"]);
 });
+
+test("after a hold, the proof and a repeated request both give the time at which the new delay ends", async () => {
+  const lake = await openErasable();
+  await lake.erase();
+  const [{ id }] = (await lake.hold({ table: "pii.t", reason: "A dispute" })).holds;
+  lake.sandbox.advance(5 * DAY);
+  await lake.hold({ release: id });
+  lake.sandbox.advance(DAY / 2);
+  expect((await lake.tk(`verify pii.t ${ACME}`)).out).toContain("2026-12-08T12:00:00Z");
+  expect((await lake.erase()).out).toContain("2026-12-08T12:00:00Z");
+});

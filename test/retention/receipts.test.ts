@@ -3,6 +3,7 @@ import { Aws } from "../../functions/aws/aws.js";
 import { systemClock } from "../../functions/core/clock.js";
 import { Prefix } from "../../functions/core/prefix.js";
 import { latestReceipts, saveReceipts } from "../../functions/drop-records/receipt.js";
+import { openCommand } from "../cli/command.js";
 import { DAY, HOUR, NOW, openLake, times } from "../support/lake.js";
 
 const STATE = Prefix.read("s3://state/tk/");
@@ -19,7 +20,7 @@ async function open() {
   return {
     sandbox,
     save: (...purges) => saveReceipts(aws, STATE, T, purges),
-    latest: (since) => latestReceipts(aws, STATE, T, since),
+    latest: (since) => latestReceipts(aws, STATE, T, { since }),
     stored: () => sandbox.s3.keys("state").map((key) => JSON.parse(sandbox.s3.text("state", key))),
   };
 }
@@ -58,4 +59,26 @@ test("the latest thousand are found among receipts whose drops interleave, witho
   sandbox.resetRequests();
   expect((await latest()).map(({ droppedAt }) => droppedAt)).toEqual(times(1000, (n) => NOW - n * 1000));
   expect(sandbox.counts.GetObject).toBe(64);
+});
+
+test("a purge is found although a thousand later purges share its receipts", async () => {
+  const { sandbox, save } = await open();
+  await save(...times(1100, (n) => purgeOf(n, NOW - 1000 * n)));
+  const aws = new Aws({ send: sandbox.send, clock: systemClock });
+  const isWanted = ({ values }) => values[0] === "1099";
+  expect(await latestReceipts(aws, STATE, T, { isWanted })).toMatchObject([{ values: ["1099"] }]);
+});
+
+test("a restore counts a purge once that has its receipt and, after a crash, its record too", async () => {
+  const lake = await openCommand({ PURGE_LOCATIONS: "s3://b/" });
+  lake.table({ properties: { "partition.retention.period": "1d", "external.table.purge": "true" } }).put("dt=1/f");
+  await lake.discover();
+  const isRecord = (input) => JSON.stringify(input).includes("/records/");
+  for (const operation of ["DeleteObject", "DeleteObjects"]) lake.deny(operation, isRecord);
+  for (const _ of ["expiry", "purge"]) {
+    lake.sandbox.advance(2 * DAY);
+    await lake.expire();
+  }
+  expect(lake.sandbox.s3.keys("state").filter((key) => /records\/|receipts\//.test(key))).toHaveLength(2);
+  await expect(lake.restore({ table: "db.t", dryRun: true })).rejects.toMatchObject({ report: { pastSaving: 1 } });
 });

@@ -32,7 +32,7 @@ export function auditLines(audit: Audit, options: TextOptions): string[] {
   const { tables, unchecked } = audit;
   const { faults, savings } = prioritiesOf(audit);
   const verdict = verdictOf(audit);
-  const details = detailBlocks(audit, options);
+  const details = detailBlocks(audit, options, savings);
   const hasDryRuns = !options.aim.hasState && details.flat().some((line) => line.endsWith(" --dry-run"));
   const blocks = [
     tables.length > 0 ? [`${describeScope(audit, options.owner)}.`, verdict, ...totalLines(audit, options)] : [],
@@ -93,10 +93,11 @@ function under(label: string, lines: (string | undefined)[], width = 9): string[
   return lines.filter(Boolean).map((line, at) => `  ${(at === 0 ? label : "").padEnd(width)}${line}`);
 }
 
-/** What a supposed period would expire is in a table's row, so that finding alone earns the table no block. */
-function detailBlocks({ tables, period }: Audit, { aim, verbose }: TextOptions): string[][] {
+/** What a supposed period would expire is in a table's row, so that finding alone earns a block only among the largest `savings`. */
+function detailBlocks({ tables, period }: Audit, { aim, verbose }: TextOptions, savings: Priority[]): string[][] {
   const detailed = tables.filter(({ findings, suggested }) => findings.length + Object.keys(suggested).length > 0);
-  const isMinor = ({ findings }: TableAudit): boolean => findings.every(({ code }) => period && code === "wouldExpire");
+  const isMinor = (table: TableAudit): boolean =>
+    table.findings.every(({ code }) => period && code === "wouldExpire") && !savings.some((it) => it.table === table);
   const minor = detailed.filter(isMinor).length;
   if (verbose || minor < 2) return detailed.map((table) => detailLines(table, aim));
   const only = period ? "suggested properties, or partitions that the period would expire" : "suggested properties";

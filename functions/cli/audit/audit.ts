@@ -12,6 +12,7 @@ import type { Terminal } from "../terminal.js";
 import { auditCsv } from "./audit-csv.js";
 import { auditLines } from "./audit-text.js";
 import { type Aims, aimsOf } from "./commands.js";
+import { verdictOf } from "./figures.js";
 import { auditPage } from "./page.js";
 import { readRetain, startLooking, tableProgress } from "./shared-options.js";
 
@@ -42,7 +43,9 @@ export function addAudit(program: Command, terminal: Terminal): void {
         (seen) => (csv ? auditCsv(seen) : auditLines(seen, { aim: (aims as Aims).here, owner, verbose })),
       );
       if (result && result.tables.length > 0) warnOfUnmet(terminal, request.pattern);
-      if (result && csv && !result.complete) terminal.tell(["warning: The audit is incomplete. The findings say why."]);
+      if (result && csv && result.tables.length === 0) terminal.tell([`warning: ${verdictOf(result)}`]);
+      else if (result && csv && !result.complete)
+        terminal.tell(["warning: The audit is incomplete. The findings say why."]);
       if (!html) return;
       if (!result || !aims)
         return terminal.tell([`The audit was interrupted before any table, so ${html} was not written.`]);

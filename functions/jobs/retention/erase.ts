@@ -58,6 +58,7 @@ export class TableErasure {
       covers: ({ values }) => search.matches(values),
       plan: (facts, candidates) => candidates.flatMap((candidate) => planErasure(facts, terms, candidate)),
       mayPurge: true,
+      holdsEndedSince: 0,
       onOvertaken: (location) => work.tally.note("skipped", location, why.erasureOvertaken()),
     };
   }

@@ -20,6 +20,8 @@ export interface Cause {
   plan(facts: ExpiryFacts, candidates: Candidate[]): Step[];
   /** Whether the data may be deleted. If not, nothing is read that only a deletion needs. */
   mayPurge: boolean;
+  /** Set if the plan says when earlier purges are due, which depends on the holds that ended after this time. */
+  holdsEndedSince?: number;
   /** Hears of a partition that is passed over because someone else changed it, or its record, since it was read. */
   onOvertaken?(location: string): void;
 }
@@ -120,7 +122,7 @@ export class Expiry {
     // The catalog can take a while to read, which must not come between a listing and the record made from it.
     const [around] = mayPurge && items.length > 0 ? await together(this.lookAround(), neighbours.prepare(items)) : [];
     for await (const batch of withContents(work.run, this.retaining, items, () => mayPurge)) {
-      const facts = { ...(await factsOf(this.retaining)), ...around, since, countBytesFor };
+      const facts = { ...(await factsOf(this.retaining, this.cause.holdsEndedSince)), ...around, since, countBytesFor };
       const needsNeighbours = mayPurge || table.properties.purges || countBytesFor === "all";
       const withNeighbours = batch.map((item) => ({
         ...item,

@@ -83,7 +83,11 @@ export function planErasure(facts: ExpiryFacts, terms: ErasureTerms, candidate: 
   if (isOutOfCatalog && earlier && before?.keys.length === erasure.keys.length && !isNews)
     return [
       ...remarks,
-      note("purgesPending", aged.location, whyNot.purgeNotDue(endOfDelay(earlier.record, settings.purgeDelayMs))),
+      note(
+        "purgesPending",
+        aged.location,
+        whyNot.purgeNotDue(endOfDelay(earlier.record, settings.purgeDelayMs, purgeCase.held.endedAt)),
+      ),
     ];
   if (before && isWrittenTo) remarks.push(warn(why.erasesLaterWrites()));
 

@@ -11,7 +11,7 @@ import type { Tally } from "../../core/tally.js";
 import { readContents } from "../../drop-records/contents.js";
 import { mayBeInFlight, stateOf } from "../../drop-records/lifecycle.js";
 import { latestReceipts, MOST_RECEIPTS } from "../../drop-records/receipt.js";
-import { type DropRecord, directoryOf, recordIds } from "../../drop-records/record.js";
+import { type DropRecord, directoryOf, locationOf, recordIds } from "../../drop-records/record.js";
 import { DropRecords, type RecordEntry, type VersionedRecord } from "../../drop-records/store.js";
 import { RecordSurvey } from "../../drop-records/survey.js";
 import { hasData } from "../../listing/location-kind.js";
@@ -46,6 +46,8 @@ export class TableRestore {
   private readonly wanted: Wanted;
   private readonly since: number;
   private readonly records: DropRecords;
+  /** The begun purges that were reported from their records. After a crash, such a purge may have a receipt too. */
+  private readonly begun = new Set<string>();
 
   constructor(
     private readonly work: TableWork<RestoreCheckpoint>,
@@ -76,6 +78,8 @@ export class TableRestore {
       const entries = named?.filter(({ id }) => id > (after ?? "")) ?? records.inOrder(run.aws, after, since);
       for await (const chunk of readInChunks(run, records, entries)) {
         const asked = chunk.filter(({ record }) => this.isAsked(record));
+        for (const { record } of asked)
+          if (stateOf(record) === "purging") this.begun.add(`${record.droppedAt} ${locationOf(record)}`);
         // The next call must come back to a partition that could not be registered.
         noneLeft = (await this.restore(asked, registered, inFlight)) && noneLeft;
         if (noneLeft) after = chunk.at(-1)?.id ?? after;
@@ -184,11 +188,13 @@ export class TableRestore {
     const { run, tally } = this.work;
     if (!run.settings.state) return;
     try {
-      const receipts = await latestReceipts(run.aws, run.settings.state, this.table, this.since);
-      if (receipts.length === MOST_RECEIPTS) tally.warn(why.receiptsCut(MOST_RECEIPTS));
-      for (const { values, location, purgedAt } of receipts) {
-        if (isWanted(this.table, this.wanted, values)) tally.note("pastSaving", location, why.alreadyPurged(purgedAt));
-      }
+      const receipts = await latestReceipts(run.aws, run.settings.state, this.table, {
+        since: this.since,
+        isWanted: ({ values, location, droppedAt }) =>
+          isWanted(this.table, this.wanted, values) && !this.begun.has(`${droppedAt} ${location}`),
+        onCut: () => tally.warn(why.receiptsCut(MOST_RECEIPTS)),
+      });
+      for (const { location, purgedAt } of receipts) tally.note("pastSaving", location, why.alreadyPurged(purgedAt));
     } catch (error) {
       if (!(error instanceof OutOfTime)) throw error;
       tally.warn(why.receiptsUnread());

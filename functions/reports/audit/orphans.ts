@@ -1,4 +1,4 @@
-import { listObjects, listPages, type StoredObject } from "../../aws/listing.js";
+import { containsAnything, listObjects, listPages, type StoredObject } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
 import { isoTime } from "../../core/duration.js";
 import { reasonUnlessStopped } from "../../core/errors.js";
@@ -54,6 +54,8 @@ export async function findOrphans(run: Run, root: Prefix): Promise<{ orphans: Or
   await walk.visit(root, new PathIndex([...places, ...(state ? [state.uri] : [])], (uri) => uri));
   const findings = walk.problems.slice(0, MOST_FINDINGS).map((problem) => findingOf(problem, run.voice));
   const complete = findings.length === 0;
+  if (complete && walk.totals.count === 0 && !(await containsAnything(run.aws, root)))
+    findings.push(findingOf(found.nothingToSearch(root.uri)));
   const monthlyCost = complete ? walk.totals.monthlyCost : null;
   return { orphans: walk.largest(), search: { ...walk.totals, monthlyCost, complete, findings } };
 }

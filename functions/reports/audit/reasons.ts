@@ -134,7 +134,12 @@ export const found = reasons({
   }),
   expiredData: (some: Some) => ({
     cause: `Retention has dropped ${sized(some, "folder")} whose data is still there.${costing(some)} ${such(some)}`,
-    remedy: "The data costs money until it is purged, and can be restored until then.",
+    remedy:
+      "The data costs money until it is purged, and can be restored until then. If no purge is scheduled, run tablekeeper expire TABLE --purge-kept.",
+  }),
+  nothingToSearch: (location: string) => ({
+    cause: `There is no object at all under ${location}.`,
+    remedy: "Check its spelling.",
   }),
   awaitingMarker: (some: Some) => ({
     cause: `The table's ready marker or quiet time still keeps out ${sized(some, "folder")}. ${such(some)}`,

@@ -4,7 +4,7 @@ import { containsAnything } from "../../aws/listing.js";
 import { type Address, Prefix } from "../../core/prefix.js";
 import { fieldsOf, framed, type Reason } from "../../core/reason.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
-import { latestReceipts } from "../../drop-records/receipt.js";
+import { type FinishedPurge, latestReceipts } from "../../drop-records/receipt.js";
 import { directoryOf, locationOf, recordIds } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { readInChunks } from "../../runner/paced-chunks.js";
@@ -106,8 +106,8 @@ async function answerForFolder({ aws, settings }: Run, view: TableView, placed: 
   const blocker = blockers[0]?.reason as Reason;
   if (state === "duplicate") return { standing: state, reason: why.registeredElsewhere(blocker) };
   if (!(await containsAnything(aws, directory))) {
-    const receipts = settings.state ? await latestReceipts(aws, settings.state, table) : [];
-    const receipt = receipts.find(({ location }) => [directory.location, directory.uri].includes(location));
+    const isWanted = ({ location }: FinishedPurge): boolean => [directory.location, directory.uri].includes(location);
+    const [receipt] = settings.state ? await latestReceipts(aws, settings.state, table, { isWanted }) : [];
     if (receipt) return { standing: "purged", reason: why.purged(receipt) };
     return { standing: "unregistered", reason: why.emptyDirectory(directory.uri) };
   }

@@ -57,7 +57,7 @@ export const why = reasons({
   },
 
   expiredAndKept: ({ record, assessment, payload }: Recorded) => ({
-    cause: `${dropped(record)} Its data is kept. ${blockerOf(assessment)?.wording().cause ?? "Nothing stands in the way of a purge now, but nobody has asked for one."}`,
+    cause: `${dropped(record)} Its data is kept. ${blockerOf(assessment)?.wording().cause ?? "Nothing stands in the way of a purge now, but none is scheduled. To schedule a purge, run tablekeeper expire TABLE --purge-kept."}`,
     ...restoring(payload),
   }),
   awaitsPurge: ({ record, assessment, payload }: Recorded) => {

@@ -13,7 +13,15 @@ import { findingOf } from "../../core/finding.js";
 import { Prefix, uriOf } from "../../core/prefix.js";
 import { framed, type Reason } from "../../core/reason.js";
 import { why as whyNot } from "../../deletion/reasons.js";
-import { agedOf, directoryOf, dueAt, erasureOf, locationOf } from "../../drop-records/record.js";
+import {
+  agedOf,
+  type DropRecord,
+  directoryOf,
+  dueAt,
+  erasureOf,
+  locationOf,
+  startOfDelay,
+} from "../../drop-records/record.js";
 import { DropRecords } from "../../drop-records/store.js";
 import { RecordSurvey } from "../../drop-records/survey.js";
 import { Registered } from "../../partitions/registered.js";
@@ -165,14 +173,19 @@ class TableSearch {
         if (!isSought) continue;
         if (!folder && locationOf(record))
           this.ledger.add("unchecked", whyNot.notInsideTable("notInS3"), locationOf(record));
-        const reason = erasureOf(record)
-          ? why.valuesAwaitPurge(dueAt(record, run.settings.purgeDelayMs, undefined))
-          : why.valuesStored();
+        const reason = erasureOf(record) ? why.valuesAwaitPurge(await this.dueAtOf(rules, record)) : why.valuesStored();
         remains.noteCurrent(locationOf(record), reason);
         for (const { uri } of otherPlacesOf(record.partition.descriptor))
           remains.noteCurrent(uri, why.valuesOutsidePartitions());
       }
     }
+  }
+
+  private async dueAtOf({ table }: Rules, record: DropRecord): Promise<number> {
+    const { run, name } = this;
+    const holds = await run.holds.current(name, startOfDelay(record));
+    const { endedAt } = holds({ table, values: record.partition.values, location: locationOf(record) });
+    return dueAt(record, run.settings.purgeDelayMs, undefined, endedAt);
   }
 
   private async readHistory(rules: Rules, remains: Remains): Promise<void> {
