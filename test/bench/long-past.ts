@@ -16,7 +16,9 @@ async function withPast(dist, kept) {
   rig.createTable("old", ["dt", "shard"], { "partition.retention.period": "30d", ...BY_DATE });
   await rig.runToEnd("discover-partitions", {});
   assert.equal((await rig.runToEnd("expire-partitions", { table: "bench.old", force: true })).sum("expired"), kept);
-  for (const name of ["discover-partitions", "expire-partitions"]) await rig.runToEnd(name, {});
+  // Each new record is fetched once, to check its padding. For so many records that takes several runs.
+  for (let run = 0; run < 20; run++) if ((await rig.runToEnd("expire-partitions", {})).requests < 200) break;
+  await rig.runToEnd("discover-partitions", {});
   rig.sandbox.keepRequests = true;
   return rig;
 }

@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError } from "commander";
+import { inParallel } from "../../functions/core/concurrency.js";
 import { catchMutant, MOST_SEEDS, MUTANTS } from "./mutants.js";
 import { describeFailure, simulate } from "./simulator.js";
 
@@ -32,16 +33,16 @@ async function runSeeds({ replay, ...range }): Promise<boolean> {
   return failures.length === 0;
 }
 
-async function runMutants(): Promise<boolean> {
+async function runMutants({ jobs }): Promise<boolean> {
   let caught = 0;
-  for (const mutant of MUTANTS) {
+  await inParallel(MUTANTS, jobs, async (mutant) => {
     const failure = await catchMutant(mutant);
     if (failure) caught++;
     const verdict = failure ? `seed ${failure.seed} breaks "${failure.promise}"` : `NOT CAUGHT in ${MOST_SEEDS} seeds`;
     console.log(`Without the ${mutant.guard}: ${verdict}.`);
-  }
+  });
   console.log(`${caught} of ${MUTANTS.length} mutants were caught.`);
   return caught === MUTANTS.length;
 }
 
-process.exitCode = (await (options.mutants ? runMutants() : runSeeds(options))) ? 0 : 1;
+process.exitCode = (await (options.mutants ? runMutants(options) : runSeeds(options))) ? 0 : 1;
