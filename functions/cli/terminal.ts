@@ -47,8 +47,10 @@ export class Terminal {
     }
   }
 
+  /** In pieces, because escaping all the lines of a large result at once would take several times its size. */
   printJson(value: object): void {
-    this.print(JSON.stringify(value, undefined, 2).split("\n"));
+    for (const [piece] of JSON.stringify(value, undefined, 2).matchAll(/[^\n]+(?:\n[^\n]+){0,999}/g))
+      this.print(piece.split("\n"));
   }
 
   /** Logs, errors and questions, on stderr. */

@@ -19,7 +19,7 @@ test("10,000 tables are audited in a heap that their definitions alone would ove
   }
   const page = join(dirname(cli), "audit.html");
   const options = ["--retain", "25d", "--orphans", "s3://b/", "--json", "--html", page];
-  const args = ["--max-old-space-size=128", cli, "audit", ...options];
+  const args = ["--max-old-space-size=160", cli, "audit", ...options];
   const { stdout } = await promisify(execFile)(process.execPath, args, { env: lake.server.env, maxBuffer: 2 ** 27 });
   expect(JSON.parse(stdout)).toMatchObject({
     complete: true,

@@ -1,4 +1,4 @@
-"""Serves moto in a new network namespace, mended in the three places where Terraform would see a change that is none."""
+"""Serves moto in a new network namespace, corrected in the places where Terraform would see a change that is none."""
 
 import fcntl
 import json
@@ -13,17 +13,20 @@ from werkzeug import Request, Response, run_simple
 SIOCSIFFLAGS, UP = 0x8914, 1
 
 moto = DomainDispatcherApplication(create_backend_app)
-recursion_configs = {}
+configurations = {}
 
 
 @Request.application
 def serve(request):
-    """moto does not know the calls on a function's recursion."""
-    if not request.path.endswith("/recursion-config"):
+    """moto does not know the calls on a function's recursion, and forgets the encryption types that a bucket blocks."""
+    if not request.path.endswith("/recursion-config") and "encryption" not in request.args:
         return moto
+    key = (request.host, request.path)
     if request.method == "PUT":
-        recursion_configs[request.path] = request.get_data()
-    return Response(recursion_configs[request.path], mimetype="application/json")
+        configurations[key] = request.get_data()
+    elif request.method == "DELETE" or key not in configurations:
+        return moto
+    return Response(configurations[key], mimetype="application/xml" if request.args else "application/json")
 
 
 def create_function(function, account_id, spec, *more, original=LambdaFunction.__init__, **named):
