@@ -124,11 +124,12 @@ class TableRunner<Checkpoint extends object> {
     const { job, run, tally } = this;
     const name = this.target.table;
     const { state } = run.settings;
-    // All three start together, but their failures count in this order.
+    // These start together, but their failures count in this order.
     const reads = [
       this.known ?? lookUp(run, name),
       state && readLastRun(run.aws, stateAddress.lastRun(state, job.name, name)),
       this.lock.look(),
+      job.request ? this.readCursor({ noCursor: false }) : undefined,
     ] as const;
     await Promise.allSettled(reads);
 
@@ -146,7 +147,7 @@ class TableRunner<Checkpoint extends object> {
     this.started = started;
     await reads[2];
     const memory = new TableMemory(lastRun, this.readingsOf(rules, lastRun, isFirst), this.lock.lastHolder, started.at);
-    const cursor = await this.readCursor(memory);
+    const cursor = (await reads[3]) ?? (await this.readCursor(memory));
     const early = cursor.checkpoint ? undefined : this.whyTooEarly(rules.table, lastRun);
     if (early) {
       this.forget();
@@ -166,7 +167,7 @@ class TableRunner<Checkpoint extends object> {
     memory.noCursor ||= !job.request;
   }
 
-  private async readCursor({ noCursor }: TableMemory): Promise<Cursor<Checkpoint>> {
+  private async readCursor({ noCursor }: Pick<TableMemory, "noCursor">): Promise<Cursor<Checkpoint>> {
     const { job, run, target } = this;
     const state = run.dryRun ? undefined : run.settings.state;
     if (!job.checkpointSchema || !state) return Cursor.absent(undefined);
