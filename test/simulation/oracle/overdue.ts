@@ -108,7 +108,11 @@ function firstExpiry({ history, oracle }, drop): number {
   const isSame = ({ table, directory }) => table === drop.table && directory === drop.directory;
   const restarts = oracle.records.drops
     .filter(isSame)
-    .map((other) => other.restoredBy?.began ?? (other.state === "purging" && !isCurrent(other) ? other.until : 0));
+    // A restore may wait for the lease through a whole expiry, so the end of its record counts and not its start.
+    .map((other) => {
+      if (isCurrent(other)) return other.restoredBy?.began ?? 0;
+      return other.restoredBy || other.state === "purging" ? other.until : 0;
+    });
   const expired = history.partitions.filter(
     (partition) => isSame(partition) && partition.expiredAt && partition.until > Math.max(...restarts),
   );

@@ -41,9 +41,9 @@ export class RecordWatch {
     const { process } = request;
     const record = JSON.parse(request.input.Body);
     const earlier = this.standing.get(key);
-    // Every request has a reason of its own, which its records quote.
-    const isRequest =
-      process.erases && record.rule.endsWith(process.payload.reason) && !earlier?.erasure?.requests.includes(process);
+    // Every request has a reason of its own, which its records quote. A request that starts over records its data anew.
+    const isRecorded = earlier?.erasure?.requests.includes(process) && earlier.droppedAt === record.droppedAt;
+    const isRequest = process.erases && record.rule.endsWith(process.payload.reason) && !isRecorded;
     const isNew =
       isRequest ||
       earlier?.droppedAt !== record.droppedAt ||
