@@ -62,7 +62,8 @@ function* leftInCatalog(world, { name, slots }) {
 
 /**
  * A purge is not due while it has files within the period and its values are in doubt: it, or one that shared its data,
- * is at another's folder, or its age comes from a rule's timestamp that nobody has vouched for.
+ * is at another's folder, or its age comes from a rule's timestamp that nobody has vouched for, or the run that expired it
+ * was too short of time to check the table's other folders.
  */
 export function waitsForFiles(world, drop): boolean {
   // A period that is shortened after the drop brings no purge forward.
@@ -74,7 +75,9 @@ export function waitsForFiles(world, drop): boolean {
   );
   const objects = sharing.flatMap(({ directory }) => world.history.under(directory));
   return (
-    (terms.some(({ isUnchecked }) => isUnchecked) || sharing.some((partition) => !isAtOwnFolder(world, partition))) &&
+    (drop.by.isHurried ||
+      terms.some(({ isUnchecked }) => isUnchecked) ||
+      sharing.some((partition) => !isAtOwnFolder(world, partition))) &&
     objects.some(({ modified }) => world.timeline.now - modified < periodMs)
   );
 }
