@@ -5,7 +5,14 @@ import { Argument, program } from "commander";
 import { bundleFunctions } from "../../infra/bundle.js";
 import { benchAudit } from "./audit.js";
 import { benchHistory } from "./history.js";
-import { benchLook, benchOutsidePartitions, benchSelection, benchThrottled, benchWideTables } from "./limits.js";
+import {
+  benchLook,
+  benchOutsidePartitions,
+  benchRandomNames,
+  benchSelection,
+  benchThrottled,
+  benchWideTables,
+} from "./limits.js";
 import { benchLongPast } from "./long-past.js";
 import { benchLargePartition, benchLargePurges, benchPurge, benchRestoreOne } from "./retention.js";
 import { benchGrowth, benchLargeRestore, benchLargeSession, benchLargeTable, benchShortInvocations } from "./scale.js";
@@ -23,6 +30,7 @@ const PARTS = {
   wide: benchWideTables,
   selection: benchSelection,
   look: benchLook,
+  "random-names": benchRandomNames,
   holds: benchHolds,
   events: benchEvents,
   "start-up": benchStartUp,

@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto";
+import { SHAPES } from "./shapes.js";
 /** What a real account has and a small test lacks: a limit on Glue's rate, wide tables, and many of them. */
 
 import assert from "node:assert/strict";
@@ -114,6 +116,22 @@ export async function benchLook(dist) {
   await Promise.all([instance.stop(), rig.server.close()]);
   printHead("A worker's look at a small, unchanged table", "Time", "Requests", "LISTs", "Target");
   printRow(seconds(ms), requests, lists, verdict("7 requests, 1 LIST", requests <= 7 && lists <= 1));
+}
+
+/** Files that share no stem cannot be skipped with a delimiter, so such a table is listed in full. */
+export async function benchRandomNames(dist) {
+  const rig = await openRig(dist);
+  const { keys, objects } = SHAPES.hourly;
+  rig.fill(
+    "random",
+    [...objects()].map((key) => key.replace(/[^/]*$/, () => `${randomUUID()}.gz`)),
+  );
+  rig.createTable("random", keys);
+  await rig.runToEnd("discover-partitions", { table: "bench.random" });
+  const { ms, requests, lists } = await rig.runToEnd("discover-partitions", { table: "bench.random" });
+  await rig.server.close();
+  printHead("A look at the hourly table, with random file names", "Time", "Requests", "LISTs");
+  printRow(seconds(ms), requests, lists);
 }
 
 /** Each path has 200 characters, and three folders that no other path shares. */

@@ -28,7 +28,7 @@ describe("packaging", () => {
     const elsewhere = roles
       .flatMap(({ Policies }) => Policies.flatMap(({ PolicyDocument }) => PolicyDocument.Statement))
       .flatMap(({ Action, Resource }) => Resource.filter((arn) => !isOwnPart(arn)).map((arn) => `${Action} ${arn}`));
-    expect(new Set(elsewhere)).toEqual(new Set(["s3:ListBucket arn:aws:s3:::acme-lake"]));
+    expect(new Set(elsewhere)).toEqual(new Set(["s3:ListBucket arn:aws:s3:::acme-lake", "glue:GetSchemaVersion *"]));
   });
 
   it("deploys as far as a change set, having uploaded the template and each zip file that it names", async () => {
