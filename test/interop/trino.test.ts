@@ -20,7 +20,7 @@ test("Trino reads back every row that it wrote from the partitions that the bund
     partitions()
       .map(({ StorageDescriptor }) => StorageDescriptor.Location)
       .sort();
-  const rows = () => trino.query("SELECT * FROM db.t ORDER BY id");
+  const rows = () => trino.query("SELECT * FROM db.t ORDER BY id, p");
 
   sandbox.s3.put("b", "t/", "");
   await trino.query("CREATE SCHEMA db");

@@ -101,8 +101,11 @@ describe("alarms", () => {
     await account.invoke("discover-partitions", { table: table.name, partition: { dt: "2" }, require: true });
     await account.pass(130);
     expect(account.firing()).toEqual(["expire-partitions-late-tables"]);
-    table.put("dt=2/f");
-    await account.pass(60);
+    // The alarm clears after two runs of the hourly timer that find the table on time.
+    for (const part of [2, 3, 4, 5]) {
+      table.put(`dt=${part}/f`);
+      await account.pass(45);
+    }
     expect(account.firing()).toEqual([]);
   });
 
