@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import { type Command, Option } from "commander";
 import { describeSize } from "../core/amounts.js";
 import { chunks } from "../core/concurrency.js";
@@ -30,8 +29,6 @@ export function addHistory(program: Command, terminal: Terminal): void {
     .option("--until <time>", "up to this time; a date means its start, in UTC (default: now)", single)
     .addOption(new Option("--csv", "print the entries as CSV").conflicts("json"))
     .action(async (typed, { since, until, csv, database, partition, ...options }) => {
-      // On a large machine, Node would let 100 MB of garbage pile up beside a long history.
-      setFlagsFromString("--optimize-for-size");
       const request = {
         ...readScope(typed, database),
         partition: readPartitionOption(partition),

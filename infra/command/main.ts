@@ -1,9 +1,13 @@
 #!/usr/bin/env node
 // The command's entry. It is here because `stack` needs infra/stack, which nothing in functions/ may import.
+import { setFlagsFromString } from "node:v8";
 import { fileURLToPath } from "node:url";
 import { type AddCommand, runProgram } from "../../functions/cli/program.js";
 import { Terminal } from "../../functions/cli/terminal.js";
 import { addStack } from "./stack.js";
+
+// On a large machine, Node would let 100 MB of garbage pile up beside a long history. The flag slows the whole process.
+if (process.argv[2] === "history") setFlagsFromString("--optimize-for-size");
 
 const env = { ...process.env };
 // Nobody can act on the SDK's notice about Node's version: this copy of it is bundled.
