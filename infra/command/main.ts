@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // The command's entry. It is here because `stack` needs infra/stack, which nothing in functions/ may import.
-import { setFlagsFromString } from "node:v8";
 import { fileURLToPath } from "node:url";
+import { setFlagsFromString } from "node:v8";
 import { type AddCommand, runProgram } from "../../functions/cli/program.js";
 import { Terminal } from "../../functions/cli/terminal.js";
 import { addStack } from "./stack.js";
