@@ -318,6 +318,8 @@ test.each([
   expect(tables.map(({ bytes }) => bytes)).toEqual([100 * GB, 100 * GB]);
   expect(totals.bytes).toBe(100 * GB);
   expect(costs.databases[0].monthlyCost).toBeCloseTo(2.3);
+  lake.table({ database: "other", name: "empty" });
+  expect((await lake.tk("audit")).out).toContain("By database: db $2.30");
 });
 
 test("a partition in a bucket that cannot be listed makes the table's size and saving unknown", async () => {

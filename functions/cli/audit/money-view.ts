@@ -2,7 +2,6 @@
 
 import { describeDollars } from "../../core/prices.js";
 import type { Audit } from "../../reports/audit/audit.js";
-import type { TableAudit } from "../../reports/audit/table-audit.js";
 import { counted } from "../printable.js";
 import { describeCount, hasPeriod, isPartial } from "./figures.js";
 import { describeCost, describeExpiry, type Spender, savingOf, sumOf, wasteOf } from "./spending.js";
@@ -20,12 +19,20 @@ export function moneyView(audit: Audit, databases: Spender[]): object {
   const { tables, orphanSearch: search } = audit;
   const rest = databases.length > MOST_BARS + 1 ? databases.slice(MOST_BARS) : [];
   const others = rest.flatMap((database) => database.tables);
+  const ofOthers = rest.reduce((sum, { dollars }) => sum + dollars, 0);
   const outside = (name: string, wasted: number, isTooLow = false): Bar[] =>
     wasted > 0 ? [{ name, cost: describeCount("monthlyCost", wasted, isTooLow), dollars: { wasted } }] : [];
   const bars = [
-    ...databases.slice(0, databases.length - rest.length).map(({ name, cost, tables }) => barOf(name, cost, tables)),
+    ...databases.slice(0, databases.length - rest.length).map(barOf),
     ...(rest.length > 0
-      ? [barOf(counted(rest.length, "other database"), describeCost(others, !audit.complete), others)]
+      ? [
+          barOf({
+            name: counted(rest.length, "other database"),
+            tables: others,
+            dollars: ofOthers,
+            cost: describeCost(others, ofOthers, !audit.complete),
+          }),
+        ]
       : []),
     ...outside("Old versions", savingOf(tables, "oldVersions"), isPartial(audit, "oldVersionBytes")),
     ...outside("Orphans", search?.monthlyCost ?? 0),
@@ -50,7 +57,7 @@ export function moneyView(audit: Audit, databases: Spender[]): object {
   };
 }
 
-function barOf(name: string, cost: string, tables: TableAudit[]): Bar {
+function barOf({ name, cost, dollars, tables }: Spender): Bar {
   const [saved, wasted] = [sumOf(tables, "monthlySaving"), savingOf(tables, "abandonedStaging", "expiredData")];
-  return { name, cost, dollars: { kept: Math.max(0, sumOf(tables, "monthlyCost") - saved - wasted), saved, wasted } };
+  return { name, cost, dollars: { kept: Math.max(0, dollars - saved - wasted), saved, wasted } };
 }

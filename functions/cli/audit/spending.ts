@@ -7,6 +7,7 @@ import { describeCount, describeTotal, isPartial } from "./figures.js";
 
 export interface Spender {
   name: string;
+  dollars: number;
   cost: string;
   tables: TableAudit[];
 }
@@ -22,21 +23,30 @@ export function spendersOf(audit: Audit): Record<"databases" | "owners", Spender
     return starts.findLast((start) => known.has(start)) ?? starts.at(-1) ?? table;
   };
   const isInterrupted = audit.unchecked.some(({ code }) => code === "auditInterrupted");
-  const by = (nameOf: (table: TableAudit) => string, mayLackTables: boolean): Spender[] =>
-    [...groupBy(audit.tables, nameOf)]
-      .map(([name, tables]) => ({ name, tables, cost: describeCost(tables, mayLackTables) }))
-      .sort((a, b) => sumOf(b.tables, "monthlyCost") - sumOf(a.tables, "monthlyCost"));
+  // The audit's own sums count shared data once. What they leave over belongs to the group that they do not name.
+  const by = (kind: keyof Audit["costs"], nameOf: (table: TableAudit) => string, mayLackTables: boolean): Spender[] => {
+    const sums = new Map(audit.costs[kind].map(({ name, monthlyCost }) => [name, monthlyCost ?? 0]));
+    const rest = [...sums.values()].reduce((left, sum) => left - sum, audit.totals.monthlyCost ?? 0);
+    return [...groupBy(audit.tables, nameOf)]
+      .map(([name, tables]) => {
+        const dollars = sums.get(name) ?? Math.min(Math.max(0, rest), sumOf(tables, "monthlyCost"));
+        return { name, tables, dollars, cost: describeCost(tables, dollars, mayLackTables) };
+      })
+      .sort((a, b) => b.dollars - a.dollars);
+  };
   const hasUnreadDatabase = audit.tables.some(({ table, complete }) => !complete && table.endsWith(".*"));
   return {
-    databases: by(databaseOf, isInterrupted),
+    databases: by("databases", databaseOf, isInterrupted),
     owners:
-      audit.costs.owners.length > 0 ? by(({ owner }) => owner ?? NO_OWNER, isInterrupted || hasUnreadDatabase) : [],
+      audit.costs.owners.length > 0
+        ? by("owners", ({ owner }) => owner ?? NO_OWNER, isInterrupted || hasUnreadDatabase)
+        : [],
   };
 }
 
-export function describeCost(tables: TableAudit[], mayLackTables = false): string {
+export function describeCost(tables: TableAudit[], dollars: number, mayLackTables: boolean): string {
   const isTooLow = mayLackTables || tables.some(({ monthlyCost, complete }) => monthlyCost === null || !complete);
-  return describeCount("monthlyCost", sumOf(tables, "monthlyCost"), isTooLow);
+  return describeCount("monthlyCost", dollars, isTooLow);
 }
 
 export const sumOf = (tables: TableAudit[], name: CountName): number =>
