@@ -12,6 +12,7 @@ import {
   describeStanding,
   describeTotal,
   ESTIMATES,
+  hasDetails,
   hasPeriod,
   settingsIn,
   shownOf,
@@ -95,7 +96,7 @@ function under(label: string, lines: (string | undefined)[], width = 9): string[
 
 /** What a supposed period would expire is in a table's row, so that finding alone earns a block only among the largest `savings`. */
 function detailBlocks({ tables, period }: Audit, { aim, verbose }: TextOptions, savings: Priority[]): string[][] {
-  const detailed = tables.filter(({ findings, suggested }) => findings.length + Object.keys(suggested).length > 0);
+  const detailed = tables.filter(hasDetails);
   const isMinor = (table: TableAudit): boolean =>
     table.findings.every(({ code }) => period && code === "wouldExpire") && !savings.some((it) => it.table === table);
   const minor = detailed.filter(isMinor).length;

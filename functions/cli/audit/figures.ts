@@ -99,3 +99,6 @@ export function describeOrphans({ orphans, orphanSearch: search }: Audit): strin
       : `No orphan was found under ${search.location}.`;
   return search.complete ? found : `The search for orphans is INCOMPLETE. ${found}`;
 }
+
+export const hasDetails = ({ findings, suggested }: TableAudit): boolean =>
+  findings.length + Object.keys(suggested).length > 0;

@@ -15,6 +15,7 @@ import {
   describeStanding,
   describeTotal,
   ESTIMATES,
+  hasDetails,
   hasPeriod,
   settingsIn,
   shownOf,
@@ -40,9 +41,7 @@ type Sections = Map<TableAudit, { id: number; html: string }>;
 export function auditPage(audit: Audit, { aim, owner }: { aim: Aim; owner?: string }): string {
   const { faults, savings } = prioritiesOf(audit);
   const first = new Set([...faults, ...savings].flatMap(({ table }) => table ?? []));
-  const detailed = audit.tables.filter(
-    ({ findings, suggested }) => findings.length + Object.keys(suggested).length > 0,
-  );
+  const detailed = audit.tables.filter(hasDetails);
   const isMajor = (table: TableAudit): boolean =>
     first.has(table) || table.gaps !== undefined || table.findings.some(({ severity }) => severity !== "low");
   const [major, minor] = [detailed.filter(isMajor), detailed.filter((table) => !isMajor(table))];

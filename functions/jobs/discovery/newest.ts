@@ -48,21 +48,18 @@ export async function noteNewest(
   }
   candidates.sort((a, b) => b.at - a.at);
 
-  const hasData = async ({ index, at }: { index: number; at: number }): Promise<unknown> => {
-    const { directory, location } = registered.at(index);
-    // A day that is registered at an earlier day's folder, or above that folder, has brought no new data.
-    const others = directory ? [...registered.overlapping(directory)] : [];
-    if (
-      others.some(
-        (other) =>
-          directory?.contains(other.directory ?? directory) &&
-          timeOf(other.index) < at &&
-          Number.isFinite(timeOf(other.index)),
-      )
-    )
-      return false;
-    return firstWithData(aws, [location], table.properties.readyMarker, (reason) => tally.warn(reason));
+  // A day that is registered at an earlier day's folder, or above that folder, has brought no new data.
+  const isCarriedForward = (index: number, at: number): boolean => {
+    const { directory } = registered.at(index);
+    if (!directory) return false;
+    return [...registered.overlapping(directory)].some((other) => {
+      const otherAt = timeOf(other.index);
+      return Number.isFinite(otherAt) && otherAt < at && directory.contains(other.directory ?? directory);
+    });
   };
+  const hasData = async ({ index, at }: { index: number; at: number }): Promise<unknown> =>
+    !isCarriedForward(index, at) &&
+    firstWithData(aws, [registered.at(index).location], table.properties.readyMarker, (reason) => tally.warn(reason));
   let found: { index: number } | undefined;
   for (const chunk of candidates.length > 0 ? [candidates.slice(0, 1), ...chunks(candidates.slice(1), AT_ONCE)] : []) {
     found = chunk[(await inParallel(chunk, AT_ONCE, hasData)).findIndex(Boolean)];
