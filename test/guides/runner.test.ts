@@ -26,7 +26,14 @@ test("a guide's commands share one shell, with steps between them", async () => 
   expect(transcript.map(({ code }) => code)).toEqual([0, 2, 0, 0]);
 });
 
+test("a guide may show a command's changes in another order", async () => {
+  const page = pageOf("$ printf '+ added b\\n+ added a\\ndone\\n'\n+ added a\n+ added b\ndone");
+  await expect(follow(page, { env: {} })).resolves.toBeDefined();
+});
+
 test.each([
+  ["shows another change", ["$ printf '+ added b\\n+ added a\\n'\n+ added a\n+ added c"]],
+  ["shows other lines in another order", ["$ echo one; echo two\ntwo\none"]],
   ["shows other output", ["$ echo one\ntwo"]],
   ["leaves output out", ["$ echo one; echo two\none"]],
   ["names an unknown step", ["<!-- step: x -->", "$ true"]],

@@ -25,6 +25,7 @@ const EXCHANGE = /^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)/gm;
  *
  * - Variables, the working directory and `$?` carry over from one command to the next.
  * - stdout and stderr are read together, and there is no terminal. A line of only `…` stands for any lines.
+ * - A command prints each change as it happens, so the changes of tables that run side by side may be in any order.
  * - `<!-- step: NAME -->` between blocks calls `steps[NAME]`, for what happens elsewhere: a job writes, a week passes.
  * - Other kinds of block, such as ```sh, are not run.
  * - `follow.cli` is the path of the built command.
@@ -63,13 +64,19 @@ export function useGuides({ zips = false } = {}) {
   return Object.assign(follow, { cli });
 }
 
+/** Consecutive lines that each tell of a change, such as `+ added  sales.orders …`. */
+const CHANGES = /(?:^[-+~] [a-z].*\n)+/gm;
+
 /** Runs of blanks count as one, since a masked cell can change the width of its column. */
 function agree(shown, output, masks) {
   const masked = (text) => masks.reduce((rest, mask) => rest.replace(mask, "\0"), text).replace(/(?<=\S) +/g, " ");
-  const pieces = masked(shown)
-    .split(/^…\n/m)
-    .map((piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  return new RegExp(`^${pieces.join("(?:.*\\n)*")}$`).test(masked(output));
+  const sorted = (text) => masked(text).replace(CHANGES, (lines) => lines.split(/^/m).sort().join(""));
+  return fits(masked(shown), masked(output)) || fits(sorted(shown), sorted(output));
+}
+
+function fits(shown, output) {
+  const pieces = shown.split(/^…\n/m).map((piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  return new RegExp(`^${pieces.join("(?:.*\\n)*")}$`).test(output);
 }
 
 function openShell(env, programs) {
