@@ -4,7 +4,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { bundle, ROOT } from "./bundle.js";
 
-/** All that `tablekeeper/scratch` shows. The rest of what the compiler declares names packages that are bundled. */
+/**
+ * The declarations that `tablekeeper/scratch` publishes. The compiler's other declarations name packages that are
+ * bundled.
+ */
 const PUBLIC_TYPES = ["index.d.ts", "scratch-session.d.ts"];
 
 function declareTypes(outdir: string): void {

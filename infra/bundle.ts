@@ -27,7 +27,7 @@ const common: BuildOptions = {
   target: "node20",
   mainFields: ["module", "main"],
   outExtension: { ".js": ".mjs" },
-  // Or a source map would name the place that a linked node_modules points to, and the bytes would differ.
+  // Otherwise a source map would name the target of a linked node_modules, and two builds would differ.
   preserveSymlinks: true,
   sourcemap: true,
   // A stack trace needs only files and lines, and the sources' text would be most of each map.
@@ -83,7 +83,7 @@ export async function bundleCommand(outdir: string): Promise<void> {
   chmodSync(join(outdir, "cli.mjs"), 0o755);
 }
 
-/** Builds as if for dist/, since a source map names its sources by the way from its own folder. */
+/** Builds as if for dist/, because a source map names its sources by their path from its own folder. */
 async function buildInto(outdir: string, options: BuildOptions): Promise<void> {
   const { outputFiles } = await build({ ...options, outdir: DIST, write: false });
   mkdirSync(outdir, { recursive: true });

@@ -1,8 +1,10 @@
 /**
- * What a partition is, what happens to it next, and what blocks that. To learn why a partition is still there, start at
- * `assess`. Everything here is pure, and gives no permit: only `decide` does that, on fresh facts.
+ * Says what state a partition is in, what the timers will do to it next, and what blocks that. `explain`, `status`,
+ * `audit` and `verify` all get their answers here. Everything here is pure, and gives no permit: only `decide` does
+ * that, on fresh facts.
  */
 
+import { DAY } from "../core/duration.js";
 import type { Invocation, Reason } from "../core/reason.js";
 import type { Neighbour, TableCase } from "../deletion/cases.js";
 import { filesDueAt, NOT_READ } from "../deletion/cases.js";
@@ -16,6 +18,7 @@ import type { VersionedRecord } from "../drop-records/store.js";
 import { isConfirmed } from "../policy/policies.js";
 import type { PartitionFilter } from "../table/partition-filter.js";
 import type { Retention } from "../table/period.js";
+import { periodEnd } from "../table/period.js";
 import type { Mode } from "../table/properties.js";
 import type { Table } from "../table/table.js";
 import { layoutOf, payloadFor } from "../table/table.js";
@@ -31,9 +34,9 @@ export type PartitionCase =
   /** A folder that the catalog does not have. `registeredAt` is set if a partition with its values lies elsewhere. */
   | { is: "folder"; notReady: Reason | undefined; registeredAt?: string }
   | ({ is: "registered" } & Aged)
-  /** A registered partition whose location holds nothing. */
+  /** A registered partition whose location contains nothing. */
   | ({ is: "missing"; isAtHome: boolean } & Aged)
-  /** An expired partition. A veto that needs a fact which is left out here does not object. */
+  /** An expired partition, with its drop record. A veto whose fact is left out here does not object. */
   | ({ is: "recorded"; stored: VersionedRecord } & Partial<
       Pick<PartitionFacts, "neighbours" | "contents" | "catalog">
     >);
@@ -60,35 +63,41 @@ export function assess(rules: Rules, partition: PartitionCase, around: Circumsta
   if (partition.is === "folder") return assessFolder(rules, partition, around.now);
   if (partition.is === "recorded") return assessRecord(rules, partition, around);
   const { table } = rules;
-  const held = as("held", around.holds({ table, values: partition.values, location: partition.location }).reason);
+  const held = objecting(
+    "held",
+    around.holds({ table, values: partition.values, location: partition.location }).reason,
+  );
   if (partition.is === "missing") {
     const blockers = [
-      ...as("keep", rules.discovery.off, rules.discovery.on === "ADD" && why.dropsNothing()),
-      ...as("keep", !partition.isAtHome && why.customLocation()),
+      ...objecting("keep", rules.discovery.off, rules.discovery.on === "ADD" && why.dropsNothing()),
+      ...objecting("keep", !partition.isAtHome && why.customLocation()),
     ];
     return { state: "missing", next: { action: "drop", at: around.now }, blockers: [...blockers, ...held] };
   }
   const retention = table?.properties.retention;
   const at = retention && expiresAt(retention, partition);
-  const off = as("keep", rules.retention.off);
+  const off = objecting("keep", rules.retention.off);
   if (at === undefined)
-    return { state: "registered", blockers: [...off, ...as("keep", retention && whyNoAge(retention, partition))] };
+    return {
+      state: "registered",
+      blockers: [...off, ...objecting("keep", retention && whyNoAge(retention, partition))],
+    };
   const verdict = around.rule?.(partition);
-  const blockers = [...off, ...as("keep", verdict === "spared" && why.keptNewest()), ...held];
-  if (verdict === "expired") blockers.push(...as("wait", around.refusal));
+  const blockers = [...off, ...objecting("keep", verdict === "spared" && why.keptNewest()), ...held];
+  if (verdict === "expired") blockers.push(...objecting("wait", around.refusal));
   return { state: "registered", next: { action: "expire", at }, blockers };
 }
 
 function assessFolder(rules: Rules, folder: PartitionCase & { is: "folder" }, now: number): Assessment {
   const { registeredAt } = folder;
   if (registeredAt !== undefined)
-    return { state: "duplicate", blockers: as("keep", why.duplicateDirectory(registeredAt)) };
+    return { state: "duplicate", blockers: objecting("keep", why.duplicateDirectory(registeredAt)) };
   const notReady = !rules.skipped && folder.notReady;
-  const blockers = [...as("wait", notReady), ...as("keep", whyNothingAdded(rules))];
+  const blockers = [...objecting("wait", notReady), ...objecting("keep", whyNothingAdded(rules))];
   return { state: notReady ? "notReady" : "unregistered", next: { action: "add", at: now }, blockers };
 }
 
-/** The vetoes are asked as if the purge were requested now, so that they say what would stop it once it is due. */
+/** Asks the vetoes as if the purge were requested now, so that they say what would stop the purge once it is due. */
 function assessRecord(rules: Rules, partition: PartitionCase & { is: "recorded" }, around: Circumstances): Assessment {
   const { stored, contents = NOT_READ, catalog = NOT_READ } = partition;
   const [{ record }, { table, name }] = [stored, rules];
@@ -96,7 +105,7 @@ function assessRecord(rules: Rules, partition: PartitionCase & { is: "recorded" 
   if (state === "reviving") return { state, next: { action: "revive", at: around.now }, blockers: [] };
   const sharers = record.purge?.sharers.map((it): Neighbour => ({ ...it, location: aged.location, standing: "going" }));
   const neighbours = partition.neighbours ?? sharers ?? [];
-  // Partitions that share data go together, and a request to purge kept data takes all that is kept.
+  // Partitions that share data are purged together, and a request to purge kept data covers all kept partitions.
   const isCompanion = ({ standing }: Neighbour): boolean => standing === "waiting" || standing === state;
   const together = neighbours.map((it): Neighbour => (isCompanion(it) ? { ...it, standing: "going" } : it));
   const read = { neighbours: together, recorded: Inventory.of(record), contents, catalog, schedule: undefined };
@@ -104,7 +113,9 @@ function assessRecord(rules: Rules, partition: PartitionCase & { is: "recorded" 
   const rule = ofTable?.retention && around.rule;
   const purge = ofTable && caseOf({ ...around, ...ofTable, rule }, { partition: aged, stored, ...read });
   const held = purge?.held ?? around.holds({ table: { ...name, keys: [] }, ...aged });
-  const objections = purge ? objectionsTo(purge) : [...as("held", held.reason), ...as("wait", rules.skipped)];
+  const objections = purge
+    ? objectionsTo(purge)
+    : [...objecting("held", held.reason), ...objecting("wait", rules.skipped)];
   const blockers = objections.filter(({ verdict }) => verdict !== "unproved" && verdict !== "early");
   if (state === "kept") return { state, blockers };
   const dueWith = (delayMs: number): number =>
@@ -112,7 +123,7 @@ function assessRecord(rules: Rules, partition: PartitionCase & { is: "recorded" 
   return { state, next: { action: "purge", at: dueWith(rules.settings.purgeDelayMs), earliest: dueWith(0) }, blockers };
 }
 
-function as(verdict: Objection["verdict"], ...reasons: (Reason | undefined | false)[]): Objection[] {
+function objecting(verdict: Objection["verdict"], ...reasons: (Reason | undefined | false)[]): Objection[] {
   return reasons.flatMap((reason) => (reason ? { verdict, reason } : []));
 }
 
@@ -129,27 +140,45 @@ export function whyNoAge({ timestamp }: Retention, { values }: Aged): Reason {
   return timestamp ? whyUndated(timestamp, values) : why.noCreationTime();
 }
 
-/** Why a policy's rule does not cover a table after all, if no partition's age can be read. */
+const YEAR = 366 * DAY;
+
+/**
+ * Why a period can expire nothing, if no partition's age can be read. A table's own period is given the time of one
+ * period before that counts, while a policy's rule must be able to date the table at once.
+ */
+export function whyNothingDated(retention: Retention, partitions: Iterable<Aged>, now: number): Reason | undefined {
+  let undated: Aged | undefined;
+  for (const partition of partitions) {
+    const at = expiresAt(retention, partition);
+    // A placeholder such as 9999-12-31 does not show that the other values can be read.
+    if (at !== undefined && at < periodEnd(retention, now + YEAR)) return undefined;
+    const isOld = now - (partition.createdAt ?? now) > retention.periodMs;
+    if (at === undefined && (retention.rule || isOld)) undated = partition;
+  }
+  return undated && whyNoAge(retention, undated);
+}
+
+/** Why a policy's rule does not cover a table after all. */
 export function whyRuleDatesNothing(
   { retention: { on } }: Pick<TableRules, "retention">,
   partitions: Iterable<Aged>,
+  now: number,
 ): Reason | undefined {
-  if (!on?.rule) return undefined;
-  let last: Aged | undefined;
-  for (last of partitions) if (expiresAt(on, last) !== undefined) return undefined;
-  return last && whyNoAge(on, last);
+  return on?.rule ? whyNothingDated(on, partitions, now) : undefined;
 }
-
-/** So few drops are never a mass drop. */
+/** A run may always drop this many partitions, whatever share of the table they are. */
 export const FEW_DROPS = 10;
 
-/** Why a run may not drop this many of a table's partitions, if it may not. `forced` is the call that overrides that. */
+/**
+ * The mass-drop guard: why a run may not drop this many of a table's partitions. `forced` is the call that overrides
+ * it.
+ */
 export function whyMassDrop(table: Table, drops: number, total: number, forced: Invocation): Reason | undefined {
   const limit = table.properties.maxDropPercent;
   return drops <= FEW_DROPS || drops * 100 <= total * limit ? undefined : why.massDrop({ drops, total, limit, forced });
 }
 
-/** The same for an expiry. Partitions whose expiry was confirmed with the policy's plan do not count. */
+/** The mass-drop guard for an expiry. Partitions whose expiry was confirmed by `policy apply` do not count. */
 export function whyExpiryRefused(
   { table, policy }: Pick<TableRules, "table" | "policy">,
   expiring: Iterable<Aged>,

@@ -1,11 +1,11 @@
-/** Reads the facts that `assess` needs, for whoever asks what the jobs would do. */
+/** Reads the facts about a whole table that `assess` needs, for a report that asks what the jobs would do. */
 
 import type { Aws } from "../aws/aws.js";
 import type { Reason } from "../core/reason.js";
 import { NOT_READ } from "../deletion/cases.js";
 import { type Aged, type DropRecord, startOfDelay } from "../drop-records/record.js";
 import type { Holds } from "../holds/holds.js";
-import { lessRestored } from "../policy/policies.js";
+import { policyAfterRestore } from "../policy/policies.js";
 import type { Circumstances } from "./assess.js";
 import { whyExpiryRefused } from "./assess.js";
 import { expiryRule } from "./expiry.js";
@@ -17,7 +17,10 @@ interface Reader {
   holds: Holds;
 }
 
-/** Adds the ends of holds that can put off this record's purge. Without them, `assess` may give too early a time for it. */
+/**
+ * Adds the ended holds that can delay this record's purge. Without them, `assess` may give too early a time for the
+ * purge.
+ */
 export async function withEndsOfHolds(
   { holds }: Reader,
   { name }: Rules,
@@ -27,7 +30,7 @@ export async function withEndsOfHolds(
   return record.purge ? { ...around, holds: await holds.current(name, startOfDelay(record)) } : around;
 }
 
-/** Without the table's partitions, nothing is known of `keep-newest` or of the mass-drop guard. */
+/** Without `partitions`, the result knows nothing of `keep-newest` or of the mass-drop guard. */
 export async function readCircumstances(
   { aws, holds: all }: Reader,
   { name, table, policy: whole, settings }: Rules,
@@ -45,6 +48,6 @@ export async function readCircumstances(
   const expiring = function* (): Generator<Aged> {
     for (const it of partitions) if (rule(it) === "expired" && !holds({ table, ...it }).reason) yield it;
   };
-  const policy = await lessRestored(aws, settings.state, name, whole);
+  const policy = await policyAfterRestore(aws, settings.state, name, whole);
   return { ...known, rule, refusal: whyExpiryRefused({ table, policy }, expiring(), total, now) };
 }

@@ -8,13 +8,16 @@ import type { Aged } from "../drop-records/record.js";
 import { DirectoryListing } from "../listing/directory-listing.js";
 import type { Placement } from "../table/layout.js";
 import type { Table } from "../table/table.js";
-import { endOfSpan, textOf } from "../table/value-time.js";
+import { endOfSpan, timestampText } from "../table/value-time.js";
 import { ageCountsFrom } from "./expiry.js";
 
 /** A feed may deliver a day's files some days later, and rewrite them for a while. */
 export const USUAL_LATENESS = 7 * DAY;
 
-/** Files that came later than this would be purged well within the period. Compaction, weeks later, is no such thing. */
+/**
+ * How much later than its values say a file may be written before that is suspicious. Compaction, weeks later, is
+ * normal.
+ */
 export function toleratedLateness(periodMs: number): number {
   return Math.max(USUAL_LATENESS, periodMs / 4);
 }
@@ -23,7 +26,7 @@ const MOST_SHAPES = 100_000;
 
 const shapeOf = (text: string): string => text.replace(/\d+/g, "0");
 
-/** The shape of each folder on a path, with its depth. A format is the same in every region or customer above it. */
+/** The shape of each folder on a path, with its depth. A shape is a name with each run of digits replaced by `0`. */
 const shapesOn = (path: string): string[] =>
   path
     .split("/")
@@ -31,8 +34,9 @@ const shapesOn = (path: string): string[] =>
     .map((name, depth) => `${depth}/${shapeOf(name)}`);
 
 /**
- * The values and folders that contradict a table's format: they look like a partition's own, and name no date. Under
- * `MM-dd-yyyy`, `28-12-2025` contradicts `01-12-2025`, and `latest` does not.
+ * Collects evidence that a table's date format is wrong: values and folders that have the same shape as a partition's,
+ * but name no date. Under `MM-dd-yyyy`, `28-12-2025` shows that `01-12-2025` may be 1 December and not 12 January. A
+ * value such as `latest` shows nothing.
  */
 export class Contradictions {
   /** An example of each shape. */
@@ -44,7 +48,7 @@ export class Contradictions {
 
   noteUndated(values: string[]): void {
     const { timestamp } = this.table.properties;
-    const text = timestamp && textOf(timestamp, values);
+    const text = timestamp && timestampText(timestamp, values);
     if (text !== undefined && this.values.size < MOST_SHAPES) this.values.set(shapeOf(text), text);
   }
 
@@ -67,25 +71,20 @@ export class Contradictions {
     if (!looked.some(isSuspect)) return;
     const listing = new DirectoryListing(aws, layout, [], "");
     const until = aws.clock.monotonic() + aws.deadline.leftForWork() / 4;
-    try {
-      for await (const range of listing.ranges()) {
-        for (const placed of range) this.noteFolder(placed);
-        if (aws.clock.monotonic() <= until) continue;
-        this.listing = "cutShort";
-        return;
-      }
-      this.listing = "whole";
-    } finally {
-      await listing.close();
+    for await (const range of listing.ranges()) {
+      for (const placed of range) this.noteFolder(placed);
+      if (aws.clock.monotonic() <= until) continue;
+      this.listing = "cutShort";
+      return;
     }
+    this.listing = "whole";
   }
-
-  /** Why the format may misread this partition's values. A listing that was cut short clears no partition. */
+  /** Why the format may misread this partition's values. If the listing was cut short, every partition stays in doubt. */
   against({ values, location }: Aged): Reason | undefined {
     const { layout, properties } = this.table;
     if (!properties.timestamp) return undefined;
     const strays = shapesOn(layout?.partitionAt(Prefix.parse(location))?.path ?? "").map((it) => this.strays.get(it));
-    const example = this.values.get(shapeOf(textOf(properties.timestamp, values))) ?? strays.find(Boolean);
+    const example = this.values.get(shapeOf(timestampText(properties.timestamp, values))) ?? strays.find(Boolean);
     if (example !== undefined) return why.formatContradicted(example);
     return this.listing === "cutShort" ? why.formatUnchecked() : undefined;
   }

@@ -1,3 +1,4 @@
+/**  */
 import { quoted } from "../core/errors.js";
 import type { Aged } from "../drop-records/record.js";
 import type { Retention } from "../table/period.js";
@@ -5,7 +6,10 @@ import { describePeriod, partsOf, periodEnd } from "../table/period.js";
 import { PERIOD } from "../table/properties.js";
 import { endOfSpan } from "../table/value-time.js";
 
-/** `spared` is old enough, but among the newest that the table keeps. `undated` has no age, so it never expires. */
+/**
+ * `spared` is past the period, but among the newest that `keep-newest` keeps. `undated` has no age, so it never
+ * expires.
+ */
 export type AgeVerdict = "expired" | "fresh" | "spared" | "undated";
 export interface ExpiryRule {
   (partition: Aged): AgeVerdict;
@@ -29,7 +33,7 @@ function lastMoment(retention: Retention, partition: Aged, from: number): number
   return own === undefined ? undefined : Math.max(own, periodEnd(retention, from));
 }
 
-/** Whether a partition has expired. `sparedFrom` is the oldest time that the table keeps, which keep-newest.ts finds. */
+/** Makes the test for whether a partition has expired. `sparedFrom` is the oldest time that `keep-newest` keeps. */
 export function expiryRule(retention: Retention, now: number, sparedFrom = Number.POSITIVE_INFINITY): ExpiryRule {
   return (partition) => {
     const from = ageCountsFrom(retention, partition);

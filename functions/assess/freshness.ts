@@ -1,4 +1,4 @@
-/** Whether a table's feed has stopped. Pure. */
+/** Decides whether a table's feed has stopped, by its `tablekeeper.freshness`. Everything here is pure. */
 
 import type { Aged } from "../drop-records/record.js";
 import type { Newest } from "../state/last-run.js";

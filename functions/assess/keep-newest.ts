@@ -1,4 +1,7 @@
-/** Which timestamps `keep-newest` spares. Only those with data count, since a scheduler can outlive its feed. */
+/**
+ * Finds the timestamps that `keep-newest` keeps from expiring. Only a timestamp with data counts, since a scheduler may
+ * go on creating empty partitions after its feed has stopped.
+ */
 
 import { why } from "../assess/reasons.js";
 import type { Aws } from "../aws/aws.js";
@@ -17,7 +20,9 @@ import { ageCountsFrom, type ExpiryRule, expiryRule } from "./expiry.js";
 
 const LISTED_AT_ONCE = 16;
 
-/** `partitions` is all that the table has, and is gone through several times. */
+/**
+ * The table's expiry rule, with `keep-newest` applied. `partitions` must be all of them, and is iterated several times.
+ */
 export async function readExpiryRule(
   aws: Aws,
   { retention, readyMarker }: Pick<Properties, "readyMarker"> & { retention: Retention },
@@ -37,7 +42,7 @@ export async function readExpiryRule(
     .reverse();
 
   const counted: Prefix[] = [];
-  // Each round looks at as many as are still wanted, or at more once many have turned out empty.
+  // Each round lists as many timestamps as are still needed, or more if many have turned out to be empty.
   for (let [looked, wanted] = [0, keepNewest]; looked + wanted <= newestFirst.length; ) {
     const round = [...newestFirst.subarray(looked, looked + Math.max(wanted, looked - keepNewest))];
     const locations = new Map(round.map((time): [number, Aged["location"][]] => [time, []]));
@@ -46,7 +51,7 @@ export async function readExpiryRule(
     const found = await inParallel([...locations.values()], LISTED_AT_ONCE, (some) =>
       firstWithData(aws, some, readyMarker, warn),
     );
-    // Days that are carried forward to one folder have the data of one.
+    // Several days that point at the same folder count as one day with data.
     const isCounted = (place: Prefix | undefined): unknown =>
       place && !counted.some((other) => other.overlaps(place)) && counted.push(place);
     const filled = round.filter((_, position) => isCounted(found[position]));
@@ -56,7 +61,7 @@ export async function readExpiryRule(
   return Object.assign(expiryRule(retention, now, Number.NEGATIVE_INFINITY), { sparesAll: true });
 }
 
-/** Where a table has a ready marker, a folder without it may be half written. */
+/** The first location that has data. If the table has a ready marker, a folder without that marker does not count. */
 export async function firstWithData(
   aws: Aws,
   locations: Aged["location"][],

@@ -7,10 +7,13 @@ import { positionAfter } from "../listing/steps.js";
 import type { Registered } from "../partitions/registered.js";
 import type { Layout, PartitionDirectory, Placement } from "../table/layout.js";
 
-/** A pass over a table, as far as it has got. Drops wait for its end, however many invocations that takes. */
+/**
+ * A pass is one complete listing of a table by discovery, which may take several invocations. Folders are added as they
+ * are found, but partitions are dropped only at the end. This checkpoint says how far a pass has come.
+ */
 export const passSchema = z.lazy(() =>
   z.object({
-    /** A digest of the layout. A pass over another one starts again. */
+    /** A digest of the layout. If the layout changes, the pass starts again. */
     layout: z.string(),
     /** Everything up to this position has been listed and applied. */
     after: z.string(),
@@ -20,7 +23,7 @@ export const passSchema = z.lazy(() =>
     total: z.number(),
     /** The registered directories that the listing has gone past without finding. */
     missing: z.array(z.string()),
-    /** The drop records whose directories it has not met. */
+    /** The ids of the drop records whose directories the listing has not found so far. */
     unmet: z.array(z.string()),
   }),
 );
@@ -29,7 +32,7 @@ export type PassCheckpoint = z.infer<typeof passSchema>;
 
 export interface RangePlan {
   strays: { path: string; reason: Reason }[];
-  /** Neither registered nor expired. */
+  /** New directories, which are neither registered nor expired. */
   fresh: PartitionDirectory[];
   expired: { directory: PartitionDirectory; id: string; stage: Stage }[];
   /** Directories whose partition is registered somewhere else. */
@@ -65,7 +68,7 @@ export class Pass {
     return this.earlier?.total ?? this.seen.length;
   }
 
-  /** Only such a range's plan depends on the drop records. */
+  /** Whether a range has an unregistered directory. Only then does its plan depend on the drop records. */
   hasUnregistered(range: Placement[]): boolean {
     return range.some((placed) => placed.kind === "partition" && this.registeredAt(placed).length === 0);
   }
@@ -105,7 +108,8 @@ export class Pass {
       const taker = this.takerOf(placed.path);
       if (taker !== undefined) {
         const { values } = this.registered.at(taker);
-        // `[2026-09-01]` at `sold=2026-09` spells its folder's values out. Other values hide that folder's from queries.
+        // `[2026-09-01]` at `sold=2026-09` is only a longer spelling. Any other values hide the folder's own values
+        // from queries.
         const isSpelledOut = placed.spelled.every((text, at) => values[at]?.startsWith(text));
         if (!isSpelledOut && same.length === 0 && !stage) plan.taken.push({ directory: placed, by: values });
       } else if (stage) plan.expired.push({ directory: placed, id, stage });
@@ -120,7 +124,7 @@ export class Pass {
     if (last) this.after = detached(positionAfter(last));
   }
 
-  /** False if the listing found its directory, or this run added it. */
+  /** False if the listing found the partition's directory, or if this run added the partition. */
   mayBeGone(index: number): boolean {
     return this.seen[index] === 0;
   }
@@ -129,7 +133,7 @@ export class Pass {
     return index >= this.seen.length;
   }
 
-  /** The partitions that no listing of the table can show. */
+  /** The partitions with a custom location, which no listing of the table can show. */
   custom(): number[] {
     return [...this.seen.keys()].filter((index) => this.mayBeGone(index) && !this.registered.isAtHome(index));
   }
@@ -138,7 +142,7 @@ export class Pass {
     return [...this.seen.keys()].filter((index) => this.mayBeGone(index) && this.registered.isLeftOver(index));
   }
 
-  /** The partitions at home whose directories the pass has gone past without finding. */
+  /** The partitions at their usual location whose directories the pass has gone past without finding. */
   missing(): number[] {
     const [start, before] = [this.earlier?.after ?? "", new Set(this.earlier?.missing)];
     const indexes: number[] = [];
@@ -156,7 +160,7 @@ export class Pass {
     return [...this.unmet];
   }
 
-  /** Undefined if it has got no further than it was. */
+  /** Undefined if the pass has got no further than its earlier checkpoint. */
   checkpoint(layout: string, wanted: (index: number) => boolean): PassCheckpoint | undefined {
     const { after, listed, sawKeys, total, earlier } = this;
     if (after === (earlier?.after ?? "") && listed === (earlier?.listed ?? false)) return undefined;

@@ -1,4 +1,4 @@
-/** How what is known of a table and of an expired partition becomes a case for the vetoes. */
+/** Builds the case that the vetoes judge from what is known of a table and of one expired partition. */
 
 import { valuesKey } from "../aws/partitions.js";
 import type { Fact } from "../core/fact.js";
@@ -32,12 +32,12 @@ export interface TableFacts extends TableCase, Pick<PurgeCase, "now" | "referenc
 export interface PartitionFacts extends Pick<PurgeCase, "neighbours" | "recorded" | "contents" | "schedule"> {
   partition: Aged & { location: string };
   stored: VersionedRecord | undefined;
-  /** For an erasure that is only being requested. A stored record says by itself whether it is of an erasure. */
+  /** Set for an erasure that is still being requested. A stored record says itself whether it is for an erasure. */
   erasure?: Erasure;
   catalog: Fact<CatalogLook>;
 }
 
-/** The partitions that the catalog has with an identity. */
+/** Gives the partitions that the catalog has under any spelling of some values. */
 export type CatalogLook = (identity: string) => Aged[];
 
 export function caseOf(facts: TableFacts, ofPartition: PartitionFacts): PurgeCase {
@@ -81,7 +81,10 @@ export function caseOf(facts: TableFacts, ofPartition: PartitionFacts): PurgeCas
   };
 }
 
-/** Other tables that have erased the same data. Their records do not stop the purge, so their holds must. */
+/**
+ * Other tables that have erased the same data. Their drop records do not stop this purge, so their holds must be
+ * checked.
+ */
 function erasedElsewhere({ table, references }: TableFacts, { location }: Aged): HoldSubject[] {
   const directory = Prefix.parse(location);
   const found = (directory && valueIfKnown(references)?.overlapping(directory)) ?? [];
@@ -92,7 +95,9 @@ function erasedElsewhere({ table, references }: TableFacts, { location }: Aged):
   );
 }
 
-/** Whether another partition has the same values as an erased one, for the keys that the erasure names. */
+/**
+ * Makes a test for whether another partition has the erased partition's values, for the keys that the erasure names.
+ */
 function hasValuesOf({ keys }: Table, erasure: Erasure, erased: Aged): (other: Aged) => boolean {
   const wanted = keys.map((key, at) =>
     erasure.keys.includes(key.name) ? key.compareAs(erased.values[at] ?? "") : undefined,
@@ -100,7 +105,9 @@ function hasValuesOf({ keys }: Table, erasure: Erasure, erased: Aged): (other: A
   return ({ values }) => isExactly(keys, wanted, values);
 }
 
-/** `sharers` are the partitions that the record names as having expired with this one. */
+/**
+ * The partition and the expired partitions that share its directory. `sharers` are those that its drop record names.
+ */
 function ownersOf(partition: Aged, neighbours: Neighbour[], sharers: Aged[] = []): PurgeCase["owners"] {
   const expired = neighbours.filter(({ standing }) => standing === "waiting" || standing === "going");
   const others = new Map(
@@ -122,7 +129,8 @@ function shownOf(
       // Another spelling of its values at another place is another partition.
       if (!isSpelledAlike && !isHere) return [];
       const isSame = position === 0 && recordId(record.identity, location) === id;
-      // Glue's lag shows a dropped partition just as it was, so any difference means that it was registered since.
+      // Just after a drop, Glue may still show the partition exactly as it was. Any difference means that it was
+      // registered again.
       return { values, isSame, isHere, isNew: createdAt !== owner.createdAt || !isSpelledAlike || !(isHere || isSame) };
     }),
   );
@@ -134,7 +142,10 @@ function dropOf(stored: VersionedRecord, now: number): Drop {
   return { at, keys, purge: mayBeInFlight(stored, now) ? "inFlight" : "interrupted" };
 }
 
-/** Of partitions that share a directory, at most one is at its own folder, so a shared directory is always in doubt. */
+/**
+ * Why the values may not show the data's age. A shared directory is always in doubt: it can be only one partition's own
+ * folder.
+ */
 function whyInDoubt(
   { table, retention, contradictions }: TableFacts,
   [partition, other]: PurgeCase["owners"],

@@ -1,4 +1,7 @@
-/** When a folder is ready to be read. Nothing registers a folder before then, so a partition in the catalog is ready. */
+/**
+ * Decides when a folder is ready to be read, by the table's ready marker or quiet time. Nothing registers a folder
+ * before then, so a partition in the catalog is ready.
+ */
 
 import type { Aws } from "../aws/aws.js";
 import { findObject, listObjects, type StoredObject } from "../aws/listing.js";
@@ -19,7 +22,7 @@ const SUCCESS = "_SUCCESS";
 export interface Writes {
   lastWrite: number;
   lastStagingWrite: number;
-  /** Whether it has a data file that is not empty, or the marker of a writer that had no rows. */
+  /** Whether the folder has a data file that is not empty, or the marker of a writer that had no rows. */
   hasOutput: boolean;
   hasMarker: boolean;
 }
@@ -63,7 +66,8 @@ export class Readiness {
 
     const spanEnd = (quietMs && timestamp && endOfSpan(timestamp, values, directory.location)) || 0;
     if (quietMs && aws.now() < spanEnd + quietMs) return why.spanNotOver({ spanEnd, quietMs });
-    // The marker is read before the folder, so a file that is written in between is seen, and is not vouched for.
+    // The marker is read before the folder. So a file that is written in between is seen, and counts as newer than the
+    // marker.
     const markedAt = rootMarker ? await this.rootMarkerOver(directory, rootMarker) : undefined;
     if (rootMarker && markedAt === undefined) return why.awaitsRootMarker(rootMarker);
     const whyBusy = ({ lastWrite, lastStagingWrite }: Writes): Reason | undefined => {
@@ -78,7 +82,10 @@ export class Readiness {
     return whyBusy(seen) ?? (seen.hasOutput ? undefined : why.noOutput());
   }
 
-  /** Why a pipeline may not read a registered partition yet. Unlike adding it, that always takes some output. */
+  /**
+   * Why a pipeline may not read a registered partition yet. Reading always needs some output, even without a readiness
+   * rule.
+   */
   async whyNotReadable(directory: Prefix, values: string[]): Promise<Reason | undefined> {
     const { rootMarker, quietMs } = this.table.properties;
     const notReady = await this.whyNotReady(directory, values);

@@ -1,21 +1,23 @@
 import { describeDuration, isoTime } from "../core/duration.js";
 import type { Invocation, Reason } from "../core/reason.js";
-import { because, reasons } from "../core/reason.js";
+import { because, detailed, reasons } from "../core/reason.js";
 import { DISCOVER, PERIOD, TIMESTAMP } from "../table/properties.js";
+
+const NOTHING_DROPPED = "Nothing was dropped.";
 
 export const why = reasons({
   // Why a rule is off.
   outsideDatabasePattern: (pattern: string) => ({
-    cause: `Its database is outside TABLEKEEPER_DATABASE_PATTERN (${pattern}).`,
-    remedy: "Widen that.",
+    cause: `The table's database is outside TABLEKEEPER_DATABASE_PATTERN (${pattern}).`,
+    remedy: "Widen that pattern to include it.",
   }),
   outsideTablePattern: (pattern: string) => ({
-    cause: `It is outside TABLEKEEPER_TABLE_PATTERN (${pattern}).`,
-    remedy: "Widen that.",
+    cause: `The table is outside TABLEKEEPER_TABLE_PATTERN (${pattern}).`,
+    remedy: "Widen that pattern to include it.",
   }),
   outsideTableTypes: (type: string) => ({
-    cause: `Its type, ${type}, is not in TABLEKEEPER_TABLE_TYPES.`,
-    remedy: "Add it there.",
+    cause: `The table's type, ${type}, is not in TABLEKEEPER_TABLE_TYPES.`,
+    remedy: "Add the type to that setting.",
   }),
   foreignDatabase: (name: string) => ({
     cause: `The database ${name} is a resource link or federated.`,
@@ -23,23 +25,25 @@ export const why = reasons({
   }),
   databaseFailingOver: ({ name, endpoint }: { name: string; endpoint: string }) => ({
     cause: `The database ${name} is failing over (repl.failover.endpoint=${endpoint}).`,
-    remedy: "Run again when that has ended.",
+    remedy: "Run again when the failover has ended.",
   }),
   replicationTarget: (name: string) => ({
     cause: `The database ${name} is a replication target (repl.target.for).`,
-    remedy: "Set repl.background.enable to manage it.",
+    remedy: "To manage the database, set repl.background.enable on it.",
   }),
   notOptedIn: () => ({ cause: "The table has not opted in.", remedy: `Set ${DISCOVER}=true.` }),
-  periodIdle: (notOptedIn: Reason) => because(`Its ${PERIOD} does nothing.`, notOptedIn),
+  periodIdle: (notOptedIn: Reason) => because(`The table's ${PERIOD} does nothing.`, notOptedIn),
   tableGone: () => ({ cause: "The catalog no longer has the table." }),
   tableHidden: () => ({
-    cause: "Lake Formation does not show it: it was dropped, or is not granted. Any drop records and data are kept.",
-    remedy: "If it exists, grant DESCRIBE on it to the identity that runs tablekeeper.",
+    cause:
+      "Lake Formation does not show the table: it was dropped, or this identity has no grant on it. Any drop " +
+      "records and data are kept.",
+    remedy: "If the table exists, grant DESCRIBE on it to the identity that runs tablekeeper.",
   }),
   noPeriod: () => ({ cause: `The table has no ${PERIOD}, so nothing expires.`, remedy: `Set ${PERIOD}.` }),
   notErasable: (table: string) => ({
-    cause: "The table is not in TABLEKEEPER_ERASABLE_TABLES, so nothing of it can be erased.",
-    remedy: `If it should be, add ${table} to that setting of the deployment.`,
+    cause: "The table is not in TABLEKEEPER_ERASABLE_TABLES, so none of its partitions can be erased.",
+    remedy: `To allow erasure, add ${table} to that setting of the deployment.`,
   }),
   addsNothing: () => ({ cause: "The table's tablekeeper.discover.mode is DROP, which adds nothing." }),
   dropsNothing: () => ({ cause: "The table's tablekeeper.discover.mode is ADD, which drops nothing." }),
@@ -63,9 +67,9 @@ export const why = reasons({
     remedy: "If that writer has died, delete its staging folder.",
   }),
   noOutput: () => ({ cause: "The folder has no data file and no _SUCCESS." }),
-  customLocation: () => ({ cause: "The timer does not drop a partition that has a location of its own." }),
+  customLocation: () => ({ cause: "The timer does not drop a partition that has a custom location." }),
   keptNewest: () => ({
-    cause: "Partitions past the period are among the newest, which the table keeps.",
+    cause: "Some partitions are past the period, but are among the newest, which the table keeps.",
     remedy: "To let them expire, lower tablekeeper.retention.keep-newest.",
   }),
   newestUnseen: (bucket: string) => ({
@@ -77,11 +81,15 @@ export const why = reasons({
     remedy: `Set ${TIMESTAMP}.`,
   }),
   duplicateDirectory: (registeredAt: string) => ({
-    cause: `Its partition ${registeredAt ? `is at ${registeredAt}` : "has no location"}, so queries miss these files.`,
-    remedy: registeredAt ? "Merge the two." : "Drop that partition, and discovery adds this folder.",
+    cause:
+      `The partition with this folder's values ${registeredAt ? `is at ${registeredAt}` : "has no location"}, so ` +
+      "queries miss these files.",
+    remedy: registeredAt ? "Merge the two folders." : "Drop that partition, and discovery adds this folder.",
   }),
   folderTaken: ({ named, by }: { named: string[]; by: string[] }) => ({
-    cause: `The folder is named for ${JSON.stringify(named)}, but the partition ${JSON.stringify(by)} is registered at it. It is not added a second time, since queries would then read its rows twice.`,
+    cause:
+      `The folder is named for ${JSON.stringify(named)}, but the partition ${JSON.stringify(by)} is registered at ` +
+      "it. The folder is not added a second time, since queries would then read its rows twice.",
     remedy: "If that partition is a mistake, drop it, and discovery adds the right one.",
   }),
   stayedExpired: () => ({
@@ -93,12 +101,15 @@ export const why = reasons({
     cause: `The partition was erased. Files that were written since then are safe, and are registered after the old ones are purged, which is at ${isoTime(dueAt)} at the earliest.`,
   }),
   massDrop: ({ drops, total, limit, forced }: { drops: number; total: number; limit: number; forced: Invocation }) => ({
-    cause: `It would drop ${drops} of ${total} partitions, more than tablekeeper.max-drop-percent (${limit}). Nothing was dropped.`,
+    ...detailed(
+      `The run would drop ${drops} of ${total} partitions, more than tablekeeper.max-drop-percent (${limit}).`,
+      NOTHING_DROPPED,
+    ),
     remedy: "If that is intended,",
     invoke: forced,
   }),
   emptyTable: ({ root, forced }: { root: string; forced: Invocation }) => ({
-    cause: `Its whole location, ${root}, is empty. Nothing was dropped.`,
+    ...detailed(`The table's whole location, ${root}, is empty.`, NOTHING_DROPPED),
     remedy: "If that is intended,",
     invoke: forced,
   }),

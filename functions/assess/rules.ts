@@ -1,4 +1,7 @@
-/** What applies to a table, once its definition, the policy and the settings are combined. Every job and report asks here. */
+/**
+ * What applies to a table once its definition, the policy and the settings are combined: whether discovery, retention,
+ * purging and erasure are each on, or else why they are off. Every job and report asks `rulesOf`.
+ */
 
 import type { Database } from "../aws/tables.js";
 import type { Fact } from "../core/fact.js";
@@ -24,13 +27,13 @@ import type { Table, TableName } from "../table/table.js";
 import { describeTable, fullName, isWithoutData, ownProperty } from "../table/table.js";
 import { why } from "./reasons.js";
 
-/** What the catalog says of a name. */
+/** What the catalog returned for a table's name. */
 export interface Found {
   name: TableName;
   /** Absent if there is no such table. */
   table?: Table;
   database?: Database;
-  /** There is no table because Lake Formation will not say if there is one. It may be dropped, or only not granted. */
+  /** Lake Formation will not say whether the table exists. It may have been dropped, or only not be granted. */
   isHidden?: boolean;
   /** The table's definition was left out to save memory, so the table must be looked up again before it is worked on. */
   isAbridged?: boolean;
@@ -41,18 +44,18 @@ export type Rule<Terms> = { on: Terms; off?: undefined } | { on?: undefined; off
 export interface Rules extends Found {
   settings: Settings;
   policy: Fact<Policy>;
-  /** The policy's rule that the table takes. `table` then has the properties that the rule gives it. */
+  /** The policy's first rule that matches the table. `table` then has the properties that this rule gives it. */
   policyRule?: PolicyRule;
-  /** Where the table disagrees with that rule, and why no job can apply the rule. Both are trouble. */
+  /** Where the table contradicts that rule. `uncovered` says why no job can apply the rule. `status` reports both. */
   conflicts: Reason[];
   uncovered?: Reason;
-  /** What the policy's memory must know of the table. Absent while that memory is not read. */
+  /** What the policy's memory must remember of the table. Absent if that memory has not been read. */
   protections?: Protection[];
   /** Whether the table asks for the timers, whether or not they can take it. */
   isOptedIn: boolean;
-  /** Whether a period counts. A rule without `retain` opts a table in to discovery alone. */
+  /** Whether the table's period applies. A rule without `retain` opts a table in to discovery only. */
   isOptedInToRetention: boolean;
-  /** Why its database or its type puts the table off limits. */
+  /** Why the table's database or type puts the table off limits. */
   offLimits?: Reason;
   /** Why no job manages the table's partitions, even in a run that names the table. */
   skipped?: Reason;
@@ -81,7 +84,7 @@ export function rulesOf<Some extends Found>(settings: Settings, found: Some, pol
     return { ...given, isOptedIn: false, isOptedInToRetention: false, skipped: off, periodIdle: off, ...allOff };
   }
 
-  // Views and links have no data of their own, so a rule only names them.
+  // Views and links have no data of their own, so a rule has no effect on them.
   const ruled = policyRule && !isWithoutData(own) ? underRule(own, policyRule) : undefined;
   const { table, conflicts = [] } = ruled ?? { table: own };
   const isOptedInToRetention = hasOptedIn(settings, policyRule?.retain ? table : own);
@@ -91,25 +94,25 @@ export function rulesOf<Some extends Found>(settings: Settings, found: Some, pol
   const { loss, lapse, remember } = (protection && memory?.protections.judge(protection, ruled !== undefined)) ?? {};
   const stop = "unknown" in policy ? policy.unknown : loss;
 
-  const standing = { ...given, table: stop ? blocked(table, stop) : table, isOptedInToRetention };
-  const terms = termsOf(standing, ruled?.uncovered);
+  const combined = { ...given, table: stop ? blocked(table, stop) : table, isOptedInToRetention };
+  const terms = termsOf(combined, ruled?.uncovered);
   const obstacle = ruled && policyRule?.period && (terms.skipped ?? table.layoutError);
   const uncovered = obstacle ? whyRuled.notCovered({ rule: policyRule.name, obstacle }) : (ruled?.uncovered ?? lapse);
-  return { ...standing, ...terms, conflicts, uncovered, protections: remember };
+  return { ...combined, ...terms, conflicts, uncovered, protections: remember };
 }
 
 function hasOptedIn({ discoverByDefault }: Settings, { type, properties }: Table): boolean {
   return properties.discover ?? (discoverByDefault && (properties.external ?? type === "EXTERNAL_TABLE"));
 }
 
-type Standing = Pick<TableRules, "name" | "table" | "database" | "settings" | "policyRule" | "isOptedInToRetention">;
+type RuledTable = Pick<TableRules, "name" | "table" | "database" | "settings" | "policyRule" | "isOptedInToRetention">;
 type Terms = Pick<
   Rules,
   "isOptedIn" | "offLimits" | "skipped" | "periodIdle" | "discovery" | "retention" | "purge" | "erasure"
 >;
 
-function termsOf(standing: Standing, undatable: Reason | undefined): Terms {
-  const { name, table, database, settings, policyRule, isOptedInToRetention } = standing;
+function termsOf(combined: RuledTable, undatable: Reason | undefined): Terms {
+  const { name, table, database, settings, policyRule, isOptedInToRetention } = combined;
   const { mode = "SYNC", retention, bad } = table.properties;
   const isOptedIn = hasOptedIn(settings, table);
   const offLimits = (database && whyDatabaseSkipped(database)) ?? whyTypeSkipped(settings, table);
@@ -154,7 +157,7 @@ export function looksWiped({ table, policyRule }: Rules): boolean {
   return ownProperty(table, DISCOVER) === undefined;
 }
 
-/** What keeps the policy from being true of a table. */
+/** Why the policy does not hold for a table: a rule that cannot be applied, or properties that contradict the rule. */
 export function policyProblems({ table, conflicts, uncovered }: Rules): Reason[] {
   // A reason that stops the table's deletions is reported with its properties.
   return [...(uncovered && uncovered !== table?.properties.deletionBlockedBy ? [uncovered] : []), ...conflicts];
@@ -184,12 +187,15 @@ export function tableCaseOf({ table, settings, offLimits, isOptedInToRetention, 
   return { table, settings, offLimits, retention, notErasable: erasure.off };
 }
 
-/** Whether a timer run has anything to say about a table: it has opted in, or has tried to. */
+/** Whether a timer reports on a table: the table has opted in, or has tried to with an invalid value. */
 export function asksForDiscovery({ isOptedIn, table }: TableRules): boolean {
   return isOptedIn || table.properties.bad.has(DISCOVER);
 }
 
-/** Whether the table's owner expects anything. A table that is in only by default, and cannot be managed, does not count. */
+/**
+ * Whether the table's owner expects it to be managed. A table that is in only by default, and cannot be managed, is
+ * not.
+ */
 export function expectsManagement(rules: TableRules): boolean {
   const { discover, hasPeriod, freshnessMs, bad } = rules.table.properties;
   return (

@@ -4,7 +4,7 @@ import { faultError, faultOf, isRetryable } from "./aws-error.js";
 import type { ClientConfig } from "./client-config.js";
 import { type Credentials, type Role, SESSION_MS } from "./role-sessions.js";
 
-/** One request to STS, as the function itself. */
+/** Assumes a role with one request to STS, signed with the function's own credentials. */
 export async function assumeRole({ arn, sessionName, policy }: Role, clientConfig: ClientConfig): Promise<Credentials> {
   const params = { RoleArn: arn, RoleSessionName: sessionName, Policy: policy, DurationSeconds: SESSION_MS / SECOND };
   try {
@@ -13,10 +13,11 @@ export async function assumeRole({ arn, sessionName, policy }: Role, clientConfi
     return { accessKeyId, secretAccessKey, sessionToken };
   } catch (error) {
     const fault = faultOf(error);
-    // With no credentials of its own, the caller has another thing to fix than the role.
+    // A passing fault is retried by the caller. If no reply came, the caller's own credentials are at fault, not the
+    // role.
     if (isRetryable(fault) || fault.status === undefined) throw error;
     const remedy = fault.code.startsWith("PackedPolicyTooLarge")
-      ? "Its session policy is too large: in TABLEKEEPER_ROLES, map each location to the role by itself"
+      ? "The session policy is too large. In TABLEKEEPER_ROLES, map each location to the role separately"
       : "Let the role trust the identity that runs tablekeeper, or correct TABLEKEEPER_ROLES";
     throw faultError("RoleNotAssumed", `sts:AssumeRole on ${arn} failed with ${fault.code}. ${remedy}`);
   }

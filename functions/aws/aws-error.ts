@@ -1,3 +1,4 @@
+/**  */
 import { KnownError, messageOf, Throttled } from "../core/errors.js";
 import { OPERATIONS, serviceOf } from "./operations.js";
 import type { Operation } from "./send.js";
@@ -11,14 +12,19 @@ export interface Fault {
 }
 
 const THROTTLED = /^(?:SlowDown|Throttl|RequestThrottled|TooManyRequests|RequestLimitExceeded)/;
-/** The SDK retries few of these: most come with a 400, a 409 or inside a 200. */
-const PASSING =
+/**
+ * Faults that go away by themselves. The SDK retries few of them, since most come with a 400, a 409 or inside a 200.
+ */
+const TRANSIENT =
   /^(?:OperationTimeout|ConcurrentModification|InternalService|InternalError|ServiceUnavailable|ConditionalRequestConflict|OperationAborted|RequestTime|ExpiredToken|TokenRefreshRequired|Unanswered)/;
-/** The SDK sets its clock by such a reply, so the next attempt is signed with the right time. */
+/** The SDK corrects its clock from such a reply, so the next attempt is signed with the right time. */
 const SKEWED_CLOCK = /^Signature (?:expired|not yet current)/;
-/** Raised on this side, where trying again changes nothing. */
+/** Faults that are raised before or after the request, so that trying again changes nothing. */
 const LASTING = /^(?:CredentialsProviderError|RoleNotAssumed|BadConfiguration|ReplyTooLarge)$/;
-/** Older replies name no permission. Those that name another, such as Alter, are about something that exists. */
+/**
+ * Lake Formation's reply for something that the caller cannot see. A reply that asks for another permission than
+ * Describe, such as Alter, is about something that exists. Older replies name no permission.
+ */
 const HIDDEN = /Insufficient Lake Formation permission\(s\)(?:: Required Describe)? on /i;
 
 const REQUESTER_PAYS =
@@ -30,7 +36,7 @@ export const REPLY_TOO_LARGE = "ReplyTooLarge";
 interface SdkError {
   name?: string;
   $metadata?: { httpStatusCode?: number };
-  /** Set if the reply was not XML. One that was not JSON is a bare SyntaxError. */
+  /** Set if a reply that should be XML was not. A reply that should be JSON gives a bare SyntaxError. */
   $responseBodyText?: string;
 }
 
@@ -55,7 +61,7 @@ export function isThrottling({ code, status }: Fault): boolean {
 
 export function isRetryable(fault: Fault): boolean {
   const { code, status } = fault;
-  if (isThrottling(fault) || PASSING.test(code) || SKEWED_CLOCK.test(fault.detail)) return true;
+  if (isThrottling(fault) || TRANSIENT.test(code) || SKEWED_CLOCK.test(fault.detail)) return true;
   // A failure with a 200 is a body that was cut off.
   if (status === undefined || status === 200) return !LASTING.test(code);
   return status >= 500 && status !== 501;
@@ -84,14 +90,14 @@ export class AwsError extends KnownError {
   }
 
   /**
-   * Lake Formation will not say whether the table or database exists: it answers so for one that was dropped, and for
-   * one whose grant was revoked. It is never proof that anything is gone.
+   * Whether Lake Formation hides the table or database. It gives this answer both after a drop and after a grant was
+   * revoked, so the answer never proves that anything is gone.
    */
   get isHidden(): boolean {
     return this.isDenial && HIDDEN.test(this.fault.detail);
   }
 
-  /** The request or its reply was over a limit on size, so a smaller one may do. */
+  /** Whether the request or its reply was over a size limit, so that a smaller request may succeed. */
   get isTooLarge(): boolean {
     return this.status === 413 || this.code === REPLY_TOO_LARGE || /payload size .*exceed/i.test(this.fault.detail);
   }
@@ -124,13 +130,16 @@ function explain(operation: Operation, resource: string, fault: Fault): string {
     const also = serviceOf(operation) === "glue" ? " (and in Lake Formation, if it is on)" : "";
     // S3 explains a denial within one organization. A bare denial may be from another owner's bucket.
     const payer = /^Access Denied$/.test(fault.detail) ? ` ${REQUESTER_PAYS}` : "";
-    return `${action} on ${resource} was denied (${cause}). Grant it to the identity that runs tablekeeper${also}.${payer}`;
+    return (
+      `${action} on ${resource} was denied (${cause}). Grant that action to the identity that runs ` +
+      `tablekeeper${also}.${payer}`
+    );
   }
   if (fault.code === "CredentialsProviderError") {
     return `${action} on ${resource} has no credentials (${cause}). ${signInRemedy(fault.detail)}`;
   }
   if (fault.code === "NoSuchBucket") return `${action} on ${resource} failed (${cause}). Check the bucket's name.`;
-  return `${action} on ${resource} failed (${cause}).${isRetryable(fault) ? " It may pass: try again later." : ""}`;
+  return `${action} on ${resource} failed (${cause}).${isRetryable(fault) ? " This is usually temporary, so try again later." : ""}`;
 }
 
 export function signInRemedy(detail: string): string {

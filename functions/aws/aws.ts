@@ -16,32 +16,35 @@ export interface AwsOptions {
   region?: string;
   attempts?: number;
   timeoutMs?: number;
-  /** What earlier runs on the same clock have learnt of Glue's limit. */
+  /** The pace of calls to Glue, carried over from earlier runs in this process. */
   glueRate?: CallRate;
-  /** Makes any write an error: the backstop behind a dry run. */
+  /** Makes every write throw. This is the last safeguard of a dry run. */
   readOnly?: boolean;
-  /** Runs before each attempt at a write, and throws if the right to make it is gone. */
+  /** Runs before each attempt at a write, and throws if the write is no longer allowed, as when a lease is lost. */
   beforeWrite?: () => void;
-  /** The same for a check that may itself have to ask AWS, which it must do as `urgent`. It runs first. */
+  /** Like `beforeWrite`, for a check that has to ask AWS, which it must do as `urgent`. The guard runs first. */
   guard?: () => Promise<void>;
-  /** Hears of each request that is sent. */
+  /** Called for each request that is sent. */
   onRequest?: () => void;
-  /** Hears of each write that got no clear answer, and so may have been applied, or may yet be. */
+  /** Called for each write that got no clear answer. Such a write may have been applied, or may still be. */
   onUnanswered?: () => void;
-  /** For what must follow a step that was already taken: it may use the last of the invocation's time. */
+  /** For calls that record a step which was already taken. They may use the last of the invocation's time. */
   closing?: boolean;
-  /** For leases and cursors: `closing`, and ahead of waiting requests. Nothing slows these down, so they must be few. */
+  /**
+   * For leases and cursors. Such calls may run even later than `closing` calls, and never wait in line, so they must be
+   * few.
+   */
   urgent?: boolean;
 }
 
 export interface CallOptions<O extends Operation> {
   /** What the call is about: for messages, and in S3 for the choice of identity. */
   resource: string;
-  /** A longer object comes without its body. Any other reply that is longer fails as too large. */
+  /** The longest reply to read. A longer object is returned without its body, and any other long reply is an error. */
   maxBytes?: number;
-  /** About how large the request or its reply is, if that is much. */
+  /** The rough size of the request or its reply, if that is large. It limits how many such calls run at once. */
   bytes?: number;
-  /** False for a reply that lacks what a real one has. It is retried, never believed. */
+  /** Returns false for a reply that lacks a required part. Such a reply is retried, and never used. */
   isWhole?: (output: Output<O>) => boolean;
 }
 
@@ -55,7 +58,7 @@ interface Shared {
 
 const DEFAULT_ATTEMPTS = 10;
 const DEFAULT_TIMEOUT = 30 * SECOND;
-const MOST_TIMEOUTS_OF_A_LOOK = 3;
+const MOST_TIMEOUTS_IF_READ_ONLY = 3;
 const FIRST_BACK_OFF = 100;
 const LONGEST_BACK_OFF = 10 * SECOND;
 
@@ -82,7 +85,10 @@ export class Aws {
     this.attempts = options.attempts ?? DEFAULT_ATTEMPTS;
   }
 
-  /** The same run under other options. A new `beforeWrite` runs after the old one, so no lease's check can be shed. */
+  /**
+   * A client for the same run with other options. A new `beforeWrite` adds to the old one, so a lease's check always
+   * stays.
+   */
   with(
     options: Omit<AwsOptions, "send" | "clock" | "deadline" | "catalogId" | "region" | "glueRate" | "readOnly">,
   ): Aws {
@@ -97,7 +103,7 @@ export class Aws {
     return { ...this.shared.requests };
   }
 
-  /** Whether throttling has cost this run time. Work that it then leaves unfinished is late, not stuck. */
+  /** Whether throttling has cost this run time. If so, its unfinished work is late, and is not treated as stuck. */
   get wasSlowed(): boolean {
     return this.shared.wasSlowed === true;
   }
@@ -106,7 +112,7 @@ export class Aws {
     this.shared.wasSlowed = true;
   }
 
-  /** The time by AWS's clock, as of its latest reply: never ahead, so nothing is ever taken for older than it is. */
+  /** The time of AWS's latest reply. That is never ahead of the real time, so nothing is taken for older than it is. */
   now(): number {
     if (this.shared.date === undefined) throw new Error("AWS has not yet said what time it is.");
     return this.shared.date;
@@ -116,8 +122,8 @@ export class Aws {
     for (let [attempt, timeouts] = [1, 0]; ; attempt++) {
       const result = await this.attempt(operation, input, call);
       if ("output" in result) return result;
-      // Someone waits for a report, and a call that hangs must not hold it up for minutes.
-      if (this.options.readOnly && result.code === "TimeoutError" && ++timeouts === MOST_TIMEOUTS_OF_A_LOOK)
+      // A person is waiting for a read-only run, so a call that hangs must not hold the run up for minutes.
+      if (this.options.readOnly && result.code === "TimeoutError" && ++timeouts === MOST_TIMEOUTS_IF_READ_ONLY)
         throw new AwsError(operation, call.resource, result);
       if (isThrottling(result) && attempt >= this.attempts) throw throttled(operation, call.resource);
       if (!isRetryable(result) || attempt >= this.attempts) throw new AwsError(operation, call.resource, result);
@@ -131,7 +137,7 @@ export class Aws {
     await this.unlessInterrupted((resolve) => this.clock.after(ms, () => resolve(undefined)));
   }
 
-  /** A run that cannot write has nothing to put in order, so an interruption ends its waits at once. */
+  /** Ends a wait at once if a read-only run is interrupted. A run that writes must first finish what it has begun. */
   private unlessInterrupted<Result>(
     start: (resolve: (result: Result) => void, reject: (error: unknown) => void) => () => void,
   ): Promise<Result> {
@@ -194,7 +200,9 @@ export class Aws {
     }
   }
 
-  /** False if its turn would come too late. A call that has to be made then goes out of turn. */
+  /**
+   * Waits until Glue's pace allows a call. False if that would be too late, though a `closing` call then goes at once.
+   */
   private async takeTurn(rate: CallRate): Promise<boolean> {
     const { clock, options } = this;
     const waitMs = (): number => (options.urgent ? 0 : rate.waitMs(clock.monotonic()));

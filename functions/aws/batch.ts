@@ -6,10 +6,13 @@ import type { Operation } from "./send.js";
 export interface Batch<Item> {
   operation: Operation;
   size: number;
-  /** About how much an item adds to the request or its reply, where that can be much. */
+  /** The rough number of bytes that an item adds to the request or its reply, if that can be large. */
   bytesOf?(item: Item): number;
   resourceOf(item: Item): string;
-  /** Makes one call, and returns the items that failed inside its 200. `bytes` is the sum of their `bytesOf`. */
+  /**
+   * Makes one call, and returns the items that failed although the call succeeded. `bytes` is the sum of their
+   * `bytesOf`.
+   */
   send(items: Item[], bytes: number): Promise<Map<Item, Omit<Fault, "status">>>;
   /** Called as soon as an item is known to have succeeded, so that it counts even if a later call throws. */
   onDone?(item: Item): void;
@@ -24,12 +27,14 @@ const BATCHES_AT_ONCE = 16;
 /** Glue's limit on a request is unpublished. With what surrounds the items, this stays under 2 MiB. */
 const MOST_BATCH_BYTES = 2_000_000;
 
-/** Sends items in batches, side by side, and retries those that fail for a passing cause. Returns those that stay failed. */
+/**
+ * Sends items in parallel batches, and retries the items whose fault is transient. Returns the items that still failed.
+ */
 export async function inBatches<Item>(aws: Aws, items: Item[], batch: Batch<Item>): Promise<ItemFailure<Item>[]> {
   const failures: ItemFailure<Item>[] = [];
   const bytes = new Map(batch.bytesOf && items.map((item) => [item, batch.bytesOf?.(item) ?? 0]));
   const bytesOf = (item: Item): number => bytes.get(item) ?? 0;
-  /** Lowered by each batch that proves too large, so that the rest need not prove it again. */
+  /** Lowered whenever a batch is refused as too large, so that later batches are not refused too. */
   let mostItems = batch.size;
   const inParts = async (group: Item[], size: number, attempt: number): Promise<void> => {
     for (const part of chunks(group, size)) await deliver(part, attempt);

@@ -1,6 +1,8 @@
 import { SECOND } from "../core/duration.js";
 
-/** In calls a second. A first refusal that follows few calls says little, so it is taken to follow at least this many. */
+/**
+ * In calls a second. A refusal after only a few calls says little, so at least this rate is assumed to have been tried.
+ */
 const LEAST_ASSUMED = 8;
 const SLOWEST = 0.2;
 /** Recovery is slow on purpose: the account's query engines share the limit, and get what is left meanwhile. */
@@ -17,7 +19,7 @@ export class CallRate {
   /** When the calls of the last second were accepted. */
   private readonly accepted: number[] = [];
 
-  /** How long a call must wait. It has to ask again after that, since another may have gone first. */
+  /** How long a call must wait. The caller must then ask again, since another call may have gone first. */
   waitMs(now: number): number {
     return Math.max(0, this.nextAt - now);
   }
@@ -34,7 +36,7 @@ export class CallRate {
   }
 
   noteRefused(sentAt: number, now: number): void {
-    // Calls that were already on their way were sent at the old rate, which has been halved for them.
+    // This call was sent before the last slowing down, so the rate has already been halved for it.
     if (sentAt < this.slowed.at) return;
     this.forgetBefore(now - SECOND);
     const tried = Math.min(this.rateAt(now), Math.max(LEAST_ASSUMED, this.accepted.length));

@@ -15,7 +15,9 @@ export interface ClientConfig {
   logger: typeof SILENT;
 }
 
-/** What every client is made with. `service` is spelled as in `AWS_ENDPOINT_URL_GLUE`. Retries are the caller's to make. */
+/**
+ * The configuration of every SDK client. `service` is spelled as in `AWS_ENDPOINT_URL_GLUE`. The SDK makes no retries.
+ */
 export function clientConfig(env: Environment, service: string, requestHandler: Agents): ClientConfig {
   return {
     region: env.AWS_REGION || undefined,

@@ -1,6 +1,6 @@
 /**
- * The requests that delete data: listed objects, and everything under a prefix. The functions reach them only through
- * deletion/, with a permit. The scratch library calls them for a session of its own.
+ * The requests that delete data: listed objects, and everything under a prefix. The functions call them only from
+ * `deletion/`, with a permit. The scratch library calls them to empty its own session.
  */
 import { inParallel } from "../core/concurrency.js";
 import { KnownError, OutOfTime } from "../core/errors.js";
@@ -17,13 +17,14 @@ import { abortUpload, listUploads } from "./uploads.js";
 type Listed = Pick<StoredObject, "key" | "etag">;
 type Faults<Item> = Map<Item, Fault>;
 
-/** XML cannot carry these, or does not carry them unchanged. */
+/** XML cannot carry these characters unchanged, so a key that has one cannot go into a `DeleteObjects` request. */
 const UNFIT_FOR_XML = /[\p{Cc}\u2028\ufffe\uffff]/u;
 const [GONE, REWRITTEN] = ["NoSuchKey", "PreconditionFailed"];
 
 /**
- * Deletes listed objects of some directories in one bucket, each on condition of its ETag. It tries them all before it
- * throws for any that failed. `onDeleted` hears only of those that S3 confirms: not of one that was gone or rewritten.
+ * Deletes listed objects from directories of one bucket. Each object is deleted only if its ETag is still the listed
+ * one. Every object is tried before a failure is thrown. `onDeleted` is called only for a deletion that S3 confirms,
+ * and not for an object that was already gone or has been rewritten.
  */
 export async function deleteListed<Item extends Listed>(
   aws: Aws,
@@ -48,7 +49,7 @@ export async function deleteListed<Item extends Listed>(
   ]);
 }
 
-/** The last check, against a fault in the caller. */
+/** A last check against a bug in the caller: each object must have an ETag and lie in one of the directories. */
 function refuseOutsiders(bucket: string, directories: Prefix[], objects: Listed[]): void {
   const index = new PathIndex(directories, ({ key }) => key);
   const markers = new Set(directories.map(({ key }) => key.slice(0, -1) + FOLDER_MARKER));
@@ -66,7 +67,7 @@ async function deleteMany<Item extends Listed>(
 ): Promise<Faults<Item>> {
   const input = { Bucket: place.bucket, Delete: { Objects: group.map(({ key, etag }) => ({ Key: key, ETag: etag })) } };
   const keys = new Set(group.map(({ key }) => key));
-  // An empty 200 would otherwise pass for success.
+  // The reply must account for every object, or an empty reply would pass for success.
   const isWhole = ({ Deleted = [], Errors = [] }: Output<"DeleteObjects">): boolean =>
     Deleted.length + Errors.length === group.length && Errors.every(({ Key = "" }) => keys.has(Key));
   let attempts = 0;
@@ -85,7 +86,7 @@ async function deleteMany<Item extends Listed>(
   const faults: Faults<Item> = new Map();
   for (const object of group) {
     const fault = errors.get(object.key);
-    // After an attempt whose reply was lost, a key that is gone is one that that attempt deleted.
+    // If an earlier attempt's reply was lost, a missing key was deleted by that attempt.
     if (!fault || (fault.code === GONE && attempts > 1)) onDeleted(object);
     else if (fault.code !== GONE && fault.code !== REWRITTEN) faults.set(object, fault);
   }
@@ -113,11 +114,11 @@ async function deleteSingly<Item extends Listed>(
 }
 
 export interface Emptying {
-  /** The key to leave: a marker, which goes last. */
+  /** A key that must not be deleted: the session's marker, which the caller removes last. */
   spare?: string;
   /** Anything written or begun since this time shows that the prefix is in use after all. */
   idleBefore?: number;
-  /** Asked of each page before any of it is deleted. */
+  /** Called with each page before any of its objects is deleted. True stops the deletion. */
   isInUse?(page: StoredObject[]): Promise<boolean>;
   onDeleted?(object: StoredObject): void;
 }
@@ -125,8 +126,8 @@ export interface Emptying {
 const MOST_ROUNDS = 10;
 
 /**
- * Deletes a page at a time and aborts unfinished uploads, until a listing shows nothing left. Returns false, at
- * once, if it meets anything newer than `idleBefore`, or in use.
+ * Deletes everything under a prefix and aborts its unfinished uploads, until a listing shows nothing left. It stops and
+ * returns false as soon as it finds the prefix in use: by an object or upload since `idleBefore`, or by `isInUse`.
  */
 export async function emptyPrefix(aws: Aws, prefix: Prefix, emptying: Emptying): Promise<boolean> {
   for (let round = 0; round < MOST_ROUNDS; round++) {
@@ -134,7 +135,8 @@ export async function emptyPrefix(aws: Aws, prefix: Prefix, emptying: Emptying):
     if (found !== "something") return found === "nothing";
   }
   throw new KeptWriting(
-    `${prefix.uri} is still being written to after ${MOST_ROUNDS} rounds of deletion. Stop its writer.`,
+    `${prefix.uri} is still being written to after ${MOST_ROUNDS} rounds of deletion. Stop the job that writes ` +
+      "there.",
   );
 }
 
@@ -158,13 +160,13 @@ async function emptyOnce(aws: Aws, prefix: Prefix, emptying: Emptying): Promise<
       if (objects.some((object) => object.modified >= idleBefore) || (await isInUse?.(page))) return "inUse";
       found += objects.length;
       await deleteListed(aws, prefix, objects, count).catch((error) => {
-        // One protected key must not shield the pages after it.
+        // If one key may not be deleted, the later pages are still tried.
         if (!(error instanceof AwsError && error.isDenial)) throw error;
         denial ??= error;
       });
     }
   } catch (error) {
-    // More time would not help where every deletion is denied.
+    // If every deletion was denied, the denial is the real cause, and more time would not help.
     throw error instanceof OutOfTime && deleted === 0 ? (denial ?? error) : error;
   }
   await inParallel(uploads, 8, (upload) => abortUpload(aws, prefix, upload));

@@ -1,14 +1,20 @@
 import type { Descriptor } from "../table/table.js";
 
-/** A descriptor's columns, which on a wide table are nearly all of it. */
+/** A storage descriptor with its columns. In a wide table, the columns take nearly all of its size. */
 export type WithColumns = Descriptor & { Columns?: unknown[]; SchemaReference?: unknown };
 
-/** Glue gives a schema-registry table with its columns filled in, yet refuses a descriptor that has both. */
+/**
+ * A descriptor that Glue will accept. Glue returns both a schema reference and its columns, but refuses to be sent
+ * both.
+ */
 export function writable<Some extends WithColumns>(descriptor: Some): Some {
   return descriptor.SchemaReference ? { ...descriptor, Columns: undefined } : descriptor;
 }
 
-/** Measures things that hold a descriptor, as JSON. Columns that many share are measured once. */
+/**
+ * Measures the JSON of a descriptor and of the values beside it. A list of columns that is shared is measured only
+ * once.
+ */
 export class Sizer {
   private readonly columns = new Map<unknown[] | undefined, number>();
 

@@ -5,12 +5,15 @@ import type { Input, Output } from "./send.js";
 const CONTENTS = { GetDatabases: "DatabaseList", GetTables: "TableList", GetPartitions: "Partitions" } as const;
 type Paged = keyof typeof CONTENTS;
 
-/** Parsed, a reply takes several times its length, and a page of wide tables can be tens of megabytes. */
+/**
+ * A page of wide tables can be tens of megabytes, and several times that once parsed. A longer reply is asked for in
+ * parts.
+ */
 export const MOST_REPLY_BYTES = 4 * 1024 * 1024;
 
 /**
- * Follows a Glue listing to its end, from `input.NextToken` if there is one. A page's own `NextToken` is where a later
- * call can go on. An empty page with a token is not the end, and a reply without its list is no page.
+ * Follows a Glue listing to its end, from `input.NextToken` if that is set. A later call can resume from any page's
+ * `NextToken`. An empty page with a token is not the end, and a reply with neither a list nor a token is retried.
  */
 export async function* gluePages<O extends Paged>(
   aws: Aws,

@@ -1,13 +1,13 @@
 import type { Prefix } from "../core/prefix.js";
 
-/** Whose identity touches the data under a prefix. */
+/** Which IAM identity is used for the data under a prefix. */
 export interface Identity {
   prefix: Prefix;
-  /** Absent for the function's own. */
+  /** Absent if the function uses its own role. */
   role?: { arn: string; sessionName: string; policy: string };
 }
 
-/** The longest matching prefix wins, and of two that are equal, the first. */
+/** The identity with the longest prefix that contains the location. Of two equal prefixes, the first wins. */
 export function identityFor(identities: Identity[], location: string): Identity | undefined {
   let best: Identity | undefined;
   for (const identity of identities) {

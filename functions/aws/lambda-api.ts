@@ -1,4 +1,8 @@
-/** Lambda's own API, by which the command line finds and invokes a deployment. No function calls it, so it is not behind `send`. */
+/**
+ * Calls to Lambda's API, by which the command line finds and invokes a deployment. The functions never make these
+ * calls.
+ */
+
 import {
   type FunctionConfiguration,
   GetAccountSettingsCommand,
@@ -11,15 +15,15 @@ import { InputError, KnownError, OutOfTime, quoted } from "../core/errors.js";
 import type { Report } from "../core/report.js";
 import { closeAgents, openAgents } from "./agents.js";
 import { faultOf, signInRemedy } from "./aws-error.js";
+import type { Environment } from "./client-config.js";
 import { clientConfig } from "./client-config.js";
-import type { Environment } from "./transport.js";
 
 const TIMEOUT = 30 * SECOND;
 const ATTEMPTS_OF_A_READ = 3;
 
 const INVOKE_REMEDIES: Record<string, string> = {
-  AccessDeniedException: "Grant it to yourself: the function needs no such right.",
-  TooManyRequestsException: "If its reserved concurrency was set to 0 to stop it, remove that first.",
+  AccessDeniedException: "Grant that action to your own identity, not to the function's role.",
+  TooManyRequestsException: "If the function was stopped with a reserved concurrency of 0, remove that limit first.",
 };
 
 class LambdaError extends KnownError {
@@ -111,7 +115,7 @@ export async function invokeFunction(
   const reply = parseOrNothing(text);
   if (FunctionError) return { role, error: reply.errorMessage ?? text };
   if (reply.totals && reply.tables) return { role, report: reply as Report };
-  throw new LambdaError(`${FunctionName} answered ${quoted(text)}, which is no report. Deploy the stage again.`);
+  throw new LambdaError(`${FunctionName} answered ${quoted(text)}, which is not a report. Deploy the stage again.`);
 }
 
 function parseOrNothing(text: string): Partial<Report> & { errorMessage?: string } {

@@ -16,8 +16,9 @@ const OBJECT = new RegExp(
 const FOLDER = new RegExp(`<CommonPrefixes><Prefix>${KEY}</Prefix></CommonPrefixes>`, "y");
 
 /**
- * Takes the objects and the folders out of a listing's XML, and leaves the rest for the SDK, whose general parser would
- * spend half of a sync's time on them. Each list is left in too, unless all its entries have exactly the usual form.
+ * Parses the objects and folders of a listing's XML, and returns the remaining XML for the SDK to parse. The SDK's
+ * general parser would take half of a sync's time. If any entry of a list has an unusual form, the whole list is left
+ * to the SDK.
  */
 export function takeEntries(xml: string): { taken: Listed; rest: string } {
   // A comment or a CDATA section could hold something that only looks like an entry.

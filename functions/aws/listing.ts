@@ -1,3 +1,4 @@
+/**  */
 import { compareKeys, laterKey } from "../core/key-order.js";
 import { type Address, type Prefix, uriOf } from "../core/prefix.js";
 import type { Aws } from "./aws.js";
@@ -28,7 +29,9 @@ export interface Page {
 
 export const PAGE_SIZE = 1000;
 
-/** One page of the keys that start with `start.key`. Short and empty pages are followed until something shows. */
+/**
+ * One page of the keys that start with `start.key`. If S3 returns empty pages, they are followed until one has entries.
+ */
 export async function listPage(
   aws: Aws,
   start: Address,
@@ -96,7 +99,7 @@ export function decodeKey(key: string | undefined, encoding: string | undefined)
   return encoding === "url" ? formDecode(key ?? "") : (key ?? "");
 }
 
-/** Every page after `request.after`. It pays no heed to the deadline: where to stop is for its reader to say. */
+/** Every page after `request.after`. This ignores the deadline, so the caller must decide when to stop. */
 export async function* listPages(aws: Aws, start: Address, request: ListRequest = {}): AsyncGenerator<Page> {
   for (let { after } = request; ; ) {
     const page = await listPage(aws, start, { ...request, after });

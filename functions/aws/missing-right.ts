@@ -1,13 +1,15 @@
 export type Refuser = "kms" | "lakeFormation" | "iam";
 
-/** AWS's own words for each refusal, which our messages quote. IAM's codes also come with the other two, so it is last. */
+/** How each part of AWS words a refusal. KMS and Lake Formation use IAM's error codes too, so IAM is tried last. */
 const REFUSALS: [Refuser, RegExp][] = [
   ["kms", /perform: kms:\w+|\b(?:GlueEncryptionException|KMS\.\w+|K(?:MS|ms)AccessDenied\w*)\b/],
   ["lakeFormation", /Insufficient Lake Formation permission/i],
   ["iam", /\((?:AccessDenied\w*|Forbidden):/],
 ];
 
-/** Which part of AWS refused, if any did. A function's error reaches its caller only as text, with no code. */
+/**
+ * Which part of AWS refused a call. This reads the message, because a function's error reaches its caller only as text.
+ */
 export function refuserIn(message: string): Refuser | undefined {
   return REFUSALS.find(([, words]) => words.test(message))?.[0];
 }

@@ -1,3 +1,4 @@
+/**  */
 import { createHash } from "node:crypto";
 import { Throttled } from "../core/errors.js";
 import { type Address, uriOf } from "../core/prefix.js";
@@ -7,7 +8,7 @@ import type { Output } from "./send.js";
 
 /** A small object, as read. */
 export interface Fetched {
-  /** Absent if it is larger than the reader allows. */
+  /** Absent if the object is larger than `maxBytes`. */
   body?: string;
   etag: string;
   modified: number;
@@ -32,7 +33,7 @@ export type Condition = { IfMatch: string } | { IfNoneMatch: "*" };
 
 /** Returns the new ETag. */
 export async function putObject(aws: Aws, address: Address, body: string, condition?: Condition): Promise<string> {
-  // A bucket with Object Lock refuses a PUT without a checksum. This is the one that every S3-compatible store knows.
+  // A bucket with Object Lock refuses a PUT without a checksum, and every S3-compatible store knows MD5.
   const ContentMD5 = createHash("md5").update(body).digest("base64");
   const { bucket: Bucket, key: Key } = address;
   const input = { Bucket, Key, Body: body, ContentType: "application/json", ContentMD5, ...condition };
@@ -43,8 +44,9 @@ export async function putObject(aws: Aws, address: Address, body: string, condit
 export type Swap = { won: true; etag: string } | { won: false; current?: Fetched };
 
 /**
- * Writes only if the object still has `etag`, or with none, only if there is no object. The body must be unlike any
- * other writer's: a write that seems to have failed may have been applied, and reading it back is how to tell.
+ * Compare-and-swap: writes only if the object still has `etag` or, without an ETag, only if there is no object yet. A
+ * write that seems to have failed may have been applied, and the object is read back to tell. So the body must differ
+ * from that of any other writer.
  */
 export async function swapObject(aws: Aws, address: Address, body: string, etag: string | undefined): Promise<Swap> {
   try {
@@ -61,7 +63,7 @@ export async function swapObject(aws: Aws, address: Address, body: string, etag:
   }
 }
 
-/** With an ETag, an object that has changed is left alone. One that is already gone is no error. */
+/** Deletes an object. With an ETag, an object that has changed is left alone. A missing object is not an error. */
 export async function deleteObject(aws: Aws, address: Address, etag?: string): Promise<void> {
   if (address.key === "") throw new Error("The SDK would send the deletion of an empty key as one of the bucket.");
   try {

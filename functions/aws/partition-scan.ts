@@ -4,7 +4,10 @@ import type { Aws } from "./aws.js";
 import { gluePages } from "./glue-pages.js";
 import type { Input, Output } from "./send.js";
 
-/** What a scan gives. It has no descriptor, because one read without its columns must never be written back. */
+/**
+ * A partition as a scan gives it. It has no descriptor, because a descriptor without its columns must never be written
+ * back.
+ */
 export interface PartitionEntry {
   values: string[];
   location?: string;
@@ -29,18 +32,20 @@ export function partitionPages(
   return gluePages(aws, "GetPartitions", { ...input, ...which }, `table ${fullName(table)}`);
 }
 
-/** Reads a table's partitions in segments, side by side. If it is stopped, another can go on from its position. */
+/** Reads a table's partitions in parallel segments. If a scan is stopped, a new scan can resume from its `position`. */
 export class PartitionScan {
-  /** How many pages this one has read. */
+  /** How many pages this scan has read. */
   pages = 0;
 
-  /** Once it has read more than `outgrownAt` partitions, it starts over in the most segments. */
+  /** After more than `outgrownAt` partitions, the scan starts over with the largest number of segments. */
   constructor(
     public position: ScanPosition,
     private outgrownAt = Number.POSITIVE_INFINITY,
   ) {}
 
-  /** Most tables are small, so one of unknown size is first asked for a single page. */
+  /**
+   * A scan with enough segments for the expected size. Most tables are small, so an unknown table starts with one page.
+   */
   static expecting(partitions: number | undefined): PartitionScan {
     if (partitions === undefined) return new PartitionScan(startOf(1), -1);
     const segments = Math.max(1, Math.ceil(partitions / PARTITIONS_PER_SEGMENT));

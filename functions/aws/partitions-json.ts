@@ -3,8 +3,9 @@ import type { Output } from "./send.js";
 type Scanned = Pick<Output<"GetPartitions">, "Partitions">;
 
 /**
- * Takes from a page of `GetPartitions` the few fields that a scan reads, and leaves the rest of the reply for the SDK,
- * which would spend most of the scan's time on fields that nobody reads. Anything unusual is left for it whole.
+ * Parses the few fields that a scan needs from a page of `GetPartitions`, and returns the remaining JSON for the SDK.
+ * The SDK would spend most of a scan's time on fields that nobody reads. A page with anything unusual is left to the
+ * SDK.
  */
 export function takePartitions(json: string): { taken: Scanned; rest: string } {
   const untouched = { taken: {}, rest: json };
@@ -28,7 +29,7 @@ export function takePartitions(json: string): { taken: Scanned; rest: string } {
     if (!Array.isArray(Values) || !Values.every(isText) || !isText(Location) || typeof CreationTime !== "number")
       return untouched;
     if (namesPlace(Parameters) || namesPlace(Object(StorageDescriptor).Parameters)) return untouched;
-    // Spark gives every partition a path, so that must not send a whole table the slow way.
+    // Spark gives every partition a serde `path`. It is kept here, so that Spark's tables are parsed quickly too.
     const serde = Object(SerdeInfo).Parameters;
     if (namesPlace(serde) && !Object.values(serde).every(isText)) return untouched;
     Partitions.push({
@@ -40,7 +41,7 @@ export function takePartitions(json: string): { taken: Scanned; rest: string } {
   return { taken: { Partitions }, rest: JSON.stringify(rest) };
 }
 
-/** Whether some parameters name data or a schema file, which the references must know of. */
+/** Whether the parameters point at data or at a schema file. Such places are references, and must not be lost. */
 function namesPlace(parameters: unknown): boolean {
   return Object.keys(Object(parameters)).some((name) => /^\s*(?:path|avro\.schema\.url)\s*$/i.test(name));
 }

@@ -1,3 +1,4 @@
+/**  */
 import { type Descriptor, fullName, type TableName } from "../table/table.js";
 import type { Aws } from "./aws.js";
 import type { Fault } from "./aws-error.js";
@@ -21,7 +22,7 @@ export interface Partition {
 /** A table's own descriptor, where the caller has it, shows how large its partitions are likely to be. */
 type KnownTable = TableName & { descriptor?: Descriptor };
 
-/** The names of the fields, and the dates. */
+/** What a partition's JSON takes beside its values, descriptor and parameters: field names and dates. */
 const BYTES_AROUND_PARTITION = 250;
 
 /** The partitions that exist among `wanted`, whole, by `valuesKey`. */
@@ -67,7 +68,7 @@ export function valuesKey(values: string[] | undefined): string {
 
 type Done<Item> = (item: Item) => void;
 
-/** "Already exists" is success: it also follows a retry of one's own call. */
+/** A partition that already exists counts as created, since a retry of the same call gives that answer too. */
 export function createPartitions<Item extends Partition>(
   aws: Aws,
   table: TableName,
@@ -111,7 +112,10 @@ export function updatePartitions<Item extends Partition>(
   });
 }
 
-/** Removes catalog entries, never data. "Not found" is success. Whatever `onSent` hears of may be gone, even if this throws. */
+/**
+ * Removes partitions from the catalog, and never their data. A partition that is not found counts as removed. `onSent`
+ * is called before each attempt, since that partition may be gone even if this function throws.
+ */
 export function deletePartitions<Item extends { values: string[] }>(
   aws: Aws,
   table: TableName,

@@ -19,8 +19,9 @@ export const SESSION_MS = HOUR;
 const RENEW_AFTER = SESSION_MS - 5 * MINUTE;
 
 /**
- * One session for each role and policy, whatever the bucket or region. Its age is counted from the request, so a host
- * whose clock is wrong still renews in time. That count is on the wall clock, which runs while a host is suspended.
+ * Caches one STS session for each role and policy. A session's age counts from its request, so it is renewed in time
+ * even if the host's clock is wrong. The age is measured on the wall clock, which keeps running while a host is
+ * suspended.
  */
 export class RoleSessions {
   private readonly sessions = new Map<string, Session>();
@@ -33,7 +34,7 @@ export class RoleSessions {
     if (known && Date.now() < known.renewAt) return known.credentials;
     const session = { credentials: this.assume(role), renewAt: Date.now() + RENEW_AFTER };
     this.sessions.set(key, session);
-    // Neither a refusal nor a request that got no answer in its caller's time may stand for the next caller.
+    // A request that was refused or timed out must not be reused by the next caller.
     const forget = (): void => this.forget(key, session);
     signal?.addEventListener("abort", forget);
     try {
@@ -46,7 +47,7 @@ export class RoleSessions {
     }
   }
 
-  /** For credentials that AWS has refused as too old. Newer ones are kept. */
+  /** Forgets credentials that AWS has refused as expired. If they were already renewed, the new ones are kept. */
   async discard(role: Role, credentials: Credentials): Promise<void> {
     const key = JSON.stringify(role);
     const session = this.sessions.get(key);

@@ -20,7 +20,9 @@ interface Command {
   middlewareStack: { add(middleware: (next: Handler) => Handler, options: object): void };
 }
 
-/** For the two replies that come by the thousand entries. Each takes what it is sure of, and the SDK reads the rest. */
+/**
+ * Faster parsers for the two replies that have a thousand entries. Each parses the usual entries, and the SDK the rest.
+ */
 const FAST_READERS: { [O in Operation]?: (body: string) => { taken: object; rest: string } } = {
   ListObjectsV2: takeEntries,
   GetPartitions: takePartitions,

@@ -57,7 +57,7 @@ export interface SendOptions {
 }
 
 /**
- * The one way out: a single attempt at one call. It rejects as the SDK does, with an error that has a `name` and,
- * if a reply came, `$metadata.httpStatusCode`.
+ * One attempt at one call. Every request of the functions passes through a `Send`. It rejects as the SDK does, with an
+ * error that has a `name` and, if a reply came, `$metadata.httpStatusCode`.
  */
 export type Send = <O extends Operation>(operation: O, input: Input<O>, options?: SendOptions) => Promise<Reply<O>>;

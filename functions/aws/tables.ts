@@ -1,3 +1,4 @@
+/**  */
 import type { Table, TableInput } from "@aws-sdk/client-glue";
 import { fullName, type TableDefinition, type TableName } from "../table/table.js";
 import type { Aws } from "./aws.js";
@@ -71,7 +72,7 @@ export function getTable(aws: Aws, table: TableName): Promise<TableDefinition | 
   });
 }
 
-/** From the start, or from a page's `next`. A database that is dropped meanwhile has no more tables. */
+/** A database's tables, from the start or from a page's `next`. If the database is dropped meanwhile, the pages end. */
 export async function* tablePages(
   aws: Aws,
   database: string,
@@ -87,7 +88,10 @@ export async function* tablePages(
   }
 }
 
-/** `UpdateTable` replaces the whole definition, so each of its fields is sent back. The rest of a table is Glue's own. */
+/**
+ * `UpdateTable` replaces the whole definition, so all these fields are sent back. Glue sets a table's other fields
+ * itself.
+ */
 const KEPT = [
   "Name",
   "Description",

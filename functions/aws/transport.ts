@@ -13,19 +13,20 @@ import { SQS_COMMANDS, SQSClient } from "./sqs-commands.js";
 
 // The clients are imported statically: behind an `import()`, esbuild would keep every command of each service.
 
-export type { Environment };
-
 interface Connection {
   client: SdkClient;
   commands: SdkCommands;
 }
 
 /**
- * The SDK behind `send`. It outlives runs, so it holds only what they share: clients, sockets, credentials and the
- * regions of buckets. No run ever closes any of them.
+ * Implements `Send` with the AWS SDK. A transport outlives runs, so it keeps only what runs share: clients, sockets,
+ * credentials and the regions of buckets. A run never closes any of these.
  */
 export class Transport {
-  /** By credentials, so that a session's clients go when it does. The function's own are under the transport itself. */
+  /**
+   * The clients for each set of credentials, so that they go when a session does. The transport is the key for its own
+   * role.
+   */
   private readonly connections = new WeakMap<object, Map<string, Connection>>();
   private readonly sessions = new RoleSessions((role) => assumeRole(role, this.config("STS")));
   /** Every bucket that has answered, with its region if that is not the default. */
@@ -39,7 +40,8 @@ export class Transport {
     return async (operation, input, options = {}) => {
       if (!("Bucket" in input && input.Bucket)) return this.attempt(operation, input, options);
       const role = identityFor(identities, options.location ?? "")?.role;
-      // Before the bucket's first call, so that a role which STS is slow to grant holds up no other.
+      // The role is assumed before the bucket's first call, so that a slow answer from STS holds up no other role's
+      // calls.
       const credentials = role && (await this.sessions.credentialsFor(role, options.signal));
       try {
         return await this.inRegionOf(input.Bucket, (region) =>
@@ -52,12 +54,15 @@ export class Transport {
     };
   }
 
-  /** For a process that is done. */
+  /** Closes the sockets, so that the process can exit. */
   close(): void {
     if (this.agents) closeAgents(this.agents);
   }
 
-  /** The SDK can follow a redirect but does not remember it. Calls wait for a bucket's first, so that it costs one. */
+  /**
+   * Calls a bucket in its own region. Other calls wait for the bucket's first call, so that only one call is
+   * redirected.
+   */
   private async inRegionOf<Result>(bucket: string, attempt: (region?: string) => Promise<Result>): Promise<Result> {
     while (!this.regions.has(bucket) && this.firstCalls.has(bucket)) await this.firstCalls.get(bucket);
     const region = this.regions.get(bucket);
@@ -65,7 +70,7 @@ export class Transport {
     if (!this.regions.has(bucket)) {
       const learn = (error?: unknown): void => {
         this.firstCalls.delete(bucket);
-        // A call that got no answer says nothing of the region, so the next is the first again.
+        // A call that got no answer says nothing about the region, so the next call counts as the first.
         if (error === undefined || faultOf(error).status !== undefined) this.regions.set(bucket, redirectedTo(error));
       };
       this.firstCalls.set(
@@ -99,7 +104,7 @@ export class Transport {
       const { client, commands } = connection;
       return await callSdk(client, commands, operation, input, options);
     } catch (error) {
-      // A client keeps its credentials, so the next attempt gets a new client. Calls in flight keep the old one.
+      // A client caches its credentials, so the next attempt gets a new client. Calls in flight keep the old client.
       if (hasExpired(error) && connections.get(key) === connection) connections.delete(key);
       if (faultOf(error).detail !== "Region is missing") throw error;
       throw faultError("BadConfiguration", "no region is set. Set AWS_REGION");

@@ -22,8 +22,13 @@ export function commandFor({ job, payload: { erase, ...payload } = {} }: Invocat
 
 export const flagOf = (field: string): string => `--${field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 
+/** A payload's table as `database.table`. */
+export function tableArgumentFor({ database, table }: { database: string; table: string }): string {
+  return table.startsWith(`${database}.`) ? table : `${database}.${table}`;
+}
+
 function argumentsOf({ database = "", table = "", partition = {}, ...rest }: Asked): string[] {
-  const name = table.startsWith(`${database}.`) ? table : `${database}.${table}`;
+  const name = tableArgumentFor({ database, table });
   const given = Object.entries<unknown>(rest).filter(([, value]) => value !== undefined);
   return [
     name,

@@ -1,16 +1,21 @@
-import { hostname, userInfo } from "node:os";
+/**  */
+
+import { hostname } from "node:os";
 import { Aws } from "../aws/aws.js";
 import { AwsError } from "../aws/aws-error.js";
+import type { Environment } from "../aws/client-config.js";
 import { OPERATIONS } from "../aws/operations.js";
 import { readProfiles } from "../aws/profiles.js";
 import type { Send } from "../aws/send.js";
-import { type Environment, Transport } from "../aws/transport.js";
+import { Transport } from "../aws/transport.js";
+import { counted } from "../core/amounts.js";
 import { systemClock } from "../core/clock.js";
 import { Deadline } from "../core/deadline.js";
 import { SECOND } from "../core/duration.js";
 import { InputError, KnownError, OutOfTime, quoted } from "../core/errors.js";
 import type { Prefix } from "../core/prefix.js";
 import { nearest } from "../core/typed-text.js";
+import { userName } from "../core/user-name.js";
 import type { FunctionName } from "../runtime/grants.js";
 import type { Host } from "../runtime/host.js";
 import { readSettings, SETTING_PREFIX } from "../runtime/settings.js";
@@ -18,13 +23,13 @@ import { checkCatalog, WrongCatalog } from "../state/catalog-binding.js";
 import { COMMAND_VOICE } from "./advice.js";
 import { type Deployment, findDeployment, type Reach, unlessBad } from "./deployment.js";
 import type { AccountOptions, LakeOptions } from "./options.js";
-import { counted } from "./printable.js";
 import type { Terminal } from "./terminal.js";
 
 const NEEDS_STATE =
-  "This needs a state location. Pass --state s3://bucket/prefix/ or set TABLEKEEPER_STATE_LOCATION. For a deployment's, pass --stage.";
+  "This command needs a state location. Pass --stage to use a deployment's, pass --state s3://bucket/prefix/, or " +
+  "set TABLEKEEPER_STATE_LOCATION.";
 
-/** How long a command that has placed a pause, and said so, goes on looking for reasons to warn. */
+/** After a pause has been placed and reported, how long the command may go on checking for reasons to warn. */
 const PAUSE_CHECKS_MS = 3 * SECOND;
 
 /** The user's environment, with the account that the options choose. */
@@ -40,7 +45,7 @@ export async function accountEnvironment({ env }: Terminal, { profile, region }:
   };
 }
 
-/** The SDK passes over a profile that it cannot find, and would act as the machine's own role instead. */
+/** The SDK ignores a profile that it cannot find, and would then act as the machine's own role. */
 async function findProfile(profile: string): Promise<{ region?: string } | undefined> {
   const profiles = await readProfiles();
   if (profile === "default" || profiles.has(profile)) return profiles.get(profile);
@@ -52,7 +57,7 @@ async function findProfile(profile: string): Promise<{ region?: string } | undef
 export interface Purpose {
   /** The function that the command runs in this process, if it runs one. */
   runs?: FunctionName;
-  /** A pause must work however the command is aimed, and whatever else does not answer. It is checked afterwards. */
+  /** A pause is placed without any check, so that it works whatever else is down. The checks come afterwards. */
   isPause?: boolean;
 }
 
@@ -101,7 +106,8 @@ export async function connected<Result>(
       actor: personAt(env),
       stateOptional: true,
     });
-    // A deployment's state is bound by its functions, since this command may be the one that is aimed wrongly.
+    // Only a state without a deployment is bound here. Functions bind their own, since this command may use the wrong
+    // account.
     if (runs && hasWritten && !parameters) await catalog?.bind();
     if (isPause) tellNotices(terminal, options, await checkPause({ env, sendAs, clock }, options));
     return result;
@@ -118,7 +124,10 @@ function tellNotices(terminal: Terminal, { json, log }: LakeOptions, notices: De
   }
 }
 
-/** Refuses a command that is aimed at another catalog than its state's. Only one that `acts` needs to be sure of that. */
+/**
+ * Refuses a command that is aimed at another catalog than its state's. If the check itself fails, only a command that
+ * `acts` fails.
+ */
 async function checkAim(
   { env, sendAs, clock, deadline }: Reach,
   acts: boolean,
@@ -138,7 +147,9 @@ async function checkAim(
   }
 }
 
-/** Warns of a pause that may be in the wrong state location. It is in force by now, so nothing here can delay it. */
+/**
+ * Warns if the pause may be in the wrong state location. The pause is already in force, so nothing here can delay it.
+ */
 async function checkPause(host: Reach, options: LakeOptions): Promise<Deployment["notices"]> {
   const reach = { ...host, deadline: new Deadline(host.clock, PAUSE_CHECKS_MS) };
   const warning = (message: string): Deployment["notices"] => [{ level: "warn", message }];
@@ -157,7 +168,8 @@ async function checkPause(host: Reach, options: LakeOptions): Promise<Deployment
     if (error instanceof WrongCatalog)
       warnings.push(
         ...warning(
-          `The pause is in force in this state location alone, and resume must be aimed at its catalog. ${error.message}`,
+          "The pause applies only to this state location, and resume must be aimed at that location's catalog. " +
+            `${error.message}`,
         ),
       );
   }
@@ -169,17 +181,8 @@ export function demandState(state: Prefix | undefined): Prefix {
   return state;
 }
 
-/** Who is at this terminal, for the history. It is the machine's own word, which AWS has not checked. */
+/** Who is at this terminal, for the history. The name comes from this machine, and AWS has not checked it. */
 export function personAt(env: Environment): string {
   const profile = env.AWS_PROFILE ? `, profile ${env.AWS_PROFILE}` : "";
-  return `${env.SUDO_USER || userName()}@${hostname()} (command line${profile})`;
-}
-
-function userName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container may run under a number that has no name.
-    return `uid ${process.getuid?.()}`;
-  }
+  return `${env.SUDO_USER || userName() || `uid ${process.getuid?.()}`}@${hostname()} (command line${profile})`;
 }

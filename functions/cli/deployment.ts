@@ -1,8 +1,9 @@
 /** Finds a deployment and takes its settings, so that a command does what the deployment's functions would. */
+
 import { Aws } from "../aws/aws.js";
+import type { Environment } from "../aws/client-config.js";
 import { variablesOf } from "../aws/lambda-api.js";
 import { listPage } from "../aws/listing.js";
-import type { Environment } from "../aws/transport.js";
 import { together } from "../core/concurrency.js";
 import type { Deadline } from "../core/deadline.js";
 import { InputError, KnownError, messageOf, quoted } from "../core/errors.js";
@@ -15,9 +16,12 @@ import { stateAddress } from "../state/addresses.js";
 import { readKeptSettings, type SettingTexts, settingsAddress } from "../state/deployed-settings.js";
 import type { LakeOptions } from "./options.js";
 
-/** Where their settings differ, the later one's stand: those of retention matter most to what is shown. */
+/**
+ * A command that runs no timer's job combines the settings of all three timers. Where they differ, the later timer
+ * wins.
+ */
 const TIMERS: FunctionName[] = ["clean-scratch", "discover-partitions", "expire-partitions"];
-/** What only a job leaves. Holds, probes and history also gather in a mistyped state location. */
+/** The folders that only a job creates. Holds, probes and history can also appear in a mistyped state location. */
 const LEFT_BY_JOBS = /^(?:runs|leases|records|receipts|cursors|references)\/$/;
 
 export interface Deployment {
@@ -29,7 +33,7 @@ export interface Deployment {
 
 interface FoundDeployment {
   settings?: SettingTexts;
-  /** In words, where they are from. */
+  /** Where the settings come from, in words. */
   source?: string;
   warning?: string;
 }
@@ -38,14 +42,14 @@ interface FoundDeployment {
 export type Reach = Pick<Host, "env" | "sendAs" | "clock"> & { deadline?: Deadline };
 
 /**
- * `host.env` is the shell's. `name` is the function that the command runs, if it runs one. With `leavesState`, nothing is
- * read from the state location, so only a stage has settings to give.
+ * `host.env` is the shell's environment. `name` is the function that the command runs, if any. With `skipsState`,
+ * nothing is read from the state location, so settings can come only from `--stage`.
  */
 export async function findDeployment(
   host: Reach,
   options: LakeOptions,
   name?: FunctionName,
-  leavesState = false,
+  skipsState = false,
 ): Promise<Deployment> {
   const { stage } = options;
   const functionName = stage && deployedName(stage, "expire-partitions");
@@ -55,7 +59,7 @@ export async function findDeployment(
   const env = { ...withoutVariables(host.env, state !== undefined), ...asVariables({ STATE_LOCATION: state?.uri }) };
   const shell = unlessBad(() => ({ ...readSettings(env), texts: sharedSettings(env) }));
   // A bad setting is reported by the command itself, which may have more to say.
-  if (!shell?.state || (leavesState && !deployed)) return { env, notices };
+  if (!shell?.state || (skipsState && !deployed)) return { env, notices };
 
   const { clock, deadline } = host;
   const aws = new Aws({ send: host.sendAs([]), clock, deadline, attempts: shell.attempts ?? 3, readOnly: true });
@@ -66,7 +70,7 @@ export async function findDeployment(
   if (!found.settings) return { env, notices };
 
   const { DRY_RUN, ...settings } = found.settings;
-  // A deployment on trial deletes nothing, but the holds that are to bind it later must be real.
+  // A deployment with DRY_RUN deletes nothing, but a hold that is placed now must be real, since it will matter later.
   const taken = name === "hold-deletions" || DRY_RUN === undefined ? settings : found.settings;
   notices.push({ level: "info", message: `Using the deployment's settings, from ${found.source}.` });
   notices.push(...differences(shell.texts, found.settings).map((message) => ({ level: "warn" as const, message })));
@@ -91,10 +95,12 @@ function chooseState(
       `The stage ${stage} keeps its state in ${own.uri}, not ${typed.uri}. Give --stage or --state.`,
     );
   }
-  // As with --state, an option outranks the shell: else a pause meant for one stage would go to another.
+  // An option outranks the shell's variable. Otherwise a pause that is meant for one stage could go to another.
   const inShell = unlessBad(() => readSettings(shell))?.state;
   if (inShell && inShell.uri !== own.uri) {
-    const message = `This shell's ${SETTING_PREFIX}STATE_LOCATION is ${inShell.uri}. The stage's, ${own.uri}, is used.`;
+    const message =
+      `This shell's ${SETTING_PREFIX}STATE_LOCATION is ${inShell.uri}, but the stage's state location, ${own.uri}, ` +
+      "is used.";
     notices.push({ level: "warn", message });
   }
   return own;
@@ -120,7 +126,10 @@ export function unlessBad<Value>(read: () => Value): Value | undefined {
   }
 }
 
-/** A timer's job takes only its own function's settings, and does not run if they are there and cannot be read. */
+/**
+ * Reads the settings that the timers saved. A timer's job uses only its own function's, and fails if those cannot be
+ * read.
+ */
 async function readKept(aws: Aws, state: Prefix, name: FunctionName | undefined): Promise<FoundDeployment> {
   const isTimer = name !== undefined && TIMERS.includes(name);
   try {
@@ -128,19 +137,25 @@ async function readKept(aws: Aws, state: Prefix, name: FunctionName | undefined)
     const kept = TIMERS.filter((timer) => keys.includes(settingsAddress(state, timer).key));
     if (kept.length === 0) return { warning: (await isUnused(aws, state)) ? emptyState(state) : undefined };
     if (isTimer && !kept.includes(name)) {
-      return { warning: `No timer run of ${name} has left its settings, so this shell's are used. Pass --stage.` };
+      return {
+        warning: `No timer run of ${name} has saved its settings yet, so this shell's settings are used. Pass --stage.`,
+      };
     }
     const all = await together(...(isTimer ? [name] : kept).map((timer) => readKeptSettings(aws, state, timer)));
     const settings: SettingTexts = Object.assign({}, ...all);
     const unknown = Object.keys(settings).find((setting) => !SETTING_NAMES.includes(setting));
-    // It may be one that forbids what this release would do.
+    // An unknown setting may forbid something that this release would do.
     if (unknown)
-      throw new InputError(`The deployment sets ${quoted(unknown)}, which is newer than this command. Upgrade.`);
+      throw new InputError(
+        `The deployment sets ${quoted(unknown)}, which this version of the command does not know. Upgrade the command.`,
+      );
     readSettings(asVariables(settings));
     return { settings, source: stateAddress.settings(state).uri };
   } catch (error) {
     if (isTimer || !(error instanceof KnownError)) throw error;
-    return { warning: `The deployment's settings cannot be used, so this shell's are. ${messageOf(error)}` };
+    return {
+      warning: `The deployment's settings cannot be used, so this shell's settings are used. ${messageOf(error)}`,
+    };
   }
 }
 
@@ -150,10 +165,10 @@ async function isUnused(aws: Aws, state: Prefix): Promise<boolean> {
 }
 
 function emptyState({ uri }: Prefix): string {
-  return `The state location ${uri} is empty of state: no job has run with it. Unless it is new, check its spelling, or pass --stage.`;
+  return `No job has used the state location ${uri} yet. Unless it is new, check its spelling, or pass --stage.`;
 }
 
-/** By meaning, so that `24h` is no different from `1d`, nor a default from no value. */
+/** The settings that differ in meaning. `24h` is the same as `1d`, and a default is the same as no value. */
 function differences(shell: SettingTexts, deployed: SettingTexts): string[] {
   const meaning = (setting: string, text: string | undefined): string | undefined =>
     unlessBad(() => JSON.stringify({ ...readSettings(asVariables({ [setting]: text })), warnings: undefined }));
@@ -161,6 +176,9 @@ function differences(shell: SettingTexts, deployed: SettingTexts): string[] {
     .filter(([setting, text]) => meaning(setting, text) !== meaning(setting, deployed[setting]))
     .map(([setting, text]) => {
       const theirs = deployed[setting] === undefined ? "the default" : quoted(deployed[setting]);
-      return `${SETTING_PREFIX}${setting} is ${quoted(text)} in this shell and ${theirs} in the deployment. The shell's is used.`;
+      return (
+        `${SETTING_PREFIX}${setting} is ${quoted(text)} in this shell and ${theirs} in the deployment. The shell's ` +
+        "value is used."
+      );
     });
 }

@@ -1,32 +1,38 @@
 import type { Command } from "commander";
+import { readDurationWithUnit } from "../core/duration.js";
 import { InputError } from "../core/errors.js";
 import { discoverPartitions } from "../runtime/discover-partitions.js";
 import { runJob } from "./job-command.js";
 import { databaseOption, single, tableArgument, withExamples, withJobOptions } from "./options.js";
 import { partitionOption } from "./partition-option.js";
 import type { Terminal } from "./terminal.js";
-import { readWait, waitingUpTo } from "./wait.js";
+import { waitingUpTo } from "./wait.js";
 
 const WITHOUT_STATE =
-  "With no state location this run cannot see drop records, so it shows any partition that retention has expired as one to add. If retention runs here, pass --state.";
+  "With no state location, this run cannot see which partitions have expired, and shows them as partitions to " +
+  "add. If retention runs here, pass --state.";
 
 export function addDiscover(program: Command, terminal: Terminal): void {
   const command = program
     .command("discover")
-    .description("add partitions that have files, and drop those that have none")
-    .argument("[table]", "database.table (default: every table that has opted in)", tableArgument)
+    .description("Add the partitions that have files, and drop those that have none.")
+    .argument("[table]", "One table, as database.table. The default is every table that has opted in.", tableArgument)
     .addOption(databaseOption())
     .addOption(partitionOption())
-    .option("--mode <mode>", "ADD, DROP or SYNC (default: the table's; ADD unless it has opted in)", single)
-    .option("--require", "fail unless a matching partition is in the catalog afterwards, and is ready to be read")
-    .option("--wait <duration>", "as --require, but look again until then before failing, such as 2h", single)
-    .option("--force", "override the mass-drop guard")
+    .option(
+      "--mode <mode>",
+      "ADD, DROP or SYNC. The default is the table's own mode, or ADD if the table has not opted in.",
+      single,
+    )
+    .option("--require", "Fail unless a matching partition is in the catalog afterwards, and is ready to be read.")
+    .option("--wait <duration>", "Like --require, but keep checking for this long before failing, such as 2h.", single)
+    .option("--force", "Override the mass-drop guard.")
     .action(async (table, { database, partition, mode, require, wait, force, ...options }) => {
       if (wait && table === undefined) throw new InputError("--wait needs a table. Name one, as database.table.");
       const payload = { table, database, partition, mode, require: wait ? true : require, force };
       const onWait = (message: string): void =>
         terminal.tell([options.json || options.log ? JSON.stringify({ level: "info", message }) : message]);
-      const invoke = wait ? waitingUpTo(readWait(wait), discoverPartitions, onWait) : discoverPartitions;
+      const invoke = wait ? waitingUpTo(readDurationWithUnit(wait), discoverPartitions, onWait) : discoverPartitions;
       await runJob(terminal, options, { invoke, runs: "discover-partitions", payload, withoutState: WITHOUT_STATE });
     });
   withExamples(

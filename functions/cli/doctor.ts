@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { Aws } from "../aws/aws.js";
+import { counted } from "../core/amounts.js";
 import { InputError } from "../core/errors.js";
 import { BucketRules } from "../reports/bucket-rules.js";
 import { type DoctorContext, diagnose, type FunctionIdentity } from "../reports/doctor/doctor.js";
-import { type DoctorFinding, examine, fail, type Verdict } from "../reports/doctor/finding.js";
+import { type DoctorFinding, fail, runCheck, type Verdict } from "../reports/doctor/finding.js";
 import { type FunctionName, lakeStatements } from "../runtime/grants.js";
 import { type Host, startRun } from "../runtime/host.js";
 import { readSettings } from "../runtime/settings.js";
@@ -13,7 +14,7 @@ import { checkStage } from "./doctor-stage.js";
 import { inspect } from "./inspection.js";
 import { listingOnly } from "./listing-only.js";
 import { withExamples, withLakeOptions } from "./options.js";
-import { columns, counted } from "./printable.js";
+import { columns } from "./printable.js";
 import { readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
@@ -32,16 +33,18 @@ interface DoctorRequest {
 const ATTEMPTS = "3";
 const MOST_HEALTHY_TABLES = 20;
 const HOW_TO_CHANGE =
-  "In a deployment, each TABLEKEEPER_NAME is the parameter NAME, and in Terraform the variable of that name in small letters. To change one, deploy again.";
+  "In a deployment, each TABLEKEEPER_NAME is the parameter NAME, and in Terraform the variable of that name in " +
+  "lower case. To change a parameter, deploy again.";
 
 export function addDoctor(program: Command, terminal: Terminal): void {
   const command = withScope(program.command("doctor"), "every managed table")
     .description(
-      "check settings, permissions, bucket events, table properties and the store; with --stage, the functions too",
+      "Check the settings, permissions, bucket events, table properties and the store. With --stage, check the " +
+        "deployed functions too.",
     )
 
-    .option("--dry-run", "do not write the probe marker that tests the store's conditions")
-    .option("--probe", "also try each behaviour of S3 that safety or speed rests on, under the state location")
+    .option("--dry-run", "Do not write the marker that tests the store's conditional writes.")
+    .option("--probe", "Also try each behaviour of S3 that safety or speed depends on, under the state location.")
     .action(async (typed, { dryRun, probe, database, ...options }) => {
       if (dryRun && probe) throw new InputError("--probe writes throw-away objects. Leave out --dry-run, or --probe.");
       const scope = readScope(typed, database);
@@ -71,7 +74,7 @@ export async function consult(host: Host, scope: Scope, asked: DoctorRequest): P
       for (const finding of findings) if (finding.check === "settings") finding.subject = "the parameters";
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    findings = await examine("settings", "TABLEKEEPER_…", () => [fail(error.reason)]);
+    findings = await runCheck("settings", "TABLEKEEPER_…", () => [fail(error.reason)]);
   }
   const totals = { ok: 0, untried: 0, warn: 0, fail: 0 };
   for (const { verdict } of findings) totals[verdict]++;
@@ -91,7 +94,7 @@ function contextOf(host: Host, scope: Scope, { dryRun, probe }: DoctorRequest): 
     scratch: identity("clean-scratch"),
     buckets: new BucketRules(startRun("discover-partitions", listingOnly(host), true).aws),
     own: new Aws({ send: host.sendAs([]), clock: host.clock, attempts: settings.attempts }),
-    // A first deployment has DRY_RUN set, and is just when someone asks for the probe.
+    // `--probe` writes even under DRY_RUN, since a first deployment has that set, and is when people run the probe.
     probe: probe ? "full" : dryRun || settings.dryRun ? "none" : "marker",
     scope,
   };

@@ -15,12 +15,12 @@ import type { Terminal } from "./terminal.js";
 export function addErase(program: Command, terminal: Terminal): void {
   const command = program
     .command("erase")
-    .description("drop the partitions that have some values, and delete their data after the purge delay")
-    .argument("<pattern>", "database.table, or a pattern with *, | and !", single)
+    .description("Drop the partitions that have some values, and delete their data after the purge delay.")
+    .argument("<pattern>", "One table as database.table, or a pattern with *, | and !.", single)
     .addOption(databaseOption())
-    .addOption(partitionOption("the values to erase; repeat it for more keys"))
-    .option("--reason <text>", "why, such as a ticket number; the history keeps it", single)
-    .option("--force", "override the mass-drop guard")
+    .addOption(partitionOption("The values to erase. Repeat the option for more keys."))
+    .option("--reason <text>", "Why the data is erased, such as a ticket number. The history keeps this text.", single)
+    .option("--force", "Override the mass-drop guard.")
     .addOption(yesOption())
     .action(async (typed, { database, partition, reason, force, ...options }) => {
       if (!partition) throw new InputError("An erasure needs the values to erase. Add --partition key=value.");
@@ -58,5 +58,5 @@ function undoLines({ tables, dryRun }: Report, partition: PartitionFilter | unde
     ...partitionArguments(partition ?? {}),
   ]);
   const lines = commands.map((words) => `  ${words.map(shellWord).join(" ")}`);
-  return lines.length > 0 ? ["Until the data goes, this takes the request back:", ...lines] : [];
+  return lines.length > 0 ? ["Until the data is deleted, you can cancel the erasure with:", ...lines] : [];
 }

@@ -7,24 +7,29 @@ import { databaseOption, single, tableArgument, withExamples, withJobOptions, ye
 import type { Terminal } from "./terminal.js";
 
 const WITHOUT_STATE =
-  "With no state location this run cannot see drop records, so it shows no purge of a partition that has already expired. If retention runs here, pass --state.";
+  "With no state location, this run cannot see which partitions have already expired, and so does not show their " +
+  "purges. If retention runs here, pass --state.";
 
 export function addExpire(program: Command, terminal: Terminal): void {
   const command = program
     .command("expire")
-    .description("drop partitions past their retention period, and purge what is due")
-    .argument("[table]", "database.table (default: every table with retention)", tableArgument)
+    .description("Drop the partitions that are past their retention period, and delete the data that is due.")
+    .argument("[table]", "One table, as database.table. The default is every table with retention.", tableArgument)
     .addOption(databaseOption())
-    .option("--force", "override the mass-drop guard")
-    .option("--purge-kept", "also schedule a purge of the expired data that was kept")
-    .option("--period <duration>", "with --dry-run: try this period, even on a table that has not opted in", single)
-    .option("--timestamp <template>", "with --period: take each partition's age from its values", single)
+    .option("--force", "Override the mass-drop guard.")
+    .option("--purge-kept", "Also schedule the deletion of expired data that was kept.")
+    .option("--period <duration>", "With --dry-run, try this period, even on a table that has not opted in.", single)
+    .option(
+      "--timestamp <template>",
+      "With --period, take each partition's age from its values, such as '${day}'.",
+      single,
+    )
     .addOption(yesOption())
     .action(async (table, { database, force, purgeKept, period, timestamp, ...options }) => {
       if (timestamp !== undefined && period === undefined) throw new InputError("--timestamp needs a --period to try.");
       if (period !== undefined && !options.dryRun) {
         throw new InputError(
-          `--period only shows what would go, so add --dry-run. To apply it, set the table's ${PERIOD}.`,
+          `--period only shows what would expire, so add --dry-run. To apply the period, set the table's ${PERIOD}.`,
         );
       }
       const payload = { table, database, force, purgeKept, period, timestamp };

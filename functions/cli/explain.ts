@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { describeBytes } from "../core/amounts.js";
 import { InputError, quoted } from "../core/errors.js";
 import { type Address, parseAddress } from "../core/prefix.js";
 import { tidy } from "../core/typed-text.js";
@@ -6,7 +7,6 @@ import { type Explanation, explain } from "../reports/explain/explain.js";
 import { type Host, startRun } from "../runtime/host.js";
 import { inspect, readNames } from "./inspection.js";
 import { single, withExamples, withLakeOptions } from "./options.js";
-import { describeBytes } from "./printable.js";
 import { inWords } from "./report-text.js";
 import { attributionLines } from "./scope-option.js";
 import type { Terminal } from "./terminal.js";
@@ -14,9 +14,9 @@ import type { Terminal } from "./terminal.js";
 export function addExplain(program: Command, terminal: Terminal): void {
   const command = program
     .command("explain")
-    .description("say which table and partition an object belongs to, or why none")
-    .argument("<location>", "s3://bucket/key, of an object or a folder")
-    .option("--table <name>", "ask this table alone, wherever its partitions are located", single)
+    .description("Show which table and partition an object belongs to, and what happens to it next.")
+    .argument("<location>", "An object or a folder, as s3://bucket/key.")
+    .option("--table <name>", "Ask only this table, wherever its partitions are located.", single)
     .action(async (location, { table, ...options }) => {
       const [address, only] = [readAddress(location), readNames(table).table];
       const look = (host: Host): Promise<Explanation> =>

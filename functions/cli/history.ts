@@ -23,11 +23,15 @@ const ENTRIES_IN_A_PIECE = 128;
 
 export function addHistory(program: Command, terminal: Terminal): void {
   const command = withScope(program.command("history"), "every table and scratch root")
-    .description("list what expired, was erased, purged, restored or swept, and each change of a hold or of the policy")
+    .description("List what was expired, erased, deleted or restored, and each change of a hold or of the policy.")
     .addOption(partitionOption())
-    .option("--since <time>", "from this time, such as 2026-12-01 or 7d (default: the beginning)", single)
-    .option("--until <time>", "up to this time; a date means its start, in UTC (default: now)", single)
-    .addOption(new Option("--csv", "print the entries as CSV").conflicts("json"))
+    .option(
+      "--since <time>",
+      "Start at this time, such as 2026-12-01, or 7d for a week ago. The default is the beginning.",
+      single,
+    )
+    .option("--until <time>", "End at this time. A date means its start, in UTC. The default is now.", single)
+    .addOption(new Option("--csv", "Print the entries as CSV.").conflicts("json"))
     .action(async (typed, { since, until, csv, database, partition, ...options }) => {
       const request = {
         ...readScope(typed, database),
@@ -106,12 +110,21 @@ function cellsOf({ at, action, table, location, objects, bytes, hold, scope }: T
     `  ${at}`,
     inWords(action),
     hold ?? table ?? "-",
-    [scope ?? location, objects !== undefined && `(${describeSize({ objects, bytes })})`].filter(Boolean).join("  "),
+    [
+      action === "moved" ? `from ${location}` : (scope ?? location),
+      objects !== undefined && `(${describeSize({ objects, bytes })})`,
+    ]
+      .filter(Boolean)
+      .join("  "),
   ];
 }
 
 function headingOf({ actor, runId, rule, policyRule, source }: TimelineEntry): string {
-  const by = actor ? `${actor}, run ${runId}` : source === "hold" ? "By itself" : `From its ${source}, run unknown`;
+  const by = actor
+    ? `${actor}, run ${runId}`
+    : source === "hold"
+      ? "Without a run"
+      : `An unknown run, according to its ${source}`;
   const named = policyRule && !rule?.includes(quoted(policyRule)) ? ` (policy rule: ${policyRule})` : "";
   return (rule ? `${by}: ${rule}` : by) + named;
 }

@@ -1,18 +1,19 @@
-/** A hold binds tablekeeper alone, so whoever places one is told of the lifecycle rules that delete the same data. */
+/** A hold stops only tablekeeper, so whoever places a hold is warned of lifecycle rules that delete the same data. */
 
 import { reasonOf } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
 import { textOf } from "../core/reason.js";
 import type { HoldEntry } from "../core/report.js";
 import { BucketRules, HELD } from "../reports/bucket-rules.js";
-import { lookUp, surveyCatalog } from "../runner/catalog.js";
+import { lookUp } from "../runner/catalog.js";
 import type { Run } from "../runner/run.js";
+import { surveyCatalog } from "../runner/survey.js";
 import { type Host, startRun } from "../runtime/host.js";
 import { placesOf } from "../table/table.js";
 import { readNames } from "./inspection.js";
 import { listingOnly } from "./listing-only.js";
 
-/** The hold stands whatever happens here, so a failure is a warning too. */
+/** The hold is already placed, so a failure here is only a warning. */
 export async function lifecycleWarnings(host: Host, hold: HoldEntry): Promise<string[]> {
   const run = startRun("discover-partitions", listingOnly(host), true);
   try {

@@ -24,24 +24,27 @@ import { shellWord } from "./printable.js";
 import { WAS_DRY_RUN } from "./report-text.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
-const NEEDS_REASON = "A hold needs a reason, for whoever has to decide on lifting it. Add --reason.";
+const NEEDS_REASON = "A hold needs a reason, for whoever later has to decide on releasing it. Add --reason.";
 
 export function withHoldOptions(command: Command): Command {
   return withLakeOptions(command.addOption(dryRunOption()));
 }
 
-const reasonOption = (): Option => new Option("--reason <text>", "why, such as a case number").argParser(single);
+const reasonOption = (): Option =>
+  new Option("--reason <text>", "Why the hold is needed, such as a case number. This is required.").argParser(single);
 const untilOption = (): Option =>
-  new Option("--until <when>", "when it ends by itself: an ISO time, or a duration from now").argParser(single);
+  new Option("--until <when>", "When the hold ends by itself: an ISO time, or a duration from now.").argParser(single);
 
 export function addHold(program: Command, terminal: Terminal): void {
   const command = program
     .command("hold")
-    .description("forbid every drop and deletion in a table, a database or a location; alone, list the holds")
-    .argument("[table]", "database.table", tableArgument)
-    .option("--database <name>", "every table of this database", single)
+    .description(
+      "Forbid every drop and deletion in a table, a database or a location. With no arguments, list the holds.",
+    )
+    .argument("[table]", "The table to hold, as database.table.", tableArgument)
+    .option("--database <name>", "Hold every table of this database.", single)
     .addOption(partitionOption())
-    .option("--location <prefix>", "whatever is stored under s3://bucket/prefix/", single)
+    .option("--location <prefix>", "Hold whatever is stored under s3://bucket/prefix/.", single)
     .addOption(reasonOption())
     .addOption(untilOption())
     .action((table, { database, partition, location, reason, until, ...options }) => {
@@ -69,8 +72,10 @@ export function addHold(program: Command, terminal: Terminal): void {
 export function addPause(program: Command, terminal: Terminal): void {
   const command = program
     .command("pause")
-    .description("stop every drop and deletion, everywhere")
-    .showHelpAfterError("A pause is for everything. To stop one table, use tablekeeper hold. Add --help for examples.")
+    .description("Stop every drop and deletion, everywhere.")
+    .showHelpAfterError(
+      "A pause applies to everything. To protect one table, use tablekeeper hold. Add --help for examples.",
+    )
     .addOption(reasonOption())
     .addOption(untilOption())
     .action(({ reason, until, ...options }) => place(terminal, options, { all: true, reason, until }));
@@ -87,7 +92,7 @@ export function printHolds(terminal: Terminal, { json, dryRun }: JobOptions, rep
   const warnings = (report.warnings ?? []).map((warning) => `warning: ${warning}`);
   if (json) terminal.printJson(report);
   else terminal.print([...lines, ...warnings, ...(report.dryRun ? [WAS_DRY_RUN] : [])]);
-  // Whoever asked for a hold must not go away believing in one that a variable kept from being placed.
+  // If DRY_RUN kept the hold from being placed, the command fails, so that nobody believes the data is held.
   if (report.dryRun && !dryRun) terminal.exitCode = EXIT.failed;
 }
 
@@ -110,8 +115,9 @@ function printPlaced(terminal: Terminal, options: JobOptions, report: Report): v
     if (report.dryRun) return [`This would hold ${what}.`];
     return [
       `${hold.all ? "Paused" : "Held"}: ${hold.id} keeps ${what}.`,
-      `New runs obey it now, and runs that are already going within ${HOLD_BOUND_MS / SECOND} seconds: by ${hold.effectiveAt}.`,
-      `To lift it, run: tablekeeper ${hold.all ? "resume" : `release ${hold.id}`}${sameDeployment(options)}`,
+      `New runs obey the hold now. Runs that have already started obey it within ${HOLD_BOUND_MS / SECOND} ` +
+        `seconds, by ${hold.effectiveAt}.`,
+      `To end it, run: tablekeeper ${hold.all ? "resume" : `release ${hold.id}`}${sameDeployment(options)}`,
     ];
   });
   printHolds(terminal, options, report, lines);

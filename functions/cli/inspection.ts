@@ -11,7 +11,10 @@ import type { Terminal } from "./terminal.js";
 
 type Look<Result> = (host: Host & { interrupt: AbortSignal }) => Promise<Result>;
 
-/** Runs a command that is no job, and prints its result. Returns that, unless it was interrupted. */
+/**
+ * Runs a command that is not one of the functions, and prints its result. Returns the result, unless it was
+ * interrupted.
+ */
 export function inspect<Result extends object>(
   terminal: Terminal,
   options: LakeOptions,
@@ -23,7 +26,7 @@ export function inspect<Result extends object>(
   return inspectAndPrint(terminal, options, look, print, purpose);
 }
 
-/** The same, for a command that prints its result itself. */
+/** Like `inspect`, for a command that prints its result itself. */
 export function inspectAndPrint<Result>(
   terminal: Terminal,
   options: LakeOptions,

@@ -1,3 +1,4 @@
+import { counted } from "../core/amounts.js";
 import { InputError } from "../core/errors.js";
 import type { Log } from "../core/log.js";
 import { textOf } from "../core/reason.js";
@@ -16,7 +17,6 @@ import { flagOf } from "./advice.js";
 import { connected, demandState } from "./connection.js";
 import { interruptibly } from "./interrupt.js";
 import type { JobOptions } from "./options.js";
-import { counted } from "./printable.js";
 import { diffLines, reportLines } from "./report-text.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
@@ -27,9 +27,12 @@ export interface JobCall {
   payload: Record<string, unknown>;
   /** Whether the job can delete data, and so must be previewed and agreed to. */
   deletes?: boolean;
-  /** Whether it rewrites partitions, which must be agreed to as well. */
+  /** Whether the job rewrites partitions, which must be agreed to as well. */
   rewrites?: boolean;
-  /** Said of a dry run that has no state location. Without it, even a dry run needs one. */
+  /**
+   * The warning for a dry run without a state location. If there is no such warning, even a dry run needs a state
+   * location.
+   */
   withoutState?: string;
 }
 
@@ -53,7 +56,7 @@ export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): 
     if ("table" in call.payload && call.payload.table === undefined && call.payload[name])
       throw new InputError(`${flagOf(name)} needs a table. Name one, as database.table.`);
   }
-  // Misuse is told at once, before the deployment is looked up.
+  // Misuse is reported at once, before the deployment is looked up.
   checkPayload(call.payload);
   return interruptibly(terminal, (interrupt) =>
     connected(
@@ -83,7 +86,10 @@ export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): 
           terminal.exitCode = interrupt.reason;
         } else if (failure || failed + refused > 0 || !report.complete) {
           const why =
-            failure ?? (failed + refused > 0 ? `${failed} failed, ${refused} refused.` : "Not finished. Run it again.");
+            failure ??
+            (failed + refused > 0
+              ? `${failed} failed, ${refused} refused.`
+              : "The run is not finished. Run the command again.");
           // A script's log needs the cause on stderr. A person has just read it in the table.
           if (stopped || options.json || !terminal.process.stdout.isTTY) terminal.tell([`error: ${why}`]);
           terminal.exitCode = EXIT.failed;
@@ -95,7 +101,7 @@ export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): 
   );
 }
 
-/** An option that was left out is no field. */
+/** Leaves out the options that were not given. */
 export function givenFields(payload: Record<string, unknown>): Record<string, unknown> {
   return Object.fromEntries(Object.entries(payload).filter(([, value]) => value !== undefined));
 }
@@ -123,7 +129,10 @@ function logTo(terminal: Terminal, { json, log }: JobOptions): Log {
   };
 }
 
-/** Makes a dry run, and asks if that would do what cannot be undone. Returns the dry run's ending if the real one must not start. */
+/**
+ * Makes a dry run, and asks before anything that cannot be undone. Returns the dry run's result if the real run must
+ * not start.
+ */
 async function seekConsent(
   terminal: Terminal,
   call: JobCall,
@@ -144,7 +153,8 @@ async function seekConsent(
   );
   const changes = (report.expired ?? 0) + (report.erased ?? 0) + purged + purgesCancelled + removed + rewritten;
   const more = changes > examples.length ? [`… and more. --dry-run lists all ${counted(changes, "change")}.`] : [];
-  terminal.tell([...examples, ...more, ...reportLines({ ...report, dryRun: false }), "Nothing has been changed yet."]);
+  const lines = [...examples, ...more, ...reportLines({ ...report, dryRun: false })];
+  terminal.tell(["This is what the run would do:", ...lines, "Nothing has been changed yet."]);
   if (!terminal.canAsk) {
     throw new InputError(`This run may ${effect}, and there is no terminal to ask on. Pass --yes, or --dry-run.`);
   }

@@ -11,7 +11,10 @@ const ACTIONS = [
   "s3:GetBucketObjectLockConfiguration",
 ];
 
-/** No function's session policy shows versions and lifecycle rules, so each of `ROLES` is assumed under this policy. */
+/**
+ * Assumes each of `ROLES` under a policy that can only list. The functions' own policies do not show versions or
+ * lifecycle rules.
+ */
 export function listingOnly(host: Host, sessionName?: string): Host {
   const sendAs: Host["sendAs"] = (identities) =>
     host.sendAs(

@@ -19,9 +19,12 @@ export interface JobOptions extends LakeOptions {
   yes?: boolean;
 }
 
-/** An unset variable in a script must not widen a run or switch its account, and nor must a repeated option. */
+/**
+ * Reads an option's value. An empty value, as from an unset variable, or a repeated option must not widen or redirect a
+ * run.
+ */
 export function single(value: string, previous?: string): string {
-  if (tidy(value) === "") throw new InvalidArgumentError("It is empty. Give a value, or leave it out.");
+  if (tidy(value) === "") throw new InvalidArgumentError("The value is empty. Give a value, or leave the option out.");
   // Else `--holder $UNSET --dry-run` would run for real.
   if (value.startsWith("--")) throw new InvalidArgumentError("That is another option. Give a value before it.");
   if (previous !== undefined) throw new InvalidArgumentError("The option is given twice. Give it once.");
@@ -30,29 +33,34 @@ export function single(value: string, previous?: string): string {
 
 export function withAccountOptions(command: Command): Command {
   return command
-    .option("--profile <name>", "AWS profile (default: AWS_PROFILE)", single)
-    .option("--region <name>", "AWS region (default: AWS_REGION, or the profile's)", single);
+    .option("--profile <name>", "The AWS profile. The default is AWS_PROFILE.", single)
+    .option("--region <name>", "The AWS region. The default is AWS_REGION, or the profile's region.", single);
 }
 
 export function withLakeOptions(command: Command): Command {
   return withAccountOptions(
     command
-      .option("--json", "print the report as JSON")
-      .option("--stage <name>", "the deployment whose state location and settings to use", single)
-      .option("--state <location>", "s3://bucket/prefix/ (default: TABLEKEEPER_STATE_LOCATION)", single),
+      .option("--json", "Print the report as JSON.")
+      .option("--stage <name>", "Use the state location and the settings of this deployment.", single)
+      .option(
+        "--state <location>",
+        "The state location, as s3://bucket/prefix/. The default is TABLEKEEPER_STATE_LOCATION.",
+        single,
+      ),
   );
 }
 
 export function withJobOptions(command: Command): Command {
   return withLakeOptions(
-    command.addOption(dryRunOption()).option("--log", "write the log to stderr as JSON lines (--json does too)"),
+    command.addOption(dryRunOption()).option("--log", "Write the log to stderr as JSON lines, as --json does too."),
   );
 }
 
-export const databaseOption = (): Option => new Option("--database <name>", "only this database").argParser(single);
-export const dryRunOption = (): Option => new Option("--dry-run", "show what would change, and write nothing");
+export const databaseOption = (): Option =>
+  new Option("--database <name>", "Take only the tables of this database.").argParser(single);
+export const dryRunOption = (): Option => new Option("--dry-run", "Show what would change, and change nothing.");
 
-export const yesOption = (): Option => new Option("-y, --yes", "delete data without asking");
+export const yesOption = (): Option => new Option("-y, --yes", "Go ahead without asking for confirmation.");
 
 export function tableArgument(name: string): string {
   if (!/[*|,]/.test(name)) return single(name);

@@ -5,15 +5,18 @@ import type { PartitionFilter } from "../table/partition-filter.js";
 /** Values by key, or the JSON of a payload's `partition`. */
 type Typed = Record<string, string> | string;
 
-/** Each could be a value as it stands, and if it is not, the run would match nothing and succeed. */
+/**
+ * Signs of a typing mistake. Each could be a real value, but if it is not, the run would match nothing and still
+ * succeed.
+ */
 const DOUBTFUL: [RegExp, string][] = [
-  [/[/,;&\s]\w+\s*=/, "It seems to hold a second key. Repeat --partition for each key"],
-  [/^['"‘“]|['"’”]$/, "Its value is in quotes. Leave them out"],
-  [/^\s|[\s/]$/, "Its value has a blank or a slash at an end. Leave that out"],
-  [/%[0-9A-F]{2}/, "Its value seems to be escaped, as in a folder's name. Give it as the catalog holds it"],
+  [/[/,;&\s]\w+\s*=/, "The value seems to contain a second key. Repeat --partition for each key"],
+  [/^['"‘“]|['"’”]$/, "The value is in quotes. Leave them out"],
+  [/^\s|[\s/]$/, "The value has a blank or a slash at one end. Leave that out"],
+  [/%[0-9A-F]{2}/, "The value seems to be escaped, as in a folder's name. Give the value as the catalog has it"],
 ];
 
-export function partitionOption(help = "only matching partitions; repeat it for more keys"): Option {
+export function partitionOption(help = "Take only the matching partitions. Repeat the option for more keys."): Option {
   return new Option("--partition <key=value>", help).argParser(addPartitionKey);
 }
 
@@ -42,7 +45,7 @@ function addPartitionKey(text: string, previous: Typed | undefined): Typed {
   if (key === undefined || value === undefined) throw new InvalidArgumentError("Write it as key=value.");
   const doubt = whyDoubtful(value);
   if (doubt)
-    throw new InvalidArgumentError(`${doubt}. If it is right, write it as ${JSON.stringify({ [key]: value })}.`);
+    throw new InvalidArgumentError(`${doubt}. If the value is right, write it as ${JSON.stringify({ [key]: value })}.`);
   if (previous && Object.hasOwn(previous, key))
     throw new InvalidArgumentError(`${key} is given twice. Give each key one value.`);
   return { ...previous, [key]: value };

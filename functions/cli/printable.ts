@@ -1,7 +1,5 @@
 import { stringify } from "csv-stringify/sync";
 
-export { counted, describeBytes } from "../core/amounts.js";
-
 /** Controls, bidirectional and other invisible formatting, line separators, and halves of a surrogate pair. */
 const UNSAFE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Cs}]/gu;
 
@@ -24,7 +22,10 @@ export function columns(rows: string[][]): string[] {
   );
 }
 
-/** What a shell reads as this word. It holds nothing that `printable` would escape, or that a browser would copy as a blank. */
+/**
+ * Quotes a word for a shell. The result contains nothing that `printable` would escape, or that a browser would copy as
+ * a blank.
+ */
 export function shellWord(word: string): string {
   if (printable(word) !== word || /[^\S ]/.test(word)) {
     const octal = (byte: number): string => `\\${byte.toString(8).padStart(3, "0")}`;

@@ -4,7 +4,9 @@ import { sleep, systemClock } from "../core/clock.js";
 import { once } from "../core/concurrency.js";
 import { SECOND } from "../core/duration.js";
 
-/** Its input ends when this process dies, however it dies. */
+/**
+ * A shell script that kills the command's process group when its input ends, which happens however this process dies.
+ */
 const WATCHDOG = 'read _; kill -s TERM -- "-$1" || exit; sleep "$2"; kill -s KILL -- "-$1"';
 const POLL_MS = 50;
 
@@ -20,11 +22,11 @@ export class ProcessTree {
     this.groups = new Set([leader]);
     const args = ["-c", WATCHDOG, "tablekeeper-watchdog", String(leader), String(Math.floor(graceMs / SECOND))];
     this.watchdog = spawn("/bin/sh", args, { stdio: ["pipe", "ignore", "ignore"], detached: true });
-    // An image with no shell does without.
+    // In an image without a shell, there is no watchdog.
     this.watchdog.on("error", () => {});
   }
 
-  /** To the leader's group, as a terminal would send it. */
+  /** Sends a signal to the leader's group, as a terminal would. */
   signalLeader(signal: NodeJS.Signals): void {
     signalGroup(this.leader, signal);
   }

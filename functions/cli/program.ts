@@ -23,17 +23,19 @@ import { addVerify } from "./verify.js";
 /** The package's version, which the build fills in. */
 declare const PACKAGE_VERSION: string | undefined;
 
-const ABOUT = `
-Settings are the deployment's (--stage, or --state), under this shell's TABLEKEEPER_… variables.
-Exit codes: 0 done, 1 failed or refused, 2 misuse, 130 interrupted.`;
+const ABOUT =
+  "\nA command uses the settings of the deployment that --stage or --state points at. This shell's TABLEKEEPER_… " +
+  "variables override them.\nExit codes: 0 done, 1 failed or refused, 2 misuse, 130 interrupted.";
 
 export type AddCommand = (program: Command, terminal: Terminal) => void;
 
-function programOn(terminal: Terminal, more: AddCommand[]): Command {
+export function programOn(terminal: Terminal, more: AddCommand[]): Command {
   const linesOf = (text: string): string[] => text.replace(/\n$/, "").split("\n");
   const program = new Command("tablekeeper")
     .description("Partition discovery, retention and scratch cleanup for S3 and Glue.")
-    .version(typeof PACKAGE_VERSION === "string" ? PACKAGE_VERSION : "unbuilt")
+    .version(typeof PACKAGE_VERSION === "string" ? PACKAGE_VERSION : "unbuilt", "-V, --version", "Show the version.")
+    .helpOption("-h, --help", "Show this help.")
+    .helpCommand("help [command]", "Show the help for a command.")
     .exitOverride()
     .enablePositionalOptions()
     .configureOutput({
@@ -56,7 +58,7 @@ function programOn(terminal: Terminal, more: AddCommand[]): Command {
     addResume,
   ])
     add(program, terminal);
-  const scratch = program.command("scratch").description("run a command in a scratch session, or clear dead sessions");
+  const scratch = program.command("scratch").description("Run a command in a scratch session, or clear dead sessions.");
   for (const add of [addScratchClean, addScratchRun]) add(scratch, terminal);
   for (const add of [addStatus, addDoctor, addExplain, addHistory, addVerify, ...more]) add(program, terminal);
   withExamples(scratch, "scratch clean --dry-run", "scratch run --root s3://lake/tmp/ -- ./nightly-load.sh");
@@ -66,10 +68,19 @@ function programOn(terminal: Terminal, more: AddCommand[]): Command {
   return program.addHelpText("after", ABOUT);
 }
 
+/** Someone who types `plan` means `policy plan`, and Commander would suggest a command with a similar spelling. */
+function demandGroup({ commands }: Command, typed: string | undefined): void {
+  const isTyped = (command: Command): boolean => command.name() === typed;
+  const group = commands.some(isTyped) ? undefined : commands.find((it) => it.commands.some(isTyped));
+  if (group) throw new InputError(`There is no command ${typed}. Did you mean: tablekeeper ${group.name()} ${typed}`);
+}
+
 /** Returns the exit code. `more` adds the commands that live outside functions/. */
 export async function runProgram(args: string[], terminal: Terminal, more: AddCommand[] = []): Promise<number> {
   try {
-    await programOn(terminal, more).parseAsync(args, { from: "user" });
+    const program = programOn(terminal, more);
+    demandGroup(program, args[0]);
+    await program.parseAsync(args, { from: "user" });
     return terminal.exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.misuse;

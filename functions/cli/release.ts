@@ -1,4 +1,5 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
+import { counted } from "../core/amounts.js";
 import { describeDuration } from "../core/duration.js";
 import { InputError, KnownError, messageOf } from "../core/errors.js";
 import type { Entry, HoldEntry, Report } from "../core/report.js";
@@ -14,37 +15,37 @@ import { askHolds, printHolds, withHoldOptions } from "./hold.js";
 import { holdLines, scopeOf } from "./holds-text.js";
 import { interruptibly } from "./interrupt.js";
 import { checkPayload, settle } from "./job-command.js";
-import { type JobOptions, single, withExamples } from "./options.js";
-import { counted } from "./printable.js";
+import { type JobOptions, single, withExamples, yesOption } from "./options.js";
 import { diffLines, reportLines } from "./report-text.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
 const MOST_CHANGES_SHOWN = 20;
 
 function withReleaseOptions(command: Command): Command {
-  const yes = new Option("-y, --yes", "do not ask");
-  return withHoldOptions(command.option("--reason <text>", "why, for the history", single).addOption(yes));
+  return withHoldOptions(
+    command.option("--reason <text>", "Why the hold ends. The history keeps this text.", single).addOption(yesOption()),
+  );
 }
 
 export function addRelease(program: Command, terminal: Terminal): void {
   const command = program
     .command("release")
-    .description("lift a hold, after showing what would then expire or be purged")
-    .argument("<id>", "the hold's id, which status shows", (id) => single(id))
-    .action((id, options) => lift(terminal, options, { release: id, dryRun: true }, () => true));
+    .description("End a hold, after showing what would then expire or be deleted.")
+    .argument("<id>", "The hold's id, which status shows.", (id) => single(id))
+    .action((id, options) => releaseHolds(terminal, options, { release: id, dryRun: true }, () => true));
   withExamples(withReleaseOptions(command), "release h-3f2a9c1b7d40 --dry-run");
 }
 
 export function addResume(program: Command, terminal: Terminal): void {
   const command = program
     .command("resume")
-    .description("lift every pause, after showing what would then expire or be purged")
-    .action((options) => lift(terminal, options, {}, ({ all }) => all === true));
+    .description("End every pause, after showing what would then expire or be deleted.")
+    .action((options) => releaseHolds(terminal, options, {}, ({ all }) => all === true));
   withExamples(withReleaseOptions(command), "resume --stage prod");
 }
 
-/** Lifts the holds that `finding` lists and `isMeant` picks. */
-function lift(
+/** Releases the holds that the payload `finding` lists and that `isMeant` picks. */
+function releaseHolds(
   terminal: Terminal,
   options: JobOptions & { reason?: string },
   finding: Record<string, unknown>,
@@ -68,8 +69,11 @@ function lift(
     if (dryRun) return printHolds(terminal, options, unchanged, []);
     if (!yes && !terminal.canAsk) throw new InputError("There is no terminal to ask on. Pass --yes, or --dry-run.");
     const { interrupt } = host;
-    if (interrupt.aborted || !(yes || (await terminal.confirm("Lift it, and let this go ahead?", interrupt)))) {
-      terminal.tell(["Nothing was lifted."]);
+    if (
+      interrupt.aborted ||
+      !(yes || (await terminal.confirm("Release the hold, and let this go ahead?", interrupt)))
+    ) {
+      terminal.tell(["Nothing was released."]);
       terminal.exitCode = interrupt.aborted ? interrupt.reason : EXIT.failed;
       return;
     }
@@ -114,14 +118,14 @@ async function previewOf(host: Host, invoke: Invoke): Promise<Preview> {
     return {
       changes: changes(),
       pending: 0,
-      remarks: [`warning: This is not all that would follow. ${messageOf(error)}`],
+      remarks: [`warning: This preview is incomplete. ${messageOf(error)}`],
     };
   }
 }
 
 /**
- * Dry runs of every timer, in which these holds have just ended. They take the whole lake, because a hold keeps its data
- * from other tables too, and its own table may have another name by now.
+ * Previews a release with a dry run of every timer, in which these holds have just ended. The dry runs cover the whole
+ * lake, because a hold protects its data from other tables too, and its own table may have been renamed.
  */
 async function previewLines(real: Host, holds: HoldEntry[]): Promise<string[]> {
   const { purgeDelayMs, scratchRoots, stagingLocations } = readSettings(real.env);
@@ -138,11 +142,11 @@ async function previewLines(real: Host, holds: HoldEntry[]): Promise<string[]> {
   const delay = `first waits a whole new delay of at least ${describeDuration(purgeDelayMs)}`;
   return [
     changes.length > 0
-      ? "Once it is lifted, the next runs would do this:"
-      : "Once it is lifted, the next runs would drop nothing.",
+      ? "Once the hold is released, the next runs would do this:"
+      : "Once the hold is released, the next runs would drop nothing.",
     ...changes,
     ...(pending > 0
-      ? [`The data of ${counted(pending, "expired partition")} would be purged. What was held ${delay}.`]
+      ? [`The data of ${counted(pending, "expired partition")} would be purged. Data that was held ${delay}.`]
       : []),
     ...new Set(previews.flatMap(({ remarks }) => remarks)),
     ...(await unseenLines(real, host.ignoredHolds)),
@@ -157,10 +161,10 @@ async function unseenLines(host: Host, ids: string[]): Promise<string[]> {
     (await run.holds.inForce()).holds.filter(({ id }) => ids.includes(id)),
   );
   const unseen = [...slipped.values()].filter(({ code }) => code !== "holdMatchesLess");
-  return unseen.map((reason) => `warning: This may not be all that would follow. ${reason.wording().cause}`);
+  return unseen.map((reason) => `warning: This preview may be incomplete. ${reason.wording().cause}`);
 }
 
-/** The tables of which the preview says less than all: those that failed, were refused or stay held. */
+/** The tables for which the preview is incomplete: those that failed, were refused or stay held. */
 function remarksOn(report: Report): string[] {
   const isTelling = ({ outcome, held }: Entry): boolean =>
     outcome === "failed" || outcome === "refused" || outcome === "queued" || Boolean(held);

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { InputError } from "../core/errors.js";
 import { discoverPartitions } from "../runtime/discover-partitions.js";
 import { runJob } from "./job-command.js";
-import { databaseOption, tableArgument, withExamples, withJobOptions } from "./options.js";
+import { databaseOption, tableArgument, withExamples, withJobOptions, yesOption } from "./options.js";
 import { partitionOption } from "./partition-option.js";
 import type { Terminal } from "./terminal.js";
 
@@ -12,14 +12,14 @@ const WITHOUT_STATE =
 export function addRepair(program: Command, terminal: Terminal): void {
   const command = program
     .command("repair")
-    .description("give partitions their table's new location or columns; deletes nothing")
-    .argument("<table>", "database.table", tableArgument)
-    .option("--relocate", "point each partition at its folder under the table's location, if that holds its data")
-    .option("--columns", "give each partition the table's columns, if its files can be read with them")
+    .description("Give partitions their table's new location or columns. This deletes nothing.")
+    .argument("<table>", "The table, as database.table.", tableArgument)
+    .option("--relocate", "Point each partition at its folder under the table's location, if that folder has its data.")
+    .option("--columns", "Give each partition the table's columns, if its files can be read with them.")
     .addOption(databaseOption())
     .addOption(partitionOption())
-    .option("--force", "with --relocate: take a new folder whose files differ from the old one's")
-    .option("-y, --yes", "change the partitions without asking")
+    .option("--force", "With --relocate, accept a new folder whose files differ from those in the old folder.")
+    .addOption(yesOption())
     .action(async (table, { relocate, columns, database, partition, force, ...options }) => {
       if (!relocate && !columns) throw new InputError("Say what to repair: --relocate, --columns or both.");
       const payload = { table, database, partition, relocate, columns, force };

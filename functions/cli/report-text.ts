@@ -26,7 +26,7 @@ export function inWords(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 }
 
-/** The diff's line for a log line, if that tells of a change. */
+/** The line that shows a change, if this log line is about a change. */
 export function diffLines(fields: LogFields): string[] {
   const change = fields as Partial<Change> & { table?: string };
   const { action, table, values, location, objects, purgeAt } = change;
@@ -37,12 +37,12 @@ export function diffLines(fields: LogFields): string[] {
     values && `[${values.join(", ")}]`,
     location,
     objects !== undefined && `(${describeSize(change)})`,
-    purgeAt && `data goes at ${purgeAt}`,
+    purgeAt && `data is deleted from ${purgeAt}`,
   ];
   return [parts.filter(Boolean).join("  ")];
 }
 
-/** The size is worded apart, and the others tell of no change. */
+/** The counts that a row does not list: the size is written separately, and the others are not changes. */
 const UNLISTED = ["objects", "bytes", "registered", "ready", "notYet", "lateTables"];
 
 function describeCounts(result: Counts): string {
@@ -54,7 +54,7 @@ function describeCounts(result: Counts): string {
 
 function remarksOn(entry: Entry): string[] {
   const { reason, warnings = [], notes = [] } = entry;
-  // One wrong key is the cause of the failure, of a warning and of every stray. It is said once.
+  // One wrong key can cause the failure, a warning and every stray. That cause is printed only once.
   const remarks = reason ? [reason] : [];
   const isSaid = (text: string): boolean => remarks.some((remark) => remark.endsWith(text));
   for (const warning of warnings) if (!isSaid(warning)) remarks.push(`warning: ${warning}`);
@@ -68,14 +68,14 @@ export function reportLines(report: Report): string[] {
   const entries: Entry[] = [...(report.roots ?? []), ...report.tables];
   const outcomes = OUTCOMES.filter((outcome) => report.totals[outcome]);
   const total = outcomes.reduce((sum, outcome) => sum + (report.totals[outcome] ?? 0), 0);
-  // Nothing is queued by a command: that outcome means that it was stopped first.
+  // A command never queues work, so the outcome `queued` means that the command was stopped first.
   const wordFor = (outcome: string): string => (outcome === "queued" ? "unfinished" : outcome);
   const rows = columns(
     entries.map((entry) => ["root" in entry ? entry.root : entry.table, wordFor(entry.outcome), describeCounts(entry)]),
   );
   const lines = entries.flatMap((entry, at) => [rows[at] ?? "", ...remarksOn(entry)]);
   if (total > entries.length) lines.push(`… and ${total - entries.length} more.`);
-  if (total === 0) lines.push("Nothing is selected. See what is set up with: tablekeeper doctor");
+  if (total === 0) lines.push("No table or scratch root was selected. To see what is set up, run: tablekeeper doctor");
   if (total > 1) {
     const totals = outcomes.map((outcome) => `${report.totals[outcome]} ${wordFor(outcome)}`);
     lines.push(`In all: ${totals.join(", ")}; ${describeCounts(report)}`);

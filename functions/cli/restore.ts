@@ -8,12 +8,18 @@ import type { Terminal } from "./terminal.js";
 export function addRestore(program: Command, terminal: Terminal): void {
   const command = program
     .command("restore")
-    .description("bring back expired partitions, or erased ones that --partition names, and cancel their purge")
-    .argument("<table>", "database.table", tableArgument)
+    .description(
+      "Bring back expired partitions, or erased partitions that --partition names, and cancel their deletion.",
+    )
+    .argument("<table>", "The table, as database.table.", tableArgument)
     .addOption(databaseOption())
     .addOption(partitionOption())
-    .option("--since <when>", "only those dropped since an ISO time, or within a duration", single)
-    .option("--force", "also those whose purge has deleted a part of their data")
+    .option(
+      "--since <when>",
+      "Restore only the partitions that were dropped since an ISO time, or within a duration such as 2h.",
+      single,
+    )
+    .option("--force", "Also restore a partition of which some data is already deleted.")
     .action(async (table, { database, partition, since, force, ...options }) => {
       if (!options.json && !options.log)
         terminal.tell(warningsOfSeconds("--since", since).map((it) => `warning: ${it}`));

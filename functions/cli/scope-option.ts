@@ -1,4 +1,4 @@
-/** How every command that looks at many tables is told which. */
+/** How a command that covers many tables is told which: by a name or a pattern, `--database` and `--owner`. */
 
 import { type Command, Option } from "commander";
 import type { Attribution } from "../assess/rules.js";
@@ -11,7 +11,7 @@ import { databaseOption, single } from "./options.js";
 import type { Terminal } from "./terminal.js";
 
 export function withScope(command: Command, byDefault?: string): Command {
-  const help = `database.table, or a pattern with *, | and !${byDefault ? ` (default: ${byDefault})` : ""}`;
+  const help = `One table as database.table, or a pattern with *, | and !.${byDefault ? ` The default is ${byDefault}.` : ""}`;
   return command.argument("[pattern]", help, single).addOption(databaseOption());
 }
 
@@ -58,7 +58,10 @@ export function warnOfUnmet(terminal: Terminal, pattern: WatchedPattern | undefi
   terminal.tell(unmet.map((it) => `warning: ${quoted(it)} matches no table. Check its spelling and the region.`));
 }
 
-/** For an erasure and its proof. A mistyped exclusion would erase too much, and a mistyped name would prove too little. */
+/**
+ * Throws if an alternative matched no table. In an erasure a mistyped exclusion erases too much, and in `verify` a
+ * mistyped name proves too little.
+ */
 export function demandMet(pattern: WatchedPattern | undefined, outcome: string): void {
   const [unmet] = pattern?.unmet ?? [];
   if (unmet !== undefined)
@@ -68,7 +71,7 @@ export function demandMet(pattern: WatchedPattern | undefined, outcome: string):
 export function ownerOption(): Option {
   const option = new Option(
     "--owner <name>",
-    "only the tables of this owner, as the policy or tablekeeper.owner names it",
+    "Take only the tables of this owner, as the policy or tablekeeper.owner names it.",
   );
   return option.argParser((name, previous?: string) => tidy(single(name, previous)).toLowerCase());
 }

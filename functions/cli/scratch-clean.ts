@@ -5,16 +5,20 @@ import { runJob } from "./job-command.js";
 import { single, withExamples, withJobOptions, yesOption } from "./options.js";
 import type { Terminal } from "./terminal.js";
 
-const WITHOUT_STATE = "With no state location this run cannot check that the roots are clear of it. Pass --state.";
+const WITHOUT_STATE =
+  "With no state location, this run cannot check that the scratch roots lie apart from the state. Pass --state.";
 
 export function addScratchClean(scratch: Command, terminal: Terminal): void {
   const command = scratch
     .command("clean")
-    .description("remove dead sessions and abandoned staging directories")
-    .option("--root <location>", "only this one of TABLEKEEPER_SCRATCH_ROOTS", single)
-    .option("--holder <name>", "only this holder's sessions", single)
-    .option("--force", "the holder is dead: remove its unexpired sessions too")
-    .option("--verbose", "list each skipped session with its reason")
+    .description("Remove dead sessions and abandoned staging directories.")
+    .option("--root <location>", "Clean only this one of TABLEKEEPER_SCRATCH_ROOTS.", single)
+    .option("--holder <name>", "Clean only the sessions of this holder.", single)
+    .option(
+      "--force",
+      "With --holder, declare that holder dead, and remove its sessions even if their leases have not expired.",
+    )
+    .option("--verbose", "List each skipped session with its reason.")
     .addOption(yesOption())
     .action(async ({ root, holder, force, verbose, ...options }) => {
       if (force && holder === undefined) throw new InputError("--force needs a --holder that you know to be dead.");

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { counted } from "../core/amounts.js";
 import { readDuration, roughly } from "../core/duration.js";
 import { JOBS } from "../reports/select-tables.js";
 import { DRY_RUN_DEPLOYMENT } from "../reports/status/reasons.js";
@@ -11,17 +12,21 @@ import { demandState } from "./connection.js";
 import { holdLines } from "./holds-text.js";
 import { inspect } from "./inspection.js";
 import { single, withExamples, withLakeOptions } from "./options.js";
-import { columns, counted } from "./printable.js";
+import { columns } from "./printable.js";
 import { ownerOption, readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
 export function addStatus(program: Command, terminal: Terminal): void {
   const command = withScope(program.command("status"), "every managed table")
     .addOption(ownerOption())
-    .description("show each managed table's settings, last runs, lease and pending purges, and the holds")
+    .description("Show each managed table's settings, last runs and pending deletions, and the holds.")
 
-    .option("--failing", "only tables in trouble; exit with 1 if there are any")
-    .option("--stale-after <duration>", "how late a timer or a purge may be (default: 3h)", single)
+    .option("--failing", "Show only the tables in trouble, and exit with 1 if there are any.")
+    .option(
+      "--stale-after <duration>",
+      "How late a timer or a purge may be before that is trouble. The default is 3h.",
+      single,
+    )
     .action(async (typed, { database, owner, failing, staleAfter = "3h", ...options }) => {
       const request = { ...readScope(typed, database), owner, failing, staleAfterMs: readDuration(staleAfter) };
       const status = await inspect(
@@ -49,7 +54,7 @@ export function addStatus(program: Command, terminal: Terminal): void {
 
 function statusLines({ at, totals, tables }: Status, isScoped: boolean): string[] {
   if (totals.tables === 0)
-    return [`No table ${isScoped ? "in this scope " : ""}is managed. See what is set up with: tablekeeper doctor`];
+    return [`No table ${isScoped ? "in this scope " : ""}is managed. To see what is set up, run: tablekeeper doctor`];
   const jobs = JOBS.filter((job) => job === "discover" || tables.some(({ lastRuns }) => lastRuns[job]));
   const isAttributed = tables.some(({ policyRule, owner }) => policyRule ?? owner);
   const [header = "", ...rows] = columns([

@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
-import type { Environment } from "../aws/transport.js";
+import type { Environment } from "../aws/client-config.js";
 import { printable } from "./printable.js";
 
 export const EXIT = { ok: 0, failed: 1, misuse: 2 } as const;
@@ -58,7 +58,7 @@ export class Terminal {
     this.write(this.process.stderr, lines);
   }
 
-  /** One line that the next overwrites. Nothing, unless a person is watching. */
+  /** Shows a line that the next line overwrites, but only if stderr is a terminal. */
   progress(text: string): void {
     const { stderr } = this.process;
     if (!stderr.isTTY || this.env.TERM === "dumb") return;

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { describeSize } from "../core/amounts.js";
+import { counted, describeSize } from "../core/amounts.js";
 import { isAmbiguousDuration, readDuration } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
 import { tidy } from "../core/typed-text.js";
@@ -12,7 +12,6 @@ import { inspect } from "./inspection.js";
 import { listingOnly } from "./listing-only.js";
 import { single, withExamples, withLakeOptions } from "./options.js";
 import { partitionOption, readPartitionOption } from "./partition-option.js";
-import { counted } from "./printable.js";
 import { attributionLines, demandMet, ownerOption, readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
@@ -21,11 +20,11 @@ const OF_VALUES = { label: "STILL THERE", clear: "Nothing is left.", total: "wit
 type Words = typeof OF_AGE;
 
 export function addVerify(program: Command, terminal: Terminal): void {
-  const command = withScope(program.command("verify"), "every table with a period; with --partition, every table")
+  const command = withScope(program.command("verify"), "every table with a period or, with --partition, every table")
     .addOption(ownerOption())
-    .description("check in the bucket and the catalog that nothing is left past its period, or of some values")
-    .addOption(partitionOption("check that nothing with these values is left, at any age").conflicts("olderThan"))
-    .option("--older-than <duration>", "check against this period, such as 90d, in place of the table's own", single)
+    .description("Check in the bucket and the catalog that no data is left past its period, or with some values.")
+    .addOption(partitionOption("Check that no data with these values is left, at any age.").conflicts("olderThan"))
+    .option("--older-than <duration>", "Check against this period, such as 90d, in place of each table's own.", single)
     .action(async (typed, { olderThan, database, owner, partition: values, ...options }) => {
       const request = { ...readScope(typed, database), owner, olderThanMs: olderThan && readAge(olderThan) };
       const partition = readPartitionOption(values);
@@ -53,7 +52,8 @@ function readAge(typed: string): number {
   const ms = readDuration(typed);
   if (ms > 0 && !isAmbiguousDuration(tidy(typed), ms)) return ms;
   throw new InputError(
-    `${quoted(typed)} is no clear period. Give a number above zero and its unit, such as 90d: m means minutes.`,
+    `${quoted(typed)} is not a clear period. Give a number above zero and its unit, such as 90d. The unit m ` +
+      "means minutes.",
   );
 }
 

@@ -1,19 +1,11 @@
 /** `discover --wait`: asks again until the required partition is ready, or the time is up. */
 
 import { setTimeout } from "node:timers/promises";
-import { describeDuration, MINUTE, readDuration, roughly, SECOND } from "../core/duration.js";
-import { InputError, quoted } from "../core/errors.js";
+import { describeDuration, MINUTE, roughly, SECOND } from "../core/duration.js";
 import { RunFailed } from "../core/report.js";
-import { tidy } from "../core/typed-text.js";
 import type { Invoke } from "../runtime/host.js";
 
 const [FIRST_PAUSE, LONGEST_PAUSE] = [SECOND, MINUTE];
-
-export function readWait(typed: string): number {
-  const ms = readDuration(typed);
-  if (!/^\d+$/.test(tidy(typed))) return ms;
-  throw new InputError(`--wait ${quoted(typed)} has no unit. Write it as 90s, 30min or 2h.`);
-}
 
 /** Only "not yet" and throttling are waited out. Any other failure needs a person, and ends the wait at once. */
 export function waitingUpTo(waitMs: number, invoke: Invoke, onWait: (progress: string) => void): Invoke {
@@ -28,7 +20,7 @@ export function waitingUpTo(waitMs: number, invoke: Invoke, onWait: (progress: s
         if (left <= 0) throw new RunFailed(`${error.message} Gave up after ${describeDuration(waitMs)}.`, error.report);
         const ms = Math.min(pause, left);
         onWait(
-          `Not yet; looking again in ${roughly(ms)}, for up to ${roughly(left)} more. ${error.report.tables[0]?.reason}`,
+          `The partition is not ready. Checking again in ${roughly(Math.max(ms, SECOND))}, for up to ${roughly(Math.max(left, SECOND))} more. ${error.report.tables[0]?.reason}`,
         );
         await setTimeout(ms, undefined, { signal: host.interrupt }).catch(() => {
           throw new RunFailed(error.message, { ...error.report, complete: false });

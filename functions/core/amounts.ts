@@ -1,7 +1,13 @@
+/**  */
 import type { Size } from "./report.js";
 
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** The first few names, and how many more there are. */
+export function firstFew(names: string[], most = 5): string {
+  return `${names.slice(0, most).join(", ")}${names.length > most ? `, and ${names.length - most} more` : ""}`;
 }
 
 export function describeBytes(bytes: number): string {
@@ -24,7 +30,7 @@ export function plus(a: Size = NOTHING, b: Size = NOTHING): Size {
   return { objects: a.objects + b.objects, bytes: a.bytes + b.bytes };
 }
 
-/** Never less than nothing. */
+/** The difference of two sizes. Neither count goes below zero. */
 export function minus(a: Size, b: Size = NOTHING): Size {
   return { objects: Math.max(0, a.objects - b.objects), bytes: Math.max(0, a.bytes - b.bytes) };
 }

@@ -12,8 +12,9 @@ export interface Clock {
 }
 
 /**
- * Linux stops its monotonic clock while the machine sleeps, but leases run out all the same. So each leap forward of the
- * wall clock counts as time that has passed. A leap that was only a correction ends a lease early, which is safe.
+ * Makes a monotonic clock that also counts the time for which the machine slept. Linux stops its own monotonic clock
+ * during sleep, but leases run out all the same. So each leap forward of the wall clock counts as time that has passed.
+ * If a leap was only a correction of the wall clock, a lease ends early, which is safe.
  */
 export function countingSleep(awake = (): number => performance.now(), wall = (): number => Date.now()): () => number {
   let [slept, lead] = [0, wall() - awake()];

@@ -1,4 +1,7 @@
-/** A map from text to rows of numbers and flags. The rows lie in one array, and take a third of the memory of objects. */
+/**
+ * A map from text to rows of numbers and flags. All rows are stored in one array, which takes a third of the memory
+ * that an object for each row would take.
+ */
 export class CompactMap<Row extends { [Field in keyof Row]: number | boolean }> {
   private readonly starts = new Map<string, number>();
   private readonly cells: number[] = [];
@@ -12,7 +15,7 @@ export class CompactMap<Row extends { [Field in keyof Row]: number | boolean }> 
     return this.starts.has(key);
   }
 
-  /** A copy. For a key that was never set, the blank row. */
+  /** Returns a copy of the key's row, or of the blank row if the key was never set. */
   get(key: string): Row {
     const [row, start] = [{ ...this.blank }, this.starts.get(key)];
     for (let at = 0; start !== undefined && at < this.fields.length; at++) {

@@ -1,6 +1,9 @@
 import pMap from "p-map";
 
-/** After a failure it starts nothing more, and it rejects only once all that it started has ended. */
+/**
+ * Runs `action` on each item, `concurrency` at a time. After a failure no further action starts, and the promise
+ * rejects only when every running action has ended.
+ */
 export async function inParallel<Item, Result>(
   items: Iterable<Item>,
   concurrency: number,
@@ -21,7 +24,7 @@ export async function inParallel<Item, Result>(
   return results as Result[];
 }
 
-/** `Promise.all` that leaves nothing running behind a failure. */
+/** Like `Promise.all`, but it rejects only after every task has ended. */
 export async function together<const Tasks extends readonly unknown[]>(
   ...tasks: Tasks
 ): Promise<{ -readonly [At in keyof Tasks]: Awaited<Tasks[At]> }> {
@@ -29,7 +32,7 @@ export async function together<const Tasks extends readonly unknown[]>(
   return Promise.all(tasks);
 }
 
-/** Groups of at most `most`, counted by `weigh`. An item heavier than that gets a group to itself. */
+/** Splits items into groups whose total weight is at most `most`. A heavier item gets a group to itself. */
 export function* chunks<Item>(
   items: Iterable<Item>,
   most: number,

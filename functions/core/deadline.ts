@@ -4,8 +4,9 @@ import { MINUTE } from "./duration.js";
 import { OutOfTime } from "./errors.js";
 
 /**
- * The end of an invocation. Its last quarter (a minute at most) is the margin: in the first half of that, work in
- * flight finishes; the second half is kept for saving a cursor and releasing a lease.
+ * When an invocation must end. The last quarter of its time, and at most a minute, is the margin, in which no new work
+ * starts. Work in flight finishes in the first half of the margin. The second half is for saving a cursor and releasing
+ * a lease.
  */
 export class Deadline {
   private readonly end: number;
@@ -20,7 +21,9 @@ export class Deadline {
     this.margin = Math.min(allowedMs / 4, MINUTE);
   }
 
-  /** Calls `action` at an interruption, or at once if one has come. Returns the function that cancels this. */
+  /**
+   * Calls `action` when the run is interrupted, or at once if it already was. Returns a function that cancels the call.
+   */
   onInterrupt(action: () => void): () => void {
     const { interrupt } = this;
     if (!interrupt) return () => {};
@@ -34,7 +37,7 @@ export class Deadline {
     return this.interrupt?.aborted === true;
   }
 
-  /** Now, or `inMs` from now. */
+  /** Whether the margin has begun, or will have begun `inMs` from now. */
   isNear(inMs = 0): boolean {
     return this.wasInterrupted || this.left() - inMs <= this.margin;
   }
@@ -43,15 +46,17 @@ export class Deadline {
     if (this.isNear()) throw new OutOfTime();
   }
 
+  /** The milliseconds that a request for ordinary work may still take. */
   leftForWork(): number {
     return this.left() - this.margin / 2;
   }
 
-  /** For recording what was done. It leaves time for a cursor and a lease. */
+  /** The milliseconds left to record what was done. This leaves time to save a cursor and release a lease. */
   leftForClosing(): number {
     return this.left() - this.margin / 4;
   }
 
+  /** The milliseconds left to save a cursor or release a lease. */
   leftForUrgent(): number {
     return this.left() - this.margin / 10;
   }

@@ -17,7 +17,9 @@ const UNITS: [short: string, long: string, ms: number][] = [
   ["d", "day", DAY],
 ];
 
-/** Longer than any retention, and short enough that a date plus or minus it is still a date. */
+/**
+ * Longer than any retention period, and short enough that adding it to a date, or taking it away, gives a valid date.
+ */
 const LONGEST = 3_000_000 * DAY;
 const LONGEST_TEXT = 64;
 
@@ -35,7 +37,10 @@ export function readDuration(text: string): number {
   return Math.floor(ms / SECOND) * SECOND;
 }
 
-/** Hive reads `90` as seconds and `24M` as minutes, where a person may mean days and months. `84M` is seven years. */
+/**
+ * Whether a person may have meant something longer than Hive reads. Hive reads `90` as seconds and `24M` as minutes,
+ * where days and months are likelier. A capital M is in doubt up to a day, because `84M` would be seven years.
+ */
 export function isAmbiguousDuration(typed: string, ms: number): boolean {
   return /^\d+$/.test(typed) || (/^\d+\s*m$/i.test(typed) && ms < (typed.endsWith("M") ? DAY : HOUR));
 }
@@ -52,7 +57,7 @@ export function isoTime(epochMs: number): string {
 /** A time, or how long ago. */
 export type Moment = { at: number } | { agoMs: number };
 
-/** In whole units of the largest that it has two of, as people say an age. */
+/** Writes a duration as people say an age, in the largest unit that fits into it twice: `36h`, but `3d`. */
 export function roughly(ms: number): string {
   const [unit, size] = Object.entries({ d: DAY, h: HOUR, m: MINUTE }).find(([, each]) => ms >= 2 * each) ?? [
     "s",
@@ -61,11 +66,14 @@ export function roughly(ms: number): string {
   return `${Math.floor(Math.max(0, ms) / size)}${unit}`;
 }
 
-/** Hive reads a bare number as seconds. For a duration that is not Hive's, a bare 30 is likelier minutes or hours. */
+/**
+ * Reads a duration that must have a unit and be above zero. Hive would read a bare `30` as seconds, which few people
+ * mean.
+ */
 export function readDurationWithUnit(text: string): number {
   const ms = readDuration(text);
   if (ms > 0 && !/^\d+$/.test(tidy(text))) return ms;
   throw new InputError(
-    `${quoted(text)} is no clear duration. Give a number above zero and its unit, such as 15min or 30h.`,
+    `${quoted(text)} is not a clear duration. Give a number above zero and its unit, such as 15min or 30h.`,
   );
 }

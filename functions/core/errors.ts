@@ -2,7 +2,7 @@ import { type Reason, textOf, worded } from "./reason.js";
 
 /** A failure that tablekeeper foresees. Its message names the cause and the remedy, so no stack is logged for it. */
 export abstract class KnownError extends Error {
-  /** The code of its reason, unless it was given a reason with a code of its own. */
+  /** The code of the error's reason, if the error was made from a message and not from a `Reason`. */
   protected abstract readonly kind: string;
   private readonly given?: Reason;
 
@@ -28,7 +28,7 @@ export class DamagedState extends KnownError {
   protected readonly kind = "damagedState";
 }
 
-/** The invocation is about to end. Not a failure: the work is left for the next one. */
+/** The invocation is about to end. This is not a failure: the work is left for the next invocation. */
 export class OutOfTime extends KnownError {
   override name = "OutOfTime";
   protected readonly kind: string = "outOfTime";
@@ -37,7 +37,7 @@ export class OutOfTime extends KnownError {
   }
 }
 
-/** AWS keeps refusing calls for their rate. The work stops and saves its place as at a deadline, and goes on later. */
+/** AWS keeps throttling the calls. The work stops and saves its place, as at a deadline, and goes on later. */
 export class Throttled extends OutOfTime {
   override name = "Throttled";
   protected override readonly kind = "throttled";
@@ -62,12 +62,16 @@ export function quoted(text: string): string {
   return JSON.stringify(text.length > 120 ? `${text.slice(0, 120)}…` : text);
 }
 
-/** Whether the whole run has to end, at its deadline or by an interruption. Throttling may be of one table alone. */
+/**
+ * Whether the whole run has to end, because of its deadline or an interruption. Throttling may affect just one table.
+ */
 export function isStop(error: unknown): boolean {
   return error instanceof OutOfTime && !(error instanceof Throttled);
 }
 
-/** In a report, one table's failure is a finding about that table. An interruption ends the whole command. */
+/**
+ * Turns one table's failure into a reason, so that a report can go on. A deadline or an interruption is thrown again.
+ */
 export function reasonUnlessStopped(error: unknown): Reason {
   if (isStop(error)) throw error;
   return reasonOf(error);

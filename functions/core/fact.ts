@@ -1,6 +1,9 @@
 import type { Reason } from "./reason.js";
 
-/** Something that has to be read. It is either known, or it says why it is not, so it cannot be forgotten. */
+/**
+ * A value that has to be read from AWS. It is either known, or unknown with a reason. A `Fact` is never optional, so
+ * code that forgets to read a value does not compile.
+ */
 export type Fact<Value> = { known: Value } | { unknown: Reason };
 
 export function known<Value>(value: Value): Fact<Value> {

@@ -1,15 +1,15 @@
 import { hash } from "node:crypto";
 
-/** The first 64 bits of SHA-256, so that a text passes for one of two million others once in 10^13 times. */
+/** The first 64 bits of a text's SHA-256. A text is mistaken for one of two million others once in 10^13 times. */
 export function fingerprintOf(text: string): bigint {
   return BigInt(`0x${hash("sha256", text).slice(0, 16)}`);
 }
 
-/** A set of texts that keeps eight bytes of each. It can say whether it has a text, but cannot give any back. */
+/** A set that stores only the fingerprint of each text. It can say whether it has a text, but cannot list its texts. */
 export class Fingerprints {
   private constructor(readonly sorted: BigUint64Array) {}
 
-  /** It sorts the array in place, and keeps it. */
+  /** Takes over the array, and sorts it in place. */
   static of(values: BigUint64Array): Fingerprints {
     return new Fingerprints(values.sort());
   }

@@ -1,4 +1,4 @@
-/** S3's order: by UTF-8 bytes, which puts characters beyond U+FFFF last where JavaScript does not. */
+/** Compares keys in S3's order, by UTF-8 bytes. Unlike JavaScript's order, that puts characters beyond U+FFFF last. */
 export function compareKeys(a: string, b: string): number {
   const at = sharedLength(a, b);
   if (at === a.length || at === b.length) return a.length - b.length;
@@ -25,7 +25,7 @@ export function past(prefix: string): string {
   return `${prefix}\u{10FFFF}`;
 }
 
-/** A copy that does not keep alive the page that the text was sliced from. */
+/** Copies a string. V8 keeps a whole reply in memory for as long as any slice of its text is in use. */
 export function detached(text: string): string {
   return Buffer.from(text).toString();
 }

@@ -3,12 +3,15 @@ import { atMost, tidy } from "./typed-text.js";
 
 export interface NamePattern {
   text: string;
-  /** The alternatives that take names in. Those that start with `!` leave names out again. */
+  /** The alternatives without a leading `!`. A name must match one of them, and no exclusion. */
   included: string[];
   matches(name: string): boolean;
 }
 
-/** What lists, SQL, regular expressions and shells leave in a pattern. Taken as a name, it would quietly match nothing. */
+/**
+ * Characters that come from lists, SQL, regular expressions and shells. A pattern with one would silently match
+ * nothing.
+ */
 const FOREIGN = /[,;?%^$()[\]{}\\+"'`“”‘’!\s\p{Cf}]/u;
 
 /** Hive's patterns: `*` for any text, `|` between alternatives, the whole name, any case. A leading `!` excludes. */
@@ -23,9 +26,9 @@ export function readNamePattern(typed: string): NamePattern {
 }
 
 export interface TablePattern extends NamePattern {
-  /** Whether it matches every table that a database could hold. */
+  /** Whether the pattern matches every table that the database could contain. */
   coversDatabase(database: string): boolean;
-  /** Whether it could match any table in a database. */
+  /** Whether the pattern could match any table of the database. */
   reachesDatabase(database: string): boolean;
 }
 
@@ -45,7 +48,7 @@ export function readTablePattern(typed: string): TablePattern {
   return tablePatternOf(alternatives);
 }
 
-/** For a pattern that is being typed. One that was stored is read whatever its length. */
+/** Refuses a newly typed pattern with an alternative that is too long. A stored pattern is read whatever its length. */
 export function checkAlternatives(typed: string): string {
   for (const alternative of alternativesIn(typed))
     atMost(512, alternative, "No database.table is that long. Put | between alternatives.");
@@ -75,7 +78,7 @@ const isExclusion = (alternative: string): boolean => alternative.startsWith("!"
 const globOf = (alternative: string): string => alternative.replace(/^!/, "");
 const isPlain = (glob: string): boolean => glob !== "" && !FOREIGN.test(glob);
 
-/** Whether a name is one that an alternative takes in or leaves out. */
+/** Whether a name matches one alternative of a pattern, with any leading `!` ignored. */
 export function fits(name: string, alternative: string): boolean {
   return fitsPieces(name.toLowerCase(), globOf(alternative).split("*"));
 }
@@ -89,7 +92,7 @@ function patternOf(alternatives: string[]): NamePattern {
   const [included, excluded] = [alternatives.filter((it) => !isExclusion(it)), alternatives.filter(isExclusion)];
   if (included.length === 0)
     throw new InputError(
-      `${quoted(text)} only leaves names out. To take all the others, write ${quoted(`*|${text}`)}.`,
+      `${quoted(text)} only excludes names. To select all other names, write ${quoted(`*|${text}`)}.`,
     );
   return {
     text,
@@ -99,8 +102,8 @@ function patternOf(alternatives: string[]): NamePattern {
 }
 
 /**
- * Whether a name is these pieces in order, with anything between them. It takes each piece at its first place, which is
- * always enough and, unlike a regular expression, never backtracks.
+ * Whether a name consists of these pieces in order, with any text between them. Each piece is matched at its first
+ * occurrence, which is always enough. So unlike a regular expression, this never backtracks.
  */
 export function fitsPieces(name: string, pieces: string[]): boolean {
   const [first = "", ...middle] = pieces;

@@ -1,4 +1,4 @@
-/** Finds, among many directory paths that each end in a slash, those that overlap a given one. */
+/** An index of items by their directory's path, which ends in a slash. It finds the items above or under a path. */
 export class PathIndex<Item> {
   private readonly sorted: Item[];
 
@@ -9,7 +9,7 @@ export class PathIndex<Item> {
     this.sorted = [...items].sort((a, b) => (pathOf(a) < pathOf(b) ? -1 : pathOf(a) > pathOf(b) ? 1 : 0));
   }
 
-  /** The items at or above `path`, which may be an object's. */
+  /** The items at or above `path`, which may be the path of an object. */
   *containing(path: string): Generator<Item> {
     let end = 0;
     do {

@@ -1,7 +1,7 @@
 import { InputError, quoted } from "./errors.js";
 import { tidy } from "./typed-text.js";
 
-/** S3's own limits. The one for buckets is that of its oldest. */
+/** S3's own limits. Only the oldest buckets can have names this long. */
 export const MOST_KEY_BYTES = 1024;
 const LONGEST_BUCKET = 255;
 
@@ -28,7 +28,9 @@ export class Prefix implements Address {
     readonly key: string,
   ) {}
 
-  /** A location as the catalog holds it; undefined if it is not in S3. Like Hadoop, it ignores extra final slashes. */
+  /**
+   * Parses a location from the catalog; undefined if it is not in S3. As in Hadoop, extra final slashes are ignored.
+   */
   static parse(location: string | undefined): Prefix | undefined {
     const address = parseAddress(location ?? "");
     if (!address) return undefined;
@@ -41,7 +43,7 @@ export class Prefix implements Address {
     return new Prefix(name, "");
   }
 
-  /** A location as a person typed it. */
+  /** Reads a location that a person typed, and refuses what is probably a typing mistake. */
   static read(text: string): Prefix {
     const prefix = Prefix.parse(tidy(text));
     if (!prefix) throw new InputError(`${quoted(text)} is not an S3 location. Write it as s3://bucket/prefix/.`);
@@ -54,10 +56,11 @@ export class Prefix implements Address {
     if (/[*?\p{Cc}]|s3[an]?:\/\//iu.test(prefix.key)) {
       throw new InputError(`${quoted(text)} is not one plain prefix. Use no wildcards, and commas between prefixes.`);
     }
-    // Each would make it another prefix than the one meant, and nothing would show it.
+    // Each of these would silently turn the location into another prefix than the one that was meant.
     if (/["\\“”\p{Cf}]|\$\{|\s#|['`’]\/$/u.test(prefix.key)) {
       throw new InputError(
-        `${quoted(text)} holds a stray quote, a backslash, a variable, a comment or an invisible character. Remove it.`,
+        `${quoted(text)} contains a stray quote, a backslash, a variable, a comment or an invisible character. ` +
+          "Remove it.",
       );
     }
     if (prefix.isInDirectoryBucket) {
@@ -82,7 +85,10 @@ export class Prefix implements Address {
     return this.bucket.endsWith("--x-s3");
   }
 
-  /** An alias stands where a bucket's name does. Nothing in it says which bucket, and the keys are that bucket's. */
+  /**
+   * An access point's alias can replace a bucket's name in a location. The alias does not show which bucket it leads
+   * to.
+   */
   get isThroughAccessPoint(): boolean {
     return /(?:-s3alias|--ol-s3|\.mrap)$/.test(this.bucket);
   }

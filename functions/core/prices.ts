@@ -8,7 +8,7 @@ interface Stored {
 }
 
 interface Price {
-  /** For a GB-month. */
+  /** The price of storing one GB for a month. */
   dollars: number;
   /** An object that is deleted sooner is billed for this many days all the same. */
   leastDays?: number;

@@ -11,6 +11,8 @@ export interface Reason {
 
 export interface Wording {
   cause: string;
+  /** The start of the cause, without its examples or consequences, for a summary that has no room for those. */
+  gist?: string;
   remedy?: string;
   /** A call that ends the remedy's sentence. How it is written depends on who is reading: see `Voice`. */
   invoke?: Invocation;
@@ -18,7 +20,7 @@ export interface Wording {
 
 export interface Invocation {
   job: "discover" | "expire" | "restore";
-  /** Absent when the advice is about one partition, which the reader has to name. */
+  /** Absent when the advice is about a partition that the reader has to name. */
   payload?: Record<string, unknown>;
 }
 
@@ -43,13 +45,23 @@ export function reasons<Table extends Wordings>(table: Table): Makers<Table> {
 /** The wording of a reason that rests on another: a sentence of its own, then the other's cause and remedy. */
 export function because(lead: string, reason: Reason): Wording {
   const wording = reason.wording();
-  return { ...wording, cause: `${lead} ${wording.cause}` };
+  return { ...wording, cause: `${lead} ${wording.cause}`, gist: wording.gist && `${lead} ${wording.gist}` };
 }
 
-/** For a table of wordings: an older code under which a command gives another reason's words. */
+/** A cause that consists of a gist and further sentences. */
+export function detailed(gist: string, ...details: string[]): Pick<Wording, "cause" | "gist"> {
+  return { cause: [gist, ...details].filter(Boolean).join(" "), gist };
+}
+
+export function gistOf(reason: Reason): string {
+  const { cause, gist = cause } = reason.wording();
+  return gist;
+}
+
+/** Gives another reason's words under an older code, which a command keeps for the programs that match on it. */
 export const alias = (reason: Reason): Wording => reason.wording();
 
-/** A reason under its own code, with a sentence before its cause. */
+/** The same reason and code, with a sentence put before its cause. */
 export function framed(lead: string, reason: Reason): Reason {
   return { ...reason, wording: () => because(lead, reason) };
 }

@@ -1,6 +1,7 @@
+/**  */
 import { KnownError } from "./errors.js";
 
-/** In order of trouble, which is the order of a report's entries. */
+/** From worst to best, which is the order of a report's entries. */
 export const OUTCOMES = ["failed", "refused", "skipped", "queued", "done"] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
@@ -68,7 +69,7 @@ export interface Result extends Counts {
   warnings?: string[];
   changes?: Change[];
   notes?: Note[];
-  /** How late the latest purge that this run looked at was. */
+  /** How overdue the most overdue purge was, among those that this run looked at. */
   purgeOverdueSeconds?: number;
 }
 
@@ -84,12 +85,12 @@ export interface HoldEntry {
   table?: string;
   partition?: Record<string, string>;
   location?: string;
-  /** It holds everything, and `reason` says what is wrong with it. */
+  /** The stored hold is damaged, so it applies to everything. `reason` says what is wrong. */
   unreadable?: true;
   reason: string;
   actor?: string;
   placedAt: string;
-  /** From when it binds even the runs that were already going. */
+  /** The time from which even the runs that had already started obey the hold. */
   effectiveAt?: string;
   until?: string;
   endedAt?: string;
@@ -108,7 +109,7 @@ export interface Report extends Counts {
   warnings?: string[];
   purgeOverdueSeconds?: number;
   holds?: HoldEntry[];
-  /** In a timer's report, while deletions are paused: for how long they have been. */
+  /** How long deletions have been paused. Only a timer's report has this field. */
   pausedSeconds?: number;
   /** In the report of the retention timer: how many tables `status` finds in trouble. */
   tablesInTrouble?: number;
@@ -146,7 +147,9 @@ export function summarise(entries: Entry[]): Summary {
   };
 }
 
-/** Many routine skips must not push a warning or a change out of the list. */
+/**
+ * Where an entry goes in the report. Quiet entries go last, so that routine skips cannot push a change out of the list.
+ */
 function rank(entry: Entry): number {
   const trouble = entry.outcome === "failed" || entry.outcome === "refused";
   const quiet = !trouble && !entry.warnings && !entry.changes && !entry.notes;

@@ -9,17 +9,16 @@ export function interpretationsOf(location: string | undefined): Prefix[] {
   if (location === undefined) return [];
   const plain = [location, ...location.split(/,(?=\s*s3)/i).map(asS3Uri)];
   const texts = new Set([...plain, ...plain.slice(1).map(percentDecoded)]);
-  const readings = new Map<string, Prefix>();
+  const found = new Map<string, Prefix>();
   for (const text of texts) {
-    // An escaped `*` is how Hive writes a value that holds one, so it is no wildcard.
+    // Hive escapes a `*` that is part of a value, so a `*` that comes from decoding is not a wildcard.
     const hasWildcards = plain.includes(text);
-    for (const prefix of [Prefix.parse(text), resolved(text, hasWildcards)])
-      if (prefix) readings.set(prefix.uri, prefix);
+    for (const prefix of [Prefix.parse(text), resolved(text, hasWildcards)]) if (prefix) found.set(prefix.uri, prefix);
   }
-  return [...readings.values()];
+  return [...found.values()];
 }
 
-/** False if no engine could read anything else into it than what it says, which is true of nearly every location. */
+/** False if every engine reads the location exactly as it is written, which is true of nearly every location. */
 export function hasOtherInterpretations(location: string): boolean {
   return /[%*?[{\s,@]|amazonaws|^(?!s3[an]?:\/\/)|[^:]\/\/|\/\.\.?(?:\/|$)/.test(location);
 }

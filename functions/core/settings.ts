@@ -5,7 +5,7 @@ import type { Reason } from "./reason.js";
 /** The types of table that a job can take. */
 export const TABLE_TYPES = ["MANAGED_TABLE", "EXTERNAL_TABLE"];
 
-/** The TABLEKEEPER_… variables, read. */
+/** The values of the `TABLEKEEPER_…` environment variables. `runtime/settings.ts` reads them. */
 export interface Settings {
   /** Absent only in a dry run from the command line. */
   state?: Prefix;
@@ -33,7 +33,7 @@ export interface Settings {
   dryRun: boolean;
   queueUrl?: string;
   attempts?: number;
-  /** Of settings that are valid, but may not mean what they were meant to. */
+  /** Warnings about settings that are valid, but may not mean what their author intended. */
   warnings: Reason[];
 }
 

@@ -26,7 +26,7 @@ export class Tally {
   /** Why the outcome is not `done`. */
   reason?: Reason;
   private overdueMs = 0;
-  /** Whether another invocation would get further than this one, because this one changed something or saved its place. */
+  /** Whether this invocation changed something or saved its place, so that the next invocation would get further. */
   progressed = false;
   /** Whether work is left for a later invocation, whatever else happened. */
   unfinished = false;
@@ -68,7 +68,9 @@ export class Tally {
     this.reader.log("info", change.action, { ...this.subject, ...change });
   }
 
-  /** Something left alone. Only the examples are logged, since the same ones come up on every run. */
+  /**
+   * Counts something that was left alone. Only the examples are logged, since every run meets the same things again.
+   */
   note(kind: NoteKind, location: string, reason: Reason): void {
     this.count(kind);
     if (this.countOf(kind) === 1) this.firstReasons.set(kind, reason);
@@ -97,7 +99,7 @@ export class Tally {
     this.overdueMs = Math.max(this.overdueMs, ms);
   }
 
-  /** The worst outcome stands, with its first reason. */
+  /** Sets the outcome, unless the outcome is already as bad or worse. */
   end(outcome: "failed" | "refused" | "skipped", reason: Reason): void {
     if (OUTCOMES.indexOf(outcome) >= OUTCOMES.indexOf(this.outcome)) return;
     [this.outcome, this.reason] = [outcome, reason];
@@ -109,7 +111,7 @@ export class Tally {
     });
   }
 
-  /** What the caller requires has not come yet. The caller gets a failure, but it is no fault of ours, and no trouble. */
+  /** The partition that the caller requires has not arrived yet. The caller gets a failure, but no alarm is raised. */
   endNotYet(reason: Reason): void {
     if (this.outcome !== "done") return;
     [this.outcome, this.reason] = ["failed", reason];
@@ -127,7 +129,7 @@ export class Tally {
     else this.end("failed", reasonOf(error));
   }
 
-  /** Throttling has made the work late. That is no failure: it is left for a later invocation. */
+  /** Throttling has made the work late. That is not a failure: the work is left for a later invocation. */
   delay(reason: Reason): void {
     if (this.countOf("delayed") > 0) return;
     this.count("delayed");

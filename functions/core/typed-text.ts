@@ -1,3 +1,4 @@
+/**  */
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { distance as editsBetween } from "fastest-levenshtein";
 import { InputError, quoted } from "./errors.js";
@@ -14,18 +15,21 @@ export function tidy(text: string): string {
   return pair && ![...pair].some((mark) => inner.includes(mark)) ? inner.trim() : trimmed;
 }
 
-/** Gives the text back, unless it is too long. */
+/** Returns the text, or throws an `InputError` if it is longer than `most`. */
 export function atMost(most: number, text: string, remedy: string): string {
   if (text.length <= most) return text;
   throw new InputError(`${quoted(text)} is longer than ${most} characters. ${remedy}`);
 }
 
-/** As in Glue, for a database, a table or a key. */
+/** Refuses a name that is too long for a database, a table or a partition key in Glue. */
 export function checkName(name: string): string {
   return atMost(255, name, "No name in Glue is that long, so check what was pasted.");
 }
 
-/** Bytes as text, and anything else as it is. Windows PowerShell's `>` writes UTF-16, which its byte-order mark shows. */
+/**
+ * Decodes bytes into text, and returns any other value as it is. Windows PowerShell's `>` writes UTF-16 with a
+ * byte-order mark.
+ */
 export function decodeBytes(value: unknown): unknown {
   if (!(value instanceof Uint8Array || value instanceof ArrayBuffer)) return value;
   const encoding = getBOMEncoding(value) ?? "utf-8";

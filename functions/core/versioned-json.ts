@@ -1,6 +1,9 @@
 import * as z from "zod/mini";
 
-/** The newest version of each stored format. One can change alone, and its reader must still open the older ones. */
+/**
+ * The newest version of each stored format. Each format has its own number, and its reader must open every older
+ * version.
+ */
 const NEWEST = {
   marker: 1,
   "drop record": 3,

@@ -1,6 +1,7 @@
 /**
- * The facts about a deletion that the vetoes judge. No field is optional, so a caller cannot forget one. Whatever has
- * to be read first is a `Fact`, and while that is unknown there is no permit.
+ * The facts about a deletion that the vetoes judge. There are three kinds of case: the purge of an expired or erased
+ * partition, a scratch session, and a staging directory. No field is optional, so a caller cannot forget one. Whatever
+ * has to be read from AWS first is a `Fact`, and there is no permit while any `Fact` is unknown.
  */
 
 import type { Fact } from "../core/fact.js";
@@ -31,17 +32,17 @@ interface Case {
   location: string;
   settings: Settings;
   now: number;
-  /** Everything whose data would go, and what the holds say of them all. */
+  /** Every partition or location whose data would be deleted. `held` is what the holds say about them together. */
   subjects: HoldSubject[];
   held: Held;
   references: Fact<ReferenceSet>;
 }
 
-/** What bears on every purge of one table. */
+/** The facts that apply to every purge of one table. */
 export interface TableCase {
   table: Table;
   settings: Settings;
-  /** Why its database or its type puts the table off limits. */
+  /** Why the table's database or type puts the table off limits. */
   offLimits: Reason | undefined;
   /** The retention that is in force. A table that has not opted in has none. */
   retention: Retention | undefined;
@@ -51,10 +52,15 @@ export interface TableCase {
 
 /** Another partition of the same table, whose location is, contains or lies inside the directory. */
 export interface Neighbour extends Aged {
-  /** Of its drop record, if it has one. */
+  /** The id of the neighbour's drop record, if it has one. */
   id?: string;
   location: string;
-  /** `going` is purged together with this one. `waiting` has expired, but may not be purged yet. */
+  /**
+   * - `live`: the neighbour is in the catalog and has not expired.
+   * - `kept`: it has expired, and its data is to stay.
+   * - `waiting`: it has expired, but may not be purged yet.
+   * - `going`: it is purged together with the partition that is being judged.
+   */
   standing: "live" | "kept" | "waiting" | "going";
 }
 
@@ -63,7 +69,7 @@ export interface Drop {
   at: number;
   /** The names of the table's partition keys at the drop. */
   keys: string[];
-  /** `inFlight`: a deletion that an earlier attempt sent may still land. */
+  /** How far the purge has come. `inFlight` means that a deletion which an earlier attempt sent may still reach S3. */
   purge: "notBegun" | "inFlight" | "interrupted";
 }
 
@@ -72,21 +78,25 @@ export interface Schedule {
   delayEndsAt: number;
   /** The period under which the purge was postponed, if it was. */
   periodMs?: number;
-  /** The time up to which the table's own partitions are known. */
+  /** When the table's partitions began to be read. A partition that was registered after this time may be unknown. */
   asOf: number;
 }
 
-/** A partition that Glue shows at the last look. It `isNew` if it was created after the partition that expired. */
+/**
+ * A partition that Glue shows just before the purge. It `isNew` if it was registered after the expired partition was.
+ */
 export interface ShownPartition {
   values: string[];
   isNew: boolean;
-  /** Whether it has the values and the location of the very partition that is judged. */
+  /** Whether the shown partition has the same values and location as the partition that is being judged. */
   isSame: boolean;
-  /** Whether its location overlaps the directory. */
+  /** Whether the shown partition's location overlaps the directory. */
   isHere: boolean;
 }
 
-/** An expired partition's data. It is judged at the drop, to schedule its purge, and again before each attempt. */
+/**
+ * An expired partition's data. The case is judged at the drop, to schedule the purge, and again before each attempt.
+ */
 export interface PurgeCase extends Case, TableCase {
   kind: "purge";
   /** An erasure has a `request` as its cause. Its case has no `retention` and no `doubt`, since those are about age. */
@@ -95,7 +105,7 @@ export interface PurgeCase extends Case, TableCase {
   drop: Drop | undefined;
   /** Undefined while the purge is only about to be scheduled. */
   schedule: Schedule | undefined;
-  /** The partition, and every other expired one that has data in its directory. */
+  /** The partition, and every other expired partition that has data in its directory. */
   owners: [Aged, ...Aged[]];
   neighbours: Neighbour[];
   /** Whether the cause covers a partition: it has expired, or it has the values that were asked to be erased. */
@@ -104,11 +114,11 @@ export interface PurgeCase extends Case, TableCase {
   doubt: Reason | undefined;
   /** The time of the newest file that would go. */
   lastWrite: Fact<number>;
-  /** The objects that the purge may delete. Undefined if they could not be recorded, which keeps them. */
+  /** The objects that the purge may delete. Undefined if they could not be recorded, and then nothing is deleted. */
   recorded: Inventory | undefined;
-  /** What the location holds now. */
+  /** What the location contains now. */
   contents: Fact<Contents>;
-  /** The owners that a last look at the catalog found. */
+  /** Those of the `owners` that the catalog showed when it was asked just before the purge. */
   shown: Fact<ShownPartition[]>;
   formats: Fact<FormatSign[]>;
 }
@@ -136,12 +146,15 @@ export interface StagingCase extends SweptCase {
 export type SweepCase = SessionCase | StagingCase;
 export type Deletion = PurgeCase | SweepCase;
 
-/** What a hold has held gets a whole new purge delay when the hold ends. */
+/** When the purge delay ends. The whole delay starts again when a hold on the data ends. */
 export function delayEndOf({ delayEndsAt, delayMs }: Schedule, held: Held): number {
   return Math.max(delayEndsAt, (held.endedAt ?? Number.NEGATIVE_INFINITY) + delayMs);
 }
 
-/** Where the values are in doubt: when the files are past the period too. Otherwise the files do not have to be. */
+/**
+ * If the values may not show the data's age: when the newest file is past the period too. Otherwise there is no such
+ * wait.
+ */
 export function filesDueAt({ doubt, lastWrite, retention, schedule }: PurgeCase): number {
   if (!doubt || "unknown" in lastWrite) return Number.NEGATIVE_INFINITY;
   return lastWrite.known + Math.max(longestPeriodMs(retention, lastWrite.known), schedule?.periodMs ?? 0);
@@ -160,16 +173,16 @@ export function heldAmong(subjects: HoldSubject[], holds: (subject: HoldSubject)
   return { reason: all.find(({ reason }) => reason)?.reason, endedAt: ends.length > 0 ? Math.max(...ends) : undefined };
 }
 
-/** Inside the layout's root, and not the table's own location or above it. */
+/** Whether a directory is inside the layout's root, and is neither the table's own location nor above it. */
 export function isStrictlyInside({ layout, location }: Table, directory: Prefix): boolean {
   if (!layout?.root.strictlyContains(directory) || (location && directory.contains(location))) return false;
-  // A template's root can hold far more than the table: that of s3://bucket/sales_${dt} is the whole bucket.
+  // A template's root can contain far more than the table: the root of s3://bucket/sales_${dt} is the whole bucket.
   return (
     location?.contains(directory) === true || layout.classify(layout.root.relative(directory)).kind === "partition"
   );
 }
 
-/** Where a directory is that is not strictly inside its table. */
+/** For a directory that is not strictly inside its table: where the directory is instead. */
 export function placeOf({ layout, location }: Table, directory: Prefix): "bucket" | "own" | "outside" {
   if (directory.key === "") return "bucket";
   return [location, ...(layout?.root.places ?? [])].some((root) => root && directory.contains(root))
@@ -177,7 +190,10 @@ export function placeOf({ layout, location }: Table, directory: Prefix): "bucket
     : "outside";
 }
 
-/** The values that a partition's location is named for, if those are not its own. Discovery may not have added them. */
+/**
+ * The values that a partition's folder is named for, if they differ from its own. They may not be in the catalog at
+ * all.
+ */
 export function otherValuesNamed({ layout, keys }: Table, { values, location }: Aged): string[] | undefined {
   const directory = Prefix.parse(location);
   if (!layout || !directory || !layout.root.contains(directory)) return undefined;

@@ -1,3 +1,4 @@
+/**  */
 import type { Aws } from "../aws/aws.js";
 import { KnownError } from "../core/errors.js";
 import type { Holds } from "../holds/holds.js";
@@ -14,27 +15,30 @@ export class HeldMeanwhile extends KnownError {
 
 export interface Guarded {
   subjects: HoldSubject[];
-  /** Set for a purge, whose delay starts again if a hold has come and gone since it was judged. */
+  /** `purge` for a purge, whose delay starts again if a hold was placed and released after the purge was judged. */
   kind?: string;
   heldUntil?: number;
   delayBegan?: number;
 }
 
-/** Throws if a hold has come to cover any of them. */
+/** Throws `HeldMeanwhile` if a hold now covers any of the subjects, or has restarted the delay of a purge. */
 export async function checkHolds(holds: HoldCheck, guarded: Guarded[]): Promise<void> {
   const starts = guarded.flatMap(({ kind, delayBegan = 0 }) => (kind === "purge" ? delayBegan : []));
   const current = await holds.current(guarded[0]?.subjects[0]?.table, Math.min(...starts));
   for (const { subjects, kind, heldUntil, delayBegan = 0 } of guarded) {
     const { reason, endedAt } = heldAmong(subjects, current);
     if (reason) throw new HeldMeanwhile(reason);
-    // An end before the delay began counts for nothing, and the run may have come to know it for another purge.
+    // A hold that ended before the delay began is irrelevant. The run may know of that hold only because of another
+    // purge.
     const counted = (end?: number): number | undefined => (end !== undefined && end >= delayBegan ? end : undefined);
     if (kind === "purge" && counted(endedAt) !== counted(heldUntil))
-      throw new HeldMeanwhile("A hold has just ended, so its delay starts again.");
+      throw new HeldMeanwhile("A hold has just ended, so the purge delay starts again.");
   }
 }
 
-/** A way to AWS that asks the holds before every attempt at a write, which is how a hold reaches a run that is going. */
+/**
+ * A client that checks the holds before every attempt at a write. This is how a new hold stops a run that has started.
+ */
 export function obeyingHolds(aws: Aws, holds: HoldCheck, guarded: Guarded[]): Aws {
   return aws.with({ guard: () => checkHolds(holds, guarded) });
 }

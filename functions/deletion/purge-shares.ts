@@ -1,4 +1,7 @@
-/** Pure. Which objects each of a batch of purges deletes, and whose receipt counts them. */
+/**
+ * Works out which objects each purge of a batch deletes, and whose receipt counts them. Partitions can share a
+ * directory, and no object may be counted twice. Everything here is pure.
+ */
 import { addObject, minus, NOTHING } from "../core/amounts.js";
 import type { Size } from "../core/report.js";
 import type { Contents } from "../drop-records/contents.js";
@@ -12,7 +15,7 @@ import type { PurgePermit } from "./vetoes.js";
 export interface Purge {
   permit: PurgePermit;
   stored: VersionedRecord;
-  /** What the directory has just been seen to hold. */
+  /** What the directory contained when it was listed, just before the purge. */
   present: Contents & { inventory: Inventory };
 }
 
@@ -20,38 +23,43 @@ export interface PurgeTarget {
   key: string;
   etag: string;
   size: number;
-  /** Whose receipt counts it. A folder marker is nobody's. */
+  /** The purge whose receipt counts this object. No receipt counts a folder marker. */
   owner?: Attempt;
 }
 
 export interface Attempt<Step extends Purge = Purge> {
   purge: Step;
-  /** Its record, once that says `purging`. */
+  /** The drop record, once it has been marked `purging`. */
   begun?: VersionedRecord;
-  /** What S3 has confirmed to this attempt, and what an earlier one took without a word. */
+  /** What S3 has confirmed to this attempt, plus what an earlier attempt deleted without getting a confirmation. */
   size: Size;
-  /** What must go. Absent for a large directory, which is listed again as it is deleted. */
+  /** The objects to delete. Absent for a large directory, which is listed again as it is deleted. */
   targets?: PurgeTarget[];
   isEmptied?: boolean;
-  /** One of its requests got no clear answer, and may yet delete something. */
+  /** A request of this attempt got no clear answer, and may still delete something. */
   isInDoubt?: boolean;
 }
 
 /**
- * What an attempt at a purge took but never heard S3 confirm, because it died or the reply was lost. If the directory
- * has been written to, its own writer may have removed the files, so nothing is claimed.
+ * What an earlier attempt deleted without a confirmation, because the run died or the reply was lost. If the directory
+ * has been written to, its writer may have removed those files, so nothing is counted.
  */
 export function unconfirmed(record: DropRecord, { isWrittenTo, gone }: Pick<Difference, "isWrittenTo" | "gone">): Size {
   const { deleted } = record;
   return minus(stateOf(record) === "purging" && !deleted?.isAll && !isWrittenTo ? gone : NOTHING, deleted);
 }
 
-/** The same, for a purge that is given up. In a shared directory it could be another purge's, so it is left out. */
+/**
+ * `unconfirmed`, for a purge that is being cancelled. Nothing is counted in a shared directory: another purge may have
+ * done it.
+ */
 export function unreportedDeletions(record: DropRecord, difference: Difference): Size {
   return record.purge?.sharers.length === 0 ? unconfirmed(record, difference) : NOTHING;
 }
 
-/** Shares out the objects, so that one which lies in the directories of two partitions is counted for the first alone. */
+/**
+ * Assigns each object to a purge. An object in the directories of two partitions is counted for the first of them only.
+ */
 export function shareOut<Step extends Purge>(purges: Step[]): Attempt<Step>[] {
   const [targets, counted] = [new Map<string, PurgeTarget>(), new Set<string>()];
   return purges
@@ -88,7 +96,7 @@ export function measurePurges<Step extends Purge>(purges: Step[]): [Step, Size][
   const sizes = new Map<Attempt, Size>(attempts.map((it) => [it, { objects: 0, bytes: 0 }]));
   for (const { owner, size } of new Set(attempts.flatMap(({ targets = [] }) => targets)))
     addObject(sizes.get(owner as Attempt) as Size, size);
-  // A large directory goes last, and takes what the others in it have left.
+  // A large directory is deleted last, so it is credited with what the other purges inside it have left.
   const large = attempts.filter(({ targets }) => !targets);
   for (const [at, attempt] of large.entries()) {
     const { permit, present } = attempt.purge;

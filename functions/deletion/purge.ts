@@ -1,6 +1,7 @@
 /**
- * Carries out purges that have permits: marks each record `purging`, deletes the recorded objects, and leaves a receipt.
- * Any step can die or run twice. A purge that deleted nothing goes back to being scheduled, and so stays restorable.
+ * Carries out purges that have permits. It marks each drop record `purging`, deletes the recorded objects, and replaces
+ * the record by a receipt. Any step can die or run twice. A purge that deleted nothing goes back to being scheduled, so
+ * its partition can still be restored.
  */
 
 import type { Aws } from "../aws/aws.js";
@@ -23,16 +24,16 @@ import { type Attempt, type Purge, type PurgeTarget, shareOut } from "./purge-sh
 import { why } from "./reasons.js";
 
 export interface Purging<Step> {
-  /** Under the table's lease. */
+  /** A client that writes under the table's lease. */
   aws: Aws;
   settings: Settings;
   holds: HoldCheck;
   tally: Tally;
   lifecycle(aws: Aws): Lifecycle;
   done(purge: Step, size: Size): void;
-  /** It took this much, and is not finished. */
+  /** Called for a purge that has deleted this much, and is not finished. */
   interrupted(purge: Step, size: Size): void;
-  /** It failed, and the cause is in the tally. */
+  /** Called for a purge that failed. The cause is already in the tally. */
   stuck(purge: Step): void;
 }
 
@@ -42,12 +43,13 @@ export async function carryOutPurges<Step extends Purge>(context: Purging<Step>,
   await inParallel(attempts, 48, async (attempt) => {
     const { stored, present, permit } = attempt.purge;
     const isResumed = stateOf(stored.record) === "purging";
-    // An erasure goes ahead beside later writes, and those must never enter its record.
+    // An erasure goes ahead even if the directory has newer files, and those files must never enter its record.
     const staysAsRecorded = isResumed || permit.inventory.compare(present.inventory).isWrittenTo;
     attempt.begun = await context.lifecycle(aws).begin(stored, staysAsRecorded ? permit.inventory : present.inventory);
     if (attempt.begun && !isResumed) tally.progressed = true;
   });
-  // An event may have won a record first. That partition is live again, so whatever overlaps it must stay too.
+  // An event may have revived a partition before its record was marked. Every purge that overlaps that partition must
+  // stop too.
   const going = apartFrom(attempts, ({ begun }) => !begun);
   let stopped: unknown;
   try {
@@ -67,7 +69,8 @@ export async function carryOutPurges<Step extends Purge>(context: Purging<Step>,
         new Set(stopped ? [] : going),
       );
   } finally {
-    // Purges that share files end together, or the one that is resumed would count them a second time.
+    // Purges that share files are finished together. Otherwise the purge that is resumed later would count those files
+    // again.
     const finished = apartFrom(begun, ({ isEmptied }) => !isEmptied);
     const partly = begun.filter((it) => it.size.objects > 0 && !finished.includes(it));
     await inParallel(partly, 48, async ({ purge, begun, size, isInDoubt }) => {
@@ -82,7 +85,10 @@ export async function carryOutPurges<Step extends Purge>(context: Purging<Step>,
   if (stopped) throw stopped;
 }
 
-/** Leaves out those that stay, and all that overlap them. */
+/**
+ * Leaves out the attempts for which `stays` is true, and every attempt that overlaps one of them, directly or through
+ * others.
+ */
 function apartFrom<Step extends Purge>(
   attempts: Attempt<Step>[],
   stays: (attempt: Attempt) => boolean,
@@ -94,7 +100,10 @@ function apartFrom<Step extends Purge>(
   return attempts.filter((attempt) => !staying.has(attempt));
 }
 
-/** All in one bucket. The small directories share their requests. A refusal is reported, and stops no other directory. */
+/**
+ * Deletes the objects of purges in one bucket. Small directories share requests. A refusal is reported, and the rest go
+ * on.
+ */
 async function deleteObjects<Step extends Purge>(context: Purging<Step>, attempts: Attempt<Step>[]): Promise<void> {
   const { aws, holds, tally } = context;
   const markers = new Map(attempts.flatMap(({ purge }) => markerOf(purge)).map((marker) => [marker.key, marker]));
@@ -158,7 +167,10 @@ function markerOf({ permit, present: { folderMarker }, stored }: Purge): PurgeTa
   return [{ key: folderMarkerOf(permit.directory).key, etag: folderMarker[1], size: 0 }];
 }
 
-/** Where S3 did not confirm every deletion, only a listing can tell what became of the directory. */
+/**
+ * Lists each directory whose deletions S3 did not all confirm. If nothing is gone, the purge goes back to being
+ * scheduled.
+ */
 async function settleUnfinished<Step extends Purge>(
   context: Purging<Step>,
   attempts: Attempt<Step>[],

@@ -7,7 +7,7 @@ import { why } from "./reasons.js";
 /** How the caller has narrowed a run of the cleaner. */
 export interface SessionRequest {
   holder?: string;
-  /** The caller vouches that `holder` is dead. */
+  /** The caller states that `holder` is dead, so its sessions are removed even if their leases are live. */
   force?: boolean;
 }
 
@@ -21,7 +21,10 @@ interface Session {
 /** `ifIdle` is a session with no usable marker, which only its age can show to be dead. */
 export type SessionVerdict = { kind: "inUse" | "dead" | "ifIdle" } | { kind: "skipped"; reason: Reason };
 
-/** What a session's marker says of its owner. The vetoes go by this, and the cleaner reads what it leaves open. */
+/**
+ * Whether a session's owner is alive, by its marker. The vetoes use this verdict, and for `ifIdle` the cleaner lists
+ * the session.
+ */
 export function judgeSession({ location, marker: seen, request, settings }: Session): SessionVerdict {
   const [name, idleRuleIsOn] = [location.split("/").at(-2) ?? "", settings.scratchMaxIdleMs !== undefined];
   const skip = (reason: Reason): SessionVerdict => ({ kind: "skipped", reason });
@@ -31,7 +34,7 @@ export function judgeSession({ location, marker: seen, request, settings }: Sess
     if (request.holder !== undefined && holder.trim().toLowerCase() !== request.holder.toLowerCase()) {
       return skip(why.otherHolder());
     }
-    // A session that was claimed for being idle stays under that rule, whichever cleaner finishes it.
+    // A session that a cleaner claimed for being idle must still be idle, whichever cleaner finishes removing it.
     const dead = !idle
       ? { kind: "dead" as const }
       : idleRuleIsOn
@@ -40,7 +43,7 @@ export function judgeSession({ location, marker: seen, request, settings }: Sess
     if (seen.kind === "free") return dead;
     if (state === "reaping") return skip(why.beingReaped());
     if (!request.force) return { kind: "inUse" };
-    // Generated names can differ in case alone, and the caller has vouched for just one of them.
+    // Generated names can differ in case alone, and the caller has declared only one spelling dead.
     return holder.trim() === request.holder ? dead : skip(why.holderSpelledOtherwise(holder));
   }
   const lack = { problem: seen.kind === "absent" ? undefined : seen.why };

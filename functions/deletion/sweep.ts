@@ -1,4 +1,4 @@
-/** Empties a dead session or an abandoned staging directory that has a permit. */
+/** A sweep deletes a dead session or an abandoned staging directory, for which there is a permit. */
 
 import type { Aws } from "../aws/aws.js";
 import { emptyPrefix } from "../aws/deletion.js";
@@ -17,7 +17,7 @@ import type { SweepPermit } from "./vetoes.js";
 
 export interface Sweep {
   permit: SweepPermit;
-  /** Set where only its age shows it abandoned. Anything newer than this stops the sweep. */
+  /** Set if only idleness shows that the directory is abandoned. Any object newer than this time stops the sweep. */
   idleBefore?: number;
   /** For a session: its marker, as it was judged. */
   seen?: MarkerStatus;
@@ -28,24 +28,31 @@ interface Sweeping {
   settings: Settings;
   holds: Holds;
   tally: Tally;
-  /** The cleaner's name, for a marker that it makes. */
+  /** The cleaner's name, which goes into a marker that the cleaner creates. */
   holder: string;
 }
 
-/** `taken`: a session's holder renewed it, or another cleaner claimed it, first. */
+/**
+ * What was deleted, or why the sweep stopped. `taken` means that the session's holder or another cleaner wrote its
+ * marker first.
+ */
 export type Swept = Size | "inUse" | "taken";
 
-/** A session's marker is claimed first, on condition that it is still as it was judged, and is deleted last. */
+/**
+ * For a session, the cleaner first takes the marker, on condition that it is unchanged since it was judged, and deletes
+ * it last.
+ */
 export async function carryOutSweep(context: Sweeping, sweep: Sweep): Promise<Swept> {
   const { aws, settings, holds } = context;
   const { permit, seen, idleBefore } = sweep;
   if (!seen) return empty(context, aws, sweep);
   const marker = permit.directory.object(MARKER_NAME);
-  // The holder's name stays, so that a run narrowed to it finds what an earlier one left.
+  // The holder's name is kept, so that a run for that holder finds what an earlier run left unfinished.
   const holder = "marker" in seen ? seen.marker.holder : context.holder;
   const idle = idleBefore === undefined ? undefined : true;
   const claim = { holder, state: "reaping" as const, ttlSeconds: settings.leaseTtlMs / SECOND, idle };
-  // A claim made now would only have to be released, in the time that is kept for saving the run's checkpoint.
+  // Near the deadline a claim would only have to be released again, in the time that is needed to save the run's
+  // checkpoint.
   aws.deadline.stopIfNear();
   const lease = await Lease.take(aws, marker, seen.etag, claim);
   if (!lease) return "taken";
@@ -56,12 +63,12 @@ export async function carryOutSweep(context: Sweeping, sweep: Sweep): Promise<Sw
     await lease.remove();
     return swept;
   } finally {
-    // If this fails too, the marker expires, and a later run finishes all the same.
+    // If the release fails too, the marker expires, and a later run finishes the sweep.
     await lease.release().catch(() => false);
   }
 }
 
-/** Counts what goes as it goes, so that a sweep that is cut short still shows. */
+/** Counts each object as it is deleted, so that the report also shows a sweep that is cut short. */
 async function empty(
   { holds, tally }: Sweeping,
   aws: Aws,

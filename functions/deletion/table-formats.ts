@@ -1,4 +1,7 @@
-/** A table format can own a folder without Glue knowing. Its metadata, in a folder above the data, gives it away. */
+/**
+ * Finds the metadata of Delta, Iceberg, Hudi or Paimon above a table's data. Such a format can own the files without
+ * Glue knowing, and a purge would then break it.
+ */
 import type { Aws } from "../aws/aws.js";
 import { hasCode } from "../aws/aws-error.js";
 import { listPage } from "../aws/listing.js";
@@ -9,17 +12,19 @@ import { placesOf, type Table } from "../table/table.js";
 
 export interface FormatSign {
   format: string;
-  /** The folder that shows it. */
+  /** The folder with the format's metadata. */
   uri: string;
-  /** Set if it owns only a part of the table. */
+  /** Set if the format owns only this part of the table. */
   part?: Prefix;
-  /** A streaming sink's log lists files too, but owns none: only Spark's own reader of the folder goes by it. */
+  /**
+   * A streaming sink's log lists files too, but does not own them: only Spark's own reader of the folder uses the log.
+   */
   onlyWarns?: boolean;
 }
 
 /**
- * Folders with everyday names count only if they hold the format's own files. Above the table's root they count only
- * if the way down to it starts as the format's data would.
+ * The folders that show a format. A folder with an everyday name counts only if it contains a `file` of the format.
+ * Above the table's root, it also needs the path down to the root to match `data`, as the format's own data would.
  */
 const SIGNS = [
   { format: "Delta", folder: "_delta_log/" },
@@ -37,8 +42,8 @@ const SIGNS = [
 ];
 
 /**
- * Looks at the table's root; above it, as far as the purge location reaches, since a crawler often makes a table of a
- * format's `data/` folder; and in the folders between the root and `directories`.
+ * Looks for formats in the table's root, in the folders between the root and `directories`, and in the folders above
+ * the root that lie in a purge location. A crawler often makes a table out of a format's `data/` folder.
  */
 export async function readFormatSigns(
   aws: Aws,
@@ -46,20 +51,22 @@ export async function readFormatSigns(
   table: Table,
   directories: Prefix[] = [],
 ): Promise<FormatSign[]> {
-  const looks = new Map<string, { at: Prefix; wayDown?: string; part?: Prefix }>();
-  // Of a table over several buckets, a purge needs only those that it may delete in.
+  const folders = new Map<string, { at: Prefix; wayDown?: string; part?: Prefix }>();
+  // For a table over several buckets, only the buckets in which a purge may delete are checked.
   const isInReach = (root: Prefix): boolean =>
     !table.layout?.root.spansBuckets || purgeLocations.some((allowed) => allowed.overlaps(root));
   for (const root of placesOf(table).filter(isInReach)) {
     for (const at of directories.flatMap(foldersAbove))
-      if (root.strictlyContains(at)) looks.set(at.uri, { at, part: at });
+      if (root.strictlyContains(at)) folders.set(at.uri, { at, part: at });
     for (const at of foldersAbove(root)) {
-      if (purgeLocations.some((allowed) => allowed.contains(at))) looks.set(at.uri, { at, wayDown: at.relative(root) });
+      if (purgeLocations.some((allowed) => allowed.contains(at)))
+        folders.set(at.uri, { at, wayDown: at.relative(root) });
     }
-    // A location that holds no partitions may be one that this identity cannot list.
-    for (const at of [root, table.location]) if (at?.overlaps(root)) looks.set(at.uri, { at });
+    // The table's location is skipped if it lies apart from the root, since this identity may not be allowed to list
+    // it.
+    for (const at of [root, table.location]) if (at?.overlaps(root)) folders.set(at.uri, { at });
   }
-  const found = await inParallel(looks.values(), 16, async ({ at, wayDown, part }) =>
+  const found = await inParallel(folders.values(), 16, async ({ at, wayDown, part }) =>
     (await signsAt(aws, at, wayDown).catch(noneWithoutBucket)).map((sign) => ({ ...sign, part })),
   );
   return found.flat();

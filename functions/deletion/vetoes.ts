@@ -1,9 +1,10 @@
 /**
- * Whether data may be deleted. A job gathers the facts about one directory, and `decide` puts them to every veto. The
- * first objection stands. Only if there is none does it make a permit, and nothing deletes without a permit.
+ * Decides whether data may be deleted. A job gathers the facts about one directory, and `decide` puts them to every
+ * veto. The first objection counts. Only if there is no objection does `decide` make a permit, and nothing is deleted
+ * without a permit.
  *
- * A veto can only narrow what goes. To add a guard, add it to `VETOES`, with its words in reasons.ts. Everything here
- * is pure.
+ * A veto can only stop a deletion, never allow one. To add a guard, add it to `VETOES`, with its words in `reasons.ts`.
+ * Everything here is pure.
  */
 
 import { HOUR } from "../core/duration.js";
@@ -33,27 +34,26 @@ import {
 import { why } from "./reasons.js";
 import { judgeSession } from "./session-verdict.js";
 
+/**
+ * What an objection means for the job.
+ * - `keep`: the owner does not ask for the deletion, or the data is in use. A scheduled purge is cancelled for good,
+ *   but an erasure waits.
+ * - `wait`: something is in doubt. The partition can still be restored, and `status` reports a wait that lasts.
+ * - `unproved`: a fact has not been read. The job reads the fact and asks again, or else waits.
+ * - `held` and `early`: the purge waits for a hold to end, or to fall due. These waits are normal.
+ * - `back`: the partition is in the catalog again.
+ * - `rewritten`: the partition has new files, and must be put back into the catalog.
+ * - `inUse`: the session or staging directory is in use.
+ * - `notAbandoned`: this run cannot show that the session is abandoned.
+ */
+type Verdict = "keep" | "wait" | "unproved" | "held" | "early" | "back" | "rewritten" | "inUse" | "notAbandoned";
+
 export interface Objection {
-  verdict: /** The owner does not ask, or the data is in use. A scheduled purge is cancelled for good, but an erasure waits. */
-    | "keep"
-    /** Something is in doubt. The data stays restorable, and a wait that lasts is trouble. */
-    | "wait"
-    /** A fact has not been read. The job reads it and asks again, and otherwise waits. */
-    | "unproved"
-    /** Waits that are no trouble: for a hold to end, and for the purge to fall due. */
-    | "held"
-    | "early"
-    /** The partition is live again. It is already `back` in the catalog, or it was `rewritten` and is to be put back. */
-    | "back"
-    | "rewritten"
-    /** A session or a staging directory is `inUse`, or is `notAbandoned` so far as this run can tell. */
-    | "inUse"
-    | "notAbandoned";
+  verdict: Verdict;
   reason: Reason;
-  /** Nothing is wrong with the data: a property or a setting does not ask for its deletion. */
+  /** Nothing is wrong with the data. A property or a setting simply does not ask for its deletion. */
   isUnasked?: true;
 }
-
 type Located<Case> = Case & { directory: Prefix };
 type Veto<Case = Located<Deletion>> = (deletion: Case) => Objection | undefined | false;
 
@@ -64,7 +64,7 @@ const [keep, wait, early] = [objection("keep"), objection("wait"), objection("ea
 
 const unasked = (reason: Reason): Objection => ({ ...keep(reason), isUnasked: true });
 
-/** The only way to a fact's value, so that a fact which is unknown always objects. */
+/** Runs a veto on a fact's value, and objects if the fact is unknown. Vetoes read facts only through this function. */
 function given<Value>(fact: Fact<Value>, veto: Veto<Value>): ReturnType<Veto> {
   return "known" in fact ? veto(fact.known) : { verdict: "unproved", reason: fact.unknown };
 }
@@ -76,21 +76,23 @@ const only =
     it.kind === kind && veto(it as Located<Extract<Deletion, { kind: Kind }>>);
 const [ofPurges, ofSessions, ofStaging] = [only("purge"), only("session"), only("staging")];
 
-/** For the vetoes that ask about age, or about what has happened since an expiry. They let an erasure pass. */
+/**
+ * Wraps a veto that is about age, or about what has happened since an expiry. Such a veto does not apply to an erasure.
+ */
 const ofExpiries = (veto: Veto<Located<PurgeCase>>): Veto => ofPurges((it) => it.cause === "age" && veto(it));
 
 export const MOST_COLOCATED = 24;
-/** Long enough for a reading that an hourly timer finishes in its second run. */
-const OWN_READING_LASTS = 2 * HOUR;
+/** How old the job's knowledge of the table's own partitions may be. An hourly timer may need two runs to read them. */
+const OWN_PARTITIONS_VALID_FOR = 2 * HOUR;
 const SETTINGS = {
   purge: ["purgeLocations", "TABLEKEEPER_PURGE_LOCATIONS"],
   session: ["scratchRoots", "TABLEKEEPER_SCRATCH_ROOTS"],
   staging: ["stagingLocations", "TABLEKEEPER_STAGING_LOCATIONS"],
 } as const;
 
-/** These stop every purge of a table, so retention also asks them before it reads the table's partitions. */
+/** Vetoes that stop every purge of a table. Retention also asks them before it reads the table's partitions. */
 const OF_TABLES: Record<string, Veto<Omit<TableCase, "notErasable">>> = {
-  // A table that has been converted, as to Iceberg, may list its old files.
+  // A table that was converted, to Iceberg for example, may still use its old files.
   converted: ({ table }) => table.unmanaged && keep(table.unmanaged),
   offLimits: ({ offLimits }) => offLimits && wait(offLimits),
   unreadableProperty: ({ table }) => table.properties.deletionBlockedBy && wait(table.properties.deletionBlockedBy),
@@ -100,7 +102,10 @@ const OF_TABLES: Record<string, Veto<Omit<TableCase, "notErasable">>> = {
     wait(why.belowMinRetention({ ...retention, floorMs })),
 };
 
-/** In order. What is certain comes before what is in doubt, and what needs the whole catalog comes last. */
+/**
+ * Every veto, in order. Certain objections come before doubts, and those that need a scan of the whole catalog come
+ * last.
+ */
 export const VETOES: Record<string, Veto> = {
   sessionAlive: ofSessions((it) => {
     const owner = judgeSession(it);
@@ -135,7 +140,8 @@ export const VETOES: Record<string, Veto> = {
     given(contents, ({ inventory, lastWrite }) => {
       if (!drop || !recorded) return undefined;
       const difference = inventory && recorded.compare(inventory);
-      // Once part of the old data may be gone, the rest goes too, and what was written since is registered afterwards.
+      // If part of the old data may already be gone, the purge is finished. The new files are then registered
+      // afterwards.
       const hasLostData = drop.purge === "inFlight" || (drop.purge === "interrupted" && difference?.gone.objects);
       const isWrittenTo = !difference || difference.isWrittenTo || lastWrite > drop.at;
       return isWrittenTo && !hasLostData && { verdict: "rewritten", reason: why.writtenSinceDrop() };
@@ -144,10 +150,10 @@ export const VETOES: Record<string, Veto> = {
 
   ...Object.fromEntries(Object.entries(OF_TABLES).map(([name, veto]) => [name, ofPurges(veto)])),
 
-  // A slip in a property must not pass for the owner taking the request back.
+  // A typo in a property must not be taken as the owner cancelling the purge, so the purge waits.
   unreadableWish: ofExpiries(({ table: { properties }, schedule, retention }) => {
-    const slip = properties.purgeWaitsFor;
-    return schedule && slip && (!retention || properties.bad.size > 0) && wait(slip);
+    const problem = properties.purgeWaitsFor;
+    return schedule && problem && (!retention || properties.bad.size > 0) && wait(problem);
   }),
 
   ownerAsks: ofExpiries(({ table }) => {
@@ -164,7 +170,7 @@ export const VETOES: Record<string, Veto> = {
       !isStrictlyInside(table, directory) && keep(why.notInsideTable(placeOf(table, directory))),
   ),
 
-  // Under such a folder may lie partitions that are not registered yet.
+  // A folder above the partitions may contain partitions that are not registered yet.
   abovePartitions: ofPurges(
     ({ table: { layout }, directory }) =>
       layout?.root.contains(directory) &&
@@ -214,7 +220,7 @@ export const VETOES: Record<string, Veto> = {
     given(it.partitionInside, (uri) => uri !== undefined && keep(why.partitionInside(uri))),
   ),
 
-  // Under a root that is set too deep, a live session's own folders look like sessions without markers.
+  // If a scratch root is set too deep, the folders inside a live session look like sessions without markers.
   insideLiveSession: ofSessions(
     (it) =>
       judgeSession(it).kind === "ifIdle" &&
@@ -226,7 +232,8 @@ export const VETOES: Record<string, Veto> = {
     return root && keep(why.holdsScratchRoot({ uri: root.uri, isSession: kind === "session" }));
   },
 
-  // A purge that is already scheduled waits, since this run's settings may not be the deployment's.
+  // A scheduled purge waits and is not cancelled, since a command may be running with other settings than the
+  // deployment.
   allowedHere: (it) => {
     const [field, setting] = SETTINGS[it.kind];
     if (it.directory.key !== "" && it.settings[field].some((prefix) => prefix.contains(it.directory))) return undefined;
@@ -237,7 +244,7 @@ export const VETOES: Record<string, Veto> = {
 
   apartFromState: ({ settings, directory }) => settings.state?.overlaps(directory) && keep(why.overlapsState()),
 
-  // A directory outside its table is never recorded, and has its objection above.
+  // A directory outside its table is never recorded either, but `insideTable` already objects to that.
   recordable: ofPurges(
     ({ table, directory, recorded, cause, drop }) =>
       !recorded &&
@@ -245,7 +252,7 @@ export const VETOES: Record<string, Veto> = {
       keep(cause === "request" && drop ? why.erasureUnrecorded() : why.tooManyObjects(MOST_OBJECTS)),
   ),
 
-  // The search for neighbours stops past this many, so a live one may be among those that it did not reach.
+  // The search for neighbours stops after this many, so a live neighbour may be among those that it did not reach.
   fewColocated: ofPurges(({ owners, neighbours }) => {
     const others = Math.max(owners.length - 1, neighbours.length);
     return others > MOST_COLOCATED && keep(why.tooManyColocated(MOST_COLOCATED));
@@ -262,10 +269,11 @@ export const VETOES: Record<string, Veto> = {
     given(it.references, (references) => {
       const { kind, directory, now } = it;
       if (!references.isTimely(dueOf(it), now)) return undefined;
-      // A staging directory always lies inside a table, and engines skip it there, unless they are told to look in it.
+      // A staging directory always lies inside a table. Engines ignore it there, unless the table reads hidden folders.
       const reaches = ({ uri, readsHidden }: Reference): unknown =>
         kind !== "staging" || readsHidden || uri.startsWith(directory.uri);
-      // Two erasures of the same data do not keep each other waiting. A hold on the other table is among `held`.
+      // If two tables erase the same data, neither blocks the other. A hold on the other table is covered by the `hold`
+      // veto.
       const isErasedToo = ({ isErased }: Reference): unknown =>
         isErased && it.kind === "purge" && it.cause === "request";
       return whyInUse(
@@ -289,7 +297,7 @@ export const VETOES: Record<string, Veto> = {
 
   ambiguousPeriod: ofExpiries(({ table }) => table.properties.purgeWaitsFor && wait(table.properties.purgeWaitsFor)),
 
-  // An erased partition that has been registered again is dropped again first.
+  // A purge waits until the drop shows in Glue. An erased partition that was registered again is first dropped again.
   dropNotShown: ofPurges((it) =>
     given(it.shown, (shown) => {
       const old = shown.find(({ isNew, isHere }) => (it.cause === "request" ? isHere : !isNew));
@@ -298,16 +306,19 @@ export const VETOES: Record<string, Veto> = {
   ),
 
   neighbourWaits: ofPurges(({ neighbours, cause, directory, isExpired }) => {
-    // An erased partition at `t//dt=1` only points at `t/dt=1`. It has no objects of its own, and no purge to wait for.
+    // An erased partition at `t//dt=1` only points at `t/dt=1`. It has no objects of its own, so it has no purge to
+    // wait for.
     const isPointer = (other: Neighbour): boolean =>
       cause === "request" && isExpired(other) && !Prefix.parse(other.location)?.overlaps(directory);
     const waiting = neighbours.find((other) => other.standing === "waiting" && !isPointer(other));
     return waiting && wait(why.waitsForNeighbour(waiting.location));
   }),
 
-  // Finding nothing proves nothing unless everything was looked at, and lately.
+  // The last two vetoes check the evidence itself. Finding no other user proves nothing unless the search was complete
+  // and recent.
   freshPartitions: ofPurges(
-    ({ schedule, now }) => schedule && now - schedule.asOf > OWN_READING_LASTS && wait(why.partitionsReadLongAgo()),
+    ({ schedule, now }) =>
+      schedule && now - schedule.asOf > OWN_PARTITIONS_VALID_FOR && wait(why.partitionsReadLongAgo()),
   ),
 
   wholeReferences: (it) =>
@@ -317,7 +328,7 @@ export const VETOES: Record<string, Veto> = {
     }),
 };
 
-/** Every objection to a deletion, in the order in which they count. A fact that is still to be read counts last. */
+/** Every objection to a deletion, in the order of `VETOES`. Objections that a fact has not been read come last. */
 export function objectionsTo(deletion: Deletion): Objection[] {
   const directory = Prefix.parse(deletion.location);
   if (!directory) return [keep(why.notInsideTable(deletion.location === "" ? "nowhere" : "notInS3"))];
@@ -326,7 +337,7 @@ export function objectionsTo(deletion: Deletion): Objection[] {
   return all.sort((a, b) => Number(a.verdict === "unproved") - Number(b.verdict === "unproved"));
 }
 
-/** The first objection that holds for all the purges of a table. */
+/** The first objection that applies to all purges of a table. */
 export function objectionToTable(table: Omit<TableCase, "notErasable">): Objection | undefined {
   return Object.values(OF_TABLES).flatMap((veto) => veto(table) || [])[0];
 }
@@ -343,14 +354,17 @@ export interface Permit<Kind extends Deletion["kind"]> {
   readonly [vetted]: true;
   readonly kind: Kind;
   readonly directory: Prefix;
-  /** What a hold must cover to stop it, and the end of the latest that did. They are asked again before each request. */
+  /**
+   * What a hold must cover to stop the deletion, and when the last such hold ended. Both are checked before each
+   * request.
+   */
   readonly subjects: HoldSubject[];
   readonly heldUntil?: number;
   /** For a purge: when its delay began, if no hold has started it again. */
   readonly delayBegan?: number;
 }
 
-/** It covers the objects that were recorded, and no others. */
+/** A purge's permit covers the recorded objects, and no others. */
 export type PurgePermit = Permit<"purge"> & { readonly inventory: Inventory };
 export type SweepPermit = Permit<"session" | "staging">;
 export type Decision<Granted> = { verdict: "delete"; permit: Granted } | Objection;
@@ -373,7 +387,10 @@ export function decide(deletion: Deletion): Decision<Permit<Deletion["kind"]>> {
   return { verdict: "delete", permit: permit as unknown as Permit<typeof kind> };
 }
 
-/** What the references that overlap a directory make of its deletion. The partitions of `own` are judged from a later reading. */
+/**
+ * The objection that follows from the references which overlap a directory. The partitions of the table `own` are left
+ * to the vetoes about neighbours, which have fresher facts.
+ */
 function whyInUse(found: Reference[], kind: Deletion["kind"], own?: TableName): Objection | undefined {
   const others = found.filter((it) => !own || fullName(it) !== fullName(own) || it.via === "extra");
   const reference = others.find(({ isDoubtful, isOfGoneTable }) => !isDoubtful && !isOfGoneTable);

@@ -1,4 +1,4 @@
-/** Lists what partitions' directories hold now, to record it or to compare it with their records. */
+/** Lists what partitions' directories contain now, to record that or to compare it with their drop records. */
 
 import type { Aws } from "../aws/aws.js";
 import type { StoredObject } from "../aws/listing.js";
@@ -18,27 +18,28 @@ import type { RecordedObject } from "./record.js";
 
 export interface Contents {
   kind: LocationKind;
-  /** Absent if it holds too many objects to record. */
+  /** Absent if the directory contains too many objects to record. */
   inventory?: Inventory;
   lastWrite: number;
   folderMarker?: RecordedObject;
-  /** The first subfolder with data for which the look's `isForeign` holds. */
+  /** The first subfolder with data for which the request's `isForeign` is true. */
   foreignFolder?: string;
   /** The first scratch session's marker. */
   sessionMarker?: string;
 }
 
-export interface Look<Item> {
+export interface DirectoryRequest<Item> {
   item: Item;
   directory: Prefix;
   withFolderMarker?: boolean;
-  /** Asked of the path from the directory to a file's folder. */
+  /** Whether a subfolder belongs to something else than the partition. `folder` is relative to the directory. */
   isForeign?(folder: string): boolean;
 }
 
-/** Directories that lie at or inside the first, which one listing of that one serves. */
-type Nest<Item> = [Look<Item>, ...Look<Item>[]];
+/** A directory and the directories inside it. One listing of the first serves them all. */
+type Nest<Item> = [DirectoryRequest<Item>, ...DirectoryRequest<Item>[]];
 
+/** A lane is a run of neighbouring nests that are listed one after another. Several lanes are listed in parallel. */
 const NESTS_PER_LANE = 24;
 const LANES_AT_ONCE = 16;
 const BATCH_BYTES = 8 * 1024 * 1024;
@@ -55,16 +56,17 @@ export function folderMarkerOf({ bucket, key }: Prefix): Address {
 export async function* readContents<Item>(
   aws: Aws,
   settings: Settings,
-  looks: Look<Item>[],
+  requests: DirectoryRequest<Item>[],
 ): AsyncGenerator<Map<Item, Contents>> {
-  for (let left = nestsOf(looks); left.length > 0; ) {
+  for (let left = nestsOf(requests); left.length > 0; ) {
     const batch = { contents: new Map<Item, Contents>(), bytes: 0 };
     const zones = groupByZone(settings, left, ([top]) => top.directory);
     const lanes = zones.flatMap((zone) => [...chunks(zone, NESTS_PER_LANE)]);
     try {
       await inParallel(lanes, LANES_AT_ONCE, (lane) => readLane(aws, settings, lane, batch));
     } catch (error) {
-      // Otherwise a large directory would keep its small neighbours from ever being dealt with.
+      // What is complete is handed over, or one large directory could keep its small neighbours from ever being dealt
+      // with.
       if (error instanceof OutOfTime && batch.contents.size > 0) yield batch.contents;
       throw error;
     }
@@ -74,12 +76,12 @@ export async function* readContents<Item>(
   }
 }
 
-function nestsOf<Item>(looks: Look<Item>[]): Nest<Item>[] {
+function nestsOf<Item>(requests: DirectoryRequest<Item>[]): Nest<Item>[] {
   const nests: Nest<Item>[] = [];
-  for (const look of looks.toSorted((a, b) => compareKeys(a.directory.uri, b.directory.uri))) {
+  for (const request of requests.toSorted((a, b) => compareKeys(a.directory.uri, b.directory.uri))) {
     const nest = nests.at(-1);
-    if (nest?.[0].directory.contains(look.directory)) nest.push(look);
-    else nests.push([look]);
+    if (nest?.[0].directory.contains(request.directory)) nest.push(request);
+    else nests.push([request]);
   }
   return nests;
 }
@@ -131,7 +133,7 @@ async function readLane<Item>(
   for await (const finished of listTogether(aws, lane[0]?.[0].directory.bucket ?? "", keys, visit)) {
     for (const { nest } of starts.slice(taken, finished).filter(({ isLast }) => isLast)) {
       hasFinishedOne = true;
-      // A nest enters the batch whole or not at all, so its requests come first.
+      // A nest enters the batch whole or not at all, so all its requests are made before any of it is added.
       const kinds = await inParallel(nest, 4, (it) => readLocationKind(aws, it.directory, it.builder.storedBytes > 0));
       for (const [at, { item, found, builder }] of nest.entries()) {
         const kind = kinds[at] as LocationKind;

@@ -1,4 +1,7 @@
-/** What a partition's directory held when it expired. A purge deletes those very objects, and no others. */
+/**
+ * The objects that a partition's directory contained when the partition expired. A purge deletes exactly those objects,
+ * and no others.
+ */
 
 import type { StoredObject } from "../aws/listing.js";
 import { minus } from "../core/amounts.js";
@@ -10,7 +13,10 @@ import type { DropRecord, RecordedObject } from "./record.js";
 
 type StoredInventory = Pick<DropRecord, "objects" | "fingerprints">;
 
-/** In bytes of drop record: about 8,000 objects. A larger directory is recorded by fingerprints, at 11 bytes each. */
+/**
+ * The largest drop record that lists names, for about 8,000 objects. A larger directory gets fingerprints, at 11 bytes
+ * each.
+ */
 const MOST_NAMED_BYTES = 1024 * 1024;
 const BYTES_BESIDE_NAME = 70;
 export const MOST_OBJECTS = 2_000_000;
@@ -20,8 +26,8 @@ export function recordObject(name: string, { etag, modified, size }: StoredObjec
 }
 
 /**
- * The very object that was recorded has the same name, ETag and time. "Older than the drop" would prove nothing,
- * because a multipart object bears the time at which its upload began.
+ * Whether two objects have the same name, ETag and time. "Older than the drop" would prove nothing, because a multipart
+ * object has the time at which its upload began.
  */
 export function isSameObject(a: RecordedObject | undefined, b: RecordedObject | undefined): boolean {
   return a !== undefined && b !== undefined && a[0] === b[0] && a[1] === b[1] && a[2] === b[2];
@@ -38,7 +44,7 @@ function isData(name: string): boolean {
 
 /** How a directory differs from its record. */
 export interface Difference {
-  /** It has gained or changed an object. */
+  /** Whether the directory has a new or changed object. */
   isWrittenTo: boolean;
   /** How many recorded objects are still there, unchanged. */
   unchanged: number;
@@ -52,12 +58,15 @@ export class Inventory {
 
   constructor(
     readonly size: Size,
-    /** Absent if it has only fingerprints. */
+    /** Absent if the inventory has only fingerprints. */
     readonly named?: RecordedObject[],
     private readonly fingerprints = Fingerprints.of(new BigUint64Array()),
   ) {}
 
-  /** Undefined for a directory that is not strictly inside its table, which is never listed. */
+  /**
+   * A drop record's inventory. Undefined for a directory that is not strictly inside its table, since that is never
+   * listed.
+   */
   static of({ objects, fingerprints }: StoredInventory): Inventory | undefined {
     if (objects) return new Inventory(sizeOf(objects), objects);
     if (!fingerprints) return undefined;
@@ -70,7 +79,7 @@ export class Inventory {
     return { objects: undefined, fingerprints: { bytes: this.size.bytes, sorted: this.fingerprints.toBase64() } };
   }
 
-  /** The time of its latest object. Fingerprints keep no times. */
+  /** The time of the newest object. Undefined for fingerprints, which keep no times. */
   get lastWrite(): number | undefined {
     return this.named?.reduce((latest, [, , modified]) => Math.max(latest, modified), 0);
   }
@@ -83,7 +92,9 @@ export class Inventory {
     return this.named ? isSameObject(this.find(object[0]), object) : this.fingerprints.has(fingerprintOfObject(object));
   }
 
-  /** `present` is what the directory holds now. Fingerprints keep no names, so only a fall in number shows a loss. */
+  /**
+   * Compares this inventory with what the directory contains now. With fingerprints, only a smaller count shows a loss.
+   */
   compare(present: Inventory): Difference {
     if (this.named && present.named) {
       const unchanged = present.named.filter((object) => this.has(object)).length;
@@ -110,14 +121,14 @@ export function sizeOf(objects: RecordedObject[]): Size {
   return { objects: objects.length, bytes: objects.reduce((sum, [, , , size]) => sum + size, 0) };
 }
 
-/** Takes a directory's objects as a listing gives them. */
+/** Builds an inventory from a listing. It keeps names until they take too much room, and fingerprints after that. */
 export class InventoryBuilder {
   private readonly size = { objects: 0, bytes: 0 };
   private named: RecordedObject[] | undefined = [];
   private fingerprints = new BigUint64Array();
-  /** About how long its record would be. */
+  /** The rough length of the drop record that would store this inventory. */
   storedBytes = 0;
-  /** The time of its latest object. */
+  /** The time of the newest object. */
   lastWrite = 0;
 
   get isTooLarge(): boolean {
@@ -143,7 +154,7 @@ export class InventoryBuilder {
     }
   }
 
-  /** Undefined if it is too large to record. */
+  /** Undefined if the directory has too many objects to record. */
   build(): Inventory | undefined {
     if (this.isTooLarge) return undefined;
     return new Inventory(this.size, this.named, Fingerprints.of(this.fingerprints.subarray(0, this.size.objects)));

@@ -1,28 +1,38 @@
-/** How the length of a stored drop record tells its state, so that a listing shows which records need work. */
+/**
+ * The length of a stored drop record encodes a label, such as "awaiting its purge". A listing gives lengths, so a timer
+ * finds the few records that need work without fetching the others. The length changes in the same conditional write as
+ * the state, so there is no second object that could disagree.
+ */
 
 import { encodeVersioned } from "../core/versioned-json.js";
 import { otherDataOf } from "../table/locations.js";
 import type { DropRecord, State } from "./record.js";
 import { versionOf } from "./record.js";
 
-/** `unknown` is a length that no record has, so the object must be fetched to see what is wrong with it. */
+/**
+ * A record's stage, as its label gives it.
+ * - `kept`: no purge is scheduled. `keptUnlisted` is the same for a directory that discovery's listing does not show.
+ * - `halfDone`: a purge or a revival has begun.
+ * - `unknown`: no valid record has this length, so the object must be fetched to see what is wrong.
+ */
 export type Stage = "kept" | "keptUnlisted" | "awaitingPurge" | "halfDone" | "unknown";
 
 /** What a listing tells of a record without fetching it. */
 export interface Label {
   stage: Stage;
-  /** Its directory may hold another partition's data, or lie inside another's. */
+  /** The record's directory may contain another partition's data, or lie inside another partition's directory. */
   mayOverlap?: boolean;
-  /** Its directory may lie outside its table or in a staging folder, and a restore would need it. */
+  /**
+   * The record's directory may lie outside its table or in a staging folder, so the table's own reference may not
+   * protect it.
+   */
   mayLieOutside?: boolean;
-  /** It must be fetched to see when it is due. */
+  /** The record must be fetched to see when its purge is due. */
   recheck?: boolean;
 }
 
 /**
- * A record is padded with blanks, and the remainder of its length is its label. A listing gives lengths, so a timer
- * finds the few records that need work without fetching the rest. And since the length changes in the same conditional
- * write as the state, there is no second object that could disagree.
+ * A record is padded with blanks, so that the remainder of its length divided by 64 selects one of the labels below.
  */
 const MODULUS = 64;
 const LABELS: Record<number, Label> = {
@@ -35,9 +45,12 @@ const LABELS: Record<number, Label> = {
   63: { stage: "halfDone", mayOverlap: true },
 };
 const UNKNOWN: Label = { stage: "unknown", mayOverlap: true, mayLieOutside: true };
-/** The names of its fields alone are longer. */
+/** The names of a record's fields alone are longer than this. */
 const SHORTER_THAN_ANY = 128;
-/** Trimmed of its padding, and perhaps given a line ending, a record of this remainder or more would bear a label. */
+/**
+ * An editor may trim the padding and add a line ending. JSON with this remainder or more could then get a wrong label,
+ * so such a record is padded inside its braces first.
+ */
 const FIRST_MISLEADING = 55;
 
 function remainderOf(state: State, { partition, purge, ...record }: DropRecord): number {
@@ -54,7 +67,7 @@ export function labelFor(state: State, record: DropRecord): Label {
   return LABELS[remainderOf(state, record)] ?? UNKNOWN;
 }
 
-/** Whether the record says that it lay inside its table. The labels of records that were written again do not say. */
+/** Whether the label says that the directory lay inside its table. The label of a rewritten record does not say. */
 export function looksInside({ stage, mayLieOutside, recheck }: Label): boolean {
   return stage !== "halfDone" && !mayLieOutside && !recheck;
 }

@@ -27,11 +27,11 @@ export type NewRecord = Omit<DropRecord, "writeId">;
 type ScheduledPurge = NonNullable<DropRecord["purge"]>;
 
 const TRANSITIONS = {
-  /** A partition expires or is erased. An expiry replaces only a record whose drop never reached the catalog. */
+  /** A partition expires or is erased. An existing record is replaced only if its drop never reached the catalog. */
   drop: { from: ["none", "scheduled", "kept"], to: ["scheduled", "kept"] },
   /** Something has registered an erased partition again, and it is about to be dropped again. */
   dropAgain: { from: ["scheduled", "purging"], to: ["same"] },
-  /** The owner took the request back, or the data proved to be in use. */
+  /** The owner no longer asks for the purge, or the data turned out to be in use. */
   cancel: { from: ["scheduled", "purging"], to: ["kept"] },
   /** The owner asked for kept data to be purged after all. */
   schedule: { from: ["kept"], to: ["scheduled"] },
@@ -49,7 +49,7 @@ const TRANSITIONS = {
   retire: { from: ["scheduled", "kept", "reviving", "purging"], to: ["none"] },
   /** The values have come into doubt since the drop, so the purge waits until the files are past the period too. */
   postpone: { from: ["scheduled"], to: ["scheduled"] },
-  /** The state stays. What a listing tells of the record was wrong, or has changed. */
+  /** The state stays the same, but the record's label was wrong or has changed. */
   relabel: { from: ["scheduled", "kept", "reviving", "purging"], to: ["same"] },
 } as const;
 
@@ -73,10 +73,12 @@ export function encodeRecord(record: DropRecord): string {
   return encodeWithLabel(stateOf(record), record);
 }
 
-/** Longer than an invocation can last, so that no request of the one that wrote a record is still on its way. */
+/**
+ * Longer than an invocation can last. After this time, no request of the invocation that wrote a record is on its way.
+ */
 const IN_FLIGHT_FOR = 20 * MINUTE;
 
-/** Whether a deletion that an earlier attempt sent may yet land. */
+/** Whether a deletion that an earlier attempt sent may still reach S3. */
 export function mayBeInFlight({ record, modified }: VersionedRecord, now: number): boolean {
   return record.state === "purging" && now - modified < IN_FLIGHT_FOR;
 }
@@ -88,7 +90,7 @@ function check(transition: Transition, before: NewRecord | undefined, after: New
   throw new Error(`A drop record cannot go from ${was} to ${is} by ${transition}.`);
 }
 
-/** Undefined if someone else moved the record first. */
+/** The record after a transition; undefined if another job changed the record first. */
 type Moved = Promise<VersionedRecord | undefined>;
 
 /** The transitions of one table's records. */
@@ -106,7 +108,10 @@ export class Lifecycle {
     return this.write("dropAgain", replaces, record);
   }
 
-  /** A purge that had begun leaves `deleted`, so that a restore does not take its gaps for an overwrite. */
+  /**
+   * If the purge had begun, `deleted` says what it took. A restore then knows that those files were purged, not
+   * overwritten.
+   */
   cancel(stored: VersionedRecord, kept: string, lost?: Size): Moved {
     const { state, deleted } = stored.record;
     const change = { purge: undefined, kept, deleted: state === "purging" ? plus(deleted, lost) : deleted };
@@ -117,7 +122,7 @@ export class Lifecycle {
     return this.move("schedule", stored, { purge, kept: undefined, ...inventory.toStored() });
   }
 
-  /** `present` is what is about to be deleted, which a purge that resumes goes by. */
+  /** Stores `present`, the objects that are about to be deleted. A resumed purge goes by that inventory. */
   begin(stored: VersionedRecord, present: Inventory): Moved {
     const deleted = stored.record.deleted && plus(stored.record.deleted);
     return this.move("begin", stored, { state: "purging", deleted, ...present.toStored() });
@@ -127,13 +132,15 @@ export class Lifecycle {
     return this.move("interrupt", stored, { deleted: { ...plus(stored.record.deleted, size), isAll } });
   }
 
-  /** `inventory` is the one from before it began. */
+  /** `inventory` is the inventory from before the purge began. */
   rollBack(stored: VersionedRecord, inventory: Inventory): Moved {
     const purge = stored.record.purge && { ...stored.record.purge, recheck: true };
     return this.move("rollBack", stored, { state: "dropped", purge, ...inventory.toStored() });
   }
 
-  /** Every receipt is written before any record goes, so a purge that is finished twice shares out its counts alike. */
+  /**
+   * Replaces records by receipts. All receipts are written first, so a run that dies here repeats the same receipts.
+   */
   async finish(purged: { stored: VersionedRecord; size: Size }[]): Promise<void> {
     const { aws, records } = this;
     const { state, folder } = records;

@@ -1,6 +1,6 @@
 /**
- * What is left of purged partitions. A receipt of version 1 tells of one purge, and a receipt of version 2 of several
- * that were finished together. A purge that is finished twice can be in two receipts, and then the first stands.
+ * A receipt is the lasting proof of a purge. Version 1 describes one purge, and version 2 several that were finished
+ * together. A purge that is finished twice can be in two receipts, and then the earlier one counts.
  */
 
 import { createHash } from "node:crypto";
@@ -30,9 +30,9 @@ const purgeSchema = z.object({
 });
 const sharedSchema = z.object({ purges: z.array(z.extend(purgeSchema, { id: z.string() })) });
 
-/** What a receipt tells of one partition. */
+/** What a receipt says about one partition. */
 export type FinishedPurge = z.infer<typeof purgeSchema>;
-/** With the id that its drop record had. */
+/** A finished purge, with the id that its drop record had. */
 export type IdentifiedPurge = FinishedPurge & { id: string };
 type Receipt = FinishedPurge | z.infer<typeof sharedSchema>;
 
@@ -47,7 +47,7 @@ export function countdown(droppedAt: number): string {
   return String(9_999_999_999 - Math.floor(Math.max(0, droppedAt) / SECOND)).padStart(10, "0");
 }
 
-/** The name of a receipt that tells of this purge alone. It also identifies the purge in a shared receipt. */
+/** The name of a receipt for this purge alone. The same name identifies the purge inside a shared receipt. */
 function nameOf({ id, droppedAt }: IdentifiedPurge): string {
   return `${countdown(droppedAt)}-${id}.json`;
 }
@@ -68,7 +68,7 @@ export async function saveReceipts(
 ): Promise<void> {
   await inParallel(groupByDrop(finished), AT_ONCE, async (purges) => {
     const { name, body } = encodeReceipt(purges);
-    // The same purges always get the same name, so an object that is there already tells of them all.
+    // The same purges always get the same name, so an existing object already covers them all.
     await putObject(aws, stateAddress.receipts(state, table).object(name), body, { IfNoneMatch: "*" }).catch(
       (error) => {
         if (!hasStatus(error, 412)) throw error;
@@ -104,7 +104,9 @@ export function purgesIn(name: string, receipt: Receipt): [name: string, purge: 
   return receipt.purges.map(({ id, ...purge }) => [nameOf({ ...purge, id }), purge]);
 }
 
-/** Puts the finish that stands first. Within one second that is the fuller one, since a repeat finds no more to count. */
+/**
+ * Sorts the receipts of one purge so that the one that counts is first: the earliest and, within a second, the fullest.
+ */
 export function byFinish(a: FinishedPurge, b: FinishedPurge): number {
   return a.purgedAt - b.purgedAt || b.objects - a.objects;
 }
@@ -112,7 +114,7 @@ export function byFinish(a: FinishedPurge, b: FinishedPurge): number {
 interface ReceiptSearch {
   since?: number;
   isWanted?(purge: FinishedPurge): boolean;
-  /** Hears that the search ended at `MOST_RECEIPTS` purges or receipts, so that older purges may be missing. */
+  /** Called if the search stopped at `MOST_RECEIPTS` purges or receipts, so that older purges may be missing. */
   onCut?(): void;
 }
 
@@ -135,7 +137,8 @@ export async function latestReceipts(
         if (own < end && isWanted(purge) && (!other || byFinish(purge, other) < 0)) found.set(own, purge);
       }
     });
-    // A receipt that is still unread has no drop after this second, but may have later ones than some that were found.
+    // No unread receipt has a drop after this second. So only the purges that were dropped later are certain to be the
+    // latest.
     const reached = `${names.at(-1)?.split("-")[0]}.`;
     read += names.length;
     if (read >= MOST_RECEIPTS || [...found.keys()].filter((own) => own < reached).length >= MOST_RECEIPTS) break;
@@ -147,7 +150,7 @@ export async function latestReceipts(
     .map(([, purge]) => purge);
 }
 
-/** A few at a time, since one receipt may be enough. */
+/** The names of the receipts before `end`, a few at a time, since the first few may be enough. */
 async function* namesBefore(aws: Aws, folder: Prefix, end: string): AsyncGenerator<string[]> {
   for await (const page of listObjects(aws, folder)) {
     const recent = page.map(({ key }) => key.slice(folder.key.length)).filter((name) => name < end);

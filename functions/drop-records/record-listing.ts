@@ -13,7 +13,7 @@ export interface RecordEntry {
 
 /** A record as a listing shows it. */
 export interface ListedRecord extends RecordEntry, Label {
-  /** Never before the drop. */
+  /** When the record was last written, which is never before the drop. */
   modified: number;
 }
 
@@ -25,17 +25,23 @@ export function idOfName(name: string): string | undefined {
   return /^([0-9a-f]{32})\.json$/.exec(name)?.[1];
 }
 
-/** A listing of all one table's records. If it is stopped, another can go on from its position. */
+/**
+ * A listing of all drop records of one table, packed into buffers. If it is stopped, a new listing can resume from its
+ * `position`.
+ */
 export class RecordListing implements Iterable<ListedRecord> {
-  /** How many pages this one has read. */
+  /** How many pages this listing has read. */
   pages = 0;
   private readonly packed: Buffer[] = [];
 
-  /** `position` has the last name read in each lane, or null at its end. There is one lane, or one for each first digit. */
+  /**
+   * The listing runs in one lane, or in 16 parallel lanes, one for each first digit of a name. `position` has the last
+   * name that each lane has read, or null for a finished lane.
+   */
   constructor(
     private readonly folder: Prefix | undefined,
     public position: (string | null)[] = [""],
-    /** By AWS's clock. A record that was written since may be missing from it, or look as it did before. */
+    /** When the listing began, by AWS's clock. A record that was written since then may be missing or out of date. */
     readonly beganAt = 0,
   ) {}
 
@@ -51,7 +57,8 @@ export class RecordListing implements Iterable<ListedRecord> {
         this.pack(folder, objects);
         this.pages++;
         position[lane] = more ? last : null;
-        // Names are hashes, so how far the first page got shows how many there are: below 08…, more than 32 pages.
+        // Names are hashes, so the first page shows how many there are. If it ends below 08…, more than 32 pages
+        // follow.
         if (more && after === "" && position.length === 1 && last < "08") {
           this.position = DIGITS.map(() => last);
           return;
@@ -61,7 +68,7 @@ export class RecordListing implements Iterable<ListedRecord> {
     return this.position === position ? this : this.run(aws);
   }
 
-  /** In no order. */
+  /** The records, in no particular order. */
   *[Symbol.iterator](): Iterator<ListedRecord> {
     for (const page of this.packed) {
       for (let at = 0; at + ENTRY_BYTES <= page.length; at += ENTRY_BYTES) {
@@ -78,7 +85,7 @@ export class RecordListing implements Iterable<ListedRecord> {
     return largest;
   }
 
-  /** How many rows it has. A row is a page as text, to be stored and added to another listing. */
+  /** The number of rows. A row is one page as text, which can be stored and added to another listing. */
   get rowCount(): number {
     return this.packed.length;
   }

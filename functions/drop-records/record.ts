@@ -39,16 +39,16 @@ export const dropRecordSchema = z.lazy(() =>
     }),
     droppedAt: millisecondsSchema,
     rule: z.string(),
-    /** Whether discovery's listing of the table shows this directory. */
+    /** Whether the directory is one that discovery's listing of the table shows, and not a custom location. */
     listed: z.boolean(),
-    /** What the directory held. Absent unless it is strictly inside the table. */
+    /** The objects in the directory at the drop. Absent unless the directory is strictly inside the table. */
     objects: z.optional(z.array(recordedObject)),
-    /** The same for a large directory: its size, and eight bytes for each object, in base64. */
+    /** Replaces `objects` for a large directory: its size, and an eight-byte fingerprint of each object, in base64. */
     fingerprints: z.optional(z.object({ bytes: z.number(), sorted: z.string() })),
     /** Present while the data is to be deleted. */
     purge: z.optional(
       z.object({
-        /** Counted from the drop. */
+        /** The purge delay, counted from the drop. */
         delayMs: millisecondsSchema,
         /** The directory's `_$folder$` marker. */
         twin: z.optional(recordedObject),
@@ -56,9 +56,12 @@ export const dropRecordSchema = z.lazy(() =>
         sharers: z.array(z.object(aged)),
         /** When the purge was asked for, if that was after the drop. */
         askedAt: z.optional(millisecondsSchema),
-        /** Set if the values are in doubt: the time of the newest file, which must be past the period too. */
+        /**
+         * Set if the values may not show the data's age. The newest file, written at this time, must be past the period
+         * too.
+         */
         lastWrite: z.optional(millisecondsSchema),
-        /** The period when the purge was postponed. A shorter period brings no purge forward, as a shorter delay does not. */
+        /** The period when the purge was postponed. Shortening the period later does not bring the purge forward. */
         periodMs: z.optional(z.number()),
         /** The record was written again, so its age in a listing does not tell when it is due. */
         recheck: z.optional(z.boolean()),
@@ -73,7 +76,10 @@ export const dropRecordSchema = z.lazy(() =>
         ),
       }),
     ),
-    /** What unfinished purges took, as the history has it. `isAll` is false while an attempt may have taken more. */
+    /**
+     * What unfinished purges have deleted, as the history records it. `isAll` is false if an attempt may have deleted
+     * more.
+     */
     deleted: z.optional(z.object({ objects: z.number(), bytes: z.number(), isAll: z.optional(z.boolean()) })),
     /** Why the data stays, when it does. */
     kept: z.optional(z.string()),
@@ -114,14 +120,17 @@ export function agedOf(record: DropRecord): Aged & { location: string } {
   return { values: record.partition.values, createdAt: record.partition.createdAt, location: locationOf(record) };
 }
 
-/** The partition as it was, unless its table has been created anew since: then it has that table's descriptor. */
+/**
+ * The partition as it was before the drop. If its table has been created again since, it gets the new table's
+ * descriptor.
+ */
 export function partitionToRegister(
   { partition, droppedAt }: DropRecord,
   table: Table,
   isWrittenAnew: boolean,
 ): Partition {
   const { createdAt = 0 } = table;
-  // Times are in whole seconds. Within one, new files under another file format are the only sign.
+  // Times are in whole seconds. Within one second, new files in another format are the only sign of a new table.
   const isInOtherFormat = isWrittenAnew && formatOf(partition.descriptor) !== formatOf(table.descriptor);
   const isRecreated = createdAt > droppedAt || (createdAt === droppedAt && isInOtherFormat);
   if (!isRecreated) return partition;
@@ -137,7 +146,10 @@ export function fitsTable(record: Pick<DropRecord, "keys">, table: Table): boole
   return record.keys.length === table.keys.length && record.keys.every((name, at) => name === table.keys[at]?.name);
 }
 
-/** Whether its partition can be registered again. Under a template, a key may be renamed and its folders stay. */
+/**
+ * Whether the record's partition can be registered again. Under a template, a key can be renamed while its folders
+ * stay.
+ */
 export function canReturnTo(table: Table, record: DropRecord): boolean {
   if (fitsTable(record, table)) return true;
   const { values } = record.partition;
@@ -145,14 +157,14 @@ export function canReturnTo(table: Table, record: DropRecord): boolean {
   return home?.identity === identityOf(table.keys, values);
 }
 
-/** The longer of the purge delay's values when the purge was scheduled, and now. Infinite if the data is kept. */
+/** The purge delay: the longer of its values now and when the purge was scheduled. Infinite if the data is kept. */
 export function delayOf({ purge, droppedAt }: DropRecord, delayNowMs: number): number {
   return purge
     ? Math.max(purge.delayMs - ((purge.askedAt ?? droppedAt) - droppedAt), delayNowMs)
     : Number.POSITIVE_INFINITY;
 }
 
-/** A hold that ended before this time has no bearing on the record's purge. */
+/** When the purge delay began. A hold that ended before this time does not affect the purge. */
 export function startOfDelay({ purge, droppedAt }: DropRecord): number {
   return purge?.askedAt ?? droppedAt;
 }
@@ -162,7 +174,7 @@ export function endOfDelay(record: DropRecord, delayNowMs: number, heldUntil = 0
   return Math.max(startOfDelay(record), heldUntil) + delayOf(record, delayNowMs);
 }
 
-/** When its data may be deleted, so far as the record and the table's period tell. */
+/** When the data may be deleted, as far as the record and the table's period decide that. */
 export function dueAt(
   record: DropRecord,
   delayNowMs: number,

@@ -10,15 +10,18 @@ import { describeTable } from "../table/table.js";
 import { looksInside } from "./labels.js";
 import type { ListedRecord } from "./record-listing.js";
 
-/** Which of a table's drop records lie inside the table as it is now, so far as that can be told without reading them. */
+/**
+ * Tells, without fetching them, which of a table's drop records lie inside the table. Such a record needs no reference
+ * of its own, because the table's reference already protects its data.
+ */
 export interface RecordsHome {
   isTableGone: boolean;
   contains(record: ListedRecord): boolean;
 }
 
 /**
- * A record's label says that it lay inside its table when it was written. That still holds only if retention has since
- * seen the table where it is now, and has either written the record there or checked it.
+ * A record's label says that its directory lay inside the table when the record was written. That is still true only if
+ * the table has not moved since retention last ran, and retention has written or checked the record there.
  */
 export async function readRecordsHome(aws: Aws, state: Prefix, name: TableName): Promise<RecordsHome> {
   const [definition, lastRun] = await together(

@@ -11,11 +11,9 @@ import type { TableName } from "../table/table.js";
 import type { Stage } from "./labels.js";
 import { labelOfLength } from "./labels.js";
 import { type DropRecord, dropRecordSchema, recordId, versionOf } from "./record.js";
-import { idOfName, type ListedRecord, type RecordEntry, RecordListing } from "./record-listing.js";
+import { idOfName, type ListedRecord, RecordListing } from "./record-listing.js";
 
-export type { ListedRecord, RecordEntry };
-
-/** A record as it was read or written. Only while it still has this ETag can it be moved on. */
+/** A drop record as it was read or written. A transition succeeds only while the stored record still has this ETag. */
 export interface VersionedRecord {
   id: string;
   etag: string;
@@ -24,7 +22,8 @@ export interface VersionedRecord {
 }
 
 const REMEDY =
-  "Put back its previous version, or delete it: its data then stays, and discovery adds the partition again.";
+  "Put back that object's previous version, or delete the object. Without it, the data stays and discovery adds " +
+  "the partition again.";
 
 /** One table's drop records. With no state location, as in a first dry run, there are none. */
 export class DropRecords {
@@ -37,7 +36,7 @@ export class DropRecords {
     this.folder = state && stateAddress.records(state, table);
   }
 
-  /** Every record, in one go. A job's own listing, which may span invocations, is `TableWork.listRecords`. */
+  /** Lists every record in this invocation. Jobs use `TableWork.listRecords`, which can span invocations. */
   list(aws: Aws): Promise<RecordListing> {
     return new RecordListing(this.folder).run(aws);
   }
@@ -73,7 +72,7 @@ export class DropRecords {
     return { id, etag: stored.etag, modified: stored.modified, record };
   }
 
-  /** Reads them all before it returns any, so that a damaged one stops the work before it starts. */
+  /** Reads all the records before it returns any, so that a damaged record stops the work before it starts. */
   async readAll(aws: Aws, ids: string[]): Promise<VersionedRecord[]> {
     return (await inParallel(ids, 32, (id) => this.read(aws, id))).filter((stored) => stored !== undefined);
   }

@@ -1,9 +1,9 @@
 /**
- * A stored copy of the listing of a table's drop records, so that a run with nothing to do lists none of them.
+ * A stored copy of the listing of a table's drop records, so that a run with nothing to do need not list them.
  *
- * Jobs write records under the table's lease, so a summary stands while that lease has the same last holder. An event
- * takes no lease, and overwrites the summary instead. No change rests on a summary: a run lists the records before its
- * first write, and starts again if they differ.
+ * Jobs write records only under the table's lease, so a summary is valid while that lease has the same last holder. An
+ * event takes no lease, so it overwrites the summary instead. No change depends on a summary: a run lists the records
+ * before its first write, and starts again if they differ.
  */
 
 import * as z from "zod/mini";
@@ -23,12 +23,12 @@ export const summarySchema = z.object({ lastHolder: z.string(), beganAt: z.numbe
 /** The records are listed this often in any case, since a person or a restored backup can change them. */
 const LASTS = DAY;
 
-/** A summary only saves requests, so whatever goes wrong with one is passed over. */
+/** A summary only saves requests, so an error from S3 about it is ignored. */
 const unlessRefused = (error: unknown): undefined | Promise<never> =>
   error instanceof AwsError ? undefined : Promise.reject(error);
 
 export class RecordSummary {
-  /** What was there when this run looked, which is before it listed the records. */
+  /** The ETag of the stored summary, from before this run listed the records. */
   private etag?: string;
 
   constructor(
@@ -36,7 +36,7 @@ export class RecordSummary {
     private readonly table: TableName,
   ) {}
 
-  /** `lastHolder` is who last held the table's lease, and let it go. */
+  /** The summary, if it is still valid. `lastHolder` is the run that last held the table's lease and released it. */
   async read(aws: Aws, lastHolder: string): Promise<RecordListing | undefined> {
     const address = stateAddress.summary(this.state, this.table);
     const stored = await readStored(aws, "summary of records", address, summarySchema).catch(unlessRefused);
@@ -49,13 +49,16 @@ export class RecordSummary {
     return listing;
   }
 
-  /** It is refused if an event has outdated the summary since `read`, because the listing may have missed that event. */
+  /**
+   * The write fails if an event has overwritten the summary since `read`, because the listing may have missed that
+   * event.
+   */
   async save(aws: Aws, lastHolder: string, listing: RecordListing): Promise<void> {
     const summary = { lastHolder, beganAt: listing.beganAt, entries: listing.toBytes().toString("base64") };
     await this.write(aws, summary, this.etag ? { IfMatch: this.etag } : { IfNoneMatch: "*" });
   }
 
-  /** No lease has ever had this holder. The id also makes the ETag a new one. */
+  /** Makes the summary invalid, by naming a holder that no lease has ever had. The random id also changes the ETag. */
   async outdate(aws: Aws): Promise<void> {
     await this.write(aws, { lastHolder: `event ${aws.clock.uuid()}`, beganAt: 0, entries: "" });
   }

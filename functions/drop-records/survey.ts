@@ -1,21 +1,23 @@
 import type { Stage } from "./labels.js";
 import { labelOfLength, looksInside } from "./labels.js";
 import { labelOf } from "./lifecycle.js";
-import type { ListedRecord, RecordEntry, VersionedRecord } from "./store.js";
+import type { ListedRecord, RecordEntry } from "./record-listing.js";
+import type { VersionedRecord } from "./store.js";
 
-/** What one listing tells of all a table's records, so that a run fetches only those that need work. */
+/** Sorts a table's drop records by their labels, so that a run fetches only the records that need work. */
 export class RecordSurvey {
-  /** By id, as are the others. */
+  /** The records whose purge is scheduled. Like the other maps, this one is keyed by the record's id. */
   readonly scheduled = new Map<string, ListedRecord>();
   /** Purges and revivals that have begun. */
   readonly halfDone = new Map<string, ListedRecord>();
-  /** Those whose directories may overlap another partition's. */
+  /** The records whose directories may overlap another partition's. */
   readonly overlapping = new Map<string, RecordEntry>();
-  /** Those that the listing cannot tell anything of. They are damaged, or someone has edited them. */
+  /** The records without a valid label. They are damaged, or someone has edited them. */
   readonly odd: ListedRecord[] = [];
   /**
-   * Those written since `checkedAt` whose label may hide work, oldest first. An edit can make any record look kept, and
-   * before `labelledFrom` the table may have been elsewhere, or an earlier release may have left a custom location unmarked.
+   * The records written since `checkedAt` whose label may be wrong, oldest first. An edit can make any record look
+   * kept. And before `labelledFrom`, the table may have been elsewhere, or an earlier release may have labelled a
+   * custom location as lying inside the table.
    */
   readonly unchecked: ListedRecord[] = [];
   private readonly sizes = new Map<string, number>();
@@ -44,13 +46,15 @@ export class RecordSurvey {
     return size === undefined ? undefined : { id, size };
   }
 
-  /** In order of their ids. */
+  /** The records without a scheduled purge, in the order of their ids. */
   kept(): RecordEntry[] {
     const kept = [...this.sizes].filter(([id]) => !this.scheduled.has(id) && !this.halfDone.has(id));
     return kept.map(([id, size]) => ({ id, size })).sort((a, b) => (a.id < b.id ? -1 : 1));
   }
 
-  /** Files a fetched record by what it says. True if later listings would pass it over though it needs work. */
+  /**
+   * Sorts a fetched record by its contents. True if its label is wrong in a way that would make later runs overlook it.
+   */
   correct({ id, modified, record }: VersionedRecord): boolean {
     const [size = 0, label] = [this.sizes.get(id), labelOf(record)];
     const listed = labelOfLength(size);

@@ -1,6 +1,7 @@
 /**
- * What holds have been seen to keep. A hold never changes, but its table can move, be renamed, or be created anew with
- * other keys. What it once matched is pinned here, so that it goes on keeping the data and not only the name.
+ * Where held data has been seen since each hold was placed. A stored hold never changes, but its table can be moved,
+ * renamed or created again with other keys. So what a hold has once matched is pinned to it here, and the hold goes on
+ * protecting that data, not only the table's name.
  */
 
 import * as z from "zod/mini";
@@ -16,7 +17,10 @@ import { damaged, readStored } from "../state/stored.js";
 const texts = z.record(z.string(), z.optional(z.string()));
 
 const pinsSchema = z.object({
-  /** For a filter: each way in which its table has been laid out, by which a folder's name is still read. */
+  /**
+   * For a hold with a partition filter: each definition that its table has had. Folder names are still read by them
+   * all.
+   */
   definitions: z.optional(
     z.array(
       z.object({
@@ -26,7 +30,10 @@ const pinsSchema = z.object({
       }),
     ),
   ),
-  /** Locations that no layout accounts for: of matching partitions that lie elsewhere, and those that held data moved to. */
+  /**
+   * Locations that no definition explains: of matching partitions outside the table, and those to which held data
+   * moved.
+   */
   folders: z.optional(z.array(z.string())),
   /** The partitioned tables that a hold on a database has matched. */
   tables: z.optional(z.array(z.string())),
@@ -35,9 +42,9 @@ const pinsSchema = z.object({
 });
 
 export const heldPlacesSchema = z.object({
-  /** By the hold's id: where its tables have kept data, beyond the places in the hold itself. */
+  /** By the hold's id: where its tables have kept data, beside the places that the hold itself stores. */
   places: z.record(z.string(), z.array(z.string())),
-  /** What the last reading of the held tables had no time for. Only that reading knows its form. */
+  /** The tasks that the last scan of the held tables had no time for. `jobs/holds/follow.ts` knows their form. */
   todo: z._default(z.array(z.unknown()), []),
   /** By the hold's id. */
   pins: z.optional(z.record(z.string(), pinsSchema)),
@@ -53,7 +60,7 @@ export async function readHeldPlaces(aws: Aws, state: Prefix): Promise<{ value: 
   const address = stateAddress.heldPlaces(state);
   const stored = await readStored(aws, "held places", address, heldPlacesSchema);
   if (!stored || stored.kind === "value") return stored ?? { value: { places: {}, todo: [] } };
-  throw damaged("list of held places", address, stored, "Put back its previous version, or delete it.");
+  throw damaged("list of held places", address, stored, "Put back that object's previous version, or delete it.");
 }
 
 /** Others kept changing the held places while this run tried to. */
@@ -62,7 +69,10 @@ class HeldPlacesBusy extends KnownError {
   protected readonly kind = "heldPlacesBusy";
 }
 
-/** Writes only a change, and only over the version that it was made from. */
+/**
+ * Applies `change` with a conditional write, and tries again if another run wrote first. Nothing is written if nothing
+ * changes.
+ */
 export async function changeHeldPlaces(
   aws: Aws,
   state: Prefix,
@@ -78,7 +88,9 @@ export async function changeHeldPlaces(
   throw new HeldPlacesBusy("Other runs kept changing the list of held places. Try again.");
 }
 
-/** An earlier release would not keep what is pinned. Given version 2, it holds everything instead. */
+/**
+ * An earlier release would ignore the pins. So pins are stored as version 2, which makes that release hold everything.
+ */
 function encode(places: HeldPlaces): string {
   const keepsData = Object.values(places.pins ?? {}).some(({ definitions, folders }) => definitions ?? folders);
   return encodeVersioned("held places", places, keepsData ? 2 : 1);
@@ -95,7 +107,10 @@ export function outermost(uris: string[]): string[] {
   return [...index.within("")].filter((uri) => [...index.containing(uri)].length === 1);
 }
 
-/** Every run reads the places, so a hold with more than `most` gets the folders above them instead. */
+/**
+ * Reduces the folders to at most `most`, by replacing the deepest with their parents. Every run reads them, so they
+ * must be few.
+ */
 export function widened(uris: string[], most: number): string[] {
   let few = outermost(uris);
   const depthOf = (uri: string): number => uri.split("/").length - 1;

@@ -1,4 +1,7 @@
-/** A hold forbids every drop and every deletion in its scope. This is how a run asks what is held. */
+/**
+ * A hold forbids every drop and every deletion in its scope. A run asks `Holds` what is held. If the holds cannot be
+ * read, everything counts as held.
+ */
 
 import type { Aws } from "../aws/aws.js";
 import { inParallel } from "../core/concurrency.js";
@@ -9,7 +12,7 @@ import { type Prefix, uriOf } from "../core/prefix.js";
 import type { Reason } from "../core/reason.js";
 import type { Decoded } from "../core/versioned-json.js";
 import type { Began } from "../state/stored.js";
-import { ageOf } from "../state/stored.js";
+import { ageOf, FRESH_FOR, USABLE_FOR } from "../state/stored.js";
 import type { TableName } from "../table/table.js";
 import { changeHeldPlaces, readHeldPlaces, withFolders } from "./held-places.js";
 import type { HoldSubject, PinnedHold } from "./matching.js";
@@ -18,24 +21,19 @@ import { why } from "./reasons.js";
 import type { Hold, ListedHold } from "./store.js";
 import { endOf, isPause, listHolds, readHold } from "./store.js";
 
-export type { HoldSubject };
-
-/** No drop or deletion is sent later than this after a hold on it was stored. */
+/** Once a hold has been stored for this long, no drop or deletion in its scope can still be sent. */
 export const HOLD_BOUND_MS = 60 * SECOND;
-const FRESH_FOR = 10 * SECOND;
-/** What the bound leaves for a reading of the holds, beside the 30 s that the request after it may take. */
-const SLOWEST_READING = 25 * SECOND;
 const READINGS_TRIED = 3;
 const READ_AT_ONCE = 10;
 /** How many of a table's holds are fetched only so that its notes can quote their reasons. */
 const REASONS_QUOTED = 3;
 
 export interface Held {
-  /** Of a hold in force. */
+  /** Why the subject is held. Absent if no hold in force covers it. */
   reason?: Reason;
   /**
-   * The latest end of a hold that covered it. What was held gets a whole new purge delay from then. An end before the
-   * time that was given to `current` may be missing.
+   * The latest end of a hold that covered the subject. The purge delay starts again from that time. An end before the
+   * `endsSince` that was given to `current` may be missing.
    */
   endedAt?: number;
 }
@@ -51,19 +49,19 @@ interface View {
   began: Began;
   entries: IndexedHold[];
   index: HoldIndex<IndexedHold>;
-  /** Why everything is held. */
+  /** Set if the holds could not all be read. Everything is then held, for this reason. */
   doubt?: Reason;
   /** The latest end among the holds that were left out because they had ended. */
   lastEndLeftOut?: number;
 }
 
-/** The holds cannot be read, so nothing may be done that one of them would have to know of. */
+/** The holds cannot be read, so no partition may be moved: a hold might have to follow it. */
 class HoldsUnknown extends KnownError {
   override name = "HoldsUnknown";
   protected readonly kind = "holdsUnknown";
 }
 
-/** Leaves out the holds of which the listing shows that they ended before a time. */
+/** Leaves out the holds that ended before a time, as far as their keys show that. */
 function withoutEnded(
   all: ListedHold[],
   before: number,
@@ -84,18 +82,18 @@ export class Holds {
   private readonly aws: Aws;
   private view?: View;
   private reading?: Promise<View>;
-  /** The earliest time from which this run has asked for the ends of holds. Those that ended before it are not read. */
+  /** The earliest `endsSince` that this run has asked for. Holds that ended before it are not read. */
   private endsSince = Number.POSITIVE_INFINITY;
-  /** By key and ETag. */
+  /** The holds that have been fetched, by key and ETag. */
   private readonly bodies = new Map<string, Decoded<Hold>>();
 
-  /** `ignored` are the ids of holds to take as just ended, for a preview of their release. */
+  /** `ignored` are the ids of holds to treat as just ended, for a preview of their release. */
   constructor(
     aws: Aws,
     private readonly state: Prefix | undefined,
     private readonly ignored: string[] = [],
   ) {
-    // It is asked from inside a write that already has its turn, so it must not wait for another.
+    // The holds are checked from inside a write that already has its turn, so the check must not wait for another turn.
     this.aws = aws.with({ urgent: true });
   }
 
@@ -104,8 +102,9 @@ export class Holds {
   }
 
   /**
-   * What is held, by a listing of the last ten seconds. With `table`, its reasons quote what the holds are for. Whoever
-   * asks when a purge is due gives the start of its delay as `endsSince`, since only a later end can start that again.
+   * Returns a test for what is held, from a listing that is at most ten seconds old. With `table`, the reasons quote
+   * why that table's holds were placed. To learn when a purge is due, pass the start of its delay as `endsSince`: only
+   * a hold that ended after that time restarts the delay.
    */
   async current(table?: TableName, endsSince?: number): Promise<(subject: HoldSubject) => Held> {
     const { state } = this;
@@ -121,7 +120,7 @@ export class Holds {
     };
   }
 
-  /** Pins the new location of each partition that is about to move to the holds that cover it where it is now. */
+  /** Before partitions are moved, adds each new location to the holds that cover the partition at its old location. */
   async carry(aws: Aws, moves: { from: HoldSubject; to: Prefix }[]): Promise<void> {
     const { state } = this;
     if (!state || moves.length === 0) return;
@@ -129,7 +128,7 @@ export class Holds {
     if (doubt) throw new HoldsUnknown(doubt);
     const byHold = new Map<string, string[]>();
     for (const { from, to } of moves) {
-      // Asked without its table, since a table can be renamed.
+      // The new location is asked about without its table, since a hold must cover it even after the table is renamed.
       const there = new Set(index.covering({ location: to.uri }));
       for (const hold of new Set(index.covering(from)))
         if (hold.endedAt === undefined && !(there.has(hold) && !hold.scope.partition)) addTo(byHold, hold.id, to.uri);
@@ -153,7 +152,7 @@ export class Holds {
     );
   }
 
-  /** `doubt` says why there may be more. */
+  /** The holds in force. If `doubt` is set, there may be others that could not be read. */
   async inForce(): Promise<{ holds: KnownHold[]; doubt?: Reason }> {
     const { entries = [], doubt } = this.state ? await this.freshView(this.state) : {};
     return { holds: entries.filter(({ endedAt }) => endedAt === undefined), doubt };
@@ -162,7 +161,8 @@ export class Holds {
   private async freshView(state: Prefix, table?: TableName, endsSince = Number.POSITIVE_INFINITY): Promise<View> {
     this.endsSince = Math.min(this.endsSince, endsSince);
     let view = this.view && ageOf(this.aws, this.view.began) <= FRESH_FOR ? this.view : undefined;
-    // A reading that is under way may have begun before these ends were asked for.
+    // A listing that is already under way may have left out the ended holds that are now asked for. Then another is
+    // made.
     while (!view || (view.lastEndLeftOut !== undefined && view.lastEndLeftOut >= endsSince)) {
       this.reading ??= this.readInTime(state, table).finally(() => {
         this.reading = undefined;
@@ -175,9 +175,9 @@ export class Holds {
   private async readInTime(state: Prefix, table?: TableName): Promise<View> {
     for (let tried = 1; ; tried++) {
       const view = await this.read(state, table);
-      const isLate = ageOf(this.aws, view.began) > SLOWEST_READING;
+      const isLate = ageOf(this.aws, view.began) > USABLE_FOR;
       if (isLate && !view.doubt && tried < READINGS_TRIED) continue;
-      if (isLate) view.doubt ??= why.holdsUnknown("S3 lists them too slowly. The next run tries again.");
+      if (isLate) view.doubt ??= why.holdsUnknown("S3 lists the holds too slowly. The next run tries again.");
       this.view = view;
       return view;
     }
@@ -225,7 +225,7 @@ export class Holds {
     return this.bodies.get(placed.key + placed.etag);
   }
 
-  /** One that cannot be read has everything for its scope. */
+  /** A hold that cannot be read gets the empty scope, which covers everything. */
   private entryOf(listed: ListedHold): IndexedHold {
     const body = this.bodyOf(listed);
     const { scope = {}, locations, until } = listed.terms ?? (body?.kind === "value" ? body.value : {});

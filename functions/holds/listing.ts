@@ -1,3 +1,4 @@
+/**  */
 import type { Aws } from "../aws/aws.js";
 import { inParallel } from "../core/concurrency.js";
 import { isoTime } from "../core/duration.js";
@@ -7,11 +8,11 @@ import type { HoldEntry } from "../core/report.js";
 import { HOLD_BOUND_MS } from "./holds.js";
 import { why } from "./reasons.js";
 import type { Hold, ListedHold } from "./store.js";
-import { endOf, isPause, isTime, listHolds, readHold } from "./store.js";
+import { endOf, isPause, isValidTime, listHolds, readHold } from "./store.js";
 
 const READ_AT_ONCE = 16;
 
-/** `storedAt` is when S3 took it, from which the bound counts. */
+/** `storedAt` is when S3 stored the hold. The minute within which every run obeys the hold counts from then. */
 export function describeHold({ id, scope, reason, actor, at, until }: Hold, storedAt: number): HoldEntry {
   const { database, table, partition, location } = scope;
   return {
@@ -23,13 +24,13 @@ export function describeHold({ id, scope, reason, actor, at, until }: Hold, stor
     location,
     reason,
     actor,
-    placedAt: isoTime(isTime(at) ? at : storedAt),
+    placedAt: isoTime(isValidTime(at) ? at : storedAt),
     effectiveAt: isoTime(storedAt + HOLD_BOUND_MS),
     until: until === undefined ? undefined : isoTime(until),
   };
 }
 
-/** A hold with all that is stored of it. `hold` is absent if it cannot be read, and then it holds everything. */
+/** Fetches a hold. If the hold cannot be read, `hold` is absent, and the entry says that everything is held. */
 export async function openHold(
   aws: Aws,
   state: Prefix,

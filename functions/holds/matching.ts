@@ -25,12 +25,17 @@ const nameOf = (database?: string, table?: string): string =>
 /** A hold's terms, with what has been pinned to it since. */
 export type PinnedHold = HoldTerms & { pins?: Pins };
 
-/** Finds the holds that cover a subject. */
+/**
+ * Finds the holds that cover a subject. A hold covers by name (everything, a database, a table, or some values of a
+ * table), by location, and by what has been pinned to it. When in doubt, a hold covers.
+ */
 export class HoldIndex<Item extends PinnedHold> {
   private readonly byName = new Map<string, Item[]>();
-  /** `isTables` marks a whole table's place, of which a filtered hold keeps only a part from that table itself. */
+  /**
+   * The held locations. `isTables` marks the location of a whole table, in which a filter holds only some partitions.
+   */
   private readonly places?: PathIndex<{ uri: string; hold: Item; isTables: boolean }>;
-  /** The filtered holds, by the places of their tables as those were once defined. */
+  /** The holds with a filter, indexed by where their tables lay under each pinned definition. */
   private readonly formerTables: PathIndex<{ uri: string; layout: Layout; filters: TableFilters<Item> }>;
   private readonly filters = new WeakMap<KeyedTable, TableFilters<Item>>();
 
@@ -65,17 +70,18 @@ export class HoldIndex<Item extends PinnedHold> {
     return new Set([...this.naming(table), ...places.flatMap(({ uri }) => [...this.covering({ location: uri })])]);
   }
 
-  /** A hold may come up more than once. */
+  /** The holds that cover the subject. The same hold may be given more than once. */
   *covering({ table, values, location }: HoldSubject): Generator<Item> {
     if (this.byName.size > 0) yield* table ? this.filtersOf(table).covering(values, location) : this.naming();
     if (!this.places) return;
     const own = table && nameOf(table.database, table.name);
     for (const directory of interpretationsOf(location)) {
       for (const { hold, isTables } of this.places.overlapping(directory.uri)) {
-        // In its own table a filter says what is held. To anyone else, the table's place is all one.
+        // For the held table's own partitions, the filter decides. For any other subject, the table's whole location is
+        // held.
         if (!isTables || !hold.scope.partition || nameOf(hold.scope.database, hold.scope.table) !== own) yield hold;
       }
-      // A folder stays held by what its name meant, however the table's keys and the partition's values have changed.
+      // A folder stays held by what its name meant under a pinned definition, however the table has changed since.
       for (const { layout, filters } of this.formerTables.containing(directory.uri)) {
         const placed = layout.classify(layout.root.relative(directory));
         if (placed.kind === "partition") yield* filters.covering(placed.values, location);
@@ -102,7 +108,10 @@ export class TableFilters<Item extends HoldTerms> {
   private readonly reader: ValueReader;
   private readonly whole: Item[] = [];
   private readonly filtered: Item[] = [];
-  /** By the position of the last key that each names, which is the one that tells most apart: by its text, and if a time. */
+  /**
+   * The filters, grouped by the last key that they name, since that key is the most selective. Each group is indexed by
+   * the value's text, and `times` lists the filters whose value is a time.
+   */
   private readonly byLastKey = new Map<number, { byText: Map<string, Filter<Item>[]>; times: Filter<Item>[] }>();
 
   constructor(
@@ -131,7 +140,8 @@ export class TableFilters<Item extends HoldTerms> {
   *covering(values: string[] | undefined, location?: string): Generator<Item> {
     yield* this.whole;
     if (!values || this.filtered.length === 0) return;
-    // Values from before the table's keys changed, or of a folder above the partitions, cannot be told from held ones.
+    // Values from before the keys changed, or of a folder above the partitions, cannot be compared. So every filter
+    // covers them.
     if (values.length !== this.table.keys.length) return yield* this.filtered;
     for (const [at, { byText, times }] of this.byLastKey) {
       const { same, spans } = this.reader.readValue(at, { values, location });

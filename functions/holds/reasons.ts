@@ -24,15 +24,17 @@ const detailsOf = ({ until, reason }: InForce): string =>
 export const why = reasons({
   held: (hold: InForce) => ({
     cause: `The hold ${hold.id} keeps ${describeScope(hold.scope)}${detailsOf(hold)}`,
-    remedy: `When it is no longer needed, run tablekeeper release ${hold.id}.`,
+    remedy: `When the hold is no longer needed, run tablekeeper release ${hold.id}.`,
   }),
   paused: (hold: InForce) => ({
     cause: `Every drop and deletion is paused by ${hold.id}${detailsOf(hold)}`,
-    remedy: "To go on, run tablekeeper resume.",
+    remedy: "To end the pause, run tablekeeper resume.",
   }),
   holdUnreadable: ({ uri, problem, isNewer }: { uri: string; problem: string; isNewer: boolean }) => ({
     cause: `Everything is held, because ${uri} cannot be read as a hold: ${problem}.`,
-    remedy: isNewer ? "Deploy that release again." : "Find out what it was meant to keep, hold that, and delete it.",
+    remedy: isNewer
+      ? "Deploy that release again."
+      : "Find out what that hold was meant to keep, place a new hold on it, and then delete the damaged object.",
   }),
   holdsUnknown: (error: unknown) => ({
     cause: `Everything is held, because the holds cannot be read. ${messageOf(error)}`,

@@ -10,35 +10,35 @@ import { type Address, type Prefix, uriOf } from "../core/prefix.js";
 import { type Decoded, decodeVersioned, encodeVersioned } from "../core/versioned-json.js";
 import { stateAddress } from "../state/addresses.js";
 
-/** With no field at all, it is everything: a pause. */
+/** What a hold covers. A scope with no field covers everything, and is called a pause. */
 const scopeSchema = z.object({
   database: z.optional(z.string()),
   table: z.optional(z.string()),
-  /** As typed. It is compared by the keys' types each time, because they may change. */
+  /** The partition filter as it was typed. It is interpreted anew each time, because the keys' types may change. */
   partition: z.optional(z.record(z.string(), z.string())),
   location: z.optional(z.string()),
 });
 
 /** Whether a stored number can be shown as a time. */
-export const isTime = (epochMs: number): boolean => epochMs >= 0 && epochMs <= 8.64e15;
+export const isValidTime = (epochMs: number): boolean => epochMs >= 0 && epochMs <= 8.64e15;
 
-/** An end that is no time never comes, so the hold lasts until it is released. */
+/** A hold whose stored end is not a valid time lasts until it is released. */
 const untilSchema = z.pipe(
   z.number(),
-  z.transform((until) => (isTime(until) ? until : undefined)),
+  z.transform((until) => (isValidTime(until) ? until : undefined)),
 );
 
-/** What a deleter needs to know of a hold. */
+/** What code that deletes needs to know of a hold. */
 const termsShape = {
   scope: scopeSchema,
-  /** Where the held tables' data was when the hold was placed, for deleters that know it only by its place. */
+  /** Where the held tables' data was when the hold was placed. Some deletions know only a location, and no table. */
   locations: z.optional(z.array(z.string())),
   until: z.optional(untilSchema),
 };
 const signatureShape = { at: z.number(), actor: z.string(), runId: z.string() };
 const holdSchema = z.object({ ...termsShape, ...signatureShape, id: z.string(), reason: z.string() });
 const releaseSchema = z.object({ ...signatureShape, reason: z.optional(z.string()) });
-/** Without a scope, the key gives only the end. An earlier release cannot read such a key, and fetches the body. */
+/** What a hold's key encodes. A key without a scope gives only the end; an earlier release then fetches the body. */
 const keySchema = z.object({ ...termsShape, scope: z.optional(scopeSchema), size: z.number() });
 
 export type HoldScope = z.infer<typeof scopeSchema>;
@@ -48,13 +48,13 @@ export type Release = z.infer<typeof releaseSchema>;
 
 /** An object in `holds/` that is not a release, as a listing shows it. */
 export interface ListedHold {
-  /** For a stray object, its key under `holds/`. */
+  /** The hold's id. For an object that is not named like a hold, its key under `holds/`. */
   id: string;
   placed: StoredObject;
   released?: StoredObject;
   /** Absent if the key does not say, and the body has to be read. */
   terms?: HoldTerms;
-  /** Its end, if the key gives one. */
+  /** The hold's end, if the key gives one. */
   until?: number;
 }
 
@@ -72,7 +72,7 @@ export function isPause({ database, location }: HoldScope): boolean {
   return database === undefined && location === undefined;
 }
 
-/** The key repeats the terms where they fit, and else the end, so that one listing reads a thousand holds. */
+/** A hold's key encodes its terms if they fit, and otherwise its end. So one listing reads a thousand holds. */
 function addressOf(state: Prefix, { id, scope, locations, until }: Hold, body: string): Address {
   const folder = stateAddress.holds(state);
   const telling = [{ scope, locations, until }, ...(until === undefined ? [] : [{ until }])].map((told) => {
@@ -86,7 +86,7 @@ function addressOf(state: Prefix, { id, scope, locations, until }: Hold, body: s
 function readKey(encoded: string | undefined, { size }: StoredObject): Pick<ListedHold, "terms" | "until"> {
   if (encoded === undefined) return {};
   const decoded = decodeVersioned("hold", Buffer.from(encoded.replaceAll("/", ""), "base64url").toString(), keySchema);
-  // A body of another length has been overwritten, and the key no longer speaks for it.
+  // If the body has another length than the key says, it was overwritten, and the key can no longer be trusted.
   if (decoded.kind !== "value" || decoded.value.size !== size) return {};
   const { scope, locations, until } = decoded.value;
   return { terms: scope && { scope, locations, until }, until };
@@ -98,13 +98,15 @@ export async function saveHold(aws: Aws, state: Prefix, hold: Hold): Promise<voi
   if (!(await swapObject(aws, address, body, undefined)).won) throw new Error(`${uriOf(address)} already exists.`);
 }
 
-/** False if somebody else released it first, whose release stands. */
+/** Returns false if somebody else released the hold first. The earlier release stands. */
 export async function saveRelease(aws: Aws, state: Prefix, id: string, release: Release): Promise<boolean> {
   const address = stateAddress.holds(state).object(`${id}/released.json`);
   return (await swapObject(aws, address, encodeVersioned("hold", release), undefined)).won;
 }
 
-/** Every hold, ended or not. It pays no heed to the deadline, since the last writes of a run need it too. */
+/**
+ * Lists every hold, ended or not. This ignores the deadline, since the last writes of a run must check the holds too.
+ */
 export async function listHolds(aws: Aws, state: Prefix): Promise<ListedHold[]> {
   const folder = stateAddress.holds(state);
   const holds: ListedHold[] = [];
@@ -137,7 +139,7 @@ export function readRelease(aws: Aws, { bucket }: Prefix, { key }: StoredObject)
   return readListed(aws, { bucket, key }, releaseSchema);
 }
 
-/** When it ended, or undefined while it is in force. */
+/** When a hold ended, or undefined while it is in force. */
 export function endOf({ released }: ListedHold, until: number | undefined, now: number): number | undefined {
   const ends = [released?.modified, until !== undefined && until <= now ? until : undefined];
   return ends.filter((end) => end !== undefined).sort((a, b) => a - b)[0];

@@ -1,13 +1,14 @@
 /**
  * Which values a hold's filter covers. A key's type can change while the hold lasts, and one table can spell a value in
- * two ways. So a filter covers whatever any type would read as the same value, and any time that overlaps it.
+ * two ways. So a filter covers every value that some type would read as equal, and every time that overlaps its own: a
+ * hold on `2026-12` covers `2026-12-01`.
  */
 
 import { tidy } from "../core/typed-text.js";
 import { wallTime } from "../table/date-format.js";
 import { lengthNamed } from "../table/key-names.js";
 import type { PartitionFilter } from "../table/partition-filter.js";
-import { readFilter } from "../table/partition-filter.js";
+import { keyNamed, readFilter } from "../table/partition-filter.js";
 import type { PartitionKey } from "../table/partition-key.js";
 import type { Projection } from "../table/projection.js";
 import { isLonger } from "../table/span-lengths.js";
@@ -40,13 +41,16 @@ export interface Valued {
 }
 
 /**
- * Reads one table's values for its holds. A time has the span that retention gives it, by retention's code. Spans are
- * compared by the clock on the wall, as people write them.
+ * Interprets one table's values for its holds. A time gets its span from the same code that retention uses. Spans are
+ * compared in local time, as people write them.
  */
 export class ValueReader {
-  /** For each key, the ways in which retention could be told to read it alone. */
+  /** For each key, every way in which retention could read that key alone as a time. */
   private readonly ofPartitions: Timestamp[][];
-  /** The same for a filter, which names just the time that it spells, whatever the key's name or interval. */
+  /**
+   * The same for a filter's values. A filter means exactly the time that it spells, whatever the key's name or
+   * interval.
+   */
   private readonly ofFilters: Timestamp[][];
 
   constructor(private readonly table: KeyedTable) {
@@ -74,7 +78,7 @@ export class ValueReader {
     readFilter({ keys }, filter);
     const held: HeldValues = [];
     for (const [name, value] of Object.entries(filter)) {
-      const at = keys.findIndex((key) => key.name === tidy(name).toLowerCase());
+      const at = keys.indexOf(keyNamed(keys, name) as PartitionKey);
       held[at] = meaningsOf(this.ofFilters[at] ?? [], value);
     }
     return held;
@@ -84,7 +88,10 @@ export class ValueReader {
     return held.every((wanted, at) => !wanted || agree(wanted, this.readValue(at, partition)));
   }
 
-  /** A key that is part of the table's timestamp also has the span of the whole, which its format may need. */
+  /**
+   * What one key's value may mean. A key that is part of the table's timestamp also gets the span of the whole
+   * timestamp.
+   */
   readValue(at: number, { values, location }: Valued): Meanings {
     const meanings = meaningsOf(this.ofPartitions[at] ?? [], values[at] ?? "", location);
     const { timestamp } = this.table.properties ?? {};
@@ -114,7 +121,10 @@ function spanUnder(timestamp: Timestamp, { values, location }: Valued): Span[] {
   return start === undefined || end === undefined ? [] : [[start, end]];
 }
 
-/** Retention gives no span to a value that it doubts, and so keeps it. For a hold, keeping means reading it all the same. */
+/**
+ * The span of a value that only looks like a time. Retention gives such a value no span, which keeps its data. For a
+ * hold, the safe choice is the opposite: to read the value as a time.
+ */
 function doubtfulSpan({ keys: [key], projections: [projection] }: Timestamp, text: string): Span[] {
   // The whole text is read, so that a list or a range does not pass for its first day. Any fraction and zone are left out.
   const bare = text

@@ -13,7 +13,7 @@ export class LeaseLost extends KnownError {
   protected readonly kind = "leaseLost";
 }
 
-/** Nobody took the lease, or a cleaner that did has already finished. */
+/** The marker is gone: someone deleted it, or a cleaner took the lease and has already finished. */
 export class MarkerDeleted extends LeaseLost {}
 
 /** The holder set a maximum age, and the lease has reached it. */
@@ -22,12 +22,12 @@ export class MaxAgeReached extends LeaseLost {}
 const LONGEST_REQUEST = 30 * SECOND;
 
 /**
- * A held marker, renewed in the background. It does not fence anything: a request already sent can still land after
- * the lease is gone, so whatever is done under it must also be safe to repeat.
+ * A lock that is held through a marker object in S3, and renewed in the background. A request that was already sent can
+ * still arrive after the lease is lost. So whatever is done under a lease must also be safe to do twice.
  */
 export class Lease {
   private readonly lost = new AbortController();
-  /** Writes that may or may not have landed. */
+  /** The ids of writes to the marker whose replies were lost, so that they may or may not have been applied. */
   private readonly unsettled = new Set<string>();
   private readonly urgent: Aws;
   private readonly ttlMs: number;
@@ -43,7 +43,7 @@ export class Lease {
   private cancelRenewal = (): void => {};
   private cancelExpiry = (): void => {};
 
-  /** For the holder's own work: each attempt at a write first checks that the lease still holds. */
+  /** The client for the holder's work. Before each attempt at a write, it checks that the lease is still held. */
   readonly aws: Aws;
 
   private constructor(
@@ -60,8 +60,8 @@ export class Lease {
   }
 
   /**
-   * Takes the marker if it is still as it was seen: absent, or with `etag`. The caller judges whether it may.
-   * Undefined means that someone else wrote first.
+   * Takes the lease if the marker is still as the caller saw it: absent, or with `etag`. The caller must already have
+   * decided that the marker is free. Returns undefined if someone else wrote first.
    */
   static async take(
     aws: Aws,
@@ -83,7 +83,9 @@ export class Lease {
     return this.lost.signal;
   }
 
-  /** Throws unless the lease holds. Unlike the signal, it is right even just after the process was paused. */
+  /**
+   * Throws unless the lease is still held. Unlike `signal`, this is right even just after the process was suspended.
+   */
   check(): void {
     if (this.ended) throw new LeaseLost(`The lease ${uriOf(this.address)} has been given up.`);
     this.checkHeld();
@@ -94,7 +96,10 @@ export class Lease {
     return this.end(() => this.write(this.urgent, "released"));
   }
 
-  /** Deletes the marker, as the last step of emptying its prefix. If it cannot, it releases it and throws. */
+  /**
+   * Deletes the marker, as the last step of emptying its prefix. If that fails, the lease is released and the error
+   * thrown.
+   */
   remove(): Promise<boolean> {
     return this.end(async () => {
       if (this.unsettled.size > 0 && !(await this.write(this.urgent, this.claim.state))) return false;
@@ -140,7 +145,9 @@ export class Lease {
     this.lost.abort(new Loss(`The lease ${uriOf(this.address)} was lost: ${why}.`));
   }
 
-  /** Counts from before the write was sent, so this end comes before the one that S3's clock gives. */
+  /**
+   * Counts the TTL from before the write was sent. So the holder stops before anyone else sees the lease as expired.
+   */
   private extend(sentAt: number): void {
     const { clock } = this.aws;
     this.validUntil = Math.min(sentAt + this.ttlMs, this.endsAt);
@@ -157,7 +164,9 @@ export class Lease {
     this.cancelRenewal = this.aws.clock.after(ms, start, { background: true });
   }
 
-  /** One attempt, and a background timer for the next: a back-off's timer would keep a producer's process alive. */
+  /**
+   * Makes one attempt, and sets a background timer for the next. The timer of a back-off would keep the process alive.
+   */
   private async renew(): Promise<void> {
     const sentAt = this.aws.clock.monotonic();
     try {
@@ -187,7 +196,7 @@ export class Lease {
         return true;
       }
       this.isDeleted = swap.current === undefined;
-      // An earlier write of ours, whose reply was lost, may be what stands in the way.
+      // The conflict may be with an earlier write of this holder, whose reply was lost. If so, try again with its ETag.
       const seen = markerStatusOf(swap.current);
       if (!("marker" in seen && this.unsettled.delete(seen.marker.writeId))) return false;
       this.etag = seen.etag;

@@ -1,3 +1,4 @@
+/**  */
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
 import { type Fetched, getObject } from "../aws/objects.js";
@@ -12,19 +13,25 @@ const markerSchema = z.object({
   state: z.enum(["held", "released", "reaping"]),
   ttlSeconds: z.number().check(z.positive()),
   writeId: z.string(),
-  /** Set by a cleaner that took a prefix for being idle. Its writer keeps no lease, so only age shows it dead. */
+  /**
+   * Set by a cleaner that claimed a prefix because it was idle. Its writer has no lease, so only idleness shows that it
+   * is dead.
+   */
   idle: z.catch(z.optional(z.boolean()), true),
 });
 
 export type Marker = z.infer<typeof markerSchema>;
 
-/** A marker as one read found it. `free` means released or expired, which it was or will be at `freeFrom`. */
+/**
+ * What one read of a marker found. `free` means released or expired. `freeFrom` is when the lease was, or will be,
+ * free.
+ */
 export type MarkerStatus =
   | { kind: "absent"; etag?: undefined }
   | { kind: "unreadable" | "newer"; etag: string; why: string }
   | { kind: "live" | "free"; etag: string; marker: Marker; freeFrom: number };
 
-/** Covers `LastModified` being cut to whole seconds, and gives a holder that has just lost its lease time to stop. */
+/** Extra time before a lease counts as expired. S3 rounds `LastModified` down, and the holder needs time to stop. */
 export function marginMs(ttlSeconds: number): number {
   return Math.max(2, ttlSeconds / 10) * SECOND;
 }
@@ -33,7 +40,7 @@ export async function readMarker(aws: Aws, address: Address): Promise<MarkerStat
   return markerStatusOf(await getObject(aws, address, MOST_MARKER_BYTES));
 }
 
-/** Both times are S3's own, from one reply, so no host's clock takes part. */
+/** Judges a marker by two times from one reply of S3, `Date` and `LastModified`. No host's clock is involved. */
 export function markerStatusOf(fetched: Fetched | undefined): MarkerStatus {
   if (!fetched) return { kind: "absent" };
   const { etag, modified, date } = fetched;

@@ -7,22 +7,26 @@ import { type KeyRange, ListingSteps, type Piece, positionAfter } from "./steps.
 
 const REQUESTS_AT_ONCE = 16;
 const LAST_REQUESTS_AT_ONCE = 4;
-/** How far ahead of the reader the listing may get, in pieces of up to a page, which bounds its memory. */
+/** How many pieces, of up to a page each, the listing may get ahead of its reader. This bounds its memory. */
 const LOOK_AHEAD = 64;
 const RANGE_SIZE = 1000;
 /** Each landmark may cost one request more. */
 const PAGES_PER_LANDMARK = 16;
 
-/** What one whole listing took, and the positions that divide the table into even ranges for the next. */
+/**
+ * How many LIST requests a complete listing took. `landmarks` are positions that divide the next listing into even
+ * ranges.
+ */
 export interface Look {
   lists: number;
   landmarks?: string[];
 }
 
 /**
- * Everything in a table after a position, in S3's order and each directory once, range by range. Parts of the key
- * space are listed side by side, starting now. A failure, or the deadline, ends the ranges with an error after all
- * that came before it, so the reader can resume from the last placement that it got.
+ * Lists a table's partition directories and stray paths after a position, in S3's order and each once. The requests
+ * start in the constructor, with several key ranges in parallel. So a caller that may never reach `ranges` must call
+ * `close`. After a failure or at the deadline, `ranges` first gives everything before that point and then throws. So
+ * the caller can resume from the last placement that it got.
  */
 export class DirectoryListing {
   private readonly steps: ListingSteps;
@@ -31,7 +35,7 @@ export class DirectoryListing {
   private stopped?: { error: unknown };
   /** How long the latest step took. */
   private stepMs = 0;
-  /** How many requests it has made and placements it has given, and the position after each thousandth placement. */
+  /** The requests made, the placements given, and the position after every thousandth placement. */
   private lists = 0;
   private count = 0;
   private readonly samples: string[] = [];
@@ -60,7 +64,9 @@ export class DirectoryListing {
     for (const whole of wholes.slice(0, REQUESTS_AT_ONCE)) this.start(whole);
   }
 
-  /** For a listing that has run from start to end. Guessing where to divide wastes requests, and landmarks do not. */
+  /**
+   * Valid once the listing has run from start to end. Landmarks spare the next listing its guesses at where to divide.
+   */
   get look(): Required<Look> {
     const { samples, lists } = this;
     const ranges = Math.min(REQUESTS_AT_ONCE, samples.length, Math.floor(lists / PAGES_PER_LANDMARK));
@@ -73,9 +79,17 @@ export class DirectoryListing {
   }
 
   async *ranges(): AsyncGenerator<Placement[]> {
+    try {
+      yield* this.inOrder();
+    } finally {
+      await this.close();
+    }
+  }
+
+  private async *inOrder(): AsyncGenerator<Placement[]> {
     const { clock, deadline } = this.aws;
     let range: Placement[] = [];
-    // A slow listing hands over what it has at half time. Left until the deadline, all of it could come too late.
+    // A slow listing hands over what it has at half time. At the deadline, there would be no time left to register it.
     let halfTime = clock.monotonic() + deadline.leftForWork() / 2;
     for (let head = this.pieces[0]; head; head = this.pieces[0]) {
       if (Array.isArray(head)) {
@@ -111,7 +125,7 @@ export class DirectoryListing {
 
   private startMore(): void {
     if (this.aws.deadline.isNear()) this.stopped ??= { error: new OutOfTime() };
-    // Many requests that end after the deadline could take the time in which to register what was found.
+    // Near the deadline fewer requests run at once, so that time is left to register what was found.
     const most = this.aws.deadline.isNear(this.stepMs) ? LAST_REQUESTS_AT_ONCE : REQUESTS_AT_ONCE;
     for (const piece of this.pieces.slice(0, LOOK_AHEAD)) {
       if (this.stopped || this.running.size >= most) return;

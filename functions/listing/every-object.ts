@@ -1,4 +1,4 @@
-/** Lists every object in one of a table's places, with parts of the key space side by side. */
+/** Lists every object in one of a table's places, with several key ranges in parallel. */
 
 import type { Aws } from "../aws/aws.js";
 import type { StoredObject } from "../aws/listing.js";
@@ -11,8 +11,8 @@ import { Splitter } from "./splits.js";
 const RANGES_AT_ONCE = 8;
 
 /**
- * Visits the objects in no order, with their keys as the layout's paths. `folders` are known to exist, and divide the
- * listing after its first page. Without them, discovery's splitter guesses where to divide it.
+ * Visits the objects in no particular order, with keys relative to the root. After the first page, the listing is
+ * divided at some of the known `folders`. If none is known, the `Splitter` guesses where to divide it.
  */
 export async function eachObject(
   aws: Aws,

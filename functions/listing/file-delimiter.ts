@@ -1,3 +1,4 @@
+/**  */
 import { sharedLength } from "../core/key-order.js";
 import { isHiddenName } from "../table/layout.js";
 
@@ -14,7 +15,10 @@ export class FileDelimiters {
   private readonly bad = new Set<string | undefined>();
   private isRefused = false;
 
-  /** True if a new file delimiter deserves a page of its own before walking is considered. */
+  /**
+   * Picks a delimiter from a page's files. True if the delimiter is new, and should get a page before walking is
+   * considered.
+   */
   adopt(files: File[], pageLength: number): boolean {
     const fileDelimiter =
       this.isRefused || this.bad.size >= MOST_BAD_DELIMITERS ? undefined : chooseDelimiter(files, pageLength);
@@ -28,7 +32,7 @@ export class FileDelimiters {
     this.bad.add(fileDelimiter);
   }
 
-  /** For a store that takes no such delimiter. */
+  /** Gives up all file delimiters, for a store that accepts only `/`. */
   dropAll(): void {
     this.current = undefined;
     this.isRefused = true;
@@ -36,9 +40,8 @@ export class FileDelimiters {
 }
 
 /**
- * A delimiter such as `/part-`, which makes S3 roll all such files of a directory into one entry, at any depth.
- * `files` are a page's keys inside partitions, each with the length of its directory. There is no file delimiter unless most
- * of the page shares one that no folder name starts with.
+ * Finds a start that most of a page's file names share, and that no folder's name has. `files` are the page's keys
+ * inside partitions, each with the length of its directory.
  */
 function chooseDelimiter(files: File[], pageLength: number): string | undefined {
   const groups = new Map<string, { shared: string; count: number }>();

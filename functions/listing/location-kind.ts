@@ -4,9 +4,14 @@ import { containsAnything, findObject } from "../aws/listing.js";
 import type { Prefix } from "../core/prefix.js";
 import { interpretationsOf } from "../core/resolved-location.js";
 
-/** What a partition's location is. Hive reads a single file as well as a folder, so a folder's listing does not tell. */
+/**
+ * Tells whether a partition's location has data. Hive also reads a single file as a location, so an empty folder proves
+ * nothing.
+ */
 
-/** `file` is also a pattern such as `in/a-*.csv`, which may name files. `neither` is a location with nothing stored at it. */
+/**
+ * `file` includes a pattern such as `in/a-*.csv`, which may match files. `neither` means that nothing is stored there.
+ */
 export type LocationKind = "folder" | "file" | "neither";
 
 /** Whether Hadoop would expand or resolve the path, and so read other keys than those that start with it. */

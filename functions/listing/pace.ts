@@ -1,4 +1,7 @@
-/** A parent with more entries than this costs more to scan than to walk, even counting the scan that finds it. */
+/**
+ * A parent with more entries than this is heavy: walking it is cheaper than scanning, even counting the scan that finds
+ * it.
+ */
 const HEAVY = 1350;
 /** While parents are heavy, one that has filled most of a page is taken for heavy too. */
 const LIKELY_HEAVY = 900;
@@ -6,8 +9,10 @@ const LONGEST_BURST = 32;
 const PATIENCE = 8;
 
 /**
- * What a scan has learnt of how full the parents are (the directories that hold partitions), to decide when to walk
- * them instead. Walking hides how many files it skipped, so walks come in bursts, with a scan between as a probe.
+ * Decides when a listing should walk in place of scanning (see `steps.ts`). A parent is a directory whose children are
+ * partitions, such as a day of hours, and a leaf is such a partition. A scan shows how many files a parent has, and a
+ * walk does not. So after a heavy parent a burst of its siblings is walked, and then one scan checks whether they are
+ * still heavy.
  */
 export class Pace {
   /** The parent that the scan is in. */
@@ -38,7 +43,9 @@ export class Pace {
     return this.parent !== undefined && this.entries >= (this.wasLight ? HEAVY : LIKELY_HEAVY);
   }
 
-  /** After the rest of the parent has been walked: how many of the next parents to walk without a look. */
+  /**
+   * Called after the rest of the parent has been walked. Returns how many of the next parents to walk without a scan.
+   */
   noteWalk(moreLeaves: number): number {
     this.wasLight = this.entries * (1 + moreLeaves / Math.max(1, this.leaves)) < HEAVY;
     const landedHere = this.parentsEntered <= 1;
@@ -51,7 +58,7 @@ export class Pace {
     return --this.probesUntilBurst > 0 ? 0 : this.burst;
   }
 
-  /** Asking for a parent's siblings found none, as it will again where each parent is an only child. */
+  /** The parent had no siblings. That is likely to be so again, so the next few bursts are skipped. */
   noteNoSiblings(): void {
     this.probesUntilBurst = PATIENCE;
   }

@@ -1,4 +1,4 @@
-/** Pages of a table's keys. In these, keys and positions are the layout's paths. */
+/** Lists pages under a table's root, which may span buckets. Keys and positions here are relative to the root. */
 import type { Aws } from "../aws/aws.js";
 import { hasCode } from "../aws/aws-error.js";
 import { type ListRequest, listPage, type Page } from "../aws/listing.js";

@@ -1,3 +1,4 @@
+/**  */
 import type { Aws } from "../aws/aws.js";
 import { identityFor } from "../aws/identity.js";
 import { listPage, PAGE_SIZE, type StoredObject } from "../aws/listing.js";
@@ -7,11 +8,11 @@ import { compareKeys, laterKey, past, sharedLength } from "../core/key-order.js"
 import { type Address, type Prefix, uriOf } from "../core/prefix.js";
 import type { Settings } from "../core/settings.js";
 
-/** A page for one directory has room for so many times the keys of the last one. */
+/** A page that serves one directory asks for this many times the keys that the previous directory had. */
 const SPARE = 4;
 const FEWEST_KEYS = 100;
 
-/** Equal for places that one request may cover, because the same identity touches both. */
+/** A text that is equal for two places if the same IAM identity lists both, so that one request may cover them. */
 export function zoneOf({ roles, purgeLocations }: Settings, address: Address): string {
   const places = [...roles, ...purgeLocations.map((prefix) => ({ prefix }))];
   return identityFor(places, uriOf(address))?.prefix.uri ?? address.bucket;
@@ -22,9 +23,9 @@ export function groupByZone<Item>(settings: Settings, items: Item[], placeOf: (i
 }
 
 /**
- * Lists the keys that begin with each of `starts`, which are in S3's order. Neighbours share a page, and what lies
- * between distant ones is jumped over, so it seldom takes more requests than listing each by itself would.
- * `visit` returns false to skip the rest of a start. After each page it yields how many starts are finished.
+ * Lists the keys that begin with each of `starts`, which must be in S3's order. Neighbours share a page, and the keys
+ * between distant starts are skipped, so this seldom takes more requests than a listing for each start. `visit` returns
+ * false to skip the rest of a start. After each page, the generator yields how many starts are finished.
  */
 export async function* listTogether(
   aws: Aws,
@@ -46,7 +47,8 @@ export async function* listTogether(
         if (isWanted ? visit(at, object) : compareKeys(object.key, next) < 0) break;
       }
     }
-    // Where a page serves one directory and its folder marker, the rest of it is read for nothing.
+    // If a page served only one directory and its folder marker, most of it was wasted, so the next page is made
+    // smaller.
     const isAlone = at - first <= 2 && wanted < page.objects.length;
     limit = isAlone ? Math.min(Math.max(SPARE * wanted, FEWEST_KEYS), PAGE_SIZE) : undefined;
     after = page.objects.at(-1)?.key ?? after;
@@ -56,8 +58,9 @@ export async function* listTogether(
 }
 
 /**
- * Where to go on from. SeaweedFS sorts a folder by its name alone, and skips it whole for a position between `day=1`
- * and `day=1/`. So a jump lands before the name, and goes nearer only if names such as `day=1-old` fill a page.
+ * The `StartAfter` for the next page. SeaweedFS sorts a folder by its name alone, and would skip `day=1/` for a
+ * position between `day=1` and `day=1/`. So the position is before the name, and moves nearer only if names such as
+ * `day=1-old` fill a page.
  */
 function positionFor(start: string, after: string): string {
   const beforeName = justBefore(start.replace(/\/$/, ""));
@@ -73,7 +76,10 @@ function justBefore(key: string): string {
     : characters.join("");
 }
 
-/** Those of some directories that hold an object. They must be in S3's order, and none inside another. */
+/**
+ * Those of the directories that contain an object. The directories must be in S3's order, and none may lie inside
+ * another.
+ */
 export async function withObjects(aws: Aws, settings: Settings, directories: Prefix[]): Promise<Set<Prefix>> {
   const found = new Set<Prefix>();
   const lanes = groupByZone(settings, directories, (it) => it).flatMap((zone) => [...chunks(zone, 128)]);

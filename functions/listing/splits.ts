@@ -1,3 +1,4 @@
+/**  */
 import { compareKeys, laterKey, sharedLength } from "../core/key-order.js";
 
 const MOST_DIGITS = 6;
@@ -5,7 +6,10 @@ const MOST_DIGITS = 6;
 const BLIND_GUESSES = 4;
 const SIBLING_GUESSES = 6;
 
-/** A range that has gone from `first` to `after` in so many pages. `parent` is the directory of partitions that it is in. */
+/**
+ * A range that has gone from `first` to `after` in `pages` pages. `parent` is the directory of partitions that it is
+ * in.
+ */
 interface SplitProgress {
   scope: string;
   until: string | undefined;
@@ -16,8 +20,8 @@ interface SplitProgress {
 }
 
 /**
- * Guesses where a listing will be after each further `stride` times the distance from `first` to `last`, by reading
- * the part in which they differ as a number. A wrong guess costs one request, and never changes the answer.
+ * Guesses up to `most` later positions, each `stride` times as far on as `last` is from `first`. The part in which
+ * those two keys differ is read as a number.
  */
 function guessSplits(first: string, last: string, stride: number, most: number, until?: string): string[] {
   const at = sharedLength(first, last);
@@ -55,10 +59,11 @@ function guessSiblings(folder: string, most: number, until?: string): string[] {
 }
 
 /**
- * Each split may waste a request, so they are earned: a few at the start, then by pages that needed no luck.
+ * Rations the splits of one listing. Each split may waste a request, so splits cost credit. The first pages earn some
+ * credit, and later pages earn more only if they were cheap.
  *
- * A listing that has already outlasted an invocation is hurried. All that it reads beyond its first unfinished range is
- * lost at the deadline, so it keeps ranges short and many, at the price of more requests.
+ * A listing that has already outlasted an invocation is hurried. At the deadline it loses all that it has read beyond
+ * its first unfinished range, so it keeps its ranges short and many, at the price of more requests.
  */
 export class Splitter {
   private pages = 0;
@@ -78,7 +83,10 @@ export class Splitter {
     this.lastLeaf = laterKey(this.lastLeaf, lastPath.slice(parent.length));
   }
 
-  /** Where to cut the rest of a range after a page. `cheap` is true for a page that matched both walking and flat listing. */
+  /**
+   * Where to split the rest of a range after a page. `cheap` is true if no other way of listing would have needed fewer
+   * requests.
+   */
   split(progress: SplitProgress, cheap: boolean): string[] {
     const { scope, until, first, after, pages } = progress;
     if (++this.pages <= this.expectedPages) return [];

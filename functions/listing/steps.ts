@@ -19,7 +19,10 @@ export interface KeyRange {
   siblings?: Siblings;
 }
 
-/** What a step leaves in a range's place, in order: what it found, and the ranges still to list. */
+/**
+ * A step replaces a range by pieces, in key order: lists of what it found, and smaller ranges that are still to be
+ * listed.
+ */
 export type Piece = Placement[] | KeyRange;
 
 /** A key, or with `rolled` a common prefix. */
@@ -34,12 +37,14 @@ interface Siblings {
   more: boolean;
 }
 
-/** Whether everything under the placement's path is settled by it. */
+/**
+ * Whether every key under the placement's path has the same placement, so that the rest of the folder can be skipped.
+ */
 function isSettled({ kind, path }: Placement): boolean {
   return kind !== "inner" && path.endsWith("/");
 }
 
-/** Where to go on from, once this has been seen. */
+/** The position from which a listing goes on after this placement. */
 export function positionAfter(placed: Placement): string {
   return isSettled(placed) ? past(placed.path) : placed.path;
 }
@@ -49,8 +54,10 @@ function depthOf(directory: string): number {
 }
 
 /**
- * Chooses each request of one listing. A walk (delimiter `/`) costs a request per directory, and a scan one per
- * thousand entries, which a file delimiter can make as few as one per partition. The choice never changes what is found.
+ * Chooses each request of one listing. There are two ways to list, and the choice never changes what is found:
+ * - A walk uses the delimiter `/`. It costs a request for each directory above the partitions.
+ * - A scan lists keys at any depth. It costs a request for each thousand entries, and a file delimiter can reduce the
+ *   entries to one for each partition.
  */
 export class ListingSteps {
   private readonly delimiters = new FileDelimiters();
@@ -71,7 +78,8 @@ export class ListingSteps {
 
   step(range: KeyRange): Promise<Piece[]> {
     const depth = depthOf(range.scope);
-    // A template's bucket may be all that a partition's path, or a filter, has in it.
+    // If a template has a key in its bucket's name, the bucket alone may settle the partition, or be ruled out by the
+    // filter.
     const placed = this.layout.root.spansBuckets ? this.classify(range.scope) : undefined;
     if (placed && isSettled(placed)) return this.peek(range.scope, placed);
     const walks = this.canWalk && (depth >= this.layout.depth - 1 || depth < this.fixedDepth);
@@ -101,7 +109,10 @@ export class ListingSteps {
     return page.more && last ? [...pieces, ...this.remainder(range, page.entries, endOf(last), true)] : pieces;
   }
 
-  /** A walk's entries: folders above the partitions are still to be listed, and the rest is found. */
+  /**
+   * Turns a walk's entries into pieces. Each folder above the partitions becomes a range, and all other entries are
+   * findings.
+   */
   private piecesOf(entries: ListedEntry[], { after, until }: KeyRange): Piece[] {
     const pieces: Piece[] = [];
     for (const { key, rolled } of entries) {
@@ -126,7 +137,7 @@ export class ListingSteps {
       const placed =
         previous && isSettled(previous) && entry.key.startsWith(previous.path) ? previous : this.classify(entry.key);
       if (entry.rolled && !isSettled(placed)) {
-        // The file delimiter has swallowed something above the partitions, so go on from here without it.
+        // The file delimiter has rolled up a folder above the partitions, so the listing goes on from here without it.
         this.delimiters.drop(fileDelimiter);
         return [found, { ...range, after, pace }];
       }
@@ -175,7 +186,7 @@ export class ListingSteps {
     return page && { scope, ...page };
   }
 
-  /** The rest of a range, cut in several if it looks long enough to list side by side. */
+  /** The rest of a range, split into several ranges if it looks long enough to be listed in parallel. */
   private remainder(range: KeyRange, entries: ListedEntry[], after: string, cheap: boolean): KeyRange[] {
     const [first, pages] = [range.first ?? entries[0]?.key ?? after, (range.pages ?? 0) + 1];
     const parent = this.parentOf(this.classify(after));
@@ -193,7 +204,9 @@ export class ListingSteps {
     ];
   }
 
-  /** One page, cut at the range's end. Undefined if the store will not take the delimiter, which is then given up. */
+  /**
+   * Reads one page, cut at the range's end. Undefined if the store refuses the delimiter, which is then not used again.
+   */
   private async read(
     { scope, after, until }: KeyRange,
     delimiter?: string,
@@ -218,7 +231,10 @@ export class ListingSteps {
     }
   }
 
-  /** S3 leaves out a common prefix that the position is already inside, which is harmless only in a settled directory. */
+  /**
+   * The file delimiter, if it is safe here. S3 omits a common prefix that contains the position, which could hide
+   * partitions.
+   */
   private delimiterFor({ scope, after }: KeyRange): string | undefined {
     const fileDelimiter = this.delimiters.current;
     const at = fileDelimiter === undefined ? -1 : after.indexOf(fileDelimiter, scope.length);

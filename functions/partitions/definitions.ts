@@ -7,7 +7,10 @@ import type { Table } from "../table/table.js";
 /** Each partition repeats its columns, so the batches of a wide table are kept to a few megabytes. */
 const COLUMNS_AT_ONCE = 50_000;
 
-/** The whole definitions of those of `wanted` that still exist, batch by batch and in order, with what each batch asked for. */
+/**
+ * Reads the full definitions of the wanted partitions, in order and in batches. `found` lacks those that no longer
+ * exist.
+ */
 export async function* eachDefinitions<Wanted extends { values: string[] }>(
   aws: Aws,
   table: Table,

@@ -4,12 +4,12 @@ import type { Layout } from "../table/layout.js";
 import type { RegisteredPartition } from "./registered.js";
 
 /**
- * For a partition that is not where its table's layout puts it: the root under which it would be, and its path there.
- * Changing a table's location leaves each of its partitions like this.
+ * If a partition's location is its usual path under some other root, returns that root and the path. After a table's
+ * location is changed, all its partitions are like this.
  */
 function formerRoot(layout: Layout, identity: string, uri: string): { root: string; path: string } | undefined {
   const names = uri.split("/");
-  // The first three are `s3:`, an empty one and the bucket's, and the last is empty.
+  // The first three names are `s3:`, an empty string and the bucket. The last name is empty.
   for (let at = names.length - layout.depth - 1; at >= 3; at--) {
     const path = names.slice(at).join("/");
     if (!layout.isHome(path, identity)) continue;
@@ -26,9 +26,9 @@ export function mayBeLeftBehind(layout: Layout, { directory, identity }: Located
 }
 
 /**
- * A table has moved if partitions that lie elsewhere have a copy under its root, or if all its partitions are laid out
- * under another root. A few that lie elsewhere with no copy were put there on purpose. `hasCopy` is told the path that
- * the partition has under its former root, if it has one.
+ * Finds the partitions that a move left behind. If every partition has its usual path under another root, all were left
+ * behind. Otherwise only those count that have a copy under the table's root: the others were put elsewhere on purpose.
+ * `hasCopy` gets the partition's path under its former root, if it has one.
  */
 export async function findLeftBehind<Partition extends Located>(
   layout: Layout,

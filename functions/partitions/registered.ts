@@ -19,7 +19,10 @@ export interface RegisteredPartition {
   location: string;
 }
 
-/** A table's partitions as the catalog held them. Kept in columns, so that a million take under 200 MB. */
+/**
+ * A table's partitions as they were read from the catalog. A partition is known by its index, and each field is stored
+ * in an array of its own, so that a million partitions take under 200 MB.
+ */
 export class Registered {
   private readonly first = new Map<string, number>();
   /** Further partitions with the same identity, such as `01` beside `1`. */
@@ -35,11 +38,11 @@ export class Registered {
     private readonly layout: Layout,
     /** When the reading began, by AWS's clock. A partition that was registered since may be missing from it. */
     readonly beganAt = 0,
-    /** Whether earlier invocations read part of it, so that other holders of the table's lease may have come between. */
+    /** Whether earlier invocations read a part. If so, other jobs may have changed the table in between. */
     readonly wasResumed = false,
   ) {}
 
-  /** In one go. A job's own reading, which may span invocations, is `TableWork.readRegistered`. */
+  /** Reads all partitions in this invocation. Jobs use `TableWork.readRegistered`, which can span invocations. */
   static async read(aws: Aws, table: TableName, layout: Layout, expected: number | undefined): Promise<Registered> {
     const registered = new Registered(layout, aws.now());
     await PartitionScan.expecting(expected).run(aws, table, (entry) => registered.add(entry));
@@ -61,7 +64,7 @@ export class Registered {
     const [{ root }, directory] = [this.layout, Prefix.parse(location)];
     const isInside = directory !== undefined && root.contains(directory);
     if (!isInside) this.outside.set(index, location);
-    // Above a root that is one folder, a partition has the empty path, and so holds all that the root does.
+    // A partition at or above the table's root gets the empty path, so it counts as containing everything in the table.
     this.paths.push(
       directory && (isInside || root.reachesInto(directory)) ? detached(root.relative(directory)) : undefined,
     );
@@ -74,12 +77,12 @@ export class Registered {
     return first === undefined ? [] : (this.aliases.get(identity) ?? [first]);
   }
 
-  /** Its directory relative to the root; undefined if that has nothing to do with the root. */
+  /** The partition's directory relative to the root; undefined if the directory does not overlap the root. */
   pathOf(index: number): string | undefined {
     return this.paths[index];
   }
 
-  /** Whether its location is the one that discovery would give it. If not, it is custom. */
+  /** Whether the partition's location is the one that discovery would give it. Any other location is custom. */
   isAtHome(index: number): boolean {
     return this.layout.isHome(this.paths[index] ?? "", this.identities[index] ?? "");
   }
@@ -102,7 +105,7 @@ export class Registered {
     for (let index = 0; index < this.size; index++) yield this.at(index);
   }
 
-  /** The partitions from an index on, in a form that `add` makes the same of. */
+  /** The partitions from an index on, in the form that `add` takes. */
   *entriesFrom(first: number): Generator<PartitionEntry> {
     for (let index = first; index < this.size; index++) {
       const { values, createdAt, directory } = this.at(index);
@@ -110,14 +113,17 @@ export class Registered {
     }
   }
 
-  /** Whether it lies at the folder of other values, as `[2026-09-01]` does at `sold=2026-09`. */
+  /** Whether the partition lies at the folder of other values, as `[2026-09-01]` does at `sold=2026-09`. */
   isAtOthersFolder(index: number): boolean {
     const path = this.paths[index] ?? "";
     const placed = this.layout.classify(path);
     return placed.kind === "partition" && placed.path === path && !this.isAtHome(index);
   }
 
-  /** Whether a value is the whole name of its folder, `dt=1`, which today's layout reads as another partition's. */
+  /**
+   * Whether a value is a folder's whole name, such as `dt=1`, as a wrong template leaves it. The layout now reads that
+   * as `1`.
+   */
   isMisread(index: number): boolean {
     const path = this.paths[index] ?? "";
     if (!this.identities[index]?.includes("=") || this.isAtHome(index)) return false;
@@ -125,7 +131,9 @@ export class Registered {
     return this.layout.classify(path).kind === "partition" && this.at(index).values.some(isWholeName);
   }
 
-  /** Whether its folder, by today's layout, holds partitions or is another's. A corrected template leaves such. */
+  /**
+   * Whether the partition was left by an earlier template: its folder lies above the real partitions, or it is misread.
+   */
   isLeftOver(index: number): boolean {
     return this.layout.isAbovePartitions(this.paths[index] ?? "") || this.isMisread(index);
   }
@@ -139,12 +147,12 @@ export class Registered {
     return false;
   }
 
-  /** The partitions whose location is, holds or lies under a directory inside the root. */
+  /** The partitions whose location is, contains or lies under a directory inside the root. */
   *overlapping(directory: Prefix): Generator<RegisteredPartition> {
     for (const index of this.index().overlapping(this.layout.root.relative(directory))) yield this.at(index);
   }
 
-  /** The partitions whose location is or holds a directory inside the root, the outermost first. */
+  /** The partitions whose location is or contains a directory inside the root, the outermost first. */
   *containing(directory: Prefix): Generator<RegisteredPartition> {
     for (const index of this.index().containing(this.layout.root.relative(directory))) yield this.at(index);
   }

@@ -1,10 +1,9 @@
-/** How a run learns the policy. */
+/** Reads the policy for a run, and reads it again before anything is deleted. */
 
 import type { Aws } from "../aws/aws.js";
 import { AwsError, isRetryable } from "../aws/aws-error.js";
 import { listPage } from "../aws/listing.js";
 import { Turns } from "../core/concurrency.js";
-import { SECOND } from "../core/duration.js";
 import { KnownError, OutOfTime } from "../core/errors.js";
 import type { Fact } from "../core/fact.js";
 import { known, valueIfKnown } from "../core/fact.js";
@@ -13,19 +12,19 @@ import { Prefix } from "../core/prefix.js";
 import { stateAddress } from "../state/addresses.js";
 import { readLastRun } from "../state/last-run.js";
 import type { Began } from "../state/stored.js";
-import { ageOf } from "../state/stored.js";
+import { ageOf, FRESH_FOR, USABLE_FOR } from "../state/stored.js";
 import type { TableName } from "../table/table.js";
 import { fullName } from "../table/table.js";
 import { Protections } from "./protection.js";
 import { why } from "./reasons.js";
 import type { PolicyRule } from "./rule.js";
 import { prepareRule } from "./rule.js";
-import { opened, readMemory, readStoredPolicy } from "./store.js";
+import { readMemory, readStoredPolicy, valueOrThrow } from "./store.js";
 
-/** The policy in force. Without one it has no rules. */
+/** The policy in force. If none has been applied, it has no rules. */
 export interface Policy {
   id?: string;
-  /** When it was applied. */
+  /** When the policy was applied. */
   at?: number;
   rules: PolicyRule[];
   /** Absent while only the rules have been read, which is enough for a run that deletes nothing. */
@@ -40,32 +39,31 @@ interface View {
   isWhole: boolean;
 }
 
-/** The holds have the same limits, so a change of policy reaches a run that is going within the same bound. */
-const FRESH_FOR = 10 * SECOND;
-const USABLE_FOR = 25 * SECOND;
-
 /** One run's knowledge of the policy. */
 export class Policies {
   private readonly aws: Aws;
   private view?: View;
   private readonly readings = new Turns();
 
-  /** A function `isThrifty`: until it is about to delete, it makes one request, however long it runs. */
+  /** With `readsLazily`, as in a function, the policy costs one request until the run is about to delete something. */
   constructor(
     aws: Aws,
     private readonly state: Prefix | undefined,
-    private readonly isThrifty: boolean,
+    private readonly readsLazily: boolean,
   ) {
-    // It is asked from inside a write that already has its turn, so it must not wait for another.
+    // The policy is checked from inside a write that already has its turn, so the check must not wait for another turn.
     this.aws = aws.with({ urgent: true });
   }
 
   /** The policy as this run last read it. */
   current(): Promise<Fact<Policy>> {
-    return this.readUnless(() => true, !this.isThrifty);
+    return this.readUnless(() => true, !this.readsLazily);
   }
 
-  /** The policy of the last ten seconds, with its memory. If there is none, there has never been one. */
+  /**
+   * The policy as it was at most ten seconds ago, with its memory. `NO_POLICY` here proves that there has never been
+   * one.
+   */
   confirmed(): Promise<Fact<Policy>> {
     return this.readUnless((view) => view.isWhole && this.isWithin(FRESH_FOR), true);
   }
@@ -96,7 +94,7 @@ export class Policies {
     const began: Began = isLastFresh ? view.began : { monotonic: aws.clock.monotonic() };
     try {
       const policy = isLastFresh ? last : await this.readRules(state, isWhole, last);
-      // A reply of "not found" tells no time, and nothing is deleted on the strength of it.
+      // A reply of "not found" carries no time. That does no harm, since nothing is deleted after such a partial read.
       if (policy || isWhole) began.date ??= aws.now();
       if (!policy) return { policy: NO_POLICY, began, isWhole };
       if (!isWhole || policy.memory || !policy.id || policy.rules.length === 0)
@@ -108,7 +106,7 @@ export class Policies {
       };
       return { policy: known({ ...policy, memory }), began, isWhole };
     } catch (error) {
-      // A fault that may pass fails the work in hand, which is then tried again.
+      // A transient fault fails the current work, which is then retried. A lasting fault makes the policy unknown.
       const mayPass = error instanceof OutOfTime || (error instanceof AwsError && isRetryable(error.fault));
       if (mayPass || !(error instanceof KnownError)) throw error;
       return { policy: { unknown: why.policyUnknown(error) }, began, isWhole: true };
@@ -123,20 +121,25 @@ export class Policies {
       return undefined;
     const stored = await readStoredPolicy(aws, state);
     if (!stored && !isWhole) return undefined;
-    const { id, at, rules } = opened("policy", stateAddress.policy(state), stored);
+    const { id, at, rules } = valueOrThrow("policy", stateAddress.policy(state), stored);
     return id === last?.id ? last : { id, at, rules: rules.map(prepareRule) };
   }
 }
 
-/** Names one partition among those of a confirmed plan. A folder that is not yet registered has no `createdAt`. */
+/**
+ * Identifies a partition in the plan that `policy apply` showed. A folder that is not yet registered has no
+ * `createdAt`.
+ */
 export function fingerprintInPlan(table: TableName, { values, location, createdAt }: PlannedPartition): bigint {
   return fingerprintOf(JSON.stringify([fullName(table), values, Prefix.parse(location)?.uri ?? location, createdAt]));
 }
 
 type PlannedPartition = { values: string[]; location?: string; createdAt?: number };
 
-/** The policy as it counts for one table. A restore takes back what was confirmed for that table. */
-export async function lessRestored(
+/**
+ * The policy for one table. A restore of the table since `policy apply` cancels the expiries that were confirmed there.
+ */
+export async function policyAfterRestore(
   aws: Aws,
   state: Prefix | undefined,
   table: TableName,
@@ -148,7 +151,10 @@ export async function lessRestored(
   return restore && restore.at >= at ? known({ ...rest, at, memory: { protections: memory.protections } }) : policy;
 }
 
-/** Whether the person who applied the policy confirmed this very partition's expiry, lately. */
+/**
+ * Whether the person who applied the policy saw and confirmed this partition's expiry, and that confirmation is still
+ * valid.
+ */
 export function isConfirmed(policy: Fact<Policy>, table: TableName, partition: PlannedPartition, now: number): boolean {
   const confirmed = valueIfKnown(policy)?.memory?.confirmed;
   if (!confirmed || now >= confirmed.until) return false;

@@ -1,6 +1,7 @@
 /**
- * What keeps each table's data, remembered so that no table loses that by accident. `policy apply` records what it has
- * shown, and the expire timer adds what it sees afterwards. Everything here is pure.
+ * Remembers what keeps each table's data, so that no table loses that protection by accident. For example, a tool that
+ * rewrites a table may wipe its longer period, and a rule would then delete data sooner. `policy apply` records what it
+ * has shown, and the expire timer adds what it sees afterwards. Everything here is pure.
  */
 
 import * as z from "zod/mini";
@@ -21,11 +22,14 @@ import { CREATION } from "./rule.js";
 
 export const protectionSchema = z.object({
   table: z.string(),
-  /** Glue renames a table by making another, so only its location shows that the new table has the same data. */
+  /**
+   * The table's location. Glue renames a table by creating another, so only the location shows that the data is the
+   * same.
+   */
   place: z.string(),
-  /** The names of its own properties that jobs act on. */
+  /** The names of the table's own properties that jobs act on. */
   properties: z.array(z.string()),
-  /** Absent if nothing of it expires. */
+  /** Absent if none of the table's partitions expires. */
   expiry: z.optional(
     z.object({
       /** The policy's rule that the period comes from. */
@@ -81,14 +85,16 @@ function isYearMonthDay(format: Timestamp["format"]): boolean {
   return fields.map(({ unit, least, as }) => as ?? `${unit}:${least}`).join() === "0:4,1:2,2:2";
 }
 
-function keepsMore({ expiry: before }: Protection, { expiry: now }: Protection): boolean {
+function keptMoreBefore({ expiry: before }: Protection, { expiry: now }: Protection): boolean {
   if (!now || !before) return now !== undefined;
   const isKept = before.periods.every(({ clock, ms }) => now.periods.some((it) => it.clock === clock && it.ms >= ms));
   const purgesMore = !before.purges || (before.limitedKeys ?? []).some((key) => !now.limitedKeys?.includes(key));
   return !isKept || now.keepNewest < before.keepNewest || (now.purges && purgesMore);
 }
 
-/** A sighting is stored again this often, and forgotten once no table has needed it for much longer. */
+/**
+ * An unchanged table's entry is renewed this often. An entry that has not been renewed for much longer is forgotten.
+ */
 const RENEWED_AFTER = 7 * DAY;
 const FORGOTTEN_AFTER = 90 * DAY;
 
@@ -110,15 +116,19 @@ export class Protections {
   }
 
   /**
-   * Compares a table with what is remembered of it. A property that someone sets to another value is a decision, and
-   * only one that disappears can be an accident. `loss` is set if the table now keeps
-   * less, and `lapse` if a rename took it out of its rule. `remember` is what must be known of the table from now on.
+   * Compares a table with what is remembered of it. A property that is set to another value is taken as a decision.
+   * Only a property that disappears, or a rename, can be an accident.
+   * - `loss` is set if such an accident makes the table keep less data.
+   * - `lapse` is set if a rename took the table out of its rule, so that nothing expires any more.
+   * - `remember` is what must be remembered of the table from now on.
    */
   judge(now: Protection, isUnderRule: boolean): { loss?: Reason; lapse?: Reason; remember: Protection[] } {
     const own = this.ownOf(now);
     const others = own?.place === now.place ? [] : (this.byPlace.get(now.place) ?? []);
     const lost = own?.properties.filter((name) => !now.properties.includes(name)) ?? [];
-    const better = [...(own && lost.length > 0 ? [own] : []), ...others].find((earlier) => keepsMore(earlier, now));
+    const better = [...(own && lost.length > 0 ? [own] : []), ...others].find((earlier) =>
+      keptMoreBefore(earlier, now),
+    );
     if (better && isUnderRule) {
       const loss = why.protectionLost({ formerName: better === own ? undefined : better.table, lost });
       return { loss, remember: [...(own ? [own] : []), ...others] };
@@ -126,11 +136,11 @@ export class Protections {
     const former = isUnderRule || now.expiry ? undefined : others.find(({ expiry }) => expiry?.rule);
     if (former?.expiry?.rule)
       return { lapse: why.ruleLeftBehind({ formerName: former.table, rule: former.expiry.rule }), remember: [former] };
-    // While nothing expires a loss does no harm, but it will once something does.
+    // A lost property does no harm while nothing expires. It is remembered for the time when something does.
     return { remember: [now.expiry ? now : { ...now, properties: [...now.properties, ...lost].sort() }] };
   }
 
-  /** All that is remembered once these have been seen, or undefined if that is no news. */
+  /** The new memory after these tables have been seen, or undefined if nothing has to be stored. */
   with(seen: Protection[], now: number): Protection[] | undefined {
     const textOf = ({ place, properties, expiry }: Protection): string => JSON.stringify([place, properties, expiry]);
     const isNews = (it: Protection): boolean => {

@@ -18,7 +18,7 @@ import { ruleSchema } from "./rule.js";
 
 export const policySchema = z.object({
   number: z.number(),
-  /** Two people can apply the same number at once, so the memory is named by this. */
+  /** Names this version's memory. `number` would not do, since two people can apply the same number at once. */
   id: z.string(),
   at: millisecondsSchema,
   actor: z.string(),
@@ -44,8 +44,8 @@ export function readStoredPolicy(aws: Aws, state: Prefix): Promise<Stored<Stored
   return readStored(aws, "policy", stateAddress.policy(state), policySchema);
 }
 
-/** Throws unless it is there and can be read. */
-export function opened<Value>(what: string, address: Address, stored: Stored<Value> | undefined): Value {
+/** The value of a stored part of the policy. Throws if the object is missing or damaged. */
+export function valueOrThrow<Value>(what: string, address: Address, stored: Stored<Value> | undefined): Value {
   if (stored?.kind === "value") return stored.value;
   throw damaged(what, address, stored ?? { kind: "missing", why: "it is missing" }, APPLY_AGAIN);
 }
@@ -53,10 +53,10 @@ export function opened<Value>(what: string, address: Address, stored: Stored<Val
 export async function readMemory(aws: Aws, state: Prefix, id: string): Promise<StoredMemory & { etag?: string }> {
   const address = stateAddress.policyMemory(state, id);
   const stored = await readStored(aws, "policy memory", address, memorySchema);
-  return { ...opened("memory of the policy", address, stored), etag: stored?.etag };
+  return { ...valueOrThrow("memory of the policy", address, stored), etag: stored?.etag };
 }
 
-/** Adds what the timer has seen of the tables. A run that keeps losing the race leaves that to the next. */
+/** Adds what the timer has seen of the tables. If other runs keep writing first, that is left to the next run. */
 export async function extendMemory(aws: Aws, state: Prefix, id: string, seen: Protection[]): Promise<void> {
   for (let tried = 0; tried < WRITES_TRIED; tried++) {
     const { etag, confirmed, protections: before } = await readMemory(aws, state, id);
@@ -68,7 +68,10 @@ export async function extendMemory(aws: Aws, state: Prefix, id: string, seen: Pr
   }
 }
 
-/** Stores the next version, unless the policy has changed since `before` was read. Any step can die. */
+/**
+ * Stores the next version. Returns undefined if the policy has changed since `before` was read. It is safe to die at
+ * any step.
+ */
 export async function savePolicy(
   aws: Aws,
   state: Prefix,

@@ -1,4 +1,4 @@
-/** What a policy's rule makes of a table. Nothing goes that the rule or the table would keep. */
+/** Combines a table's own properties with the policy's rule that matches it. Data is kept if either would keep it. */
 
 import { digest } from "../core/digest.js";
 import { SECOND } from "../core/duration.js";
@@ -22,28 +22,29 @@ export interface Ruled {
   uncovered?: Reason;
 }
 
-/** These say how a timestamp is used, and are errors on a table that has none. */
+/** The properties that refine a timestamp. On a table without a timestamp they are errors. */
 export const OF_TIMESTAMPS = [FORMAT, ZONE, KEEP_NEWEST];
 
-/** `own` is the table as Glue describes it. */
+/** The table as its rule makes it. `own` is the table as Glue describes it. */
 export function underRule(own: Table, rule: PolicyRule): Ruled {
-  const clock = hasOwn(own, TIMESTAMP) ? undefined : rule.timestamp?.find((template) => fitsKeys(template, own));
-  const table = describeTable(own.database, own.definition, overridesOf(own, rule, clock));
+  const template = hasOwn(own, TIMESTAMP) ? undefined : rule.timestamp?.find((each) => fitsKeys(each, own));
+  const table = describeTable(own.database, own.definition, overridesOf(own, rule, template));
   const { name, retain, purge, trustTimestamp, owner } = rule;
-  const fingerprint = digest(table.fingerprint, own.fingerprint, name, retain, purge, clock, trustTimestamp, owner);
+  const fingerprint = digest(table.fingerprint, own.fingerprint, name, retain, purge, template, trustTimestamp, owner);
   const properties = { ...table.properties, owner: own.properties.owner ?? rule.owner };
   const ruled = { table: { ...table, fingerprint, properties }, conflicts: conflictsOf(own, rule) };
-  // Other tables' purges know a table's places by its own definition alone.
+  // A rule must not move a table's data. Other tables' purges know only the places in this table's own definition.
   if (!placesOf(table).every((place) => [...placesOf(own), own.location].some((known) => known?.contains(place)))) {
     const uncovered = why.ruleMovesTable(name);
     return { ...ruled, uncovered, table: blocked({ ...own, fingerprint }, uncovered) };
   }
   if (rule.retain === undefined) {
-    // The table's own period counts as it would alone. The rule's properties may keep more, but never less.
+    // Without `retain`, the table's own period applies as it would alone. The rule's properties may keep more data,
+    // never less.
     const keepsMore = OF_TIMESTAMPS.some((property) => property in table.overrides);
     const also = ownRetention(own);
     properties.retention &&= keepsMore ? { ...properties.retention, also } : also;
-    if (properties.freshnessMs && rule.timestamp && !clock && !properties.timestamp)
+    if (properties.freshnessMs && rule.timestamp && !template && !properties.timestamp)
       ruled.conflicts.push(why.ruleCannotDateFreshness({ rule: name, keys: own.keys }));
     return ruled;
   }
@@ -51,9 +52,9 @@ export function underRule(own: Table, rule: PolicyRule): Ruled {
   if (!rule.purge) properties.keptBy = why.keptByRule(rule.name);
   properties.purgeWaitsFor ??= own.properties.purgeWaitsFor;
   const { period } = rule;
-  const isDatable = clock !== undefined || hasOwn(own, TIMESTAMP);
+  const isDatable = template !== undefined || hasOwn(own, TIMESTAMP);
   const undatable = isDatable ? undefined : why.ruleCannotDate({ rule: rule.name, keys: own.keys });
-  const uncovered = period && (whySlipStops(own, rule) ?? undatable);
+  const uncovered = period && (whyTypoStops(own, rule) ?? undatable);
   const ruleKeepsNewest = table.properties.timestamp ? Number(rule.properties?.[KEEP_NEWEST] ?? 0) : 0;
   properties.purgeWaitsFor ??= uncovered;
   properties.retention = period &&
@@ -63,7 +64,7 @@ export function underRule(own: Table, rule: PolicyRule): Ruled {
       rule: rule.name,
       ruleKeepsNewest,
       keepNewest: Math.max(properties.keepNewest, ruleKeepsNewest),
-      isUnchecked: clock !== undefined && !rule.trustTimestamp,
+      isUnchecked: template !== undefined && !rule.trustTimestamp,
       also: ownRetention(own),
     };
   if (uncovered) properties.retention = undefined;
@@ -84,10 +85,13 @@ function fitsKeys(template: string, { keys }: Table): boolean {
   return keysNamedIn(template).every((name) => keys.some((key) => key.name === name));
 }
 
-/** A property that the table has and that cannot be read is never overridden, since it may have been meant to keep data. */
-function overridesOf(own: Table, rule: PolicyRule, clock: string | undefined): Parameters {
+/**
+ * The properties that the rule gives the table. An unreadable property of the table is never overridden: it may keep
+ * data.
+ */
+function overridesOf(own: Table, rule: PolicyRule, template: string | undefined): Parameters {
   const { bad, asksForPurge } = own.properties;
-  const timestamp = clock === CREATION ? undefined : clock;
+  const timestamp = template === CREATION ? undefined : template;
   const isDated = timestamp !== undefined || hasOwn(own, TIMESTAMP);
   const defaults = {
     ...rule.properties,
@@ -110,13 +114,13 @@ function ownRetention({ properties: { periodMs, timestamp, keepNewest } }: Table
   return periodMs === undefined ? undefined : { periodMs, timestamp, keepNewest };
 }
 
-/** Alone, a table with a misspelled period or opt-in keeps its data. A rule must not fill the gap that the slip leaves. */
-function whySlipStops(own: Table, { name }: PolicyRule): Reason | undefined {
+/** Without a policy, a table with a misspelled period or opt-in keeps its data. A rule must not start deleting it. */
+function whyTypoStops(own: Table, { name }: PolicyRule): Reason | undefined {
   const [slip] = misspelledProperties(own, [DISCOVER, PERIOD, PURGE]);
   return slip && why.ruleMeetsSlip({ rule: name, slip });
 }
 
-/** An unset property is no disagreement. */
+/** Where the table's properties contradict the rule. A property that the table does not set contradicts nothing. */
 function conflictsOf(own: Table, rule: PolicyRule): Reason[] {
   const { properties } = own;
   const { retain, period, purge = false } = rule;

@@ -5,21 +5,23 @@ import type { Prefix } from "../core/prefix.js";
 import type { Reference } from "./progress.js";
 
 /**
- * A table can have a million partitions outside its location, whose paths would not fit in a function's memory. So many
- * references of one table are packed into a single one. It keeps a fingerprint of each place, and of each folder above
- * a place, which is enough to tell whether any of them overlaps a directory.
+ * Packs many references of one table into a single reference. A table can have a million partitions outside its
+ * location, and their paths would not fit in a function's memory. A packed reference keeps a fingerprint of each place
+ * and of each folder above a place. That is enough to tell whether any of the places overlaps a directory.
  */
 
 /** Fewer references of one table than this keep their names. */
 const FEWEST_PACKED = 8;
 
-/** A reading with fewer references than this is not packed at all, and so keeps the form that earlier releases read. */
+/**
+ * A scan with fewer references than this is not packed at all, and so keeps the form that earlier releases can read.
+ */
 export const PACKED_FROM = 20_000;
 
 const asPlace = (uri: string): bigint => fingerprintOf(`at ${uri}`);
 const asFolderAbove = (uri: string): bigint => fingerprintOf(`above ${uri}`);
 
-/** One reference for each table, kind and bucket that has many. The others come back as they are. */
+/** Merges the references of each table, kind and bucket that has many. The other references are returned unchanged. */
 export function pack(references: Reference[]): Reference[] {
   const groups = groupBy(references, ({ uri, database, name, via, readsHidden, isDoubtful, isOfGoneTable }) =>
     JSON.stringify([uri.split("/")[2], database, name, via, readsHidden, isDoubtful, isOfGoneTable]),
@@ -52,7 +54,7 @@ function pathsAbove(uri: string): string[] {
   return paths;
 }
 
-/** Answers for a packed reference as its places would. */
+/** Looks up the places of a packed reference. */
 export class PackedReference {
   private readonly places: Fingerprints;
 
@@ -60,12 +62,12 @@ export class PackedReference {
     this.places = Fingerprints.fromBase64(reference.fingerprints ?? "");
   }
 
-  /** Its places above a directory. */
+  /** The places that lie above a directory. */
   above({ uri }: Prefix): Reference[] {
     return this.at(pathsAbove(uri));
   }
 
-  /** Its place at a directory, or else a stand-in for those inside, whose names are not known. */
+  /** The place at a directory, and one stand-in for all places inside the directory, whose names are not known. */
   within({ uri }: Prefix): Reference[] {
     const inside = this.places.has(asFolderAbove(uri)) ? [{ ...this.reference, uri: `${uri}…` }] : [];
     return [...this.at([uri]), ...inside];

@@ -1,4 +1,4 @@
-/** How far a reading of the references has got, and what it has found, in the form in which it is stored. */
+/** The stored form of a scan of the catalog for references: what the scan has found, and which tasks are left. */
 import * as z from "zod/mini";
 
 const named = { database: z.string(), name: z.string() };
@@ -6,25 +6,31 @@ const referenceSchema = z.object({
   uri: z.string(),
   ...named,
   /**
-   * The table's definition, one of its partitions, the drop record of one that can be restored, or a further
-   * place that a descriptor names, which even the table's own purges must spare.
+   * What points at the place: the table's definition, one of its partitions, the drop record of a partition that can
+   * still be restored, or an extra location in a descriptor. Even the table's own purges must spare an extra location.
    */
   via: z.enum(["table", "partition", "record", "extra"]),
-  /** Set if it stands for many places, all under `uri`. packed-references.ts has the form. */
+  /** Set if the reference stands for many places, all under `uri`. `packed.ts` describes the form. */
   fingerprints: z.optional(z.string()),
-  /** Its table reads folders below it whose names start with `_` or a dot, which could pass for staging directories. */
+  /**
+   * The table reads folders under this place whose names start with `_` or a dot, and so look like staging directories.
+   */
   readsHidden: z.optional(z.boolean()),
-  /** It is an expired partition of a table that has left the catalog, whose records go in a week. */
+  /**
+   * The place is an expired partition of a table that has left the catalog. Such a table's records are removed after a
+   * week.
+   */
   isOfGoneTable: z.optional(z.boolean()),
-  /** The record is of an erasure that is due, so its own table wants this data gone too. */
+  /** The drop record is for an erasure that is due, so its own table wants this data deleted too. */
   isErased: z.optional(z.boolean()),
-  /** An earlier reading saw it, and Glue now refuses to say whether its table exists. */
+  /** An earlier scan saw this reference, and Glue now refuses to say whether its table exists. */
   isDoubtful: z.optional(z.boolean()),
 });
 
 /**
- * The order of the walk. A partition that is dropped or restored meanwhile moves between the catalog and the drop
- * records, so those are read both before and after the partitions.
+ * The order of a scan. A partition that is dropped or restored during the scan moves between the catalog and the drop
+ * records. So the records are read both before and after the partitions. `vanished` looks up each table that an earlier
+ * scan saw and this scan has not.
  */
 export const PHASES = ["databases", "tables", "vanished", "records", "partitions", "newRecords"] as const;
 
@@ -32,9 +38,12 @@ const taskSchema = z.object({
   phase: z.enum(PHASES),
   ...named,
   token: z.optional(z.string()),
-  /** Only the functions are known to see it, and a command must show that it can too. */
+  /**
+   * The functions have seen this database or table, but the command has not yet. If the command cannot see it, that is
+   * a gap.
+   */
   isUnlisted: z.optional(z.boolean()),
-  /** For a table's partitions: its own places, under which they need no reference of their own. */
+  /** For a table's partitions: the table's own places. A partition under them needs no reference of its own. */
   own: z.optional(z.array(z.string())),
   /** For a held table's partitions: how many each hold has matched in the pages so far, by the hold's id. */
   matched: z.optional(z.record(z.string(), z.number())),
@@ -45,7 +54,7 @@ export const progressSchema = z.object({
   calls: z.number(),
   todo: z.array(taskSchema),
   references: z.array(referenceSchema),
-  /** An earlier reading's references. Those whose tables this one has met go when it ends. */
+  /** The references of earlier scans. When this scan ends, those whose tables it has met are dropped. */
   earlier: z.array(z.extend(referenceSchema, { isMet: z.optional(z.boolean()) })),
   /** The parts that could not be read, each as a pattern on `database.table`. */
   gaps: z.array(z.object({ part: z.string(), problem: z.string(), isUnlisted: z.optional(z.boolean()) })),

@@ -9,30 +9,36 @@ import { newProgress, type Progress, type Reference } from "./progress.js";
 import { why } from "./reasons.js";
 import { ReferenceWalk } from "./walk.js";
 
-export const USABLE_FOR = HOUR;
+/** No deletion rests on a scan that ended longer ago than this. */
+export const SCAN_USABLE_FOR = HOUR;
 
 /** When a deletion fell due. */
 export interface Due {
   at: number;
-  /** It fell due in the very round that makes it, as with no purge delay. A reading from that round then serves. */
+  /**
+   * The deletion fell due during the current round, as with no purge delay. Any scan from this round is then recent
+   * enough.
+   */
   orInThisRound?: boolean;
-  /** Worth another reading, if this round's began too early. */
+  /** The deletion is worth a second scan, if this round's scan began before it fell due. */
   isUrgent?: boolean;
 }
 
-/** What one reading of the references found, and what that proves. */
+/**
+ * What one scan of the catalog found. It says which references overlap a directory, and whether finding none is proof.
+ */
 export class ReferenceSet {
   private readonly index: PathIndex<Reference>;
   private readonly packed: PathIndex<{ uri: string; places: PackedReference }>;
   readonly gaps: Progress["gaps"];
   private readonly times?: { began: number; ended?: number };
 
-  /** `nextAt` is when a large catalog will be read again. */
+  /** `nextAt` is when a large catalog will be scanned again. */
   constructor(
-    reading?: Pick<Progress, "references" | "gaps" | "began"> & { ended?: number },
+    scan?: Pick<Progress, "references" | "gaps" | "began"> & { ended?: number },
     private readonly context: { isOfThisRound?: boolean; nextAt?: number } = {},
   ) {
-    const all = reading?.references ?? [];
+    const all = scan?.references ?? [];
     this.index = new PathIndex(
       all.filter(({ fingerprints }) => !fingerprints),
       ({ uri }) => uri,
@@ -41,8 +47,8 @@ export class ReferenceSet {
       all.filter(({ fingerprints }) => fingerprints).map((it) => ({ uri: it.uri, places: new PackedReference(it) })),
       ({ uri }) => uri,
     );
-    this.gaps = [...(reading?.gaps ?? [])];
-    this.times = reading && { began: reading.began, ended: reading.ended };
+    this.gaps = [...(scan?.gaps ?? [])];
+    this.times = scan && { began: scan.began, ended: scan.ended };
   }
 
   /** The references above, at or inside a directory. */
@@ -58,13 +64,19 @@ export class ReferenceSet {
     return [...this.index.within(directory.uri), ...packed];
   }
 
-  /** Whether what it found can be taken for how things stand, for this deletion. */
+  /**
+   * Whether the scan is recent enough for this deletion: it began after the deletion fell due, and ended within the
+   * last hour.
+   */
   isTimely({ at, orInThisRound }: Due, now: number): boolean {
-    if (!this.times || now - (this.times.ended ?? now) > USABLE_FOR) return false;
+    if (!this.times || now - (this.times.ended ?? now) > SCAN_USABLE_FOR) return false;
     return this.times.began >= at || (orInThisRound === true && this.context.isOfThisRound === true);
   }
 
-  /** Why finding no reference in it does not prove that there is none. */
+  /**
+   * Why the absence of a reference proves nothing for this deletion. Undefined if the scan is complete and recent
+   * enough.
+   */
   doubt(due: Due, now: number): Reason | undefined {
     if (this.times?.ended === undefined || !this.isTimely(due, now))
       return why.referencesNotYetRead(this.context.nextAt);
@@ -73,14 +85,14 @@ export class ReferenceSet {
   }
 }
 
-/** A reading made now and kept only in memory, of the references that overlap some places. */
+/** Scans the catalog now for the references that overlap some places. This is for reports, and nothing is stored. */
 export async function readReferences(
   aws: Aws,
   settings: Settings,
   places: Prefix[],
   tablesOnly = false,
 ): Promise<ReferenceSet> {
-  // Nothing is deleted on this reading, so it counts as timely for every purge that a report asks about.
+  // Nothing is deleted on this scan, so it counts as recent enough for every purge that a report asks about.
   const progress = newProgress(0);
   await new ReferenceWalk(aws, settings, progress, { places, tablesOnly }).run();
   return new ReferenceSet({ ...progress, ended: aws.now() }, { isOfThisRound: true });

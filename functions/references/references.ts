@@ -1,7 +1,8 @@
 /**
- * A reference is any place that the catalog says holds data. Nothing is deleted but on a complete reading of them that
- * began after the deletion fell due, and ended within the last hour. This file decides when a reading is made, shares
- * it between workers through the state location, and says what it proves.
+ * A reference is a place that a table or partition in the catalog points at. Data is deleted only after a complete scan
+ * of the catalog for references. That scan must have begun after the deletion fell due, and ended within the last hour.
+ * This file decides when to scan, and shares one scan between the workers of a round through the state location.
+ * `walk.ts` makes the scan, and `reference-set.ts` says what it proves.
  */
 
 import * as z from "zod/mini";
@@ -27,59 +28,65 @@ import type { TableName } from "../table/table.js";
 import { fullName } from "../table/table.js";
 import { pack } from "./packed.js";
 import { hasReadTables, newProgress, progressSchema } from "./progress.js";
-import { type Due, ReferenceSet, USABLE_FOR } from "./reference-set.js";
+import { type Due, ReferenceSet, SCAN_USABLE_FOR } from "./reference-set.js";
 import { ReferenceWalk, type Walk } from "./walk.js";
 
-export const readingSchema = z.extend(progressSchema, {
-  /** A digest of the settings that it was made under. */
+export const referenceScanSchema = z.extend(progressSchema, {
+  /** A digest of the settings under which the scan was made. */
   scope: z.string(),
-  /** The rounds in which it began and ended. */
+  /** The ids of the rounds in which the scan began and ended. */
   round: z.string(),
   endedIn: z.optional(z.string()),
   ended: z.optional(z.number()),
-  /** A deletion waits for it, so the next round goes on with it. */
+  /** A deletion is waiting for this scan, so the next round resumes it. */
   isNeeded: z.optional(z.boolean()),
-  /** It took most of an invocation, or more. Were it not used again, no round might have time left to delete. */
+  /**
+   * The scan took most of an invocation, or more. Later rounds reuse it, or no round might have time left to delete.
+   */
   isCostly: z.optional(z.boolean()),
-  /** What the reading before it listed, kept until this one has listed all the tables. */
+  /** The databases and tables that the previous scan listed. They are kept until this scan has listed all tables. */
   formerView: z.optional(z.pick(progressSchema, { databases: true, tables: true })),
 });
 
-export type Reading = z.infer<typeof readingSchema>;
+export type ReferenceScan = z.infer<typeof referenceScanSchema>;
 
 /** One timer run with all the workers that it starts, or else one invocation. */
 export interface Round {
   id: string;
-  /** When the timer began it. Absent for an invocation that works alone. */
+  /** When the timer began the round. Absent for an invocation that works alone. */
   at?: number;
 }
 
 interface Goal extends Pick<Walk, "tablesOnly" | "until"> {
-  /** Set by a deletion, which needs the whole reading and waits for it. */
+  /** Set by a deletion, which needs a complete scan and waits for it. */
   due?: Due;
   onProgress?(): void;
 }
 
-/** A catalog that takes more calls than this is read only so often. */
+/** A catalog whose scan takes more than `calls` is scanned at most once in `everyMs`. */
 export const LARGE_CATALOG = { calls: 2000, everyMs: 4 * HOUR };
-const LONGEST_GLANCE = 30 * SECOND;
+const LONGEST_BEST_EFFORT = 30 * SECOND;
 const MOST_REREADS = 2;
 
-/** The functions that store their readings. */
+/** The functions that store their scans. */
 const READERS = ["expire-partitions", "clean-scratch"];
 
-/** One run's way to the references. */
+/**
+ * Gives a run the references: from a stored scan if that is good enough, and otherwise by resuming or starting a scan.
+ */
 export class References {
   round: Round;
   private scope = "";
   private readonly address?: Address;
-  private reading?: Reading;
+  private scan?: ReferenceScan;
   private set?: ReferenceSet;
   private readonly turns = new Turns();
   private rereads = 0;
   private expected: TableName[] = [];
 
-  /** `name` is the function's, since each role may see another catalog. Without `mayStore`, a reading stays in memory. */
+  /**
+   * Each function has its own stored scan, since each role may see other tables. Without `mayStore`, nothing is stored.
+   */
   constructor(
     private readonly aws: Aws,
     private settings: Settings,
@@ -88,48 +95,54 @@ export class References {
   ) {
     this.round = { id: reader.runId };
 
-    // A person's rights may show another catalog than the function's, so only the function's readings are shared.
+    // A person's rights may show other tables than the function's, so only a function's scans are stored.
     this.address =
       reader.isFunction && settings.state ? stateAddress.references(settings.state, reader.name) : undefined;
   }
 
-  /** As much as can be read in a short time, without waiting or failing. For a drop, which needs no proof. */
+  /**
+   * Scans for a short time, and never waits or fails. That is enough for a drop, which deletes no data and needs no
+   * proof.
+   */
   bestEffortScan(how: Pick<Walk, "tablesOnly"> = {}): Promise<ReferenceSet> {
     const { clock, deadline } = this.aws;
     return this.inTurn(async () => {
-      const until = clock.monotonic() + Math.min(LONGEST_GLANCE, deadline.leftForWork() / 4);
+      const until = clock.monotonic() + Math.min(LONGEST_BEST_EFFORT, deadline.leftForWork() / 4);
       await this.reach({ ...how, until }).catch((error) => {
         if (!(error instanceof AwsError || error instanceof OutOfTime)) throw error;
       });
     });
   }
 
-  /** For a timer: keeps a recent list of the tables that the function sees, which commands are measured against. */
+  /**
+   * For a timer: stores a recent list of the tables that the function sees. A command must see them too before it
+   * deletes.
+   */
   async keepViewFresh(): Promise<void> {
     if (!this.reader.mayStore || !this.settings.state || deletablePrefixes(this.settings).length === 0) return;
     const stored = await this.load();
-    // A reading needs the time, which only a request that succeeds tells.
+    // A scan needs AWS's time, which only a successful request gives.
     if (!stored) await containsAnything(this.aws, this.settings.state);
     await this.settleScope();
     const isWhole = stored?.tables && stored.scope === this.scope && hasReadTables(stored);
     if (!isWhole || this.aws.now() - stored.began > DAY) await this.bestEffortScan({ tablesOnly: true });
   }
 
-  /** The best reading that there can be now, for deletions of which the first fell due at `due`. */
+  /** The most complete scan that can be had now, for deletions of which the first fell due at `due`. */
   complete(due: Due, onProgress: () => void): Promise<ReferenceSet> {
     return this.inTurn(() => this.reach({ due, onProgress }));
   }
 
   private inTurn(action: () => Promise<void>): Promise<ReferenceSet> {
-    return this.turns.take(() => action().then(() => (this.set ??= this.setOf(this.reading))));
+    return this.turns.take(() => action().then(() => (this.set ??= this.setOf(this.scan))));
   }
 
-  private setOf(reading: Reading | undefined): ReferenceSet {
-    const nextAt = reading && reading.calls > LARGE_CATALOG.calls ? reading.began + LARGE_CATALOG.everyMs : undefined;
-    return new ReferenceSet(reading, { isOfThisRound: reading !== undefined && this.beganInRound(reading), nextAt });
+  private setOf(scan: ReferenceScan | undefined): ReferenceSet {
+    const nextAt = scan && scan.calls > LARGE_CATALOG.calls ? scan.began + LARGE_CATALOG.everyMs : undefined;
+    return new ReferenceSet(scan, { isOfThisRound: scan !== undefined && this.beganInRound(scan), nextAt });
   }
 
-  /** To hold a table is to ask that its data be known, whatever REFERENCES_IGNORE says. */
+  /** Decides which tables to scan. A held table is always scanned, even if REFERENCES_IGNORE names it. */
   private readonly settleScope = once(async () => {
     const { catalogId, referencesIgnore: ignored } = this.settings;
     const holds = (ignored && (await this.holds?.inForce())?.holds) || [];
@@ -146,15 +159,16 @@ export class References {
 
   private async reach(goal: Goal): Promise<void> {
     await this.settleScope();
-    if (this.reading && this.whatNext(this.reading, goal) === "use") return;
+    if (this.scan && this.whatNext(this.scan, goal) === "use") return;
     // A run spends only the time of one best-effort scan on a catalog that is too large for it.
-    if (this.reading && !this.reading.ended && !goal.due && this.reading.isCostly) return;
+    if (this.scan && !this.scan.ended && !goal.due && this.scan.isCostly) return;
     const { aws, address } = this;
     const leaseAddress = address && this.round.at !== undefined && this.reader.mayStore ? leaseOf(address) : undefined;
     for (let pause = 50; ; pause = Math.min(2 * pause, 5 * SECOND)) {
-      // The lease is looked at first, so that taking it on that condition proves the stored reading current.
+      // The lease is read before the scan. If the lease can then be taken with that ETag, nobody has stored a newer
+      // scan since.
       const seen = leaseAddress && (await readMarker(aws, leaseAddress));
-      const stored = leaseAddress || !this.reading ? await this.load() : this.reading;
+      const stored = leaseAddress || !this.scan ? await this.load() : this.scan;
       const next = stored ? this.whatNext(stored, goal) : "start";
       if (next === "use") return this.adopt(stored);
       const claim = {
@@ -164,44 +178,45 @@ export class References {
       };
       const lease = leaseAddress && seen?.kind !== "live" && (await Lease.take(aws, leaseAddress, seen?.etag, claim));
       if (lease || !leaseAddress) {
-        const reading = next === "resume" && stored ? stored : await this.start(stored);
-        return this.advance(reading, goal, lease || undefined);
+        const scan = next === "resume" && stored ? stored : await this.start(stored);
+        return this.advance(scan, goal, lease || undefined);
       }
       if (!goal.due) return;
-      // The worker that reads is getting further, so this one's table is queued again and not taken for stuck.
+      // Another worker is scanning. That counts as progress, so this worker's table is queued again and not treated as
+      // stuck.
       goal.onProgress?.();
       aws.deadline.stopIfNear();
       await sleep(aws.clock, Math.min(pause, aws.deadline.leftForWork() / 4));
     }
   }
 
-  private whatNext(reading: Reading, { due, tablesOnly }: Goal): "use" | "resume" | "start" {
-    const { began, ended, calls, gaps, isNeeded, isCostly } = reading;
+  private whatNext(scan: ReferenceScan, { due, tablesOnly }: Goal): "use" | "resume" | "start" {
+    const { began, ended, calls, gaps, isNeeded, isCostly } = scan;
     const now = this.aws.now();
-    if (reading.scope !== this.scope) return "start";
+    if (scan.scope !== this.scope) return "start";
     if (ended === undefined) {
-      if (!(this.beganInRound(reading) && now - began < HOUR) && !(isNeeded && now - began < DAY)) return "start";
-      return tablesOnly && hasReadTables(reading) ? "use" : "resume";
+      if (!(this.beganInRound(scan) && now - began < HOUR) && !(isNeeded && now - began < DAY)) return "start";
+      return tablesOnly && hasReadTables(scan) ? "use" : "resume";
     }
     if (calls > LARGE_CATALOG.calls && now < began + LARGE_CATALOG.everyMs) return "use";
-    if (now - ended > USABLE_FOR) return "start";
-    const serves = !due || began >= due.at || (due.orInThisRound === true && this.beganInRound(reading));
-    if (reading.endedIn !== this.round.id && !this.beganInRound(reading))
+    if (now - ended > SCAN_USABLE_FOR) return "start";
+    const serves = !due || began >= due.at || (due.orInThisRound === true && this.beganInRound(scan));
+    if (scan.endedIn !== this.round.id && !this.beganInRound(scan))
       return serves && isCostly && gaps.length === 0 ? "use" : "start";
-    // A purge that falls due during a round waits for the next, so that a round reads the catalog once.
+    // A purge that falls due during a round waits for the next round, so that each round scans the catalog once.
     return serves || !due?.isUrgent || this.rereads >= MOST_REREADS ? "use" : "start";
   }
 
-  private beganInRound({ round, began }: Reading): boolean {
+  private beganInRound({ round, began }: ReferenceScan): boolean {
     return round === this.round.id || began > (this.round.at ?? Number.POSITIVE_INFINITY);
   }
 
-  /** A new reading remembers what earlier ones found, so that it notices a table which is now hidden from it. */
-  private async start(previous: Reading | undefined): Promise<Reading> {
+  /** Starts a scan that remembers what earlier scans found, so that it notices a table which is now hidden from it. */
+  private async start(previous: ReferenceScan | undefined): Promise<ReferenceScan> {
     if (previous?.endedIn === this.round.id) this.rereads++;
     const ofFunctions = this.reader.isFunction ? [] : await this.loadFunctions();
-    const readings = [...(previous ? [previous] : []), ...ofFunctions];
-    const all = readings.flatMap(({ references, earlier }) => [...references, ...earlier]);
+    const scans = [...(previous ? [previous] : []), ...ofFunctions];
+    const all = scans.flatMap(({ references, earlier }) => [...references, ...earlier]);
     const remembered = all.filter(({ via }) => via !== "record").map((it) => ({ ...it, isMet: undefined }));
     const earlier = remembered.some(({ fingerprints }) => fingerprints)
       ? pack(remembered)
@@ -209,7 +224,7 @@ export class References {
     const progress = newProgress(this.aws.now(), earlier);
     const view = viewOf(ofFunctions);
     this.expected = view.tables;
-    // A table may have come into any of the functions' databases since they read them.
+    // A command must list each database that the functions see, since any of them may have gained a table.
     for (const database of view.databases) {
       if (!this.settings.referencesIgnore?.coversDatabase(database))
         progress.todo.push({ phase: "tables", database, name: "*", isUnlisted: true });
@@ -217,31 +232,32 @@ export class References {
     return { ...progress, scope: this.scope, round: this.round.id, formerView: previous && viewOf([previous]) };
   }
 
-  private async advance(reading: Reading, goal: Goal, lease?: Lease): Promise<void> {
+  private async advance(scan: ReferenceScan, goal: Goal, lease?: Lease): Promise<void> {
     const { aws, settings } = this;
-    const [callsBefore, start] = [reading.calls, aws.clock.monotonic()];
-    this.adopt(reading);
-    reading.isNeeded ||= goal.due !== undefined;
+    const [callsBefore, start] = [scan.calls, aws.clock.monotonic()];
+    this.adopt(scan);
+    scan.isNeeded ||= goal.due !== undefined;
     try {
       const walker = goal.due ? aws : aws.with({ attempts: 3 });
-      await new ReferenceWalk(walker, settings, reading, {
+      await new ReferenceWalk(walker, settings, scan, {
         ...goal,
         places: deletablePrefixes(settings),
         packs: true,
         expected: this.expected,
       }).run();
     } finally {
-      const isReached = goal.tablesOnly ? hasReadTables(reading) : reading.todo.length === 0;
-      if (!isReached || aws.clock.monotonic() - start > aws.deadline.leftForWork()) reading.isCostly = true;
-      if (hasReadTables(reading)) reading.formerView = withinGaps(reading);
-      if (reading.todo.length === 0) [reading.ended, reading.endedIn] = [aws.now(), this.round.id];
+      const isReached = goal.tablesOnly ? hasReadTables(scan) : scan.todo.length === 0;
+      if (!isReached || aws.clock.monotonic() - start > aws.deadline.leftForWork()) scan.isCostly = true;
+      if (hasReadTables(scan)) scan.formerView = withinGaps(scan);
+      if (scan.todo.length === 0) [scan.ended, scan.endedIn] = [aws.now(), this.round.id];
       try {
-        // Even a best-effort scan is kept, since the next reading must notice if one of its tables is hidden by then.
+        // Even a best-effort scan is stored, since the next scan must notice if one of its tables has been hidden by
+        // then.
         if (
-          (await this.save(lease?.aws ?? aws, reading)) &&
-          reading.calls > callsBefore &&
+          (await this.save(lease?.aws ?? aws, scan)) &&
+          scan.calls > callsBefore &&
           !isReached &&
-          (lease || reading.isNeeded)
+          (lease || scan.isNeeded)
         )
           goal.onProgress?.();
       } finally {
@@ -250,51 +266,48 @@ export class References {
     }
   }
 
-  private adopt(reading: Reading | undefined): void {
-    [this.reading, this.set] = [reading, undefined];
+  private adopt(scan: ReferenceScan | undefined): void {
+    [this.scan, this.set] = [scan, undefined];
   }
 
-  /** One that cannot be read is made again. */
-  private async load(): Promise<Reading | undefined> {
-    const stored = this.address && (await readStored(this.aws, "references", this.address, readingSchema));
+  /** The stored scan. A damaged scan counts as absent, and is made again. */
+  private async load(): Promise<ReferenceScan | undefined> {
+    const stored = this.address && (await readStored(this.aws, "references", this.address, referenceScanSchema));
     if (stored?.kind === "newer") this.reader.mayStore = false;
     return stored?.kind === "value" ? stored.value : undefined;
   }
 
   /** A command may see less of the catalog than the functions do, and must not delete what they know to be in use. */
-  private async loadFunctions(): Promise<Reading[]> {
+  private async loadFunctions(): Promise<ReferenceScan[]> {
     const { state } = this.settings;
     if (!state) return [];
-    const readings = await inParallel(READERS, READERS.length, async (name) => {
+    const scans = await inParallel(READERS, READERS.length, async (name) => {
       const address = stateAddress.references(state, name);
-      const stored = await readStored(this.aws, "references", address, readingSchema);
+      const stored = await readStored(this.aws, "references", address, referenceScanSchema);
       if (!stored || stored.kind === "value") return stored?.value ?? [];
-      throw damaged("reading of the references", address, stored, `Let ${name} run, which replaces it.`);
+      throw damaged("scan of the catalog", address, stored, `Let ${name} run, which replaces it.`);
     });
-    return readings.flat();
+    return scans.flat();
   }
 
-  private async save(aws: Aws, reading: Reading): Promise<boolean> {
+  private async save(aws: Aws, scan: ReferenceScan): Promise<boolean> {
     if (!this.address || !this.reader.mayStore) return false;
-    // Version 2 is for packed references alone, so that an earlier release can still read every other reading.
-    const version = [reading.references, reading.earlier].some((all) => all.some((it) => it.fingerprints)) ? 2 : 1;
-    await putObject(aws.with({ closing: true }), this.address, encodeVersioned("references", reading, version));
+    // Only a scan with packed references gets version 2, so that an earlier release can still read every other scan.
+    const version = [scan.references, scan.earlier].some((all) => all.some((it) => it.fingerprints)) ? 2 : 1;
+    await putObject(aws.with({ closing: true }), this.address, encodeVersioned("references", scan, version));
     return true;
   }
 }
 
-/** The databases and tables that any of some readings has listed. */
-function viewOf(readings: Reading[]): { databases: string[]; tables: TableName[] } {
-  const views: NonNullable<Reading["formerView"]>[] = readings.flatMap((reading) => [
-    reading,
-    reading.formerView ?? {},
-  ]);
+/** The databases and tables that any of the scans has listed. */
+function viewOf(scans: ReferenceScan[]): { databases: string[]; tables: TableName[] } {
+  const views: NonNullable<ReferenceScan["formerView"]>[] = scans.flatMap((scan) => [scan, scan.formerView ?? {}]);
   const tables = new Map(views.flatMap(({ tables = [] }) => tables).map((table) => [fullName(table), table]));
   return { databases: [...new Set(views.flatMap(({ databases = [] }) => databases))], tables: [...tables.values()] };
 }
 
-/** The part of the former view that a reading could not list again. */
-function withinGaps({ formerView, gaps }: Reading): Reading["formerView"] {
+/** The databases and tables of the previous scan that this scan could not list again. */
+function withinGaps({ formerView, gaps }: ReferenceScan): ReferenceScan["formerView"] {
   const isUnread = (database: string): boolean => gaps.some(({ part }) => part === "*.*" || part === `${database}.*`);
   const databases = formerView?.databases?.filter(isUnread) ?? [];
   return databases.length > 0

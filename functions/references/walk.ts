@@ -1,6 +1,6 @@
 /**
- * One walk over the whole catalog, which finds every place that it says holds data. The walk is a list of tasks, each
- * with the page that it has reached, so it can stop after any page and go on in another invocation.
+ * Walks the whole catalog and the drop records, and collects every place that they point at. The walk is a list of
+ * tasks, each with the page that it has reached. So it can stop after any page, and another invocation can resume it.
  */
 
 import type { Aws } from "../aws/aws.js";
@@ -30,21 +30,24 @@ export interface Walk {
   places?: Prefix[];
   /** Stop once every table's definition is read. */
   tablesOnly?: boolean;
-  /** Pack a table's references once they are many. Their places can then be asked about, but not listed. */
+  /** Pack a table's references once there are many. Their places can then be looked up, but not listed. */
   packs?: boolean;
-  /** The tables that the functions see. Each that this identity does not is a gap. */
+  /** The tables that the functions see. Each one that this identity cannot see is a gap. */
   expected?: TableName[];
-  /** Hears of each table, and of each page of a table's partitions. */
+  /** Called for each table, and for each page of a table's partitions. */
   onTable?(table: TableName, definition: TableDefinition): void;
   onPartitions?(task: WalkTask, page: Output<"GetPartitions">): Promise<void>;
-  /** Stop after this time by the monotonic clock. A passing fault then stops the walk too, and leaves no gap. */
+  /**
+   * Stop after this time on the monotonic clock. A transient fault then stops the walk too, and is not recorded as a
+   * gap.
+   */
   until?: number;
 }
 
 const TASKS_AT_ONCE = 8;
 const RECORDS_AT_ONCE = 16;
 
-/** Takes `progress` as far as it can. Whatever this throws, `progress` is fit to be stored and gone on with. */
+/** Advances `progress` as far as it can. Even if `run` throws, `progress` is fit to be stored and resumed. */
 export class ReferenceWalk {
   private readonly seen = new Set<string>();
   private lastExtra = "";
@@ -85,7 +88,10 @@ export class ReferenceWalk {
     return this.settings.referencesIgnore?.matches(fullName(table)) === true;
   }
 
-  /** Lake Formation leaves a table out of a listing when its grant is revoked, just as when it is dropped. */
+  /**
+   * Adds a look-up for each table that has vanished. Lake Formation omits a table whose grant was revoked, as if it
+   * were dropped.
+   */
   private addVanished(): void {
     const { earlier, todo, gaps } = this.progress;
     const known = new Set(todo.filter(({ phase }) => phase === "vanished").map(fullName));
@@ -105,7 +111,7 @@ export class ReferenceWalk {
     }
   }
 
-  /** False if it is not finished. */
+  /** Runs a task, and returns false if it is unfinished. A task that fails for good is recorded as a gap. */
   private async attempt(task: WalkTask): Promise<boolean> {
     try {
       for await (const token of this.pagesOf(task)) {
@@ -207,7 +213,10 @@ export class ReferenceWalk {
     this.progress.todo.push({ phase: "partitions", ...table, own: places.map(({ uri }) => uri) });
   }
 
-  /** Its table's own reference covers it, unless it is in a hidden folder, which could pass for a staging directory. */
+  /**
+   * Adds a partition's places, unless its table's reference covers them. A partition in a hidden folder is always
+   * added, because that folder could be mistaken for a staging directory.
+   */
   private addPartition(task: WalkTask, descriptor: Descriptor, parameters?: Record<string, string>): void {
     const { Location: location = "" } = descriptor;
     // Partitions often repeat their table's schema file or former path.
@@ -237,7 +246,7 @@ export class ReferenceWalk {
     this.seen.add(fullName(table));
   }
 
-  /** Data that a restore would need is a reference. Only records that are known to lie inside their table are not read. */
+  /** Adds the data that a restore would need. A record is skipped only if it is known to lie inside its table. */
   private async *readRecords({ phase, token }: WalkTask): AsyncGenerator<string> {
     const { aws, progress } = this;
     const { state } = this.settings;
@@ -276,7 +285,8 @@ export class ReferenceWalk {
       });
     } catch (error) {
       if (!(error instanceof DamagedState)) throw error;
-      // Any damaged record fails its own table. Only one that may well lie elsewhere holds up the others.
+      // A damaged record fails its own table in any case. It blocks other tables too only if its label says that it may
+      // lie elsewhere.
       if (stage !== "unknown" && !this.isIgnored(table))
         this.progress.gaps.push({ part: fullName(table), problem: error.message });
     }

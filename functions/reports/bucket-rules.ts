@@ -1,10 +1,13 @@
-/** Finds the lifecycle rules that delete or archive data which tablekeeper has been asked to keep. */
+/**
+ * Reads a bucket's lifecycle rules, versioning and Object Lock. It finds the rules that delete or archive data which
+ * tablekeeper has been asked to keep.
+ */
 
 import type { TableRules } from "../assess/rules.js";
 import type { Aws } from "../aws/aws.js";
 import { AwsError, hasCode } from "../aws/aws-error.js";
 import { keepsVersions } from "../aws/objects.js";
-import { type LifecycleRule, readLifecycleRules } from "../aws/versions.js";
+import { type LifecycleRule, readDefaultLock, readLifecycleRules } from "../aws/versions.js";
 import { counted } from "../core/amounts.js";
 import { DAY, isoTime } from "../core/duration.js";
 import { quoted } from "../core/errors.js";
@@ -19,7 +22,7 @@ import { describePeriod, partsOf } from "../table/period.js";
 import { placesOf, type Table } from "../table/table.js";
 import { endOfSpan, startOfSpan } from "../table/value-time.js";
 
-/** For how long data is to be kept, and that in words. A hold forbids only deletion, and lets data be archived. */
+/** How long data must be kept, and `by` what, in words. A hold forbids only deletion, so it allows archiving. */
 export interface Keeping {
   ms: number;
   by: string;
@@ -28,7 +31,7 @@ export interface Keeping {
   mayHavePartitions?(folder: Prefix): boolean;
 }
 
-export const HELD: Keeping = { ms: Number.POSITIVE_INFINITY, by: "a hold is to keep that data", allowsArchiving: true };
+export const HELD: Keeping = { ms: Number.POSITIVE_INFINITY, by: "a hold keeps that data", allowsArchiving: true };
 
 interface Conflict {
   rule: LifecycleRule;
@@ -52,12 +55,27 @@ const why = reasons({
 /** `possible` is a rule that filters by tag, which no listing shows. `unknown` is a bucket whose rules cannot be read. */
 export type Certainty = "certain" | "possible" | "unknown";
 
-/** Asks each bucket once. */
+export interface VersionRules {
+  lifecycle: LifecycleRule[];
+  /** How long Object Lock protects a new version by default. Absent without Object Lock. */
+  lockMs?: number;
+}
+
+/** Asks each bucket each question only once. */
 export class BucketRules {
   private readonly lifecycle = new Map<string, Promise<LifecycleRule[]>>();
   private readonly versioning = new Map<string, Promise<boolean>>();
 
+  private readonly locks = new Map<string, Promise<number | undefined>>();
+
   constructor(private readonly aws: Aws) {}
+
+  /** What decides when old versions are removed. Undefined for a bucket that has never kept versions. */
+  async versionRulesOf(place: Prefix): Promise<VersionRules | undefined> {
+    if (!(await this.keepsVersions(place))) return undefined;
+    const lifecycle = await this.lifecycleOf(place);
+    return { lifecycle, lockMs: await this.once(this.locks, place, () => readDefaultLock(this.aws, place), undefined) };
+  }
 
   lifecycleOf(place: Prefix): Promise<LifecycleRule[]> {
     return this.once(this.lifecycle, place, () => readLifecycleRules(this.aws, place), []);
@@ -67,7 +85,10 @@ export class BucketRules {
     return this.once(this.versioning, place, () => keepsVersions(this.aws, place), false);
   }
 
-  /** With the table's period, or its policy's `retain: forever`. A caller that has read the partitions learns more. */
+  /**
+   * The rules that conflict with the table's period, or with `retain: forever`. With `registered`, custom locations
+   * count too.
+   */
   async conflictsOf({ table, policyRule }: TableRules, registered?: Registered): Promise<Graded<Certainty>[]> {
     const { retention } = table.properties;
     const longest = retention && partsOf(retention).toSorted((a, b) => b.periodMs - a.periodMs)[0];
@@ -113,7 +134,7 @@ export class BucketRules {
     return [...found.values()];
   }
 
-  /** A template may name a bucket that is yet to be made, which has the answer `ifMissing`. */
+  /** Caches a bucket's answer. A template may name a bucket that does not exist yet, and its answer is `ifMissing`. */
   private once<Value>(
     answers: Map<string, Promise<Value>>,
     { bucket }: Prefix,
@@ -128,7 +149,10 @@ export class BucketRules {
   }
 }
 
-/** A period counts from the end of a partition's span, and a lifecycle rule from the midnight after an object's write. */
+/**
+ * How much longer than the period a lifecycle rule must wait. A period counts from the end of a partition's span, such
+ * as a month, while a lifecycle rule counts from the midnight after each object's write.
+ */
 function headStartOf({ properties: { timestamp } }: Table, registered: Registered | undefined): number {
   if (!timestamp || !registered?.size) return 0;
   const { values } = registered.at(0);
@@ -136,7 +160,7 @@ function headStartOf({ properties: { timestamp } }: Table, registered: Registere
   return spanMs > 2 * DAY ? spanMs - DAY : 0;
 }
 
-/** The two ways in which S3 lets a rule state its filter, as one. */
+/** A rule's filter, in whichever of S3's two forms it is written. */
 export function filterOf(rule: LifecycleRule): { prefix: string; over: number; under?: number; isByTag: boolean } {
   const { And, Tag, ...alone } = rule.Filter ?? {};
   const {

@@ -1,4 +1,6 @@
-/** Notices a table that the timers used to take, and that has stopped expiring with no sign that anyone meant it. */
+/**
+ * Notices a table that the timers used to manage, and that has stopped expiring with no sign that anyone intended that.
+ */
 
 import type { Rules } from "../assess/rules.js";
 import { looksWiped } from "../assess/rules.js";

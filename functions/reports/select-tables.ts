@@ -1,4 +1,4 @@
-/** Which tables a report is about. */
+/** Selects the tables that a report covers, including tables that have left the catalog but still have expired data. */
 
 import type { Rules, TableRules } from "../assess/rules.js";
 import { attributionOf, looksWiped, whyOutsidePatterns } from "../assess/rules.js";
@@ -9,9 +9,10 @@ import { DAY } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
 import type { Prefix } from "../core/prefix.js";
 import { tablesWithRecords } from "../drop-records/store.js";
-import type { Survey, SurveyTerms } from "../runner/catalog.js";
-import { isOwnedBy, lookUp, noSuchTable, surveyCatalog } from "../runner/catalog.js";
+import { isOwnedBy, lookUp, noSuchTable } from "../runner/catalog.js";
 import type { Run } from "../runner/run.js";
+import type { Survey, SurveyTerms } from "../runner/survey.js";
+import { surveyCatalog } from "../runner/survey.js";
 import type { JobName } from "../state/addresses.js";
 import { stateAddress, tableOfFolder } from "../state/addresses.js";
 import { readLastRun } from "../state/last-run.js";
@@ -29,17 +30,20 @@ export interface Selected {
 /** What the state location shows that jobs have done with each table, from two listings. */
 export interface Traces {
   hasRecords(name: TableName): boolean;
-  /** The jobs that have run on a table since a time. For a named table, which is not looked for in a listing, all jobs. */
+  /**
+   * The jobs that have run on a table since a time. A table that is named alone is not looked up in a listing, and gets
+   * all jobs.
+   */
   jobsSince(name: TableName, since: number): JobName[];
 }
 
 export const JOBS: JobName[] = ["discover", "expire", "restore", "scratch"];
-/** For this long after its last expiry, a table that the catalog does not list is still asked for by its name. */
+/** For this long after retention last ran on it, a table that the catalog does not list is still looked up by name. */
 const REMEMBERED = 7 * DAY;
 
 /**
- * The tables that a survey finds. With them come those in its scope that have left the catalog with expired data on
- * record, and those that retention took until Lake Formation hid them.
+ * The tables that a survey finds, and two further kinds in its scope: tables that have left the catalog but still have
+ * drop records, and tables that retention managed until Lake Formation hid them.
  */
 export async function selectTables(
   run: Run,
@@ -94,7 +98,7 @@ export async function selectTables(
   return { tables: [...found, ...gone, ...formerlyOwned.flat()], unread, traces };
 }
 
-/** A tool that wipes a table's properties wipes its owner too, and that owner must still hear of it. */
+/** A tool that wipes a table's properties wipes its owner too, and the former owner must still be told. */
 async function ifFormerlyOwned(run: Run, name: TableName, owner: string | undefined): Promise<Rules[]> {
   const last = await readLastRun(run.aws, stateAddress.lastRun(run.settings.state as Prefix, "discover", name));
   if (last?.owner?.toLowerCase() !== owner) return [];

@@ -4,7 +4,7 @@ import { FOREVER } from "../policy/rule.js";
 import { describePeriod } from "../table/period.js";
 import type { Mode } from "../table/properties.js";
 
-/** What a table's properties come to. */
+/** A table's effective settings, as `status` and `doctor` show them. */
 export interface TableSettings {
   root?: string;
   layout: "key=value" | "template";
@@ -72,7 +72,7 @@ export function describeSettings({ layout, discovery, freshness, retention, keep
     freshness && `late after ${freshness}`,
     discovery.frequency && `every ${discovery.frequency}`,
     retention && `keep ${retention.period} by ${retention.ageFrom}`,
-    retention?.ownPeriod && `also its own ${retention.ownPeriod}`,
+    retention?.ownPeriod && `also the table's own ${retention.ownPeriod}`,
     keepsForever && "keep forever",
     retention?.keepNewest && `newest ${retention.keepNewest}`,
     retention?.asksForPurge && "purge",

@@ -22,7 +22,10 @@ import type { Layout, PartitionDirectory } from "../table/layout.js";
 import type { Table } from "../table/table.js";
 import { layoutOf } from "../table/table.js";
 
-/** One table as the jobs would find it now. It reads what `assess` needs, and the costly facts only when they matter. */
+/**
+ * One table as the jobs would find it now, for `explain` and `verify`. It reads the facts that `assess` needs, and
+ * reads the costly facts only when they can change the answer.
+ */
 export class TableView {
   readonly table: Table;
   readonly layout: Layout;
@@ -57,7 +60,7 @@ export class TableView {
     return this.assess({ is: "folder", notReady, registeredAt });
   }
 
-  /** `stored` need not list its objects. The whole record is read if only its directory's contents can still block a purge. */
+  /** `stored` need not list its objects. The whole record is read only if nothing else blocks the purge. */
   async assessRecord(stored: VersionedRecord, { looksInside = true } = {}): Promise<Assessment> {
     const { run, rules, table, registered } = this;
     const [item, others] = [placed(stored), await this.neighbours()];
@@ -100,7 +103,10 @@ export class TableView {
     return contradictions;
   });
 
-  /** A sign can lie in any folder above the directory, so directories with one parent share a reading. */
+  /**
+   * A table format's metadata can lie in any folder above the directory, so directories with the same parent share one
+   * check.
+   */
   private formats(directory: Prefix): Promise<FormatSign[]> {
     const parent = directory.uri.replace(/[^/]*\/$/, "");
     const signs = this.signs.get(parent) ?? readFormatSigns(this.run.aws, this.run.settings, this.table, [directory]);

@@ -13,7 +13,7 @@ import type { TableName } from "../table/table.js";
 import type { Run } from "./run.js";
 import { changeOf, type Step, type Write } from "./steps.js";
 
-/** What was done by one plan: told to the report at once, and to the history when the plan ends. */
+/** Records what one plan has done. Each step goes into the report at once, and into the history when the plan ends. */
 export class Account {
   private readonly entries: HistoryEntry[] = [];
 
@@ -24,7 +24,7 @@ export class Account {
     private readonly policyRule?: string,
   ) {}
 
-  /** False for a step that changes something, which is told only once it is done. */
+  /** Reports a step that changes nothing. Returns false for any other step, which is reported only once it is done. */
   remark(step: Step): boolean {
     if (step.do === "note") this.tally.note(step.kind, step.location, step.reason);
     else if (step.do === "warn") this.tally.warn(step.reason);
@@ -40,7 +40,7 @@ export class Account {
     if (!step.change) return;
     const change = { ...step.change, ...size };
     this.tally.change(change);
-    // The old copy of a moved partition's data stays, and the proof of an erasure must know where.
+    // The data at a moved partition's old location stays there, and `verify` must be able to find it after an erasure.
     if (step.do === "update" && step.moves)
       this.entries.push({ ...change, location: step.moves.from.location, keys: keysOf(step.moves.from) });
     if (step.do === "add" || step.do === "update") return;
@@ -61,7 +61,7 @@ export class Account {
       this.entries.push({ ...changeOf("purged", record), action: "partlyPurged", ...size, keys, rule, droppedAt });
   }
 
-  /** The changes stand whatever happens here, so a failure is reported and not thrown. */
+  /** Writes the history. The changes have been made in any case, so a failure here is reported and not thrown. */
   async close(): Promise<void> {
     const { aws, settings, id: runId, actor } = this.run;
     if (!settings.state) return;
@@ -74,14 +74,20 @@ export class Account {
 
 const keysOf = (subject: HoldSubject | undefined): string[] | undefined => subject?.table?.keys.map(({ name }) => name);
 
-/** A record's rule is why it expired, which is no cause of its return or of keeping its data. */
+/**
+ * The cause that the history gives for a step. A record's rule explains its expiry, but not its return or a cancelled
+ * purge.
+ */
 function ruleOf(step: Write, expiredBy: string | undefined): string | undefined {
   if ("rule" in step) return step.rule;
   if (step.do === "cancel") return step.kept;
   return step.do === "revive" || step.do === "retire" ? undefined : expiredBy;
 }
 
-/** What a deletion frees depends on the bucket, so a report that counts or promises one says which kind it is. */
+/**
+ * Warns if the bucket is versioned, since a deletion there frees nothing until a lifecycle rule removes the old
+ * versions.
+ */
 export async function warnOfVersions(
   { run: { aws }, tally }: { run: Run; tally: Tally },
   place: Prefix,
@@ -90,7 +96,8 @@ export async function warnOfVersions(
     const versioning = await readVersioning(aws, place);
     if (versioning === "Suspended") tally.warn(why.bucketSuspended(place.bucket));
     if (versioning !== "Enabled") return;
-    // That it is versioned is true either way, and a role from before this right was granted must still say so.
+    // A role from an earlier release may not read Object Lock's settings. The warning about versions is true in any
+    // case.
     const lock = await readDefaultLock(aws, place).catch(() => undefined);
     tally.warn((lock === undefined ? why.bucketVersioned : why.bucketLocked)(place.bucket));
   } catch (error) {

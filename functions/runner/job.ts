@@ -6,8 +6,8 @@ import type { Entry } from "../core/report.js";
 import type { Tally } from "../core/tally.js";
 import type { JobName } from "../state/addresses.js";
 import { fullName } from "../table/table.js";
-import type { Survey } from "./catalog.js";
 import type { Run } from "./run.js";
+import type { Survey } from "./survey.js";
 import type { SurveyPart } from "./survey-part.js";
 import type { TableTarget } from "./table-runner.js";
 
@@ -16,7 +16,7 @@ export type Target = TableTarget | { root: Prefix };
 
 export interface Selection {
   targets: Target[];
-  /** What the selection alone could decide. */
+  /** The entries of tables whose outcome is known without working on them, such as skipped tables. */
   settled: Entry[];
   warnings?: string[];
 }
@@ -24,7 +24,7 @@ export interface Selection {
 /** What the runtime needs of a job to run it inline or through a queue. */
 export interface Job {
   name: JobName;
-  /** Everything that a timer run would take, from the whole catalog or from one part, which is for `surveyCatalog`. */
+  /** Selects what a timer run works on. With `part`, only one invocation's share of the catalog is read. */
   select(run: Run, part?: SurveyPart): Promise<Selection>;
   perform(run: Run, target: Target): Promise<Tally>;
 }

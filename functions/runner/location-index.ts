@@ -9,10 +9,14 @@ import type { StoredIndex } from "../state/location-index.js";
 import { locationIndexSchema } from "../state/location-index.js";
 import { readStored, type Stored } from "../state/stored.js";
 import { fullName } from "../table/table.js";
-import { type Survey, surveyCatalog } from "./catalog.js";
 import type { Run } from "./run.js";
+import type { Survey } from "./survey.js";
+import { surveyCatalog } from "./survey.js";
 
-/** Where each opted-in table is. It only routes events: what is done goes by the table's current definition. */
+/**
+ * Builds, stores and loads the index of where each opted-in table is. Events use the index only to find an object's
+ * table. What they then do depends on the table's current definition.
+ */
 export type LocationIndex = PathIndex<StoredIndex["tables"][number]>;
 
 /** The timer rewrites an unchanged index this often, so that its age shows whether the timer runs. */
@@ -31,8 +35,8 @@ export async function storeLocationIndex(run: Run, survey: Survey): Promise<void
 }
 
 /**
- * The stored index, however old: renewing it is the timer's work. Only if there is none for these settings is one
- * built now. What went wrong on the way is added to `warnings`.
+ * The stored index, however old it is, since renewing it is the timer's work. An index is built now only if none is
+ * stored for these settings. Any problem is added to `warnings`.
  */
 export async function loadLocationIndex(run: Run, warnings: string[]): Promise<LocationIndex> {
   const stored = await read(run);
@@ -61,7 +65,7 @@ function remembered(run: Run): StoredIndex | undefined {
 async function build(run: Run, stored: Stored<StoredIndex> | undefined, warnings: string[]): Promise<StoredIndex> {
   const survey = await surveyCatalog(run, { wanted: ({ isOptedIn }) => isOptedIn });
   const index = indexOf(run, survey, undefined);
-  // An unfinished one is left for the timer to go on with.
+  // If an unfinished index is stored, it is left for the timer to complete.
   const isStored =
     !inScope(run, stored) &&
     (await write(run, stored, index).catch((error) => {
@@ -84,7 +88,8 @@ function scopeOf({ settings }: Run): string {
 function indexOf(run: Run, survey: Survey, stored: Stored<StoredIndex> | undefined): StoredIndex {
   const { found, unread, interrupted, part } = survey;
   const earlier = inScope(run, stored);
-  // With nothing to fill the gap, the unread tables' events would pass for nobody's and be dropped, not retried.
+  // Without an earlier index to fill the gap, events of the unread tables would match no table, and be lost instead of
+  // retried.
   if (interrupted && !earlier) throw interrupted;
   const lap = part?.isWhole === false ? part.lap : undefined;
   const tables: StoredIndex["tables"] = found.flatMap(({ table, discovery }) => {
@@ -101,7 +106,7 @@ function indexOf(run: Run, survey: Survey, stored: Stored<StoredIndex> | undefin
     if (failed.has(fullName({ ...table, name: "*" }))) tables.push({ ...table, lap });
     // A table goes from the index only when a whole pass has ended without it.
     else if (part?.stoppedBy || (lap && table.lap === lap)) tables.push(table);
-    // An earlier part may have seen it and failed to store that, so a pass in parts has to miss it twice.
+    // An earlier part may have seen the table and failed to store that, so two passes in a row must miss the table.
     else if (lap && !table.isMissed) tables.push({ ...table, isMissed: true });
   }
   tables.sort((a, b) => (`${a.database} ${a.name} ${a.root}` < `${b.database} ${b.name} ${b.root}` ? -1 : 1));

@@ -1,14 +1,19 @@
-import type { DropRecords, RecordEntry, VersionedRecord } from "../drop-records/store.js";
+import type { RecordEntry } from "../drop-records/record-listing.js";
+import type { DropRecords, VersionedRecord } from "../drop-records/store.js";
 import type { Run } from "../runner/run.js";
 
-/** A chunk's items advance side by side, so none is finished until nearly all are. */
+/**
+ * The items of a chunk are worked on in parallel, so a large chunk finishes nothing until it has nearly finished
+ * everything.
+ */
 const FIRST_CHUNK = 4;
 const LARGEST_CHUNK = 512;
 const CHUNK_BYTES = 16 * 1024 * 1024;
 
 /**
- * Hands out work in chunks that fit in memory, and stops between them when time is short. The first is small, so that
- * even the shortest invocation finishes it and a fault shows on few. The rest are as large as the last one's time allows.
+ * Gives out work in chunks that fit in memory, and stops between chunks when time is short. The first chunk is small,
+ * so that even the shortest invocation finishes it, and a fault affects few items. Each later chunk is sized by how
+ * long the previous chunk took.
  */
 export async function* pacedChunks<Item>(
   { deadline, aws: { clock } }: Run,

@@ -1,3 +1,4 @@
+/**  */
 import { hasReadinessRule, Readiness } from "../assess/readiness.js";
 import { why } from "../assess/reasons.js";
 import { AwsError } from "../aws/aws-error.js";
@@ -32,8 +33,8 @@ export async function readyOnes<Directory extends PartitionDirectory>(
 }
 
 /**
- * Registers unregistered directories, for discovery and events alike. They must come in S3's order: of two that spell
- * the same values, the first is taken. Returns those taken, and the failures among them.
+ * Registers new directories. They must be in S3's order: if two spell the same values, the first is registered and the
+ * second is noted as a duplicate. Returns the directories that were tried, and the failures among them.
  */
 export async function register<Directory extends PartitionDirectory>(
   work: Work,

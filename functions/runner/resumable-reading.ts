@@ -7,9 +7,9 @@ import { loadPieces, removeAllPieces, removePieces, type SavedReading, savePiece
 
 /** Something that is read page by page, and whose pages so far can be stored as rows. */
 export interface RowReader<Row> {
-  /** Where each of its lanes has got to. */
+  /** How far each of the reader's parallel lanes has come. */
   readonly position: SavedReading["position"];
-  /** How many pages it has fetched, as opposed to loaded. */
+  /** How many pages the reader has fetched from AWS. Rows that were loaded from saved pieces do not count. */
   readonly pages: number;
   readonly rowCount: number;
   addRow(row: Row): void;
@@ -19,29 +19,33 @@ export interface RowReader<Row> {
 
 export interface ReadingTerms<Row> {
   rowSchema: z.ZodMiniType<Row>;
-  /** Where its pieces go. Absent in a dry run, which stores nothing. */
+  /** Where the pieces are stored. Absent in a dry run, which stores nothing. */
   folder?: Prefix;
-  /** What a saved reading must have been made under. */
+  /** A digest of the current conditions. A saved reading is resumed only if it has the same scope. */
   scope(): string;
-  /** How long after it began a saved reading is thrown away: one of this scope, and one of another. */
+  /** How long after its start a saved reading is thrown away, if it has the same scope and if it has another. */
   lifeMs: { own: number; other: number };
 }
 
 interface Current<Row> {
   reader: RowReader<Row>;
   beganAt: number;
-  /** What of it is stored already. */
+  /** The part of the reading that is already stored. */
   stored?: Pick<SavedReading, "pieces" | "writers"> & { rows: number };
-  /** Once it has ended: whether it took so long that it is worth keeping for a job that runs out of time. */
+  /** Set once the reading is complete: whether it took so long that it is worth saving if the job runs out of time. */
   wasLong?: boolean;
 }
 
-/** Each invocation adds pieces, however small. After so many they are joined, or loading them would take all the time. */
+/**
+ * Each invocation adds pieces, however small. After this many invocations they are merged, or loading them would take
+ * too long.
+ */
 const MOST_WRITERS = 8;
 
 /**
- * A reading that may take several invocations. A job only ever gets a whole one: until there is one, `read` throws
- * `OutOfTime`, and `save` stores what there is. What is stored serves once, because the job then changes what was read.
+ * Reads a table's partitions or drop records over as many invocations as that takes. A job only ever gets a complete
+ * reading. Until there is one, `read` throws `OutOfTime`, and `save` stores the rows so far. A stored reading is used
+ * once, because the job then changes what was read.
  */
 export class ResumableReading<Row> {
   private current?: Current<Row>;
@@ -49,7 +53,7 @@ export class ResumableReading<Row> {
   constructor(
     private readonly aws: Aws,
     private readonly terms: ReadingTerms<Row>,
-    /** To be stored with the outcome. */
+    /** The position of the saved reading, which is stored with the job's last run. */
     public saved: SavedReading | undefined,
   ) {}
 
@@ -77,7 +81,7 @@ export class ResumableReading<Row> {
     return reader;
   }
 
-  /** Called before the job's first change, and at its end. Either uses up a reading that has ended. */
+  /** Discards a complete reading. It is called before the job's first change, and at the job's end. */
   async outdate(): Promise<void> {
     const { current } = this;
     if (current?.wasLong === undefined) return;

@@ -13,18 +13,18 @@ import type { StoredIndex } from "../state/location-index.js";
 /** One invocation. Everything that a job uses comes from here, and ends with it. */
 export interface Run {
   id: string;
-  /** The name that its leases carry. */
+  /** The holder's name in the leases that this run takes. */
   holder: string;
-  /** Who the history says made its changes. */
+  /** Who made this run's changes, as the history shows it. */
   actor: string;
   dryRun: boolean;
   settings: Settings;
   aws: Aws;
   deadline: Deadline;
-  /** The one thing that may outlive it. */
+  /** What is kept for the next invocation in this process. Nothing else outlives the run. */
   warm: Warm;
   log: Log;
-  /** How remedies that are calls get written in its report. */
+  /** How a remedy that is a call is written in the report: as a Lambda payload, or as a command. */
   voice: Voice;
   holds: Holds;
   policies: Policies;
@@ -33,8 +33,9 @@ export interface Run {
   heavyWork: Turns;
 }
 
+/** Records that an event found a folder registered, so that further events for the folder need not ask Glue. */
 export interface Sighting {
-  /** By AWS's clock, and no later than Glue was asked. */
+  /** When Glue was asked, or earlier, by AWS's clock. */
   at: number;
   monotonic: number;
   /** Whether retention could drop the partition while the sighting would still be trusted. */
@@ -43,7 +44,10 @@ export interface Sighting {
 
 /** What a warm instance of a function keeps from one invocation to the next. Losing it costs only requests. */
 export class Warm {
-  /** A worker's invocations are short, so each would otherwise find Glue's limit anew by being refused. */
+  /**
+   * The pace of calls to Glue. A worker's invocations are short, so each would otherwise be throttled before it slowed
+   * down.
+   */
   readonly glueRate = new CallRate();
   /** Whether the state location has been seen to belong to this function's catalog. */
   isCatalogChecked = false;

@@ -23,22 +23,25 @@ export type Remark =
   | { do: "overdue"; ms: number };
 
 /** What the report and the history get once a step is done. */
-interface Told {
+interface Reported {
   change?: Change;
   remarks?: Remark[];
 }
 
 interface OnRecord {
   stored: VersionedRecord;
-  /** What a purge that is now given up took, and the history does not have yet. */
+  /** What an abandoned purge had already deleted, and the history does not show yet. */
   lost?: Size;
 }
 
-interface Writes {
+interface WriteKinds {
   add: { partition: Partition };
   /** `moves` is set if the location changes, so that a hold on the data goes with it. */
   update: { partition: Partition; moves?: { from: HoldSubject; to: Prefix } };
-  /** Takes a partition with no data out of the catalog, or one `isLeftAbove` the partitions that have its data. */
+  /**
+   * Removes a partition that has no data from the catalog. `isLeftAbove` is for a leftover above the partitions that
+   * have its data.
+   */
   drop: { partition: Partition; directory: Prefix; isLeftAbove?: boolean; subjects: HoldSubject[]; rule: string };
   /** Records a partition, then takes it out of the catalog, with any `aliases` that spell its values otherwise. */
   expire: {
@@ -48,10 +51,13 @@ interface Writes {
     subjects: HoldSubject[];
     /** For an erasure: the catalog does not have the partition, or has it `again` since the request. */
     inCatalog?: "no" | "again";
-    /** For an erasure: further places that the partition reads. No purge takes those, so the history must name them. */
+    /** For an erasure: other places that the partition reads. No purge deletes those, so the history must name them. */
     keptAt?: string[];
   };
-  /** With no `partition`, as when the table's keys have changed, the record only goes. */
+  /**
+   * Registers an expired partition again. Without `partition`, as when the table's keys have changed, only the record
+   * is removed.
+   */
   revive: OnRecord & { partition?: Partition };
   retire: OnRecord;
   cancel: OnRecord & { kept: string };
@@ -63,13 +69,15 @@ interface Writes {
   sweep: Sweep & { measured?: Size; rule: string };
 }
 
-export type Write<Kind extends keyof Writes = keyof Writes> = { [K in Kind]: { do: K } & Writes[K] & Told }[Kind];
+export type Write<Kind extends keyof WriteKinds = keyof WriteKinds> = {
+  [K in Kind]: { do: K } & WriteKinds[K] & Reported;
+}[Kind];
 export type Step = Write | Remark;
 
 /** What became of a plan. */
 export interface Applied {
   done: Set<Step>;
-  /** Steps that failed, or whose record another job moved first. Where AWS refused one, with its error. */
+  /** Steps that failed, or whose record another job changed first. A step that AWS refused has its error. */
   left: Map<Step, AwsError | "inUse" | "taken" | undefined>;
   /** The records that steps wrote. */
   records: Map<Step, VersionedRecord>;
@@ -112,12 +120,15 @@ export function revive(stored: VersionedRecord, table: Table, action: Action = "
   };
 }
 
-/** Without an action, it is not reported and does not count as progress. */
+/** Removes a drop record. Without an action, the step is not reported and does not count as progress. */
 export function retire(stored: VersionedRecord, action?: Action): Write<"retire"> {
   return { do: "retire", stored, change: action && changeOf(action, stored.record) };
 }
 
-/** For good: were the purge only put off, a change of property years later would delete the data with no delay. */
+/**
+ * Cancels a purge for good. If it were only put off, a change of property years later would delete the data with no
+ * delay.
+ */
 export function cancel(stored: VersionedRecord, reason: Reason): Write<"cancel"> {
   const change = changeOf("purgesCancelled", stored.record);
   return { do: "cancel", stored, kept: textOf(reason), change, remarks: [note("kept", change.location, reason)] };

@@ -8,7 +8,7 @@ import type { TableName } from "../table/table.js";
 import type { Run } from "./run.js";
 
 const positionSchema = z.object({
-  /** Names this pass over the catalog, in all its parts. */
+  /** The id of this pass over the catalog, which all its parts share. */
   lap: z.string(),
   /** The token of the page of databases that is being read. */
   page: z.optional(z.string()),
@@ -26,8 +26,9 @@ const cursorSchema = z.object({
 type Saved = z.infer<typeof cursorSchema>;
 
 /**
- * One invocation's share of a pass over the catalog. An ordinary catalog is a single part, and nothing is stored. A
- * longer reading stops when half the time is gone, so that what it found can be worked on, and the next goes on.
+ * One invocation's share of a timer's pass over the catalog. An ordinary catalog is read in a single part, and nothing
+ * is stored. With a larger catalog, a part stops when half the time is gone, so that the tables found so far can be
+ * worked on. The next invocation resumes from a cursor.
  */
 export class SurveyPart {
   lap = "";
@@ -36,7 +37,7 @@ export class SurveyPart {
   pending: TableName[] = [];
   /** Whether an earlier invocation began this pass. */
   isResumed = false;
-  /** Whether this one has read anything new. */
+  /** Whether this part has read anything new. */
   progressed = false;
   /** Set if part of the catalog is left for later. */
   stoppedBy?: OutOfTime;
@@ -52,7 +53,7 @@ export class SurveyPart {
     this.reserveMs = run.deadline.leftForWork() / 2;
   }
 
-  /** The cursor guards nothing, so one that cannot be read must not stop every table: the pass starts over. */
+  /** Reads the cursor. It guards nothing, so if it is damaged, the pass starts over and does not fail. */
   readonly begin = once(async (): Promise<void> => {
     const { aws, settings, dryRun } = this.run;
     const address = settings.state && stateAddress.runCursor(settings.state, this.job, `survey-${this.scope}`);
@@ -69,7 +70,7 @@ export class SurveyPart {
     this.pending = pending;
   });
 
-  /** Whether this part is all of its pass. */
+  /** Whether this part covers the whole catalog. */
   get isWhole(): boolean {
     return !this.isResumed && !this.stoppedBy && this.pending.length === 0;
   }
@@ -78,12 +79,15 @@ export class SurveyPart {
     return this.progressed && this.run.deadline.leftForWork() < this.reserveMs;
   }
 
-  /** Stops without moving the stored place on. */
+  /** Stops the part, and leaves the stored cursor as it was. */
   abandon(stoppedBy: OutOfTime): void {
     Object.assign(this, { stoppedBy, progressed: false, pending: [], cursor: undefined });
   }
 
-  /** Called once what this part found is in hand, but for `pending`. False if the place could not be stored. */
+  /**
+   * Stores the cursor, once the tables that were found have been queued or worked on, except for `pending`. False on
+   * failure.
+   */
   async save(pending: TableName[] = []): Promise<boolean> {
     const { cursor, lap, page, run } = this;
     if (!cursor) return false;

@@ -18,20 +18,22 @@ export class TableBusy extends KnownError {
 
 export async function readTableLease(aws: Aws, address: Address): Promise<MarkerStatus> {
   const seen = await readMarker(aws, address);
-  if ("why" in seen) throw damaged("table lease", address, seen, "Delete it while no job is running.");
+  if ("why" in seen) throw damaged("table lease", address, seen, "Delete that object while no job is running.");
   return seen;
 }
 
-/** "" if nobody has ever held the lease, and undefined unless its last holder let it go. */
+/**
+ * The lease's last holder: "" if nobody has ever held the lease, and undefined if the last holder has not released it.
+ */
 export function lastHolderOf(seen: MarkerStatus): string | undefined {
   if (seen.kind === "absent") return "";
   return "marker" in seen && seen.marker.state === "released" ? seen.marker.holder : undefined;
 }
 
 /**
- * A table's lease. It is looked at before the table is read, but taken only before the first change, on condition
- * that nobody has written it since. So a run with nothing to do writes nothing, and no run applies a plan that
- * another holder has outdated. For the same reason the marker is released, never deleted.
+ * A table's lease. A run reads the lease before it reads the table, but takes the lease only before its first change,
+ * on condition that nobody has written the lease since. So a run with nothing to do writes nothing, and no run applies
+ * a plan that another holder has made out of date. For that to work, the marker is only ever released, never deleted.
  */
 export class TableLock {
   private readonly address: Address | undefined;
@@ -45,7 +47,7 @@ export class TableLock {
     this.address = run.dryRun ? undefined : run.settings.state && stateAddress.lease(run.settings.state, table);
   }
 
-  /** Who held it last, or holds it for this run; "" if nobody ever has. Undefined unless the last holder let it go. */
+  /** This run's name if it holds the lease, and otherwise `lastHolderOf` the lease. */
   get lastHolder(): string | undefined {
     if (this.lease) return this.run.holder;
     return this.address && lastHolderOf(this.seen);
@@ -55,29 +57,33 @@ export class TableLock {
     return this.lease !== undefined;
   }
 
-  /** Stays the same from run to run for as long as no other takes the lease, even if its last holder died. */
+  /** A text that stays the same from run to run until another run takes the lease, even if the last holder died. */
   get tenure(): string {
     return this.lastHolder ?? this.seen.etag ?? "";
   }
 
-  /** Throws `TableBusy` if it is held. */
+  /** Reads the lease. Throws `TableBusy` if another run holds it. */
   async look(): Promise<void> {
     if (!this.address || this.lease) return;
     const seen = await readTableLease(this.run.aws, this.address);
     if (seen.kind === "live") {
-      throw new TableBusy(`${seen.marker.holder} holds its lease, ${uriOf(this.address)}. A later run will take it.`);
+      throw new TableBusy(
+        `${seen.marker.holder} holds the table's lease, ${uriOf(this.address)}. A later run will go on with the table.`,
+      );
     }
     this.seen = seen;
   }
 
-  /** Returns the way to write under the lease. */
+  /** Takes the lease, and returns a client that writes under it. */
   async take(): Promise<Aws> {
     if (!this.address) throw new Error("Changing a table needs a state location.");
     const { aws, holder, settings } = this.run;
     const claim = { holder, state: "held" as const, ttlSeconds: settings.leaseTtlMs / SECOND };
     this.lease ??= await Lease.take(aws, this.address, this.seen.etag, claim);
     if (!this.lease)
-      throw new TableBusy("Another job took its lease while this one was reading. A later run will take it.");
+      throw new TableBusy(
+        "Another job took the table's lease while this run was reading. A later run will go on with the table.",
+      );
     return this.lease.aws;
   }
 

@@ -7,10 +7,13 @@ import { concernsAt } from "../state/last-run.js";
 import type { Layout } from "../table/layout.js";
 import type { TableReadings } from "./table-readings.js";
 
-/** How long a concern about something that happened once lasts, so that someone sees it. */
+/** How long `status` shows a concern about something that happened once, so that someone sees it. */
 export const A_LONG_WEEKEND = 3 * DAY;
 
-/** Records are looked for this often in any case, since a person or a restored backup can put them there. */
+/**
+ * Drop records are listed this often in any case, since a person or a restored backup can create them without the
+ * lease.
+ */
 const TRUST_NO_RECORDS = DAY;
 
 /**
@@ -52,12 +55,15 @@ export class TableMemory {
     this.noRecordsAt = absent?.recordsAt;
   }
 
-  /** A reason not to look for records to retire. It is no proof: a directory is added only after they were listed. */
+  /**
+   * Whether the table lately had no drop records. This is only a hint: the records are still listed before a directory
+   * is added.
+   */
   get hadNoRecords(): boolean {
     return this.noRecordsAt !== undefined && this.now - this.noRecordsAt < TRUST_NO_RECORDS;
   }
 
-  /** For `status`. With `lastsMs`, the concern stays that long, even if later runs do not have it. */
+  /** Notes a concern for `status`. With `lastsMs`, the concern stays that long, even if later runs do not find it. */
   noteConcern(reason: Reason, lastsMs?: number): void {
     this.concerns.set(reason.code, {
       code: reason.code,
@@ -83,7 +89,7 @@ export class TableMemory {
     return registered;
   }
 
-  /** Whether the next run would go wrong, or lose work, without it. */
+  /** Whether this memory has to be saved, because the next run would go wrong or lose work without it. */
   get isNews(): boolean {
     const now = this.toStore(undefined);
     const lasting = ["goneSince", "recordsRoot", "recordsCheckedAt", "reading", "recordListing", "hasRecords"] as const;

@@ -23,7 +23,7 @@ export interface TableTerms {
   scope: string;
   /** A saved reading that began longer ago is thrown away. By default, a day. */
   lifeMs?: number;
-  /** Whether a summary may stand for the listing of the records, until the run has something to change. */
+  /** Whether the stored summary may replace a listing of the drop records, until the run has something to change. */
   trustsSummary: boolean;
 }
 
@@ -31,12 +31,12 @@ export interface TableTerms {
 const partitionRow = z.tuple([z.array(z.string()), z.string(), z.nullable(z.number())]);
 type PartitionRow = z.infer<typeof partitionRow>;
 
-/** A job's two long readings of a table, its partitions and its drop records. Neither has to fit in one invocation. */
+/** Reads a table's partitions and lists its drop records for a job. Either may take several invocations. */
 export class TableReadings {
   private readonly partitions: ResumableReading<PartitionRow>;
   private readonly records: ResumableReading<string>;
   private readonly summary?: RecordSummary;
-  /** The summary that this run has gone by, until a listing has confirmed it. */
+  /** The summary that this run has used, until a listing has confirmed it. */
   private unconfirmed?: RecordListing;
   /** A listing that was made without the lease, and that lease's last holder. */
   private listed?: { listing: RecordListing; lastHolder: string };
@@ -56,7 +56,8 @@ export class TableReadings {
       { rowSchema: partitionRow, folder: folder?.child("partitions"), scope: () => scope, lifeMs: { own, other: DAY } },
       lastRun?.reading,
     );
-    // A listing must miss no record. They are created only under the lease, so it holds until that has another holder.
+    // A listing must miss no record. Records are created only under the lease, so a saved listing is valid until the
+    // holder changes.
     this.records = new ResumableReading(
       run.aws,
       {
@@ -89,14 +90,17 @@ export class TableReadings {
     return this.unconfirmed ?? this.listAfresh();
   }
 
-  /** For before the run's first write. False if the run has gone by a summary that the records do not bear out. */
+  /**
+   * Lists the records before the run's first write. Returns false if they differ from the summary that the run has
+   * used.
+   */
   async confirmSummary(): Promise<boolean> {
     const summary = this.unconfirmed;
     this.unconfirmed = undefined;
     return !summary || (await this.listAfresh()).toBytes().equals(summary.toBytes());
   }
 
-  /** For the end of a run. A run that took the lease may have changed the records since it listed them. */
+  /** Saves the listing as a summary, unless the run took the lease and so may have changed the records since. */
   async saveSummary(): Promise<void> {
     const { listed } = this;
     if (listed && this.hasRecords && !this.terms.lock.isTaken)
@@ -118,7 +122,7 @@ export class TableReadings {
     await together(this.partitions.outdate(), this.records.outdate());
   }
 
-  /** True if this invocation took either further. */
+  /** Saves both readings. True if this invocation took either of them further. */
   async save(): Promise<boolean> {
     return (await together(this.partitions.save(), this.records.save())).includes(true);
   }

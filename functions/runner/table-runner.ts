@@ -25,19 +25,25 @@ import { TableChanged, TableWork } from "./table-work.js";
 
 export interface TableJob<Checkpoint extends object> {
   name: JobName;
-  /** The counts that its entries show even when they are zero. */
+  /** The counts that the job's entries show even when they are zero. */
   counts: Count[];
   /** Set for a named run: a digest of what was asked, so that only the same request resumes its cursor. */
   request?: string;
-  /** It leaves part of the work out, so its outcome says nothing of a refusal or a failure that a whole run met. */
+  /**
+   * The run covers only part of the table, so its success does not clear a refusal or a failure of an earlier, complete
+   * run.
+   */
   isNarrow?: boolean;
   isForced?: boolean;
-  /** Most of its runs find nothing to do, and may learn that from the summary of the table's records. */
+  /** Most runs of the job find nothing to do, so they may use the summary of the table's drop records. */
   isRoutine?: boolean;
-  /** It may be aimed at many tables that it has nothing to do with, and must not make those look managed. */
+  /**
+   * The job may be aimed at many tables that it does not change. No last run is stored for those, or they would look
+   * managed.
+   */
   leavesNoTrace?: boolean;
   checkpointSchema?: z.ZodMiniType<Checkpoint>;
-  /** Whether a timer run waits for a held table. A named run always does. */
+  /** Whether a timer run waits while another job holds the table's lease. A named run always waits. */
   waitsForLease?: boolean;
   examples?: number;
   whySkipped(rules: Rules): Reason | undefined;
@@ -54,7 +60,7 @@ export interface TableTarget {
 
 const MOST_ATTEMPTS = 4;
 const LONGEST_TIMER_WAIT = 5 * MINUTE;
-/** A caller that repeats its request later than this wants a fresh look at the table. */
+/** How long a named run's cursor lasts. A caller that repeats its request later than this gets a fresh start. */
 const NAMED_CURSOR_LIFE = HOUR;
 
 /** Runs one job on one table, under its lease, and saves the outcome. It never throws: the tally tells what happened. */
@@ -77,7 +83,7 @@ export async function runTable<Checkpoint extends object>(
   return tally;
 }
 
-/** The plan no longer stands, so the table is read and planned again. */
+/** Whether the plan is out of date, so that the table must be read and planned again. */
 function isOutdated(error: unknown): error is TableChanged | HeldMeanwhile {
   return error instanceof TableChanged || error instanceof HeldMeanwhile;
 }
@@ -139,7 +145,7 @@ class TableRunner<Checkpoint extends object> {
         rules.isHidden ? whyNot.tableHidden() : "There is no such table. Check its name, the region and the catalog.",
       );
     }
-    // No job sees a hidden table, since none may take it for one that is gone.
+    // A hidden table is always skipped, since no job may mistake it for a table that was dropped.
     const skipped = rules.isHidden ? whyNot.tableHidden() : job.whySkipped(rules);
     if (skipped) return tally.end("skipped", skipped);
     const lastRun = await reads[1];
@@ -185,7 +191,7 @@ class TableRunner<Checkpoint extends object> {
       folder: state && stateAddress.reading(state, job.name, target.table),
       scope: digest(job.request, table?.fingerprint),
       lifeMs: job.request ? NAMED_CURSOR_LIFE : undefined,
-      // Whoever forces a run, or names partitions, may just have put a record right by hand.
+      // Someone who forces a run, or names partitions, may just have corrected a drop record by hand.
       trustsSummary: isFirst && job.isRoutine === true && !job.isForced && !job.isNarrow,
     };
     return new TableReadings(run, terms, lastRun);
@@ -199,13 +205,14 @@ class TableRunner<Checkpoint extends object> {
     return why.notDueYet({ spacingMs: spacing, dueAt: lastRun.timerAt + spacing });
   }
 
-  /** For a run that only found it was not its turn. */
+  /** Stores no outcome, for a run that only found that it was not the table's turn. */
   forget(): void {
     this.started = undefined;
   }
 
   async close(): Promise<void> {
-    // The work stands either way: an unreleased lease expires, and the next run saves its own outcome.
+    // The work is done whatever happens here: a lease that is not released expires, and the next run saves its own
+    // outcome.
     const warn = (error: unknown): void => this.tally.warn(why.closingFailed(error));
     await together(this.saveOutcome().catch(warn), this.lock.release().catch(warn));
   }
@@ -239,6 +246,7 @@ class TableRunner<Checkpoint extends object> {
     const isWhole = outcome === "done" && !job.isNarrow;
     // A person who forces a whole run has seen what went before it.
     const concerns = memory?.concernsWith(({ until }) => !isWhole || (until !== undefined && !job.isForced));
+    // An unchanged outcome is stored only once an hour, so that most runs with nothing to do write nothing.
     const isNews =
       digest(concerns) !== digest(lastRun?.concerns) ||
       asked !== lastRun?.asked ||
@@ -249,7 +257,7 @@ class TableRunner<Checkpoint extends object> {
       waiting?.code !== lastRun?.waiting?.code ||
       memory?.isNews;
     if (!tally.changed && !isNews && !isSpaced && at - lastRun.at < HOUR) return;
-    // Only a whole look uses up the turn of a table with a slow frequency.
+    // For a table that is checked only now and then, only a complete run uses up its turn.
     const usedTurn = !job.request && !tally.unfinished && (outcome === "done" || outcome === "refused");
     const timerAt = usedTurn ? at : lastRun?.timerAt;
     const address = stateAddress.lastRun(run.settings.state, job.name, this.target.table);

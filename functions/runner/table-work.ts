@@ -52,7 +52,7 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
     const begin = async (): Promise<Aws> => {
       if (!(await state.memory.readings.confirmSummary()))
         throw new TableChanged(
-          "The table's drop records kept changing while this run read them. A later run will take it.",
+          "The table's drop records kept changing while this run read them. A later run will go on with the table.",
         );
       const [aws] = await together(lock.take(), confirmUnchanged(run, state.rules, state.rules.policy));
       await state.memory.readings.outdate();
@@ -64,7 +64,7 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
     this.memory = state.memory;
   }
 
-  /** A warning that is trouble in `status` too, because the table is not getting what was asked for it. */
+  /** A warning that `status` also reports as trouble, because the table is not getting what was asked for it. */
   concern(reason: Reason, lastsMs?: number): void {
     this.tally.warn(reason);
     this.memory.noteConcern(reason, lastsMs);
@@ -83,12 +83,17 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
     return this.memory.readings.listRecords();
   }
 
-  /** For long work to call between destructive steps, so that correcting a property or the policy stops it. */
+  /**
+   * Throws if the table or the policy has changed. Long work calls this between drops or purges, so that a correction
+   * stops it.
+   */
   confirmUnchanged(): Promise<void> {
     return confirmUnchanged(this.run, this.rules, this.run.policies.confirmed());
   }
 
-  /** Asks the policy beside the holds, so that a change of either reaches a run before its next drop or deletion. */
+  /**
+   * Checks the policy along with the holds, so that a change of either reaches a run before its next drop or deletion.
+   */
   protected override writing(): Writing {
     const { run, rules } = this;
     const current: Holds["current"] = async (table, endsSince) => {
@@ -101,7 +106,9 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
     return { holds: { current }, policyRule: rules.policyRule?.name, isLeased: true };
   }
 
-  /** For work whose plan no other holder can outdate: only a holder at this moment then stands in its way. */
+  /**
+   * Reads the lease again. This is for work whose plan stays valid whatever other holders have done in the meantime.
+   */
   lookAgain(): Promise<void> {
     return this.lock.look();
   }
@@ -136,7 +143,7 @@ async function confirmUnchanged(run: Run, rules: Rules, asked: Fact<Policy> | Pr
   const table = definition && describeTable(name.database, { ...definition, Name: name.name });
   if (isUnchanged(rules, rulesOf(run.settings, { name, database, table }, policy))) return;
   throw new TableChanged(
-    "Its definition or the policy kept changing while this run worked on it. A later run will take it.",
+    "The table's definition or the policy kept changing during this run. A later run will go on with the table.",
   );
 }
 

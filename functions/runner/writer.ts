@@ -1,7 +1,7 @@
 /**
- * The one writer. It carries out a plan's steps, kind by kind and in batches, and reports and journals each step only
- * once it is done. Any step can die or run twice, so each keeps one order: record the intent, remove the reference,
- * then remove the data.
+ * The only code that applies a plan. It carries out the steps kind by kind and in batches, and reports each step once
+ * it is done. Any step can die or run twice, so the order is always the same: record the intent, remove the partition
+ * from the catalog, then delete the data.
  */
 
 import type { Aws } from "../aws/aws.js";
@@ -31,7 +31,7 @@ const AT_ONCE = 48;
 const withPartition = <Of extends { partition?: Partition }>(steps: Of[]): (Partition & { step: Of })[] =>
   steps.flatMap((step) => (step.partition ? [{ ...step.partition, step }] : []));
 
-/** Glue's own failure on one item of a batch does not say whether that item was applied. */
+/** Whether Glue certainly did not apply an item. After an internal error on an item, that is not known. */
 const isRefusal = (outcome: unknown): boolean => !(outcome instanceof AwsError && isRetryable(outcome.fault));
 
 export interface Writing {
@@ -39,7 +39,10 @@ export interface Writing {
   holds: HoldCheck;
   /** The policy's rule that the history names. */
   policyRule?: string;
-  /** Taking the table's lease outdates the summary of its records. Work without the lease must do that itself. */
+  /**
+   * Taking the table's lease invalidates the summary of its drop records. Work without the lease must invalidate it
+   * itself.
+   */
   isLeased?: boolean;
 }
 
@@ -72,7 +75,7 @@ export class Writer {
     }
   }
 
-  /** Whatever brings a partition back or keeps its data goes before whatever deletes. */
+  /** Steps that bring a partition back or keep its data run before steps that drop or delete. */
   async carryOut(aws: Aws, steps: Write[]): Promise<void> {
     try {
       await this.revive(aws, only(steps, "revive"));
@@ -137,7 +140,9 @@ export class Writer {
     });
   }
 
-  /** They are made side by side, but told in the plan's order, so that a report does not depend on which came first. */
+  /**
+   * The transitions run in parallel, but are reported in the plan's order, so that the report is the same every time.
+   */
   private async move(
     aws: Aws,
     steps: Write<"retire" | "cancel" | "schedule" | "postpone" | "relabel">[],
@@ -174,7 +179,10 @@ export class Writer {
     }
   }
 
-  /** Even if time is short, since a record whose drop is left undone has to be made again. */
+  /**
+   * Drops the partitions whose records were written, even if time is short. Otherwise those records would have to be
+   * made again.
+   */
   private async dropRecorded(aws: Aws, steps: Write<"expire">[]): Promise<void> {
     const { records, done, left } = this.applied;
     let isInDoubt = false;
@@ -188,8 +196,8 @@ export class Writer {
       const drops = steps.map((step) => ({ values: step.record.partition.values, step }));
       this.failed(await deletePartitions(writer, this.table, drops, ({ step }) => this.done(step)));
     } finally {
-      // A drop that was plainly refused takes its record back, or the purge delay would run while the partition is live.
-      // If this fails too, a later run finds the record.
+      // If a drop was clearly refused, its record is removed, or the purge delay would run while the partition is still
+      // live. If that fails too, a later run finds the record.
       const refused = steps.filter(
         (step) => !isInDoubt && !done.has(step) && !step.replaces && isRefusal(left.get(step)),
       );
@@ -201,8 +209,9 @@ export class Writer {
   }
 
   /**
-   * An event for a file that arrived during the drop found the partition still there and did nothing, so each directory
-   * is looked at again. Undoing one's own drop needs no lease, and a look that fails undoes it too.
+   * Drops partitions that have no data, and then lists each directory again. A file may have arrived during the drop,
+   * and its event would have found the partition still registered. If there is a file, or the listing fails, the
+   * partition is registered again. That needs no lease.
    */
   private async drop(aws: Aws, steps: Write<"drop">[]): Promise<void> {
     if (steps.length === 0) return;
@@ -278,10 +287,8 @@ export class Writer {
   }
 }
 
-/** What the steps that touch only a drop record make of it. */
-
-/** Gives the record as it now is or, if it is retired, as it last was. Undefined if another job moved it first. */
-export function transition(
+/** Applies a step that changes only a drop record. Undefined if another job changed the record first. */
+function transition(
   lifecycle: Lifecycle,
   step: Write<"retire" | "cancel" | "schedule" | "postpone" | "relabel">,
 ): Promise<VersionedRecord | undefined> {
@@ -293,7 +300,7 @@ export function transition(
 }
 
 /** The record that a step would have left, for the rest of a dry run to plan from. */
-export function unstored(step: Write<"expire" | "schedule">, now: number): VersionedRecord {
+function unstored(step: Write<"expire" | "schedule">, now: number): VersionedRecord {
   const record =
     step.do === "expire" ? step.record : { ...step.stored.record, purge: step.purge, ...step.inventory.toStored() };
   const id = recordId(record.identity, record.partition.descriptor.Location);

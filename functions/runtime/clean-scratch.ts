@@ -13,11 +13,11 @@ export const cleanScratch: Invoke = async (event, host) => {
   const payload = readPayload(messages ? {} : event, ["root", "holder", "force", "dryRun", "verbose"]);
   const { root, holder, force, verbose } = payload;
   if (force && holder === undefined)
-    throw new InputError('force needs a holder that you know to be dead. Add "holder".');
+    throw new InputError('force needs the name of a holder that you know to be dead. Add "holder".');
   const run = startRun("clean-scratch", host, payload.dryRun, triggerOf(event));
   const job = scratchJob(payload);
   if (messages) return withSessions(await runQueued(run, job, messages));
-  // Someone who narrows a run is waiting for its report.
+  // A caller who names a root or a holder is waiting for the report, so such a run is not queued.
   return withSessions(
     await (root || holder !== undefined || verbose ? runInline : runDue)(run, job, [root?.uri, holder]),
   );

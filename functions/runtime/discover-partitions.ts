@@ -27,11 +27,11 @@ export const discoverPartitions: Invoke = async (event, host) => {
   const job = discoveryJob({ ...payload, named: table !== undefined });
   if (messages) return runQueued(run, job, messages);
   if (table) return reportNamed(run, table, await job.perform(run, { table }));
-  // A message carries no mode, so a run that asks for one does its own work.
+  // A queued message cannot carry a mode, so a run that asks for a mode does the work itself.
   return payload.mode ? runInline(run, job, [payload.database, payload.mode]) : runDue(run, job, payload.database);
 };
 
-/** A repair takes the place of discovery, so a field that only discovery would heed is refused. */
+/** A repair replaces discovery, so a field that only discovery uses is refused. */
 function asksForRepair({ relocate, columns, table, mode, require, force }: Payload): boolean {
   if (!relocate && !columns) return false;
   const field = relocate ? "relocate" : "columns";
@@ -40,6 +40,10 @@ function asksForRepair({ relocate, columns, table, mode, require, force }: Paylo
     throw new InputError(
       `${field} adds and drops nothing, so it takes no ${mode ? "mode" : "require"}. Make two calls.`,
     );
-  if (force && !relocate) throw new InputError("force cannot give a partition columns that misread it. Leave it out.");
+  if (force && !relocate)
+    throw new InputError(
+      "force does not apply to columns: a partition is never given columns under which its files would be misread. " +
+        "Leave force out.",
+    );
   return true;
 }

@@ -1,3 +1,4 @@
+/**  */
 import { inParallel } from "../core/concurrency.js";
 import { digest } from "../core/digest.js";
 import { messageOf } from "../core/errors.js";
@@ -21,7 +22,10 @@ export function entryOf(target: Target, result: Result): Entry {
   return "root" in target ? { root: nameOf(target), ...result } : { table: nameOf(target), ...result };
 }
 
-/** A named table's call returns only when its catalog is right, so that a pipeline can start its next step. */
+/**
+ * The report of a named run. It throws `RunFailed` unless the run is done, so that a pipeline does not start its next
+ * step.
+ */
 export function reportNamed(run: Run, table: TableName, tally: Tally): Report {
   noteDelay(run, tally);
   const result = tally.result();
@@ -38,7 +42,7 @@ export function reportNamed(run: Run, table: TableName, tally: Tally): Report {
   );
 }
 
-/** Works on targets side by side until time is short. Those that it did not start have no tally. */
+/** Works on targets in parallel until time is short. A target that was not started has no tally. */
 export function performAll(run: Run, job: Job, targets: Target[]): Promise<(Tally | undefined)[]> {
   return inParallel(targets, run.settings.tableConcurrency, async (target, at) => {
     if (at > 0 && run.deadline.isNear()) return undefined;
@@ -48,7 +52,7 @@ export function performAll(run: Run, job: Job, targets: Target[]): Promise<(Tall
   });
 }
 
-/** Work that ran out of time while it waited for its turns is late for the same cause as work that was refused. */
+/** If a run was slowed by throttling, its unfinished work counts as delayed. */
 function noteDelay({ aws }: Run, tally: Tally): void {
   if (tally.unfinished && aws.wasSlowed) tally.delay(why.throttled());
 }
@@ -59,8 +63,8 @@ export function isStuck(tally: Tally): boolean {
 }
 
 /**
- * Works through everything in this invocation. If time runs out, the next one starts with what this one left, so
- * that nothing starves behind a large table.
+ * Works through everything in this invocation. If time runs out, the next invocation starts with the targets that were
+ * left, so that no table waits for ever behind a large one.
  */
 export async function runInline(run: Run, job: Job, scope: unknown): Promise<Report> {
   const part = partFor(run, job, scope);
@@ -77,12 +81,13 @@ export async function runInline(run: Run, job: Job, scope: unknown): Promise<Rep
   const [first] = tallies;
   if (first && isStuck(first) && !run.dryRun && !run.deadline.wasInterrupted) first.end("failed", why.noProgress());
   const left = order.filter((_, at) => tallies[at]?.unfinished ?? true);
-  // The first has just had a whole invocation, so it is another's turn.
+  // The first target has just had a whole invocation, so the next invocation starts with another.
   const resume = left.find((target) => target !== order[0]) ?? (left.length > 0 ? order[1] : undefined);
   await (resume ? cursor.save(run.aws, { next: nameOf(resume) }) : cursor.clear(run.aws)).catch((error) =>
     warnings.push(messageOf(error)),
   );
-  // The rotation serves a catalog that every run reads whole. Another part of one would not find these again.
+  // The rotation works only if every run reads the whole catalog. Otherwise the tables that were not started are saved
+  // by name.
   const unstarted = order.flatMap((target, at) => (tallies[at] || "root" in target ? [] : [target.table]));
   await part.save(part.isWhole ? [] : unstarted);
   warnings.push(...part.warnings);
@@ -94,7 +99,7 @@ export async function runInline(run: Run, job: Job, scope: unknown): Promise<Rep
   });
 }
 
-/** The order of tables guards nothing, so a cursor that cannot be read must not stop them all. */
+/** Reads where the last run stopped. The order of tables guards nothing, so a damaged cursor is only a warning. */
 async function readRotation(
   run: Run,
   job: Job,

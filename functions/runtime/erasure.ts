@@ -17,7 +17,10 @@ import { requireState } from "./settings.js";
 
 export type AskedErasure = Omit<ErasureRequest, "onSearched">;
 
-/** Undefined if the payload asks for no erasure. Half a request is refused, so that it never runs as an ordinary expiry. */
+/**
+ * Undefined if the payload asks for no erasure. An incomplete request is refused, so that it never runs as an ordinary
+ * expiry.
+ */
 export function readErasure(payload: Payload): AskedErasure | undefined {
   const { erase, partition, reason, force } = payload;
   if (!erase) {
@@ -30,7 +33,7 @@ export function readErasure(payload: Payload): AskedErasure | undefined {
     throw new InputError("A payload names one table. For a pattern, use the command: tablekeeper erase");
   if (!reason) throw new InputError('An erasure needs a reason, for the history. Add "reason".');
   const other = (["purgeKept", "period", "timestamp"] as const).find((name) => payload[name]);
-  if (other) throw new InputError(`${other} is about age, and an erasure is not. Leave ${other} out.`);
+  if (other) throw new InputError(`${other} does not apply to an erasure. Leave ${other} out.`);
   return { partition, reason, force };
 }
 

@@ -1,3 +1,4 @@
+/**  */
 import { countWaiting, sendMessages } from "../aws/queue.js";
 import { InputError, messageOf } from "../core/errors.js";
 import { fieldsOf } from "../core/reason.js";
@@ -11,7 +12,10 @@ import { why } from "./reasons.js";
 import { isUnscoped, partFor, selectPart } from "./selecting.js";
 import { decodeTask, encodeTask, type Task } from "./work-message.js";
 
-/** The stack turns off Lambda's own loop detection, so this is what ends a chain. The timer then starts another. */
+/**
+ * The stack turns off Lambda's own loop detection, so this limit is what ends a chain of messages. The timer starts a
+ * new one.
+ */
 const MOST_CONTINUATIONS = 500;
 
 const FIRST_DELAY_SECONDS = 30;
@@ -27,22 +31,28 @@ interface Queued {
   rest?: Task;
 }
 
-/** Everything that is due: through the queue if there is one, else inline. A dry run is always inline, to have a report. */
+/**
+ * Runs everything that is due: through the queue if there is one, and otherwise inline. A dry run is inline, to have a
+ * report.
+ */
 export async function runDue(run: Run, job: Job, scope: unknown): Promise<Report> {
   const { queueUrl } = run.settings;
   if (!queueUrl || run.dryRun) return runInline(run, job, scope);
   const first: Task = { target: "catalog", continuations: 0 };
   const { entries, warnings, rest } = await queuePart(run, job, queueUrl, partFor(run, job, scope), first);
-  // A message cannot narrow a run, so a narrowed one goes on when it is asked for again. So does one that is not sent.
-  if (rest && isUnscoped(scope)) await handOn(run, job, [rest]);
+  // A message cannot carry a database, so a run for one database resumes only when it is asked for again.
+  if (rest && isUnscoped(scope)) await queueAgain(run, job, [rest]);
   return reportOf(run, entries, { warnings });
 }
 
-/** Nothing is added while a whole round still waits, so the backlog stays under two rounds and every target keeps its turn. */
+/**
+ * Queues one part of the catalog. Nothing is queued while a whole round still waits, so the backlog stays under two
+ * rounds.
+ */
 async function queuePart(run: Run, job: Job, queueUrl: string, part: SurveyPart, task: Task): Promise<Queued> {
   const { targets, settled, warnings } = await selectPart(run, job, part);
   const waiting = targets.length === 0 && !part.stoppedBy ? 0 : await countWaiting(run.aws, queueUrl);
-  // A later part follows its own round's messages, which are no backlog.
+  // A later part of a round is queued in any case, since the waiting messages are that round's own.
   if (task.continuations === 0 && waiting >= Math.max(1, targets.length)) {
     warnings.push(
       `${waiting} messages still wait from earlier runs, so none was added. Raise the workers' concurrency, or run the timer less often.`,
@@ -71,8 +81,8 @@ function following<Some extends Task>(task: Some, isDelayed: boolean): Some {
 }
 
 /**
- * A worker's invocation. A target that fails is reported, and its message is done with: the timer queues it again.
- * Only messages that are unreadable, or whose work could not be handed on, go back to the queue.
+ * A worker's invocation. A target that fails is reported, and its message is deleted, since the timer will queue it
+ * again. A message returns to the queue only if it is unreadable, or if its unfinished work could not be queued again.
  */
 export async function runQueued(run: Run, job: Job, messages: { messageId: string; body: string }[]): Promise<Report> {
   const failed: string[] = [];
@@ -99,7 +109,7 @@ export async function runQueued(run: Run, job: Job, messages: { messageId: strin
     const tally = tallies[at];
     if (tally && !tally.unfinished) return [];
     const isDelayed = tally !== undefined && tally.countOf("delayed") > 0;
-    // One that had to wait for its turn has not had a whole invocation yet.
+    // A target that had to wait for its turn has not had a whole invocation yet, and so is not stuck.
     if (tally && isStuck(tally) && at < run.settings.tableConcurrency) tally.end("failed", why.noProgress());
     else if (task.continuations < MOST_CONTINUATIONS) {
       // The delay grows only while the work stands still.
@@ -107,12 +117,12 @@ export async function runQueued(run: Run, job: Job, messages: { messageId: strin
     } else if (!isDelayed) tally?.end("failed", why.tooManyContinuations(MOST_CONTINUATIONS));
     return [];
   });
-  failed.push(...(await handOn(run, job, onward)).map(({ messageId }) => messageId));
+  failed.push(...(await queueAgain(run, job, onward)).map(({ messageId }) => messageId));
   const entries = unique.map(({ target }, at) => entryOf(target, tallies[at]?.result() ?? { outcome: "queued" }));
 
   const reading = tasks.find(({ target }) => target === "catalog");
-  const { entries: queued = [], warnings = [], rest } = (reading && (await goOnReading(run, job, reading))) ?? {};
-  if (reading && rest && (await handOn(run, job, [rest])).length > 0) failed.push(reading.messageId);
+  const { entries: queued = [], warnings = [], rest } = (reading && (await resumeCatalog(run, job, reading))) ?? {};
+  if (reading && rest && (await queueAgain(run, job, [rest])).length > 0) failed.push(reading.messageId);
   return reportOf(run, [...entries, ...queued], {
     complete: queued.length === 0 && tallies.every((tally) => tally && !tally.unfinished),
     warnings,
@@ -120,16 +130,21 @@ export async function runQueued(run: Run, job: Job, messages: { messageId: strin
   });
 }
 
-/** It never starts a pass: if a timer run has ended this one meanwhile, there is nothing to do. */
-async function goOnReading(run: Run, job: Job, task: Task): Promise<Queued | undefined> {
+/**
+ * Resumes the timer's pass over the catalog. If a timer run has finished that pass meanwhile, there is nothing to do.
+ */
+async function resumeCatalog(run: Run, job: Job, task: Task): Promise<Queued | undefined> {
   const { queueUrl } = run.settings;
   const part = partFor(run, job, undefined);
   await part.begin();
   return queueUrl && part.isResumed ? queuePart(run, job, queueUrl, part, task) : undefined;
 }
 
-/** Returns the tasks that could not be handed on. Those that were throttled come back later each time. */
-async function handOn<Some extends Task>(run: Run, job: Job, tasks: Some[]): Promise<Some[]> {
+/**
+ * Queues unfinished tasks again, and returns those that could not be sent. A throttled task is delayed longer each
+ * time.
+ */
+async function queueAgain<Some extends Task>(run: Run, job: Job, tasks: Some[]): Promise<Some[]> {
   const { aws, settings } = run;
   if (!settings.queueUrl || run.dryRun) return [];
   const delayOf = ({ delays }: Task): number | undefined => {

@@ -1,8 +1,9 @@
+/**  */
 import * as z from "zod/mini";
 import { InputError } from "../core/errors.js";
 
 /** A field that is read by a function which throws `InputError`. */
-export function reading<Raw, Value>(
+export function readBy<Raw, Value>(
   raw: z.ZodMiniType<Raw, Raw>,
   reader: (value: Raw) => Value,
 ): z.ZodMiniType<Value, Raw> {
@@ -22,7 +23,7 @@ export function reading<Raw, Value>(
 
 /** A field of text, which has a default. */
 export function orElse<Value>(fallback: string, reader: (text: string) => Value): z.ZodMiniType<Value> {
-  return z.prefault(reading(z.string(), reader), fallback);
+  return z.prefault(readBy(z.string(), reader), fallback);
 }
 
 /** Throws an `InputError` that names the first bad field. */
@@ -34,6 +35,6 @@ export function parseFields<Value>(
   const parsed = schema.safeParse(fields);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
-  const problem = issue?.code === "invalid_type" ? `It must be a ${issue.expected}.` : issue?.message;
+  const problem = issue?.code === "invalid_type" ? `The value must be a ${issue.expected}.` : issue?.message;
   throw new InputError(`${label(String(issue?.path[0]))}: ${problem}`);
 }

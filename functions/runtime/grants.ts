@@ -1,3 +1,4 @@
+/**  */
 import { type Identity, identityFor } from "../aws/identity.js";
 import { InputError, quoted } from "../core/errors.js";
 import type { Prefix } from "../core/prefix.js";
@@ -119,7 +120,10 @@ function keeping(settings: Settings, isKept: (location: Prefix) => boolean): Set
   };
 }
 
-/** What a function's own role may do in the lake: nothing in a place that is all another role's. */
+/**
+ * What a function's own role may do in the lake. It gets no right in a place that lies wholly under another role's
+ * prefix.
+ */
 export function ownStatements(name: FunctionName, settings: Settings, lake: Prefix[], partition: string): Statement[] {
   const isOwn = (place: Prefix): boolean => !settings.roles.some(({ prefix }) => prefix.contains(place));
   return lakeStatements(name, keeping(settings, isOwn), lake.filter(isOwn), partition);
@@ -139,7 +143,10 @@ function sessionPolicy(name: FunctionName, settings: Settings, { prefix, arn }: 
   return JSON.stringify(policy).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-/** One session for a role's prefix, or if its policy would be too long, one more for each location inside it. */
+/**
+ * One session for a role's prefix. If that session's policy would be too long, each location inside gets its own
+ * session.
+ */
 function sessionsOf(name: FunctionName, settings: Settings, mapping: Settings["roles"][number]): Identity[] {
   const { prefix, arn } = mapping;
   const session = (place: Prefix, within: Settings): Required<Identity> => ({
@@ -167,7 +174,10 @@ function sessionsOf(name: FunctionName, settings: Settings, mapping: Settings["r
   );
 }
 
-/** The state location is always touched as the function itself, even if a role's prefix holds it. */
+/**
+ * The identity for each prefix. The state location always uses the function's own role, even under another role's
+ * prefix.
+ */
 export function identitiesOf(name: FunctionName, settings: Settings): Identity[] {
   const roles = LAKE_RIGHTS.some(({ to }) => to.includes(name)) ? settings.roles : [];
   const assumed = roles.flatMap((mapping) => sessionsOf(name, settings, mapping));

@@ -30,17 +30,17 @@ function readRequest(payload: Payload): HoldRequest | undefined {
   const { reason, release, until } = payload;
   const placing = PLACING.find((name) => payload[name] !== undefined);
   if (release !== undefined && placing) {
-    throw new InputError(`release lifts a hold, and ${placing} is for placing one. Make two calls.`);
+    throw new InputError(`release ends a hold, and ${placing} is for placing one. Make two calls.`);
   }
   if (release !== undefined || (!placing && reason === undefined)) return undefined;
   const scope = readScope(payload);
   if (reason === undefined) {
-    throw new InputError('A hold needs a reason, for whoever has to decide on lifting it. Add "reason".');
+    throw new InputError('A hold needs a reason, for whoever later has to decide on releasing it. Add "reason".');
   }
   return { scope, reason, until };
 }
 
-/** Nothing defaults to everything, and no part of a scope is passed over. */
+/** The scope must be given, and must be exact. A missing scope never means everything, and no field is ignored. */
 function readScope(payload: Payload): HoldScope {
   const { all, database, partition, location } = payload;
   const table = namedTable(payload);
@@ -51,8 +51,11 @@ function readScope(payload: Payload): HoldScope {
   ];
   const [scope, another] = scopes.filter((given) => typeof given === "object");
   if (!scope) throw new InputError('A hold needs a scope. Add "table", "database", "location" or "all": true.');
-  if (another) throw new InputError("A hold has one scope: everything, a database, a table or a location. Place two.");
-  // It would be taken letter for letter, and keep nothing.
+  if (another)
+    throw new InputError(
+      "A hold has one scope: everything, a database, a table or a location. Place a separate hold for each.",
+    );
+  // A pattern would be taken as a literal name, and the hold would protect nothing.
   if (/[*|,]/.test(`${scope.database ?? ""}${scope.table ?? ""}`)) {
     throw new InputError("A hold takes one name, and no pattern. Hold the database, or each table.");
   }

@@ -1,7 +1,7 @@
 import { Aws } from "../aws/aws.js";
+import type { Environment } from "../aws/client-config.js";
 import type { Identity } from "../aws/identity.js";
 import type { Send } from "../aws/send.js";
-import type { Environment } from "../aws/transport.js";
 import type { Clock } from "../core/clock.js";
 import { Turns } from "../core/concurrency.js";
 import { Deadline } from "../core/deadline.js";
@@ -21,7 +21,7 @@ import { readSettings, requireState } from "./settings.js";
 /** What one invocation is given by whatever runs it: Lambda, the command line or a test. */
 export interface Host {
   env: Environment;
-  /** For a command: the settings that it has from a deployment, and that only deploying again can change. */
+  /** For a command: the names of the settings that come from a deployment, and that only deploying again can change. */
   parameters?: string[];
   sendAs(identities: Identity[]): Send;
   clock: Clock;
@@ -32,7 +32,7 @@ export interface Host {
   runId?: string;
   /** The account that the function runs in, which Lambda tells it. */
   account?: string;
-  /** The person, on the command line. A function goes by its name and by what started it. */
+  /** The person who runs a command. For a function, the history gives its name and what started it. */
   actor?: string;
   /** Absent when there is no time limit. */
   remainingMs?: number;
@@ -51,7 +51,9 @@ export interface Host {
 /** One of the functions. */
 export type Invoke = (event: unknown, host: Host) => Promise<Report>;
 
-/** `timer` is a whole round or a part of one. An empty payload starts the same round, and a worker cannot tell who did. */
+/**
+ * What started a run, for the history. An empty payload counts as `timer`, since a worker cannot tell the two apart.
+ */
 export type Trigger = "timer" | "invoked" | "event";
 
 export const triggerOf = (event: unknown): Trigger => (sqsMessages(event) || isTimerEvent(event) ? "timer" : "invoked");

@@ -18,7 +18,10 @@ import { requireState } from "./settings.js";
 
 type Handler = (event: unknown, context?: Partial<Context>) => Promise<Report>;
 
-/** There is an info line for every change. Made by the logger, they would take a quarter of a first sync. */
+/**
+ * Every change logs an info line. The logger would spend a quarter of a first sync on those, so they are written
+ * directly.
+ */
 function logThrough(logger: Logger, service: string): Log {
   return (level, message, fields) => {
     if (level !== "info") logger[level](message, fields);
@@ -29,12 +32,16 @@ function logThrough(logger: Logger, service: string): Log {
   };
 }
 
-/** The one handler wrapper. Only the transport, the logger and what `Warm` holds outlive an invocation. */
+/**
+ * Wraps a function as a Lambda handler, with logging and metrics. Only the transport, the logger and `Warm` outlive a
+ * call.
+ */
 export function lambdaHandler(name: FunctionName, invoke: Invoke): Handler {
   const transport = new Transport(process.env);
   const logger = new Logger({ serviceName: name });
   const warm = new Warm();
-  // A pause must work whatever else is wrong, and that function's role reads no state but the holds.
+  // A pause must work whatever else is wrong, so `hold-deletions` does not check the catalog. Its role could not do
+  // that anyway.
   const checked = name === "hold-deletions" ? invoke : inOwnCatalog(name, invoke);
   const hostOf = (context: Partial<Context>): Host => ({
     env: process.env,
@@ -84,7 +91,7 @@ export function inOwnCatalog(name: FunctionName, invoke: Invoke): Invoke {
     const mayBind = name !== "register-objects";
     if (!mayBind && host.warm) host.warm.isCatalogChecked = isBound === true;
     if (report.dryRun || !mayBind) return report;
-    // The work stands either way, and the next run binds what this one could not.
+    // The work is done whether or not this succeeds, and the next run tries again.
     await bind(run.aws.with({ closing: true, attempts: 2 })).then(
       () => Object.assign(host.warm ?? {}, { isCatalogChecked: true }),
       (error) => error instanceof KnownError || Promise.reject(error),

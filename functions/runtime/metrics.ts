@@ -34,7 +34,7 @@ export type MetricName = keyof ReturnType<typeof measure>;
 function measure(report: Report, isTimer: boolean) {
   // What a dry run would have changed did not change.
   const changed = (count = 0): number => (report.dryRun ? 0 : count);
-  // Whoever asks for a preview reads its report, and nobody else needs waking.
+  // Whoever asks for a preview reads its report, so its failures raise no alarm.
   const trouble = (count = 0): number => (report.dryRun && !isTimer && !report.events ? 0 : count);
   return {
     TimerRuns: isTimer ? 1 : undefined,

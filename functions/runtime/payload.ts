@@ -1,3 +1,4 @@
+/**  */
 import * as z from "zod/mini";
 import { DAY, describeDuration, MINUTE, type Moment, readDuration } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
@@ -9,7 +10,7 @@ import type { PartitionFilter } from "../table/partition-filter.js";
 import { readMode } from "../table/properties.js";
 import type { TableName } from "../table/table.js";
 import { readTime } from "../table/typed-values.js";
-import { parseFields, reading } from "./fields.js";
+import { parseFields, readBy } from "./fields.js";
 
 const LONGEST_PAYLOAD = 64 * 1024;
 const LONGEST_REASON = 1000;
@@ -21,7 +22,7 @@ const [LONGEST_HOLD, YEAR_10000] = [365_000 * DAY, Date.UTC(10_000, 0)];
 export const KEEP_ACTIVE = { keepActive: true };
 
 function field<Value>(reader: (value: unknown) => Value): z.ZodMiniOptional<z.ZodMiniType<Value, unknown>> {
-  return z.optional(reading(z.unknown(), reader));
+  return z.optional(readBy(z.unknown(), reader));
 }
 
 /** An empty value is refused rather than taken as absent: an unset variable in a script must not widen a run. */
@@ -29,7 +30,7 @@ function text(value: unknown): string {
   const typed = typeof value === "number" || typeof value === "boolean" ? String(value) : value;
   if (typeof typed === "string" && tidy(typed) !== "") return typed;
   const given = typeof value === "object" && value !== null ? "A list or an object" : quoted(String(value));
-  throw new InputError(`${given} is not a value for it. Give one, or leave the field out.`);
+  throw new InputError(`${given} is not a valid value. Give a value, or leave the field out.`);
 }
 
 const flag = field((value) => readBoolean(text(value)));
@@ -63,7 +64,10 @@ export const FIELDS = {
 type FieldName = keyof typeof FIELDS;
 export type Payload = z.infer<z.ZodMiniObject<typeof FIELDS>>;
 
-/** A plain object, or the JSON of one as text or bytes. Nothing else may pass for `{}`, which means everything. */
+/**
+ * Reads a plain object, or its JSON as text or bytes. Nothing else may be taken as `{}`, because `{}` means every
+ * table.
+ */
 function readObject(value: unknown, what: string): Record<string, unknown> {
   let parsed = decodeBytes(value);
   // Twice, because consoles and schedulers each add a layer of quoting.
@@ -83,7 +87,7 @@ function readObject(value: unknown, what: string): Record<string, unknown> {
 }
 
 function readPartition(value: unknown): PartitionFilter {
-  const entries = Object.entries(readObject(value, "It")).map(([key, given]): [string, string] => {
+  const entries = Object.entries(readObject(value, "The value")).map(([key, given]): [string, string] => {
     checkName(key);
     if (typeof given === "string")
       atMost(LONGEST_VALUE, given, "No partition value in Glue is that long, so check what was pasted.");
@@ -92,7 +96,8 @@ function readPartition(value: unknown): PartitionFilter {
     if (typeof given === "number" && Math.abs(given) <= Number.MAX_SAFE_INTEGER) return [key, String(given)];
     throw new InputError(`The value for ${quoted(key)} must be text that is not empty, such as "2026".`);
   });
-  if (entries.length === 0) throw new InputError("It names no key. Give one, or leave it out to take the whole table.");
+  if (entries.length === 0)
+    throw new InputError("No key is named. Name a key, or leave partition out to take the whole table.");
   return Object.fromEntries(entries.sort());
 }
 
@@ -103,7 +108,8 @@ export function readSince(typed: string): Moment {
   // Four digits or more with no unit are likelier a date or an epoch time than seconds.
   if (/^(?:\d{1,3}|\d+\s*[A-Z]+)$/.test(text)) return { agoMs: readDuration(typed) };
   throw new InputError(
-    `${quoted(typed)} is unclear, or no real time. Write a time as 2026-12-01T09:00:00Z, or a duration with its unit, such as 2h.`,
+    `${quoted(typed)} is not a clear, valid time. Write a time as 2026-12-01T09:00:00Z, or a duration with its ` +
+      "unit, such as 2h.",
   );
 }
 
@@ -123,7 +129,7 @@ function readUntil(typed: string): HoldRequest["until"] {
   return "at" in when ? when : { inMs: when.agoMs };
 }
 
-/** It stays text, since it stands in for the table's property. */
+/** The period is kept as text, since it stands in for the table's property. */
 function readTrialPeriod(typed: string): string {
   if (readDuration(typed) > 0) return tidy(typed);
   throw new InputError(`${quoted(typed)} is zero. Give a period such as 90d.`);
@@ -131,7 +137,9 @@ function readTrialPeriod(typed: string): string {
 
 export function readReason(typed: string): string {
   if (typed.length <= LONGEST_REASON) return tidy(typed);
-  throw new InputError(`It is longer than ${LONGEST_REASON} characters. Shorten it, and refer to a case or a ticket.`);
+  throw new InputError(
+    `The text is longer than ${LONGEST_REASON} characters. Shorten it, and refer to a case or a ticket.`,
+  );
 }
 
 function isScheduledEvent(event: Record<string, unknown>): boolean {
@@ -142,7 +150,7 @@ function isScheduledEvent(event: Record<string, unknown>): boolean {
 
 const ENVELOPE = ["version", "id", "detail-type", "source", "account", "time", "region", "resources", "replay-name"];
 
-/** The fields that an event asks for. Someone who adds one to a sample of the timer's event means it. */
+/** The fields of a payload. A field that someone added to a copy of the timer's event counts too. */
 function fieldsOf(event: unknown): [string, unknown][] {
   const given = readObject(event === undefined ? {} : event, "The payload");
   if (lengthOf(given) > LONGEST_PAYLOAD)

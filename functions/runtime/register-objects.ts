@@ -40,12 +40,12 @@ export const registerObjects: Invoke = async (given, host) => {
   if (messages || failed === 0) return report;
   const cause = report.tables.find((entry) => entry.outcome === "failed");
   throw new RunFailed(
-    cause ? `${cause.table}: ${cause.reason}` : "Its partition is being purged. Try again later.",
+    cause ? `${cause.table}: ${cause.reason}` : "The object's partition is being purged. Try again later.",
     report,
   );
 };
 
-/** `{ dryRun, event }` previews an event. A `dryRun` among an event's own fields counts too, rather than be ignored. */
+/** `{ dryRun, event }` previews an event. A `dryRun` that was added to the event itself is obeyed too. */
 function readPreview(given: unknown): { event: unknown; dryRun?: boolean } {
   if (typeof given !== "object" || given === null || !("dryRun" in given)) return { event: given };
   const { dryRun } = readPayload({ dryRun: given.dryRun }, ["dryRun"]);

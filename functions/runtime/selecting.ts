@@ -7,7 +7,7 @@ import type { Run } from "../runner/run.js";
 import { SurveyPart } from "../runner/survey-part.js";
 import { why } from "./reasons.js";
 
-/** Whether a run is over all that its timer would take. `scope` holds what its payload narrows it by. */
+/** Whether a run covers everything that its timer would. `scope` has the payload's fields that narrow the run. */
 export function isUnscoped(scope: unknown): boolean {
   return [scope].flat().every((narrowing) => narrowing === undefined);
 }
@@ -24,13 +24,13 @@ export async function selectPart(run: Run, job: Job, part: SurveyPart): Promise<
     warnings = [],
   } = await job.select(run, part).catch((error): Selection => {
     if (!(error instanceof OutOfTime)) throw error;
-    // Nothing that it found is in hand, so the place that was stored before must stand.
+    // Whatever this part found is lost, so the stored cursor must stay where it was.
     part.abandon(error);
     return { targets: [], settled: [] };
   });
   const pending = part.pending.map((table) => ({ table }));
   return {
-    // Until the tables that are left of the last part have had their turn, no other table takes one.
+    // The tables that the last part left over go first. No other table is started until they are done.
     targets: pending.length > 0 ? [...targets.filter((target) => "root" in target), ...pending] : targets,
     settled: [...settled, ...restOfCatalog(run, part)],
     warnings,

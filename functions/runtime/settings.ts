@@ -1,5 +1,6 @@
+/**  */
 import * as z from "zod/mini";
-import type { Environment } from "../aws/transport.js";
+import type { Environment } from "../aws/client-config.js";
 import { describeDuration, HOUR, isAmbiguousDuration, readDuration, SECOND } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
 import { readNamePattern, readTablePattern } from "../core/name-pattern.js";
@@ -16,14 +17,14 @@ import {
   tidy,
 } from "../core/typed-text.js";
 import { readStagingNames } from "../table/staging-names.js";
-import { orElse, parseFields, reading } from "./fields.js";
+import { orElse, parseFields, readBy } from "./fields.js";
 import { why } from "./reasons.js";
 
 export const SETTING_PREFIX = "TABLEKEEPER_";
 const LONGEST_SETTING = 16 * 1024;
 
 const optional = <Value>(reader: (text: string) => Value): z.ZodMiniOptional<z.ZodMiniType<Value, string>> =>
-  z.optional(reading(z.string(), reader));
+  z.optional(readBy(z.string(), reader));
 
 const unlessNone =
   <Value>(reader: (text: string) => Value) =>
@@ -56,7 +57,7 @@ const shape = {
 
 const DURATIONS = ["PURGE_DELAY", "MIN_RETENTION", "SCRATCH_MAX_IDLE", "STAGING_MAX_IDLE", "LEASE_TTL"] as const;
 
-/** Without their prefix. */
+/** The names of all settings, without their prefix. */
 export const SETTING_NAMES = Object.keys(shape);
 
 /** Reads every setting, and stops at the first bad one. Messages put `shownPrefix` before a setting's name. */
@@ -99,7 +100,7 @@ export function readSettings(env: Environment, shownPrefix = SETTING_PREFIX): Se
   };
 }
 
-/** What a command has to share with a deployment to act as it does. It has its own way to the state, and no queue. */
+/** The settings that the command line copies from a deployment: all but `STATE_LOCATION` and `QUEUE_URL`. */
 export function sharedSettings(env: Environment): Record<string, string> {
   const { STATE_LOCATION: _state, QUEUE_URL: _queue, ...shared } = givenSettings(env);
   return shared;
@@ -127,13 +128,13 @@ export function givenSettings(env: Environment): Record<string, string> {
     if (value.length > LONGEST_SETTING)
       throw new InputError(`${SETTING_PREFIX}${name} is longer than ${LONGEST_SETTING} characters. Shorten it.`);
     if ((given[name] ?? value) !== value)
-      throw new InputError(`${SETTING_PREFIX}${name} is set twice, under two spellings. Remove one.`);
+      throw new InputError(`${SETTING_PREFIX}${name} is set twice, under two spellings. Remove one of them.`);
     given[name] = value;
   }
   return given;
 }
 
-/** Others may keep variables of their own under the prefix, but none that reads like a dry run or a narrower one. */
+/** Whether an unknown name is probably a mistyped setting. Other variables under the prefix are ignored. */
 function isNearMiss(name: string): boolean {
   if (/DRY|PATTERN|^(?:DATABASE|DB|TABLE|TYPE|ROLE|CATALOG)S?(?:_|$)/.test(name)) return true;
   const letters = (text: string): string => text.replaceAll("_", "");
@@ -176,10 +177,13 @@ function readRoles(text: string): Settings["roles"] {
     const at = pair.indexOf("arn:");
     const [before, arn] = [pair.slice(0, at).replace(/["']$/, "").trimEnd(), pair.slice(at).replace(/["']$/, "")];
     if (at < 0 || !before.endsWith("=") || !/^arn:[\w-]+:iam::\d{12}:role\/[\w+=.@/-]+$/.test(arn)) {
-      throw new InputError(`${quoted(pair)} is not a pair. Write s3://bucket/prefix/=arn:aws:iam::ACCOUNT:role/NAME.`);
+      throw new InputError(
+        `${quoted(pair)} is not a prefix with its role. Write s3://bucket/prefix/=arn:aws:iam::ACCOUNT:role/NAME.`,
+      );
     }
     const prefix = Prefix.read(before.slice(0, -1));
-    if ((roles.get(prefix.uri)?.arn ?? arn) !== arn) throw new InputError(`${prefix.uri} has two roles. Keep one.`);
+    if ((roles.get(prefix.uri)?.arn ?? arn) !== arn)
+      throw new InputError(`${prefix.uri} has two roles. Keep only one of them.`);
     roles.set(prefix.uri, { prefix, arn });
   }
   return [...roles.values()];

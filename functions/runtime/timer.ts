@@ -24,8 +24,8 @@ interface Duties {
 }
 
 /**
- * Adds what a deployed timer does once a round, whatever tables it has: it keeps its settings for the command line,
- * and says whether deletions are paused. Neither can fail or delay the round's own work.
+ * Adds what a deployed timer does once in each round: it saves its settings for the command line, and reports whether
+ * deletions are paused. Neither can fail or delay the round's own work.
  */
 export function withTimerDuties(name: FunctionName, invoke: Invoke, { prepare, conclude }: Duties = {}): Invoke {
   return async (event, host) => {
@@ -57,12 +57,15 @@ export function withTimerDuties(name: FunctionName, invoke: Invoke, { prepare, c
 
 /** What a timer that deletes records first: where held tables keep their data, and which tables its role can see. */
 export async function prepareToDelete(run: Run): Promise<Reason[]> {
-  // The job meets and reports the same fault, if it needs the references.
+  // A failure is ignored here. If the job needs the references, it meets the same failure and reports it.
   await run.references.keepViewFresh().catch((error) => error instanceof KnownError || Promise.reject(error));
   return followHolds(run);
 }
 
-/** The timer does not know the schedules, and a timer that has stopped has an alarm of its own. So lateness counts in days. */
+/**
+ * Counts the tables in trouble. A table is stale only after days: the timer does not know the schedules, and has its
+ * own alarm.
+ */
 export async function countTrouble(run: Run): Promise<Addition> {
   const expectations = { staleAfterMs: RECENT, isDryRunDeployment: run.dryRun, excusesNewTables: true };
   try {
@@ -82,7 +85,7 @@ export async function countTrouble(run: Run): Promise<Addition> {
     ];
     return { tablesInTrouble: names.length + (holdsError ? 1 : 0), lateTables: late.length, warnings };
   } catch (error) {
-    // A count that is unknown must not pass for none. A lack of time has its own alarms.
+    // An unknown count must not be published as zero. Running out of time has alarms of its own.
     return {
       tablesInTrouble: error instanceof OutOfTime ? undefined : 1,
       warnings: [textOf(why.troubleUnknown(error))],

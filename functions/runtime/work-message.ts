@@ -10,7 +10,7 @@ const messageSchema = z.object({
   job: z.string(),
   table: z.optional(z.object({ database: z.string(), name: z.string() })),
   root: z.optional(z.string()),
-  /** In place of a target: go on with the timer's reading of the catalog. */
+  /** Set in place of a target, to resume the timer's pass over the catalog. */
   catalog: z.optional(z.literal(true)),
   /** How many invocations have worked on this target in a row. */
   hop: z.number(),

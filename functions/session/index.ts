@@ -1,3 +1,4 @@
+/**  */
 import { Aws } from "../aws/aws.js";
 import { type S3Client, sendThrough } from "../aws/s3-commands.js";
 import { systemClock } from "../core/clock.js";
@@ -25,7 +26,7 @@ export interface ScratchOptions {
 }
 
 const OPTIONS = ["s3", "root", "user", "holder", "ttlSeconds", "maxAgeSeconds"];
-/** Few, because the caller's client makes attempts of its own within each. */
+/** Few attempts, because the caller's client retries within each attempt. */
 const ATTEMPTS = 4;
 
 /** Opens a session under a scratch root, and renews its lease in the background without keeping the process alive. */

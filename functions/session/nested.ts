@@ -1,4 +1,7 @@
-/** A job can give a child its own folder as a scratch root, and the child can outlive it. */
+/**
+ * Finds live sessions inside a directory that is being deleted. A job can give a child job its own folder as a scratch
+ * root, and the child can outlive the parent.
+ */
 import type { Aws } from "../aws/aws.js";
 import type { StoredObject } from "../aws/listing.js";
 import type { Address, Prefix } from "../core/prefix.js";
@@ -14,7 +17,7 @@ export async function isLive(aws: Aws, marker: Address): Promise<boolean> {
 /** Whether a page of a directory's listing reaches into a live session that lies inside it. */
 export async function meetsLiveSession(aws: Aws, directory: Prefix, page: StoredObject[]): Promise<boolean> {
   const names = page.map(({ key }) => key.slice(directory.key.length));
-  // The marker of one that the page ends in may be on a later page.
+  // If the page ends inside a nested session, that session's marker may be on the next page.
   const folders = names.at(-1)?.split("/").slice(0, -1) ?? [];
   const around = folders.flatMap((name, at) =>
     UUID.test(name) ? [...folders.slice(0, at + 1), MARKER_NAME].join("/") : [],

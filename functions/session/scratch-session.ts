@@ -10,11 +10,16 @@ export interface ScratchSession {
    * a job that overwrites or syncs its output there would delete.
    */
   readonly data: { readonly location: string; readonly bucket: string; readonly prefix: string };
-  /** Fires when the lease is lost, and before the cleaner could take an expired one. Stop writing then. */
+  /** Fires when the lease is lost, and always before the cleaner could take the session. Stop writing then. */
   readonly signal: AbortSignal;
-  /** Throws unless the lease holds. Call it before you rely on the data: a paused process gets the signal late. */
+  /**
+   * Throws unless the lease is still held. Call it before you rely on the data: a suspended process gets the signal
+   * late.
+   */
   check(): void;
-  /** Deletes the session. If that fails it is released, for the cleaner to finish. Await your own writes first. */
+  /**
+   * Deletes the session. If that fails, the session is released for the cleaner to finish. Await your own writes first.
+   */
   close(): Promise<void>;
   /** Ends the lease without deleting anything. The cleaner removes the session on its next run. */
   release(): Promise<void>;

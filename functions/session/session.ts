@@ -13,7 +13,7 @@ export async function openSession(aws: Aws, terms: SessionTerms): Promise<Scratc
   const marker = prefix.object(MARKER_NAME);
   const lease = await Lease.take(aws, marker, undefined, { holder, state: "held", ttlSeconds }, maxAgeSeconds);
   if (!lease) throw new Error(`${prefix.uri} already has a marker. Open another session.`);
-  // Retries can outlast a short TTL.
+  // With a short TTL, the lease may already have run out during retries.
   lease.check();
 
   const data = prefix.child("data");
@@ -24,9 +24,9 @@ export async function openSession(aws: Aws, terms: SessionTerms): Promise<Scratc
       await emptyPrefix(lease.aws, prefix, { spare: marker.key });
       await lease.remove();
     } catch (error) {
-      // What a lost session leaves behind is the cleaner's.
+      // After the lease is lost, the cleaner deletes whatever is left.
       if (lease.signal.aborted) return;
-      // If this fails too the lease expires, and the first error is the one that explains it.
+      // If the release fails too, the lease will expire. The first error is the one to report.
       await lease.release().catch(() => false);
       throw error;
     }

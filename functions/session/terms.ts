@@ -1,6 +1,7 @@
-import { hostname, userInfo } from "node:os";
+import { hostname } from "node:os";
 import { InputError, quoted } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
+import { userName } from "../core/user-name.js";
 
 export interface SessionTerms {
   root: Prefix;
@@ -15,7 +16,12 @@ const LONGEST_TTL_SECONDS = 7 * 24 * 3600;
 
 /** Checks what a producer asked for, and fills in the rest. */
 export function sessionTerms(asked: { root: string } & Partial<Omit<SessionTerms, "root">>): SessionTerms {
-  const { user = systemUser(), holder = hostname(), ttlSeconds = DEFAULT_TTL_SECONDS, maxAgeSeconds } = asked;
+  const {
+    user = userName() ?? "unknown",
+    holder = hostname(),
+    ttlSeconds = DEFAULT_TTL_SECONDS,
+    maxAgeSeconds,
+  } = asked;
   const root = Prefix.read(asked.root);
   // Hadoop resolves `//`, `.` and `..`, so a job would write outside the prefix that its lease covers.
   if (/(?:^|\/)\.{0,2}\//.test(root.key)) {
@@ -36,13 +42,4 @@ export function sessionTerms(asked: { root: string } & Partial<Omit<SessionTerms
     throw new InputError("The maximum age must be a whole number of seconds, 1 or more. For no limit, leave it out.");
   }
   return { root, user, holder: holder.trim(), ttlSeconds, maxAgeSeconds };
-}
-
-function systemUser(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // Containers often run under an id that has no name.
-    return "unknown";
-  }
 }

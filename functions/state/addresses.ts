@@ -44,7 +44,9 @@ export const stateAddress = {
   holds: (state: Prefix): Prefix => state.child("holds"),
   heldPlaces: (state: Prefix): Address => state.object("references/held.json"),
   allPolicies: (state: Prefix): Prefix => state.child("policy"),
-  /** The start of the keys of both the policy and its memory, so that one listing finds a trace of either. */
+  /**
+   * The common start of the keys under `policy/` and `policy-memory/`, so that one listing finds any trace of a policy.
+   */
   policyTraces: (state: Prefix): Address => state.object("policy"),
   policy: (state: Prefix): Address => state.object("policy/current.json"),
   policyVersions: (state: Prefix): Prefix => state.child("policy/versions"),

@@ -12,22 +12,27 @@ import { stateAddress } from "./addresses.js";
 import { damaged, readStored } from "./stored.js";
 
 /**
- * A state location belongs to one catalog. Drop records, holds and references all name tables, and in another catalog
- * the same names are other tables, while the tables that protect the data are not there at all.
+ * Ties a state location to one catalog. Drop records, holds and references all name tables. In another catalog the same
+ * names would mean other tables, and the tables that protect the data would be missing.
  */
 
 export const bindingSchema = z.object({
   region: z.string(),
   /** The catalog's id. It is absent until Glue has shown a database. */
   account: z.optional(z.string()),
-  /** A command may have been aimed wrongly, so the first function to run replaces what it bound. */
+  /**
+   * Set if a command wrote the binding. A command may have used the wrong account, so the first function to run
+   * replaces it.
+   */
   byCommand: z.optional(z.boolean()),
 });
 
 type Binding = z.infer<typeof bindingSchema>;
 
-export interface Checked {
-  /** Set if Glue showed no database: the catalog that the run must name, so that it cannot reach any other. */
+export interface CatalogCheck {
+  /**
+   * Set if Glue showed no database. The run must then name this catalog in each call, so that it cannot reach another.
+   */
   catalogToName?: string;
   /** Whether the state already names its catalog. */
   isBound?: boolean;
@@ -46,13 +51,18 @@ export async function checkCatalog(
   aws: Aws,
   state: Prefix,
   caller: { isFunction: boolean; account?: string },
-): Promise<Checked> {
+): Promise<CatalogCheck> {
   const { region } = aws;
   if (region === undefined) return { bind: async () => {} };
   const address = stateAddress.catalog(state);
   const stored = await readStored(aws, "catalog binding", address, bindingSchema);
   if (stored && stored.kind !== "value")
-    throw damaged("record of its catalog", address, stored, "Delete it, and the next function to run writes it again.");
+    throw damaged(
+      "record of its catalog",
+      address,
+      stored,
+      "Delete that object, and the next function to run writes it again.",
+    );
 
   const bound = stored?.value.byCommand && caller.isFunction ? undefined : stored?.value;
   const ownAccount = once(async () => aws.catalogId ?? caller.account ?? (await accountShown(aws)));

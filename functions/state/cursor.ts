@@ -9,7 +9,7 @@ import { damaged, readStored } from "./stored.js";
 export const nextSchema = z.object({ next: z.string() });
 export type NextCheckpoint = z.infer<typeof nextSchema>;
 
-/** Where unfinished work got to. Losing one only costs time: every step that it skips over is safe to repeat. */
+/** Stores how far unfinished work has come. Losing a cursor only costs time, because every step is safe to repeat. */
 export class Cursor<Checkpoint extends object> {
   private constructor(
     private readonly address: Address | undefined,
@@ -26,16 +26,17 @@ export class Cursor<Checkpoint extends object> {
   ): Promise<Cursor<Checkpoint>> {
     const stored = address && (await readStored(aws, "cursor", address, schema));
     if (!address || !stored) return new Cursor<Checkpoint>(address, false, undefined);
-    if (stored.kind !== "value") throw damaged("cursor", address, stored, "Delete it, and the work starts over.");
+    if (stored.kind !== "value")
+      throw damaged("cursor", address, stored, "Delete that object, and the work starts over.");
     return new Cursor(address, true, stored.ageMs <= maxAgeMs ? stored.value : undefined);
   }
 
-  /** For a caller that knows, without a request, that none is stored. */
+  /** A cursor for a caller that already knows that none is stored, which saves the request. */
   static absent<Checkpoint extends object>(address: Address | undefined): Cursor<Checkpoint> {
     return new Cursor<Checkpoint>(address, false, undefined);
   }
 
-  /** False if there is nowhere to keep it. */
+  /** Returns false if the cursor has no address, as in a dry run. */
   async save(aws: Aws, checkpoint: Checkpoint): Promise<boolean> {
     if (!this.address) return false;
     await putObject(aws.with({ urgent: true }), this.address, encodeVersioned("cursor", checkpoint));

@@ -1,4 +1,6 @@
-/** Each timer leaves its function's settings under the state location, so that the command line can act as it does. */
+/**
+ * Each timer saves its function's settings in the state location, so that the command line can use the same settings.
+ */
 
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
@@ -23,7 +25,7 @@ const schema = z.object({
 export const settingsAddress = (state: Prefix, name: string): Address =>
   stateAddress.settings(state).object(`${name}.json`);
 
-/** Writes only a change, so that the versions of the object are the history of the settings. */
+/** Saves the settings only if they have changed, so that the object's versions are a history of the settings. */
 export async function keepSettings(aws: Aws, state: Prefix, name: string, settings: SettingTexts): Promise<void> {
   const [address, value] = [settingsAddress(state, name), { settings, followsPolicy: true }];
   const stored = await readStored(aws, "settings", address, schema);
@@ -38,7 +40,9 @@ export async function readKeptSettings(aws: Aws, state: Prefix, name: string): P
   throw damaged("record of settings", address, stored, "The function's next timer run replaces it.");
 }
 
-/** Whether the functions that use this state follow a policy. Undefined if no timer has left its settings here. */
+/**
+ * Whether the deployed functions follow a policy. Undefined if no timer has saved its settings in this state location.
+ */
 export async function followsPolicy(aws: Aws, state: Prefix): Promise<boolean | undefined> {
   const { objects } = await listPage(aws, stateAddress.settings(state));
   const all = await inParallel(objects, 4, ({ key }) => readStored(aws, "settings", { ...state, key }, schema));

@@ -1,6 +1,6 @@
 /**
- * The journal: what was dropped, deleted, brought back or held, one object for each batch of changes. The functions can
- * add to it but not delete from it. Each table has a folder whose keys sort by time, so a span is one range of keys.
+ * The journal from which `history` is read: what was dropped, deleted, brought back or held. Each batch of changes is
+ * one object. The functions can add objects, but cannot delete them. Each table has a folder whose keys sort by time.
  */
 
 import * as z from "zod/mini";
@@ -29,7 +29,10 @@ const entrySchema = z.object({
   rule: z.optional(z.string()),
   /** The policy's rule that the table was under. */
   policyRule: z.optional(z.string()),
-  /** From the partition's drop record. It ties the entry to that record and its receipt, so that none is told twice. */
+  /**
+   * From the partition's drop record. It ties the entry to that record and its receipt, so that `history` shows it
+   * once.
+   */
   droppedAt: z.optional(z.number()),
   /** A hold's id, and its scope and end in words. */
   hold: z.optional(z.string()),
@@ -54,8 +57,8 @@ function stampOf(time: number): string {
 }
 
 /**
- * Call it after the changes were made. It may use the last of the invocation's time. Without a table, the entries go to
- * the folder for scratch sessions and for holds that are wider than a table.
+ * Appends changes that have been made. This may use the last of the invocation's time. Without a table, the entries go
+ * to the folder for scratch sessions and for holds that are wider than a table.
  */
 export async function appendHistory(
   aws: Aws,
@@ -82,14 +85,14 @@ export async function* listJournal(aws: Aws, folder: Prefix, from: number, to: n
   }
 }
 
-/** What has become of a directory since it was last purged, or restored by a person. */
+/** How often a directory has expired and been revived since it was last purged, or restored by a person. */
 export interface Comebacks {
   firstExpiry?: number;
   revivals: number;
   lastRevival?: number;
 }
 
-/** By the URI of each directory that expired or was revived since a time. */
+/** Reads the comebacks of each directory that expired or was revived after `since`, by the directory's URI. */
 export async function readComebacks(
   aws: Aws,
   state: Prefix,
@@ -101,7 +104,7 @@ export async function readComebacks(
     const address = { bucket: state.bucket, key };
     const stored = await readStored(aws, "journal entry", address, batchSchema);
     if (!stored || stored.kind === "value") return stored ? [stored.value] : [];
-    throw damaged("journal entry", address, stored, "Put back its previous version.");
+    throw damaged("journal entry", address, stored, "Put back that object's previous version.");
   };
   for await (const keys of listJournal(aws, stateAddress.history(state, table), Math.max(0, since), aws.now() + DAY)) {
     const entries = (await inParallel(keys, 16, read))
@@ -116,7 +119,7 @@ export async function readComebacks(
       const before = found.get(uri) ?? { revivals: 0 };
       if (isEnd(entry)) found.delete(uri);
       if (action === "expired") found.set(uri, { firstExpiry: at, ...before });
-      // The run that expired it may have died before it wrote its own entry.
+      // The run that expired the partition may have died before it wrote its entry, so the drop record's time is used.
       if (action === "revived")
         found.set(uri, { firstExpiry: droppedAt, ...before, revivals: before.revivals + 1, lastRevival: at });
     }

@@ -1,3 +1,4 @@
+/**  */
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
 import { putObject } from "../aws/objects.js";
@@ -19,7 +20,9 @@ const wordingSchema = z.object({
   ),
 });
 
-/** Without `until`, a concern lasts until a whole run no longer has it. */
+/**
+ * Something wrong with a table whose run went well. Without `until`, it lasts until a complete run no longer finds it.
+ */
 const concernSchema = z.object({ code: z.string(), wording: wordingSchema, until: z.optional(z.number()) });
 
 export type Concern = z.infer<typeof concernSchema>;
@@ -31,7 +34,7 @@ const newestSchema = z.object({
   ),
   /** The newer partitions up to this time were found empty. */
   emptyThrough: z.optional(z.number()),
-  /** Whether the table was late at that look. */
+  /** Whether the table was late when this was written. */
   isLate: z.optional(z.boolean()),
 });
 
@@ -45,19 +48,19 @@ const lastRunSchema = z.object({
   code: z.optional(z.string()),
   /** The parts of a reason that ends in an invocation, so that a terminal can give that as a command. */
   wording: z.catch(z.optional(wordingSchema), undefined),
-  /** Why a purge that was due had to wait. Only the deployed run can know, since a command has other rights. */
+  /** Why a purge that was due had to wait. Only the deployed function can know, since a command has other rights. */
   waiting: z.optional(z.object({ reason: z.string(), code: z.string() })),
-  /** When the timer's last whole run began. Named runs leave it, so that they cannot put the timer off. */
+  /** When the timer's last complete run began. A named run does not change it, and so cannot delay the timer. */
   timerAt: z.optional(z.number()),
-  /** Set by a run that left part of the work out: the time of the last run that did not. */
+  /** Set by a run that covered only part of the table: the time of the last run that covered all of it. */
   wholeAt: z.optional(z.number()),
-  /** Whether the table had a period of its own when discovery last took it, or before its properties were wiped. */
+  /** Whether the table had a period of its own at the last discovery, or before its properties were wiped. */
   hadPeriod: z.optional(z.boolean()),
   /** The table's owner at that time. */
   owner: z.optional(z.string()),
-  /** What keeps the table from getting what was asked for it, though the run went well. */
+  /** Why the table does not get what was asked for, although the run went well. */
   concerns: z.catch(z.optional(z.array(concernSchema)), undefined),
-  /** What the table's own properties asked for when discovery last took it. */
+  /** What the table's own properties asked for at the last discovery. */
   asked: z.optional(z.enum(["discovery", "retention"])),
   /** How many partitions the table had, to choose the number of segments to read it in. */
   partitions: z.optional(z.number()),
@@ -71,15 +74,20 @@ const lastRunSchema = z.object({
   newest: z.catch(z.optional(newestSchema), undefined),
   /** Since when the catalog has not had this table. */
   goneSince: z.optional(z.number()),
-  /** Drop records written before this time are known to be what their listing says. */
+  /**
+   * Drop records that were written before this time are known to match the labels in their keys, and need not be read.
+   */
   recordsCheckedAt: z.optional(z.number()),
-  /** Those written before this one may have an earlier release's labels. */
+  /** Drop records that were written before this time may have an earlier release's labels. */
   recordsLabelledFrom: z.optional(z.number()),
-  /** Where the table was when they were checked. */
+  /** The table's root when the drop records were checked. */
   recordsRoot: z.optional(z.string()),
   reading: z.catch(z.optional(savedReadingSchema), undefined),
   recordListing: z.catch(z.optional(savedReadingSchema), undefined),
-  /** What the table did not have when this was its lease's last holder: a timer's cursor, and drop records. */
+  /**
+   * What `lastHolder` found absent: a timer's cursor, and drop records. It holds only if nobody has had the lease
+   * since.
+   */
   absent: z.catch(
     z.optional(z.object({ lastHolder: z.string(), cursor: z.boolean(), recordsAt: z.optional(z.number()) })),
     undefined,
@@ -89,7 +97,7 @@ const lastRunSchema = z.object({
 /** One job's last time and outcome on one table. */
 export type LastRun = z.infer<typeof lastRunSchema>;
 
-/** One that cannot be read counts as none: it guards nothing, and the next run replaces it. */
+/** A last run that cannot be read counts as absent. It guards nothing, and the next run replaces it. */
 export async function readLastRun(aws: Aws, address: Address): Promise<LastRun | undefined> {
   const stored = await readStored(aws, "last run", address, lastRunSchema);
   return stored?.kind === "value" ? stored.value : undefined;

@@ -1,3 +1,4 @@
+/**  */
 import * as z from "zod/mini";
 
 export const locationIndexSchema = z.object({
@@ -5,16 +6,18 @@ export const locationIndexSchema = z.object({
   scope: z.string(),
   /** False if a database could not be read, or the first pass over the catalog has not ended. */
   whole: z.boolean(),
-  /** The timer is still on its first pass. Events do not go by it, or they would pass for nobody's and be dropped. */
+  /**
+   * The timer is still on its first pass. Events must not use the index yet, or they would match no table and be lost.
+   */
   isUnfinished: z.optional(z.boolean()),
   tables: z.array(
     z.object({
       database: z.string(),
       name: z.string(),
       root: z.string(),
-      /** In a catalog that is read in parts: the pass that last saw it. */
+      /** In a catalog that takes several invocations to read: the id of the pass that last saw the table. */
       lap: z.optional(z.string()),
-      /** Such a pass has ended without it. */
+      /** Set if such a pass has ended without seeing the table. */
       isMissed: z.optional(z.boolean()),
     }),
   ),

@@ -7,15 +7,18 @@ import type { Prefix } from "../core/prefix.js";
 import { encodeVersioned } from "../core/versioned-json.js";
 import { readStored } from "./stored.js";
 
-/** A reading of a table's partitions or drop records that did not fit in one invocation. It is kept with the job's last run. */
+/**
+ * A scan of a table's partitions, or a listing of its drop records, that did not fit in one invocation. Its position is
+ * stored in the job's last run, and the rows that it has read are stored in separate objects, the pieces.
+ */
 export const savedReadingSchema = z.object({
-  /** What it was made under. It is gone on with only under the same. */
+  /** A digest of the conditions under which the reading began. It is resumed only under the same conditions. */
   scope: z.string(),
   beganAt: z.number(),
   position: z.array(z.nullable(z.string())).check(z.minLength(1)),
-  /** The objects that hold what was read. None is ever rewritten, so two runs at once cannot mix their readings. */
+  /** The names of the pieces. No piece is ever rewritten, so two runs at once cannot mix their readings. */
   pieces: z.array(z.string()),
-  /** How many invocations have written them. */
+  /** How many invocations have written pieces. */
   writers: z.number(),
 });
 
@@ -34,7 +37,7 @@ export function savePieces(aws: Aws, folder: Prefix, rows: Iterable<unknown>): P
   });
 }
 
-/** False if a piece is missing or damaged. What was visited is then only part of the reading. */
+/** Visits the saved rows. Returns false if a piece is missing or damaged, so that only some rows were visited. */
 export async function loadPieces<Row>(
   aws: Aws,
   folder: Prefix,
@@ -56,7 +59,7 @@ export async function removePieces(aws: Aws, folder: Prefix, names: string[]): P
   await inParallel(names, 16, (name) => deleteObject(aws, folder.object(name)));
 }
 
-/** Also those of a run that died before it could name them. */
+/** Removes every piece in the folder, including those of a run that died before it could record their names. */
 export async function removeAllPieces(aws: Aws, folder: Prefix): Promise<void> {
   for await (const page of listObjects(aws, folder)) {
     const names = page.map(({ key }) => key.slice(folder.key.length));

@@ -1,13 +1,14 @@
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
 import { getObject } from "../aws/objects.js";
+import { SECOND } from "../core/duration.js";
 import { DamagedState } from "../core/errors.js";
 import { type Address, uriOf } from "../core/prefix.js";
 import { type Decoded, decodeVersioned, type Format } from "../core/versioned-json.js";
 
 const MOST_STATE_BYTES = 128 * 1024 * 1024;
 
-/** Milliseconds, few enough that the sum of two is still a date. */
+/** A time or a duration in milliseconds, small enough that the sum of two is still a valid date. */
 export const millisecondsSchema = z.number().check(z.nonnegative(), z.lte(4e15));
 
 export type Stored<Value> = Decoded<Value> & { etag: string; modified: number; ageMs: number };
@@ -24,6 +25,7 @@ export async function readStored<Value>(
   return { ...decodeVersioned(format, body, schema), etag, modified, ageMs: date - modified };
 }
 
+/** The error for a stored object that cannot be read. An object from a newer release gets its own remedy. */
 export function damaged(
   what: string,
   address: Address,
@@ -34,13 +36,24 @@ export function damaged(
   return new DamagedState(`The ${what} ${uriOf(address)} cannot be read: ${found.why}. ${advice}`);
 }
 
+/**
+ * How old a run's knowledge of the holds and the policy may be. After `FRESH_FOR` both are read again, and after
+ * `USABLE_FOR` no deletion may be sent on that knowledge. With the 30 s that a request may take, a change reaches
+ * every run within a minute.
+ */
+export const FRESH_FOR = 10 * SECOND;
+export const USABLE_FOR = 25 * SECOND;
+
 /** When a reading began, by this machine's clock and by AWS's. */
 export interface Began {
   monotonic: number;
   date?: number;
 }
 
-/** A frozen process's own clock may stand still, and AWS's moves only with a reply. */
+/**
+ * The age of a reading, by whichever clock says more. A frozen process's clock may stand still, and AWS's needs a
+ * reply.
+ */
 export function ageOf(aws: Aws, began: Began): number {
   const byAws = began.date === undefined ? 0 : aws.now() - began.date;
   return Math.max(aws.clock.monotonic() - began.monotonic, byAws);

@@ -1,5 +1,7 @@
+/**  */
+
 import { type Reason, reasons } from "../core/reason.js";
-import { type Parameters, parameter } from "./properties.js";
+import { type Parameters, parameter } from "./parameters.js";
 import type { Descriptor, TableDefinition } from "./table.js";
 
 export interface Column {
@@ -17,29 +19,36 @@ export interface Schema extends Descriptor {
   SchemaReference?: object;
 }
 
-const REWRITE = "Rewrite its files with the table's columns, then drop the partition and discover it again.";
+const REWRITE =
+  "Rewrite the partition's files with the table's columns, then drop the partition and discover it again.";
 
 const why = reasons({
   otherFormat: ({ own, table }: { own: string; table: string }) => ({
-    cause: `Its format is ${own}, and the table's is ${table}.`,
-    remedy: "Rewrite it in the table's format, or leave it as it is.",
+    cause: `The partition's format is ${own}, and the table's is ${table}.`,
+    remedy: "Rewrite the partition in the table's format, or leave it as it is.",
   }),
-  registeredSchema: () => ({ cause: "Its columns come from a schema registry.", remedy: "Change the schema there." }),
+  registeredSchema: () => ({
+    cause: "The partition's columns come from a schema registry.",
+    remedy: "Change the schema there.",
+  }),
   columnMoved: ({ name, now }: { name: string; now: string }) => ({
-    cause: `Its files are read by position, so the values of ${name} would be read as ${now}.`,
+    cause: `The partition's files are read by position, so the values of ${name} would be read as ${now}.`,
     remedy: REWRITE,
   }),
   columnRenamed: ({ name, now }: { name: string; now: string }) => ({
-    cause: `Its files are read by name, so if ${name} was renamed to ${now} its values would be read as NULL.`,
+    cause: `The partition's files are read by name, so if ${name} was renamed to ${now}, its values would be read as NULL.`,
     remedy: REWRITE,
   }),
   columnRetyped: ({ name, from, to }: { name: string; from: string; to: string }) => ({
-    cause: `Its files hold ${name} as ${from}, which cannot safely be read as ${to}.`,
+    cause: `The partition's files store ${name} as ${from}, which cannot safely be read as ${to}.`,
     remedy: REWRITE,
   }),
-  columnCountFixed: () => ({ cause: "Its serde splits each line by the number of columns.", remedy: REWRITE }),
+  columnCountFixed: () => ({
+    cause: "The partition's serde splits each line by the number of columns, which would change.",
+    remedy: REWRITE,
+  }),
   columnInUse: (name: string) => ({
-    cause: `It is bucketed or sorted by ${name}, which would change.`,
+    cause: `The partition is bucketed or sorted by ${name}, which would change.`,
     remedy: REWRITE,
   }),
 });
@@ -50,14 +59,14 @@ const typeOf = ({ Type = "" }: Column): string =>
     .replace(/\s/g, "")
     .replace(/(?<=^|[<:,])integer(?=$|[>,])/g, "int");
 
-/** Whether a partition's names or types differ from its table's. A table without columns of its own has none to give. */
+/** Whether a partition's columns differ from its table's, by name or type. False if the table lists no columns. */
 export function hasDrifted({ Columns: wanted = [] }: Schema, { Columns: own = [] }: Schema): boolean {
   const differs = (column: Column, at: number): boolean =>
     nameOf(column) !== nameOf(own[at] ?? {}) || typeOf(column) !== typeOf(own[at] ?? {});
   return wanted.length > 0 && (wanted.length !== own.length || wanted.some(differs));
 }
 
-/** Why a partition's files would be misread under its table's columns, if they would. In doubt, they would. */
+/** Why a partition's files could be misread under its table's columns. Undefined only if the change is surely safe. */
 export function whyColumnsStay(definition: TableDefinition, partition: Schema): Reason | undefined {
   const table: Schema = definition.StorageDescriptor ?? {};
   for (const partOf of [serdeOf, (schema: Schema) => schema.InputFormat ?? ""]) {

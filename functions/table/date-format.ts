@@ -1,15 +1,19 @@
+/**  */
 import { InputError, quoted } from "../core/errors.js";
 
 /** Year, month, day, hour, minute, second: as many as the text gave. */
 export type DateFields = number[];
 
-/** So many of one of those six units, which are numbered from 0 for the year. */
+/**
+ * A length of time, as a count of one of those six units. The units are numbered from 0 for the year to 5 for the
+ * second.
+ */
 export interface Length {
   unit: number;
   count: number;
 }
 
-/** A run of digits or, with `as: "name"`, of letters. Without a unit it is matched, but not read. */
+/** A run of digits or, with `as: "name"`, of letters. A token without a unit is matched, but its value is not used. */
 interface FieldToken {
   unit?: number;
   least: number;
@@ -30,7 +34,7 @@ export interface DateFormat {
 const UNIT_NAMES = ["year", "month", "day", "hour", "minute", "second"];
 const UNIT_OF_LETTER: Record<string, number> = { y: 0, u: 0, Y: 0, M: 1, d: 2, H: 3, m: 4, s: 5 };
 const MONTHS = "january february march april may june july august september october november december".split(" ");
-/** These take the month's place, after the year. */
+/** A week, a day of the year or a quarter follows the year, in the month's place. */
 const PARTS_OF_YEAR: Record<string, { as: FieldToken["as"]; letters: RegExp; most: number; length: Length }> = {
   w: { as: "week", letters: /^ww?$/, most: 2, length: { unit: 2, count: 7 } },
   D: { as: "yearDay", letters: /^D(?:DD)?$/, most: 3, length: { unit: 2, count: 1 } },
@@ -38,7 +42,7 @@ const PARTS_OF_YEAR: Record<string, { as: FieldToken["as"]; letters: RegExp; mos
 };
 const LONGEST_FORMAT = 256;
 
-/** A format's quoted texts, runs of one letter, and other characters. */
+/** Splits a format into quoted texts, runs of one letter, and single other characters. */
 export function piecesOfFormat(format: string): string[] {
   return format.match(/'(?:[^']|'')*'|([a-zA-Z])\1*|./gs) ?? [];
 }
@@ -75,7 +79,10 @@ export function readDateFormat(format: string): DateFormat {
   return { tokens, firstUnit, length: part?.length ?? { unit: units.at(-1) ?? 0, count: 1 } };
 }
 
-/** What the values of a format look like, for one that Athena can write but that names no date beyond doubt. */
+/**
+ * Reads only the shape of a format's values. This is for a format that Athena can write, but that gives no certain
+ * date.
+ */
 export function readDateShape(format: string): DateFormat {
   const anyField = (letters: string): FieldToken | undefined => {
     if (/^(?:[EaGz]|[MLQqe]{3})/.test(letters)) return { as: "name", least: 1, most: 16 };
@@ -149,7 +156,8 @@ export function readDate(format: DateFormat, text: string): DateFields | undefin
   const [year = 0, number = 0] = fields;
   const as = format.tokens.filter(isField).find(({ unit }) => unit === 1)?.as;
   if (as === "week") {
-    // ISO's first week holds 4 January. Other countings have a week 53 in more years than ISO's, so any year may.
+    // ISO's first week contains 4 January. Other calendars have a week 53 in more years than ISO does, so every year
+    // may.
     const monday = 4 - ((new Date(wallTime([year, 1, 4])).getUTCDay() + 6) % 7);
     return number >= 1 && number <= 53
       ? fieldsAt(wallTime([year, 1, monday + 7 * (number - 1)])).slice(0, 3)
@@ -190,7 +198,7 @@ export function writeDate(fields: DateFields, units = UNIT_NAMES.length): string
   return whole.slice(0, 1 + 3 * units);
 }
 
-/** A date in a format, so far as that has only numbers and text. */
+/** Writes a date in a format that has only numbers and fixed text. */
 export function writeInFormat({ tokens }: DateFormat, fields: DateFields): string {
   const write = ({ unit = -1, least, most }: FieldToken): string =>
     String(fields[unit] ?? 0)

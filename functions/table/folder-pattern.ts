@@ -1,3 +1,4 @@
+/**  */
 import { InputError } from "../core/errors.js";
 import { type DateToken, scanDate } from "./date-format.js";
 import { escapeValue, unescapeValue } from "./hive-escape.js";
@@ -6,23 +7,30 @@ import type { Projection } from "./projection.js";
 import { why } from "./reasons.js";
 import type { TemplatePiece } from "./template.js";
 
-/** A key's value, or with a format that has slashes, the part of it that one folder holds. */
+/**
+ * The place of a key's value in a folder's name. A value with slashes, such as `2026/12/01`, has a slot in each folder.
+ */
 export interface Slot {
   key: number;
   tokens?: DateToken[];
   /** An enum's values, or their parts at this depth, longest first. They show where the slot ends. */
   choices?: string[];
-  /** Set if some of an enum's values go on into further folders: all of them, and each one's folders short of the last. */
+  /**
+   * Set if an enum's values span different numbers of folders, as in `a,b/c`. `values` are the whole values, and
+   * `stems` are the paths that a longer value goes on from, here `b`.
+   */
   ragged?: { values: Set<string>; stems: Set<string> };
   /** How many digits a projected integer has. */
   width?: number;
   /** Hive escapes the values that it writes after `=`. Athena's bare placeholders are not escaped. */
   escaped: boolean;
+  /** Whether the value began in the folder above. */
   continues: boolean;
+  /** Whether the value ends in this folder. */
   ends: boolean;
   /** Whether the value ends in its folder's slash, as under the format `yyyy/MM/dd/`. */
   takesSlash?: true;
-  /** The width of all that follows it in its folder; infinite unless every name gives that the same. */
+  /** The width of everything after the slot in its folder's name; infinite if that width varies. */
   tail: number;
 }
 
@@ -39,7 +47,7 @@ export interface FolderPattern {
   text: string;
 }
 
-/** The definition is sound, and Athena can query by it, but no listing can show what its partitions are. */
+/** The table's definition is valid, and Athena can query it, but no listing can show what its partitions are. */
 export class Unknowable extends InputError {}
 
 export function hiveFolders(keys: PartitionKey[], projections: Projection[]): FolderPattern[] {
@@ -85,7 +93,7 @@ export function templateFolders(
     // To read folders that Hive has escaped, people write the escapes into the format: HH'%3A'mm.
     const spellsEscapes = projection.format?.tokens.some((token) => "text" in token && token.text.includes("%"));
     const escaped = !spellsEscapes && (afterEquals || String(pieces[at - 1]).endsWith("="));
-    // An enum's value may bring its folder's slash along. That starts no further folder unless other text joins it.
+    // An enum's value may end in a slash. That slash starts another folder only if more text follows the value.
     const endsFolder = String(pieces[at + 1] ?? "/").startsWith("/");
     const values = projection.values?.map((value) => (endsFolder ? withoutSlash(value) : value));
     const spans = spansOf({ ...projection, values }, escaped);
@@ -104,7 +112,7 @@ export function templateFolders(
   return withoutFinalSlashes(folders);
 }
 
-/** What follows a format's final slash is empty, and so is no folder unless other text joins it. */
+/** Removes the empty folder that follows a format with a final slash, such as `yyyy/MM/dd/`. */
 function withoutFinalSlashes(folders: FolderPattern[]): FolderPattern[] {
   return folders.filter(({ parts: [only, other] }, at) => {
     const before = folders[at - 1]?.parts.at(-1);
@@ -202,7 +210,8 @@ export function keyNameIn(name: string): string | undefined {
 }
 
 function endOfSlot(slot: Slot, next: string | Slot | undefined, name: string, from: number): number {
-  // With a tail of known width, the value may hold the separator: `${region}-${day}` reads `us-east-1-2026-12-01`.
+  // If the rest of the name has a known width, the value may contain the separator: `${region}-${day}` reads
+  // `us-east-1-2026-12-01`.
   const text = typeof next === "string" ? next : "";
   if (Number.isFinite(slot.tail) && name.startsWith(text, name.length - slot.tail)) return name.length - slot.tail;
   if (slot.tokens) return scanDate(slot.tokens, name, from);
@@ -212,7 +221,7 @@ function endOfSlot(slot: Slot, next: string | Slot | undefined, name: string, fr
   return typeof next === "string" ? name.indexOf(next, from + 1) : -1;
 }
 
-/** Infinite unless every name gives it the same width. */
+/** How many characters a part takes in a folder's name; infinite if that varies. */
 function widthOf(part: string | Slot | DateToken): number {
   if (typeof part === "string") return part.length;
   if ("text" in part) return part.text.length;

@@ -5,7 +5,7 @@ import { unitNamed } from "./key-names.js";
 
 const LETTERS = { week: "w", quarter: "Q", day: "D" };
 
-/** A dash stands for the value's own separator, if it has one. */
+/** Common formats. Each dash is replaced by the separator that the value itself has, if any. */
 const USUAL = [
   ...[
     "dd-MM-yyyy",
@@ -22,7 +22,10 @@ const USUAL = [
   ...["YYYY-ww", "YYYY-'W'ww", "YYYY-'w'ww", "yyyy-DDD", "yyyy-Q", "yyyy-'Q'Q", "yyyy-'q'Q"],
 ];
 
-/** Only 1973 to 2286 count, so that seconds are never read as milliseconds, which would date them in 1970. */
+/**
+ * Reads a Unix time. Only the years 1973 to 2286 count, so that seconds are never read as milliseconds and dated in
+ * 1970.
+ */
 export function readEpoch(format: "epoch-seconds" | "epoch-millis", text: string): number | undefined {
   if (format === "epoch-millis") return /^[1-9]\d{11,12}$/.test(text) ? Number(text) : undefined;
   return /^[1-9]\d{8,9}$/.test(text) ? Number(text) * 1000 : undefined;

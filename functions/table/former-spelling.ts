@@ -5,12 +5,17 @@
 import { isFloat, type PartitionKey } from "./partition-key.js";
 import { PLAIN_NUMBER } from "./typed-values.js";
 
-/** The value that an earlier version registered for a folder. Where it refused the folder, other tools took it as spelled. */
+/**
+ * The value that an earlier version registered for a folder. If that version refused the folder, other tools used its
+ * spelling.
+ */
 export function formerValue(key: PartitionKey, spelled: string): string {
   return isFloat(key) ? spelled.replace(/^(?:\+|(-))?(?:0+(?=\d))?/, "$1") : spelled;
 }
 
-/** What an earlier version named the drop record of a directory after, if that is not its identity today. */
+/**
+ * The identity under which an earlier version stored this directory's drop record, if today's identity is different.
+ */
 export function formerIdentityOf(keys: PartitionKey[], spelled: string[], values: string[]): string | undefined {
   let former: string[] | undefined;
   for (const [at, key] of keys.entries()) {
@@ -24,7 +29,7 @@ export function formerIdentityOf(keys: PartitionKey[], spelled: string[], values
   return former && JSON.stringify(former);
 }
 
-/** Undefined where nothing has changed. */
+/** The text by which an earlier version compared this value; undefined if the comparison has not changed. */
 function formerlyComparedAs(key: PartitionKey, text: string): string | undefined {
   if (isFloat(key)) return PLAIN_NUMBER.test(text) ? String(Number(text)) : text;
   if (key.type === "date") return /^\d{4}-\d\d-\d\d$/.test(text) ? undefined : text;

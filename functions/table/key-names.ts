@@ -10,8 +10,9 @@ export const PLACE = { year: 0, month: 1, day: 2, hour: 3, minute: 4, second: 5 
 type Unit = keyof typeof PLACE | "week" | "quarter" | "half";
 
 /**
- * `words` are what a unit is abbreviated to. `sign` shows that a value lasts that long, and the first that fits counts,
- * so `year_month` is a month and `week_start_day` a week. `m` and `mm` name a month as often as a minute.
+ * The units that a key's name can stand for. `words` are a unit's abbreviations, and `m` and `mm` name a month as often
+ * as a minute. A name that matches `sign` has values that last `length`. The first match counts, so `year_month` is a
+ * month and `week_start_day` is a week.
  */
 const UNITS: { unit: Unit; words: string[]; sign?: RegExp; length?: Length }[] = [
   { unit: "week", words: ["w", "ww", "woy", "yw"], sign: /week|(?:^|_)wk(?:_|$)/, length: { unit: 2, count: 7 } },
@@ -44,19 +45,19 @@ function unitsAmong(words: string[]): Unit[] {
 const placesAmong = (units: Unit[]): number[] =>
   units.flatMap((unit) => (unit in PLACE ? PLACE[unit as keyof typeof PLACE] : []));
 
-/** In these names the larger units only lead up to a day. */
+/** Names such as `year_month_day` and `day_of_year` stand for a day, although they mention larger units. */
 const BEFORE_DAY = /year_?(?:month_?)?(?=day|doy)|^day_?of_?year/;
 
 const namedLengths = new Map<string, Length | undefined>();
 
-/** How long a value lasts at the least. */
+/** How long the values of a key with this name last, at the least. */
 export function lengthNamed(name: string): Length | undefined {
   if (!namedLengths.has(name))
     namedLengths.set(name, UNITS.find(({ sign }) => sign?.test(name.replace(BEFORE_DAY, "")))?.length);
   return namedLengths.get(name);
 }
 
-/** The part of a year, other than a month, that the key may hold. Half a year counts as a quarter. */
+/** The part of a year, other than a month, that a key with this name may stand for. Half a year counts as a quarter. */
 export function unitNamed(name: string): "week" | "quarter" | "day" | undefined {
   const named = unitsAmong(name.split("_"));
   const has = (unit: Unit): unknown => named.includes(unit) || UNITS.find((it) => it.unit === unit)?.sign?.test(name);
@@ -65,7 +66,10 @@ export function unitNamed(name: string): "week" | "quarter" | "day" | undefined 
   return /^(?:d|dd|day|doy|jday)$|day_?of|julian/.test(name) ? "day" : undefined;
 }
 
-/** The places in a date that any word of the name fits; undefined if it names no unit. A week or a quarter has none. */
+/**
+ * The places in a date that any word of the name fits; undefined if no word is a unit. A week or a quarter has no
+ * place.
+ */
 export function placesNamed(name: string): number[] | undefined {
   if ((unitNamed(name) ?? "day") !== "day") return [];
   const places = placesAmong(unitsAmong(name.split(/[^a-z]+/)));

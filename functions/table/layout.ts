@@ -8,28 +8,32 @@ import { formerIdentityOf } from "./former-spelling.js";
 import { DEFAULT_PARTITION } from "./hive-escape.js";
 import { identityOf, isTime, type PartitionKey } from "./partition-key.js";
 import type { Projection } from "./projection.js";
+import { extentOf } from "./ragged-enums.js";
 import { afterInjected, why } from "./reasons.js";
 import { Root } from "./root.js";
-import { extentOf, SlotValues } from "./slot-values.js";
-import { layOutTemplate } from "./template-roots.js";
+import { SlotValues } from "./slot-values.js";
+import { layOutTemplate } from "./template-layout.js";
 import { readTime } from "./typed-values.js";
 
 /** A partition's directory. `path` is relative to the layout's root and ends in a slash. */
 export interface PartitionDirectory {
   kind: "partition";
   path: string;
-  /** As the catalog should hold them. */
+  /** The values, as the catalog should store them. */
   values: string[];
-  /** As the folders spell them, which is how other tools register them. */
+  /** The values as the folders spell them, which is how other tools register them. */
   spelled: string[];
   identity: string;
-  /** What an earlier version would have named its drop record after, if that differs. */
+  /** The identity that an earlier version gave the partition, if that was different. */
   formerIdentity?: string;
 }
 
 /**
- * Where a key belongs. All but `inner` settle everything under `path`: each key there gets the same answer.
- * `inner` is a directory above the partitions, and `unwanted` one that a `partition` filter rules out.
+ * Where an object's key belongs in a table. Except for `inner`, every key under `path` gets the same answer.
+ * - `stray`: the path cannot belong to any partition.
+ * - `hidden`: queries ignore the path, as they do `_temporary/`.
+ * - `unwanted`: a `partition` filter rules the path out.
+ * - `inner`: the path is a directory above the partitions' directories.
  */
 export type Placement =
   | PartitionDirectory
@@ -39,7 +43,10 @@ export type Placement =
 /** For each key, the value asked for (as `compareAs` gives it), or undefined for any. */
 export type Wanted = readonly (string | undefined)[];
 
-/** Blanks and quotes around a string may be part of it or left by a shell, so it is asked for with and without. */
+/**
+ * Whether a value is the one asked for. Blanks and quotes around `asked` may have been left by a shell, so both forms
+ * match.
+ */
 export function isAsked(key: PartitionKey | undefined, value: string, asked: string): boolean {
   const compared = key?.compareAs(value);
   return compared === asked || compared === tidy(asked);
@@ -51,7 +58,10 @@ export function isHiddenName(name: string): boolean {
   return name.startsWith("_") || name.startsWith(".");
 }
 
-/** How a table's keys map to its partitions. Rules ask this, never the table's raw location. */
+/**
+ * Which folder of a table is which partition, by Hive's `key=value` rule or by the table's template. Other code asks
+ * the layout, and never works from the table's raw location.
+ */
 export class Layout {
   private constructor(
     readonly root: Root,
@@ -67,7 +77,9 @@ export class Layout {
     return new Layout(Root.at(root), keys, projections, hiveFolders(keys, projections), false);
   }
 
-  /** `location` is the table's, whose bucket is the only one known if the template does not list its own. */
+  /**
+   * `location` is the table's own. Its bucket is used if the template has a placeholder for buckets that nothing lists.
+   */
   static fromTemplate(
     template: string,
     keys: PartitionKey[],
@@ -78,7 +90,7 @@ export class Layout {
     return new Layout(root, keys, projections, folders, true, gap);
   }
 
-  /** Equal for layouts that place every key alike. */
+  /** A text that is equal for two layouts if they classify every key alike. */
   get signature(): string {
     return digest(this.root.id, this.keys, this.folders);
   }
@@ -88,7 +100,7 @@ export class Layout {
     return this.folders.length;
   }
 
-  /** The values of an enum at the end of a path whose folders hold other values', as `a` does beside `a/b`. */
+  /** The values of the last key's enum whose folders contain the folders of other values, as `a` does beside `a/b`. */
   get nestedValues(): { at: number; key: string; value: string }[] {
     const last = this.folders.at(-1)?.parts.at(-1);
     if (typeof last !== "object" || !last.ragged) return [];
@@ -98,20 +110,20 @@ export class Layout {
     );
   }
 
-  /** The injected key that ends a partition's path, if nothing says whether the folders under that are part of it. */
+  /** The name of the last key, if its projection is `injected` and so its values may span further folders. */
   get openEnd(): string | undefined {
     const last = this.folders.at(-1)?.parts.at(-1);
     return typeof last === "object" ? this.keyThatMayGoOn(last) : undefined;
   }
 
-  /** How many of the top folders a filter leaves no choice in, so that listing them one by one pays. */
+  /** How many of the top folders a filter fixes completely. Those levels are cheaper to list one by one. */
   depthFixedBy(wanted: Wanted): number {
     const open = (part: string | Slot): boolean => typeof part === "object" && wanted[part.key] === undefined;
     const at = this.folders.findIndex((folder) => folder.parts.some(open));
     return at < 0 ? this.depth : at;
   }
 
-  /** The partition whose folder is, or holds, a directory. */
+  /** The partition whose folder is this directory, or contains it. */
   partitionAt(directory: Prefix | undefined): PartitionDirectory | undefined {
     const placed =
       directory && this.root.contains(directory) ? this.classify(this.root.relative(directory)) : undefined;
@@ -126,7 +138,8 @@ export class Layout {
     for (let depth = 0; depth < this.folders.length; depth++) {
       const folder = this.folders[depth] as FolderPattern;
       let end = key.indexOf("/", at) + 1;
-      // An answer must hold for all under its path, so that takes in a folder that was only looked at.
+      // The answer must be true of every key under `path`, so `path` includes any folder that was read to find a
+      // value's end.
       let seen = end;
       if (folder.ragged && end > 0) ({ end, seen } = extentOf(folder, key, at, spelled, depth === this.depth - 1));
       if (end === 0) return classifyAbovePartitions(key, key.slice(key.lastIndexOf("/") + 1), folder);
@@ -174,7 +187,7 @@ export class Layout {
     return [...paths].filter((path) => this.isHome(path, identityOf(this.keys, values)));
   }
 
-  /** Whether a directory, given relative to the root, is one that holds partitions' directories. */
+  /** Whether a directory, given relative to the root, lies between the root and the partitions' directories. */
   isAbovePartitions(path: string): boolean {
     return path !== "" && this.classify(path).kind === "inner";
   }
@@ -187,7 +200,7 @@ export class Layout {
     return (isKey ? why.strayKeyOrder : why.strayKeyName)({ found, key: keyName });
   }
 
-  /** What follows an injected value may not fit only because that value goes on. */
+  /** A folder after an injected value may be part of that value, so the reason then gets a further remedy. */
   private whyStray(depth: number, reason: Reason): Reason {
     const before = this.folders[depth - 1]?.parts.at(-1);
     const key = typeof before === "object" ? this.keyThatMayGoOn(before) : undefined;
@@ -200,7 +213,7 @@ export class Layout {
   }
 }
 
-/** A name that starts with `_` or a dot is a partition's only if the layout spells that start out. */
+/** A name that starts with `_` or a dot belongs to a partition only if the layout itself spells that start out. */
 function takesHidden({ keyName, parts: [first] }: FolderPattern, name: string): boolean {
   if (keyName !== undefined && keyNameIn(name) === keyName) return true;
   return typeof first !== "object" || name === DEFAULT_PARTITION || isListed([first, name]);

@@ -10,7 +10,10 @@ import { type ProjectionOf, templateRoots } from "./template-roots.js";
 /** Where table formats, and Spark, say that a table's files are. */
 const PATH_PROPERTY = /^(?:(?:previous_)?metadata_location|write\..*\.path|path|location)$/i;
 
-/** The places under which a table's partitions and files lie. A template that names no bucket may reach those of `around`. */
+/**
+ * The places under which a table's partitions and files lie. If a template has a placeholder for the bucket, the
+ * buckets of `around` are tried too.
+ */
 export function locationsOf(
   { StorageDescriptor: descriptor = {}, Parameters: parameters = {}, PartitionKeys = [] }: TableDefinition,
   around: Prefix[] = [],
@@ -25,7 +28,7 @@ export function locationsOf(
     const { roots, reach } = templateRoots(template, projectionOf, buckets);
     return [...roots, ...reach];
   });
-  return everyReading([
+  return allInterpretations([
     descriptor.Location,
     ...valuesOf(descriptor.SerdeInfo?.Parameters ?? {}, "path"),
     ...paths,
@@ -33,15 +36,20 @@ export function locationsOf(
   ]);
 }
 
-/** What a table or a partition reads beside its own location. A table's serde `path` is among its own places. */
+/**
+ * The places that a table or a partition reads beside its location. A table's serde `path` is in `locationsOf` instead.
+ */
 export function extraLocationsOf(descriptor: Descriptor, parameters: Parameters = {}, of?: "table"): Prefix[] {
   const schemas = [parameters, descriptor.Parameters ?? {}, descriptor.SerdeInfo?.Parameters ?? {}].flatMap((all) =>
     valuesOf(all, "avro.schema.url"),
   );
-  return everyReading([...otherDataOf(of ? { ...descriptor, SerdeInfo: undefined } : descriptor), ...schemas]);
+  return allInterpretations([...otherDataOf(of ? { ...descriptor, SerdeInfo: undefined } : descriptor), ...schemas]);
 }
 
-/** Spark reads from the serde's `path`. One that lies above the location is the table's, which each partition repeats. */
+/**
+ * A descriptor's additional and skewed locations, and its serde's `path`, which Spark reads from. A `path` above the
+ * location is left out: that is the table's path, which each partition repeats.
+ */
 export function otherDataOf({
   Location,
   AdditionalLocations = [],
@@ -56,16 +64,19 @@ export function otherDataOf({
   return [...AdditionalLocations, ...Object.values(SkewedInfo?.SkewedColumnValueLocationMaps ?? {}), ...paths];
 }
 
-/** The same, as folders. */
+/** `otherDataOf`, as prefixes. */
 export function otherPlacesOf(descriptor: Descriptor): Prefix[] {
   return otherDataOf(descriptor).flatMap((location) => Prefix.parse(location) ?? []);
 }
 
-function everyReading(texts: (string | undefined)[]): Prefix[] {
+function allInterpretations(texts: (string | undefined)[]): Prefix[] {
   return [...new Map(texts.flatMap(interpretationsOf).map((prefix) => [prefix.uri, prefix])).values()];
 }
 
-/** Whether a template or a wildcard leads on to a hidden folder. Its reference ends before that, at its fixed part. */
+/**
+ * Whether a template or a wildcard leads into a hidden folder. The references do not show that, because a reference
+ * ends before the first placeholder or wildcard.
+ */
 export function readsHiddenFolders({ StorageDescriptor, Parameters = {} }: TableDefinition): boolean {
   const templates = valuesOf(Parameters, TEMPLATE);
   const texts = [StorageDescriptor?.Location, ...otherDataOf(StorageDescriptor ?? {}), ...templates];

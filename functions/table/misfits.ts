@@ -14,12 +14,14 @@ export interface Stray {
   reason: Reason;
 }
 
-/** The stray that says most about a layout: any folder before a file, since a file at the root is often just a note. */
+/**
+ * Picks the stray path that says more about a layout. A folder beats a file, since a file at the root is often a note.
+ */
 export function moreTelling(first: Stray | undefined, next: Stray): Stray {
   return first === undefined || (!first.path.endsWith("/") && next.path.endsWith("/")) ? next : first;
 }
 
-/** Why a listing that met no partition's directory met none, unless the table may simply have no data yet. */
+/** Why a listing found no partition's directory. Undefined if the table may simply have no data yet. */
 export function whyNothingFits({ root, isTemplate }: Layout, stray: Stray | undefined): Reason | undefined {
   if (!stray) return isTemplate ? why.templateFitsNothing(root.uri) : undefined;
   const example = { location: root.uriOf(stray.path), reason: stray.reason };
@@ -27,7 +29,10 @@ export function whyNothingFits({ root, isTemplate }: Layout, stray: Stray | unde
   return isTemplateAtFault ? why.templateFitsNoFolder(example) : why.noFolderFits(example);
 }
 
-/** A string key holds a date as its folders spell it, so `2026-12-01` matches nothing under `yyyy/MM/dd`. */
+/**
+ * Why a filter's value can match nothing. A string key stores a date as its folders spell it, so `2026-12-01` never
+ * matches under `yyyy/MM/dd`.
+ */
 export function whyMisspelled({ keys, projections }: Layout, wanted: Wanted): Reason | undefined {
   for (const [at, { name, type }] of keys.entries()) {
     const [text, format] = [wanted[at], projections[at]?.format];
@@ -37,7 +42,10 @@ export function whyMisspelled({ keys, projections }: Layout, wanted: Wanted): Re
   return undefined;
 }
 
-/** Files in subfolders of an injected key's folder may belong to longer values. `keys` are a sample of the table's. */
+/**
+ * Warns if an injected key's folder has files in subfolders, which may belong to longer values. `keys` are sample
+ * objects.
+ */
 export function whyEndInDoubt(layout: Layout, keys: string[]): Reason | undefined {
   const { openEnd, root } = layout;
   if (openEnd === undefined) return undefined;
@@ -50,7 +58,7 @@ export function whyEndInDoubt(layout: Layout, keys: string[]): Reason | undefine
   return undefined;
 }
 
-/** Changing a table's location leaves its template behind, and the template is what every job goes by. */
+/** Warns if a table's location and its template point at different places. Every job goes by the template. */
 export function whyTemplateDisagrees(table: Table): Reason | undefined {
   const { location, layout } = table;
   // A table over several buckets has no one place that its location should be.
@@ -59,7 +67,9 @@ export function whyTemplateDisagrees(table: Table): Reason | undefined {
   return why.templateDisagrees({ location: location.uri, root: layout.root.uri, payload });
 }
 
-/** Of a partition that an earlier layout registered at a folder which now holds the real partitions. */
+/**
+ * Warns of a partition that is registered at a folder above the real partitions, as a change of layout can leave it.
+ */
 export function whyAbovePartitions(table: Table, values: string[], location: string): Reason {
   const partition = filterFor(table, values);
   return why.partitionAboveOthers({

@@ -1,3 +1,4 @@
+/**  */
 import { InputError } from "../core/errors.js";
 import { tidy } from "../core/typed-text.js";
 
@@ -8,7 +9,7 @@ export function valuesOf(parameters: Parameters, name: string): string[] {
   return [...new Set(exactValuesOf(parameters, name).map(tidy))];
 }
 
-/** The same, with any blanks and quotes around each value. */
+/** Like `valuesOf`, but with the blanks and quotes around each value kept. */
 export function exactValuesOf(parameters: Parameters, name: string): string[] {
   const entries = Object.entries(parameters).filter(([typed]) => tidy(typed).toLowerCase() === name.toLowerCase());
   return entries.map(([, value]) => value ?? "");
@@ -18,7 +19,7 @@ export function parameter(parameters: Parameters, name: string): string | undefi
   return valuesOf(parameters, name)[0];
 }
 
-/** A property that is spelled in another case is replaced too, since two spellings would make it unreadable. */
+/** The parameters with `values` set. A name in another case is replaced too, since two spellings would be ambiguous. */
 export function overridden(parameters: Parameters | undefined, values: Parameters): Parameters {
   const replaced = new Set(Object.keys(values).map((name) => name.toLowerCase()));
   if (replaced.size === 0) return parameters ?? {};
@@ -26,14 +27,17 @@ export function overridden(parameters: Parameters | undefined, values: Parameter
   return { ...Object.fromEntries(kept), ...values };
 }
 
-/** A property that must not be guessed at. */
+/** The value of a property. Throws if two spellings of its name have different values. */
 export function soleValue(parameters: Parameters, name: string): string | undefined {
   const [text, other] = valuesOf(parameters, name);
-  if (other !== undefined) throw new InputError("It is set twice, under names that differ in case. Remove one.");
+  if (other !== undefined)
+    throw new InputError("The property is set twice, under names that differ in case. Remove one of them.");
   return text;
 }
 
-/** Athena is told an injected value by each query, so it has no property for this. */
+/**
+ * The property that says how many folders a key's values span. Athena has none, since each query gives it the values.
+ */
 export function foldersProperty(key: string): string {
   return `tablekeeper.folders.${key}`;
 }

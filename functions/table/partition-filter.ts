@@ -1,6 +1,9 @@
+/**  */
+
 import { InputError, quoted } from "../core/errors.js";
 import { tidy } from "../core/typed-text.js";
 import { isAsked, type Wanted } from "./layout.js";
+import type { PartitionKey } from "./partition-key.js";
 import type { Table } from "./table.js";
 
 /** A payload's `partition`: values by key name. */
@@ -11,17 +14,24 @@ export function filterFor({ keys }: Pick<Table, "keys">, values: string[]): Part
   return Object.fromEntries(keys.map(({ name }, at) => [name, values[at] ?? ""]));
 }
 
+export function keyNamed(keys: PartitionKey[], typed: string): PartitionKey | undefined {
+  return keys.find(({ name }) => name === tidy(typed).toLowerCase());
+}
+
+/** Checks a filter against the table's keys, and gives the wanted value of each key in the keys' order. */
 export function readFilter({ keys }: Pick<Table, "keys">, filter: PartitionFilter = {}): Wanted {
   const wanted: (string | undefined)[] = [];
   for (const [name, value] of Object.entries(filter)) {
-    const at = keys.findIndex((key) => key.name === tidy(name).toLowerCase());
-    const key = keys[at];
+    const key = keyNamed(keys, name);
     if (!key)
-      throw new InputError(`${quoted(name)} is no partition key. Use ${keys.map((known) => known.name).join(", ")}.`);
+      throw new InputError(
+        `${quoted(name)} is not a partition key. Use ${keys.map((known) => known.name).join(", ")}.`,
+      );
+    const at = keys.indexOf(key);
     if (wanted[at] !== undefined) throw new InputError(`partition names ${key.name} twice. Give it once.`);
     const fitting = [value, tidy(value)].find((text) => key.store(text) !== undefined);
     if (fitting === undefined)
-      throw new InputError(`${quoted(value)} is no value for ${key.name}. Give one of type ${key.type}.`);
+      throw new InputError(`${quoted(value)} is not a valid value for ${key.name}. Give a value of type ${key.type}.`);
     wanted[at] = key.compareAs(fitting);
   }
   return wanted;
@@ -31,7 +41,7 @@ export function isWanted({ keys }: Pick<Table, "keys">, wanted: Wanted, values: 
   return wanted.every((asked, at) => asked === undefined || isAsked(keys[at], values[at] ?? "", asked));
 }
 
-/** Stricter than `isWanted`, for what deletes: blanks and quotes around a string are always part of it. */
+/** Stricter than `isWanted`, for code that deletes: blanks and quotes around a string are always part of the value. */
 export function isExactly(keys: Table["keys"], wanted: Wanted, values: string[]): boolean {
   return wanted.every((asked, at) => asked === undefined || keys[at]?.compareAs(values[at] ?? "") === asked);
 }

@@ -8,9 +8,9 @@ export interface PartitionKey {
   type: string;
   /** The value as the catalog should hold it; undefined if it does not fit the type. */
   store(text: string): string | undefined;
-  /** Equal for values that a query cannot tell apart, such as `01` and `1` in a number. */
+  /** A text that is equal for values which a query cannot tell apart, such as the integers `01` and `1`. */
   compareAs(text: string): string;
-  /** How engines commonly write a stored value, for asking Glue, which compares text. */
+  /** The ways in which engines commonly write this value. Glue compares values as text, so each has to be asked for. */
   usualSpellings(stored: string): string[];
 }
 
@@ -27,7 +27,7 @@ const FLOAT_BITS: Record<string, 32 | 64> = { float: 32, real: 32, double: 64, d
 
 export function partitionKey(name: string, typeName: string | undefined): PartitionKey {
   const type = (typeName ?? "string").toLowerCase().replaceAll(" ", "");
-  const rules = rulesOf(type);
+  const rules = rulesOfType(type);
   const store = (text: string): string | undefined => {
     if (text === DEFAULT_PARTITION) return text;
     return text.length === 0 || text.length > LONGEST_VALUE ? undefined : rules.store(text);
@@ -61,7 +61,7 @@ export function isTime(key: PartitionKey): boolean {
   return key.type === "date" || key.type.startsWith("timestamp");
 }
 
-function rulesOf(type: string): TypeRules {
+function rulesOfType(type: string): TypeRules {
   const [, base = "", first, second] = /^([a-z]*)(?:\((\d+)(?:,(\d+))?\))?$/.exec(type) ?? [];
   if (Object.hasOwn(INTEGER_BITS, base)) {
     return {

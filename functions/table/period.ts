@@ -1,4 +1,4 @@
-/** How long a table keeps a partition. A policy's period can go by the calendar, where its length varies. */
+/** How long a table keeps a partition. A policy's period can be in calendar months, whose length varies. */
 
 import { describeDuration, MINUTE, readDuration } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
@@ -20,7 +20,10 @@ export interface Retention extends Period {
   rule?: string;
   /** How many of `keepNewest` that rule itself asks for. The table may ask for more. */
   ruleKeepsNewest?: number;
-  /** Set if that rule also says how age is counted, and nobody has vouched that this fits the table. */
+  /**
+   * Set if the rule also supplies the timestamp, and lacks `trust-timestamp`: nobody has checked that it fits this
+   * table.
+   */
   isUnchecked?: boolean;
   /** The table's own retention beside the rule's. A partition expires only when both have expired it. */
   also?: Retention;
@@ -52,7 +55,7 @@ export function longestPeriodMs(retention: Retention | undefined, from: number):
   return Math.max(...partsOf(retention).map((part) => periodEnd(part, from) - from));
 }
 
-/** A day that the later month lacks, such as 31 April, gives that month's end. */
+/** If the resulting month lacks the day, as with 31 April, the result is the end of that month. */
 function addMonths(wall: number, months: number): number {
   const date = new Date(wall);
   const endOfMonth = Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + months + 1);

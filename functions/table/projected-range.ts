@@ -1,29 +1,19 @@
 /** Which partitions Athena's projection leaves out. Athena returns no rows for those, and no error. */
 
-import { DAY, HOUR, MINUTE, SECOND } from "../core/duration.js";
+import { DAY, HOUR, MINUTE } from "../core/duration.js";
 import { PLACE } from "./key-names.js";
 import type { PartitionDirectory } from "./layout.js";
 import { parameter } from "./parameters.js";
 import { partitionKey } from "./partition-key.js";
 import type { Projection } from "./projection.js";
+import { offsetFromNow } from "./projection.js";
 import type { Table } from "./table.js";
 import { readTimeZone } from "./time-zone.js";
 import { endOfSpan, startOfSpan, type Timestamp } from "./value-time.js";
 
-/** Months and years are taken at their longest, so that no folder near the edge of a range is reported wrongly. */
-const UNITS: Record<string, number> = {
-  year: 366 * DAY,
-  month: 31 * DAY,
-  week: 7 * DAY,
-  day: DAY,
-  hour: HOUR,
-  minute: MINUTE,
-  second: SECOND,
-};
-
 const STEP_MS: Record<number, number> = { [PLACE.day]: DAY, [PLACE.hour]: HOUR, [PLACE.minute]: MINUTE };
 
-/** Makes the test that names the first key whose value the projection does not produce. `spelled` is as in the folder. */
+/** Makes a function that names the first key of a folder whose value the projection does not produce. */
 export function outsideProjection(table: Table, now: number): (folder: PartitionDirectory) => string | undefined {
   const projections = table.isProjected ? (table.layout?.projections ?? []) : [];
   const tests = projections.map((projection, at) => testFor(table, table.keys[at]?.name ?? "", projection, now));
@@ -70,8 +60,8 @@ function testFor(table: Table, name: string, projection: Projection, now: number
   };
 }
 
+/** Months and years count at their longest, so that no folder near the edge of a range is reported wrongly. */
 function relativeTime(text: string, now: number): number | undefined {
-  const [whole, sign, count = 0, unit = ""] =
-    /^\s*now\s*(?:([+-])\s*(\d+)\s*([a-z]+?)s?)?\s*$/.exec(text.toLowerCase()) ?? [];
-  return whole === undefined ? undefined : now + (sign === "-" ? -1 : 1) * Number(count) * (UNITS[unit] ?? 0);
+  const offset = offsetFromNow(text, "longest");
+  return offset === undefined ? undefined : now + offset;
 }

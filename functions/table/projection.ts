@@ -1,5 +1,5 @@
 /** Athena's partition projection: what the `projection.<key>.*` properties say of a key's values. */
-import { DAY } from "../core/duration.js";
+import { DAY, HOUR, MINUTE, SECOND } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
 import type { Reason } from "../core/reason.js";
 import { readKeyword, readWholeNumber } from "../core/typed-text.js";
@@ -17,7 +17,7 @@ export interface Projection {
   values?: string[];
   /** How many digits an integer has, if all in its range have the same. */
   width?: number;
-  /** From one value to the next. Without a unit, it counts in the values' own. */
+  /** The step from one value to the next. Without a unit, the step is in the unit of the values themselves. */
   interval?: { count: number; unit?: number };
   /** An integer's range, and how many digits its values are padded to. */
   range?: { least: number; most: number; digits: number };
@@ -44,7 +44,7 @@ const INTERVAL_UNITS: Record<string, Length> = {
   MILLISECONDS: { unit: 5, count: 0.001 },
 };
 
-/** Optional parts are always written, and the zone is always UTC. */
+/** What Athena writes for these pieces of a format: optional parts are always written, and the zone is always UTC. */
 const AS_WRITTEN: Record<string, string> = {
   "[": "",
   "]": "",
@@ -55,7 +55,7 @@ const AS_WRITTEN: Record<string, string> = {
   xxx: "+00:00",
 };
 
-/** A property that cannot be read adds a warning, unless the layout depends on it: that gives the `error`. */
+/** Reads one key's projection. An unreadable property adds a warning, or gives `error` if the layout depends on it. */
 export function readProjection(
   parameters: Parameters,
   key: PartitionKey,
@@ -76,7 +76,7 @@ export function readProjection(
   };
   const type = read("type", (text) => readKeyword(text, ["date", "integer", "enum", "injected"] as const));
   const isDate = type === undefined || type === "date";
-  // Athena reads a format only for dates. But with slashes, it alone says how many folders an injected value spans.
+  // Athena uses a format only for dates. But a format with slashes also shows how many folders an injected value spans.
   const spansFolders = type !== "integer" && valuesOf(parameters, nameOf("format")).join().includes("/");
   const projection: Projection = { type };
   if (type === "date")
@@ -117,7 +117,10 @@ export function readProjection(
   return { ...projection, error: fatal && why.badProperty(fatal) };
 }
 
-/** Athena only ever writes dates in a format, so it takes formats in which they cannot be read back. */
+/**
+ * Reads a date projection's format. Athena only writes dates, so it accepts formats from which no date can be read
+ * back.
+ */
 function readAsAthena(name: string, typed: string, warnings: Reason[]): Pick<Projection, "format" | "badFormat"> {
   const pieces = piecesOfFormat(typed);
   const isSlip = (piece: string): boolean => piece.startsWith("Y") && pieces.some((other) => other.startsWith("M"));
@@ -131,13 +134,23 @@ function readAsAthena(name: string, typed: string, warnings: Reason[]): Pick<Pro
   }
 }
 
-const DAYS_AT_LEAST: Record<string, number> = { year: 365, month: 28, week: 7, day: 1, hour: 1 / 24 };
+const FIXED_UNITS = { week: 7 * DAY, day: DAY, hour: HOUR, minute: MINUTE, second: SECOND };
+const UNIT_MS: Record<"shortest" | "longest", Record<string, number>> = {
+  shortest: { ...FIXED_UNITS, year: 365 * DAY, month: 28 * DAY },
+  longest: { ...FIXED_UNITS, year: 366 * DAY, month: 31 * DAY },
+};
 
-function reachOf(range: string): number | undefined {
-  const [, count, unit = ""] = /^now\s*-\s*(\d+)\s*(year|month|week|day|hour)s?\s*,/.exec(range.toLowerCase()) ?? [];
-  return count === undefined ? undefined : Number(count) * (DAYS_AT_LEAST[unit] ?? 0) * DAY;
+/** Reads an end of a date range such as `NOW-90DAYS` as milliseconds from now; undefined for a fixed date. */
+export function offsetFromNow(text: string, calendar: keyof typeof UNIT_MS): number | undefined {
+  const [whole, sign, count = 0, unit = ""] =
+    /^\s*now\s*(?:([+-])\s*(\d+)\s*([a-z]+?)s?)?\s*$/.exec(text.toLowerCase()) ?? [];
+  return whole === undefined ? undefined : (sign === "-" ? -1 : 1) * Number(count) * (UNIT_MS[calendar][unit] ?? 0);
 }
 
+function reachOf(range: string): number | undefined {
+  const offset = offsetFromNow(range.split(",")[0] ?? "", "shortest") ?? 0;
+  return offset < 0 ? -offset : undefined;
+}
 /** Athena ignores the catalog's partitions on a projected table, so only the projection's range hides old ones from it. */
 export function whyAthenaStillReads(
   keys: PartitionKey[],
@@ -152,20 +165,23 @@ export function whyAthenaStillReads(
 function readRange(text: string): string[] {
   const ends = text.split(",").map((end) => storeInteger(end.trim(), 64));
   if (ends.length === 2 && ends.every((end) => end !== undefined)) return ends;
-  throw new InputError(`${quoted(text)} is no range. Give two whole numbers, such as 0,23.`);
+  throw new InputError(`${quoted(text)} is not a range. Give two whole numbers, such as 0,23.`);
 }
 
 function readIntervalUnit(text: string): Length | undefined {
   return INTERVAL_UNITS[readKeyword(text, Object.keys(INTERVAL_UNITS))];
 }
 
-/** Why no projection of this type could have the value, whatever its range. */
+/** Why a value cannot belong to an integer projection, whatever the projection's range is. */
 export function whyNoInteger({ type }: Projection, key: PartitionKey, text: string): Reason | undefined {
   const fits = type !== "integer" || text === DEFAULT_PARTITION || storeInteger(text, 64) !== undefined;
   return fits ? undefined : why.strayInteger({ text, key: key.name });
 }
 
-/** Makes the test for partitions that Athena would never read as the table's, such as a neighbour's under one root. */
+/**
+ * Makes a function that says why Athena would never read a partition as this table's. Such a folder may belong to
+ * another table under the same root.
+ */
 export function foreignValues(
   keys: PartitionKey[],
   projections: Projection[],

@@ -4,7 +4,7 @@ import { MOST_KEY_BYTES } from "../core/prefix.js";
 import type { Reason } from "../core/reason.js";
 import { editsBetween, nearest, readBoolean, readKeyword, readWholeNumber, tidy } from "../core/typed-text.js";
 import { readDateFormat } from "./date-format.js";
-import { foldersProperty, type Parameters, parameter, soleValue, valuesOf } from "./parameters.js";
+import { foldersProperty, type Parameters, parameter, soleValue } from "./parameters.js";
 import type { PartitionKey } from "./partition-key.js";
 import type { Retention } from "./period.js";
 import type { Projection } from "./projection.js";
@@ -13,8 +13,6 @@ import { readTemplate } from "./template.js";
 import { readTimeZone } from "./time-zone.js";
 import type { Timestamp } from "./value-time.js";
 
-export { type Parameters, parameter, valuesOf };
-
 export type Mode = "ADD" | "DROP" | "SYNC";
 
 export function readMode(text: string): Mode {
@@ -22,7 +20,7 @@ export function readMode(text: string): Mode {
   return mode === "FULL" ? "SYNC" : mode;
 }
 
-/** A table's properties, read. A bad value adds a warning and turns off what it belongs to. */
+/** What a table's properties ask for. An invalid value adds a warning, and turns off the feature that it belongs to. */
 export interface Properties {
   /** Undefined when the table does not say. */
   discover?: boolean;
@@ -31,12 +29,16 @@ export interface Properties {
   purges: boolean;
   /** What `external.table.purge` itself says. Without that property, `purges` goes by the table's type. */
   asksForPurge?: boolean;
-  /** Why the owner's wish about the data cannot be read. Purges wait while it is set, whatever `purges` says. */
+  /**
+   * Why it is unclear whether the owner wants the data deleted. Purges wait while this is set, whatever `purges` says.
+   */
   purgeWaitsFor?: Reason;
   mode?: Mode;
   /** The file that a folder must contain to be ready. Null if the property is unusable, so that no folder is ready. */
   readyMarker?: string | null;
-  /** In its place, a file at the table's root, which vouches for the folders that were written before it. */
+  /**
+   * A marker file at the table's root, used in place of `readyMarker`. Folders that were written before it are ready.
+   */
   rootMarker?: string;
   /** How long a folder must have had no write to be ready. */
   quietMs?: number;
@@ -95,13 +97,13 @@ export const OURS = [
   OWNER,
 ];
 
-/** A property of ours under the prefix of one of Hive's, or under none. */
+/** Matches the name of a tablekeeper property that was given one of Hive's prefixes, or no prefix. */
 const WRONG_PREFIX =
   /^(?:partitions?\.)?(?:retention\.(?:timestamp|format|time.?zone)|(?:retention\.)?(?:keep.?newest|max.?drop.?percent)|(?:discover\.)?(?:ready.?marker|quiet.?for))$/i;
 
 /**
- * Whether a property's name starts with `tablekeeper`, or with a slip for it. Two edits cover a swapped pair of letters.
- * Other tools' names, such as beekeeper and lakekeeper, are three away.
+ * Whether a property's name starts with `tablekeeper`, or with a typo for it. Two edits cover a swapped pair of
+ * letters. Other tools' names, such as beekeeper and lakekeeper, are three edits away.
  */
 export function isMeantForUs(name: string): boolean {
   const [first = "", second = ""] =
@@ -142,12 +144,13 @@ export function readProperties(
   const external = read(EXTERNAL, readBoolean);
   const purge = read(PURGE, readBoolean);
   const managed = external === false || (type === "MANAGED_TABLE" && external === undefined);
-  // A table that purges by its type has only this property to keep its data, so a slip in the name must not pass.
-  const slip =
+  // A managed table purges by default, and only this property keeps its data. So a typo in the name must not be
+  // ignored.
+  const typo =
     managed &&
     purge === undefined &&
     names.find((name) => name !== PURGE && editsBetween(name.slice(0, 64), PURGE) <= 2);
-  if (slip) bad.set(PURGE, why.unknownProperty({ name: slip, meant: PURGE }));
+  if (typo) bad.set(PURGE, why.unknownProperty({ name: typo, meant: PURGE }));
   const mode = read(MODE, readMode);
   const marker = read(READY_MARKER, readFileName);
   const rootMarker = marker?.startsWith("/") ? marker.slice(1) : undefined;
@@ -173,7 +176,8 @@ export function readProperties(
 
   const ours = [...bad].find(([name]) => isMeantForUs(name))?.[1];
   const deletionBlockedBy = ours && why.deletionBlocked(ours);
-  // Whether a folder is ready must not be guessed, so a slip in anything that decides it keeps every folder out.
+  // Whether a folder is ready must not be guessed, so a mistake in any property that decides readiness keeps every
+  // folder out.
   const deciding = [READY_MARKER, QUIET_FOR, ...(properties.quietMs ? [TIMESTAMP, FORMAT, ZONE] : [])];
   const additionBlockedBy = [...bad].find(([name]) => deciding.includes(misspelled.get(name) ?? name))?.[1];
   const warnings = [...bad.values()];
@@ -186,7 +190,7 @@ export function readProperties(
   return { ...properties, ...ageing, retention, purgeWaitsFor, deletionBlockedBy, additionBlockedBy, bad, warnings };
 }
 
-/** The known property whose last part is spelled like this name's, give or take a slip. */
+/** The known property whose last part is spelled like this name's last part, allowing for a typo. */
 function sameEnding(name: string, known: string[]): string | undefined {
   const ending = (text: string): string =>
     text
@@ -210,7 +214,8 @@ function readAgeing(
   });
   const withTimestamp = <Value>(name: string, reader: (text: string) => Value): Value | undefined =>
     read(name, (text) => {
-      if (!pieces) throw new InputError(`It needs a valid ${TIMESTAMP}. Set that, or remove this.`);
+      if (!pieces)
+        throw new InputError(`This property needs a valid ${TIMESTAMP}. Set the timestamp, or remove this property.`);
       return reader(text);
     });
   const format = withTimestamp(FORMAT, readFormatWithYear);

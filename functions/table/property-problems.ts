@@ -10,7 +10,10 @@ import { TEMPLATE } from "./table.js";
 
 const BORROWED_NAMES = [DISCOVER, PERIOD, FREQUENCY, TEMPLATE, PURGE];
 
-/** Jobs cannot refuse a name that is not theirs, since a table holds many other tools' properties. */
+/**
+ * Properties whose names are close to one of Hive's or Athena's. Jobs only warn of them, since other tools may own
+ * them.
+ */
 export function misspelledProperties({ properties, definition }: Table, names = BORROWED_NAMES): Reason[] {
   return Object.keys(definition.Parameters ?? {}).flatMap((name) => {
     const typed = tidy(name).toLowerCase().slice(0, 64);
@@ -25,7 +28,7 @@ export function propertyProblems({ layoutError, properties }: Table): Reason[] {
   return [layoutError, deletionBlockedBy, ...others].filter((problem) => problem !== undefined);
 }
 
-/** The same, with the properties that are valid but do not seem to be what was meant. */
+/** `propertyProblems`, and also the properties that are valid but do not seem to be what was meant. */
 export function propertyFindings(table: Table): Reason[] {
   return [...propertyProblems(table), ...misspelledProperties(table), whyTemplateDisagrees(table) ?? []].flat();
 }

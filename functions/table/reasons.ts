@@ -5,7 +5,8 @@ import { editsBetween, nearest } from "../core/typed-text.js";
 import { foldersProperty } from "./parameters.js";
 
 const FORMAT = "tablekeeper.retention.format";
-const stray = (cause: string, remedy = "Rename or move it."): Wording => ({ cause, remedy });
+const NEVER_EXPIRES = "so the partition never expires.";
+const stray = (cause: string, remedy = "Rename or move the folder."): Wording => ({ cause, remedy });
 
 /** What someone who typed a period that is too short may have meant, and how to write that. */
 function likelyMeant(typed: string): string {
@@ -14,7 +15,10 @@ function likelyMeant(typed: string): string {
 }
 
 function ifValueGoesOn(key: string): string {
-  return `If the values of ${key} hold slashes, make it an enum that lists them, or set ${foldersProperty(key)} to the number of folders in each.`;
+  return (
+    `If the values of ${key} contain slashes, make the key an enum that lists them, or set ${foldersProperty(key)} ` +
+    "to the number of folders in each value."
+  );
 }
 
 export const why = reasons({
@@ -33,41 +37,48 @@ export const why = reasons({
     remedy: "Give the value as the catalog has it.",
   }),
   lookalikeValues: (texts: string[]) => ({
-    cause: `The table also has ${texts.join(" and ")}. That differs only by case or blanks, and does not match.`,
-    remedy: "If it means the same, ask for that spelling too.",
+    cause: `The table also has ${texts.join(" and ")}. That value differs only by case or blanks, so it does not match.`,
+    remedy: "If it means the same, repeat the request with that spelling.",
   }),
   misspelledProperty: ({ name, meant }: { name: string; meant: string }) => ({
     cause: `The property ${quoted(name)} does nothing.`,
     remedy: `Did you mean ${meant}?`,
   }),
-  noLocation: () => ({ cause: "The table has no location in S3.", remedy: "Give it a location." }),
+  noLocation: () => ({ cause: "The table has no location in S3.", remedy: "Set the table's location." }),
   // Tables that are not ours to manage.
-  resourceLink: () => ({ cause: "It is a resource link.", remedy: "Manage the table in the catalog that owns it." }),
-  federatedTable: () => ({ cause: "It is a federated table.", remedy: "Manage it in the metastore that owns it." }),
-  view: () => ({ cause: "It is a view, which has no files.", remedy: "Name the table that it reads." }),
-  governedTable: () => ({ cause: "It is a governed table.", remedy: "Lake Formation manages its files." }),
+  resourceLink: () => ({
+    cause: "The table is a resource link.",
+    remedy: "Manage the table in the catalog that owns it.",
+  }),
+  federatedTable: () => ({
+    cause: "The table is a federated table.",
+    remedy: "Manage it in the metastore that owns it.",
+  }),
+  view: () => ({ cause: "The table is a view, which has no files.", remedy: "Name the table that the view reads." }),
+  governedTable: () => ({ cause: "The table is a governed table.", remedy: "Lake Formation manages its files." }),
   notInS3: () => ({
-    cause: "Its location is not in S3.",
+    cause: "The table's location is not in S3.",
     remedy: "Only s3://, s3a:// and s3n:// locations are supported.",
   }),
   directoryBucket: () => ({
-    cause: "It is in a directory bucket, which does not list in order.",
+    cause: "The table is in a directory bucket, which does not list its objects in order.",
     remedy: "Use a general purpose bucket.",
   }),
   tableFormat: (format: string) => ({
-    cause: `It is in ${format} format, which tracks its own partitions.`,
+    cause: `The table is in ${format} format, which tracks its own partitions.`,
     remedy: `Use ${format}'s own maintenance.`,
   }),
   hudiTable: (payload: Record<string, unknown>) => ({
-    cause: "It is in Hudi format, which tracks its own files, so nothing here drops or purges its partitions.",
+    cause:
+      "The table is in Hudi format, which tracks its own files, so tablekeeper does not drop or purge its partitions.",
     remedy: "Use Hudi's own maintenance. To register its partitions for Athena,",
     invoke: { job: "discover", payload },
   }),
   storageHandler: (handler: string) => ({
-    cause: `Its storage_handler, ${handler}, manages its data.`,
+    cause: `The table's storage_handler, ${handler}, manages its data.`,
     remedy: "Use that system's own maintenance.",
   }),
-  unpartitioned: () => ({ cause: "It has no partition keys, so there is nothing to manage." }),
+  unpartitioned: () => ({ cause: "The table has no partition keys, so there is nothing to manage." }),
 
   // Properties.
   badProperty: ({ name, error }: { name: string; error: Error }) => ({ cause: `${name}: ${error.message}` }),
@@ -99,58 +110,69 @@ export const why = reasons({
   }),
   athenaIgnoresExpiry: ({ key, days }: { key?: string; days: number }) => ({
     cause:
-      "The table has projection.enabled=true, so Athena ignores the catalog and goes on reading expired partitions until their data is deleted. An expiry does not show who still needs them.",
+      "The table has projection.enabled=true, so Athena ignores the catalog and goes on reading expired " +
+      "partitions until their data is deleted. Queries that still need those partitions will not fail before " +
+      "then.",
     remedy: key
-      ? `To hide them from Athena too, set projection.${key}.range to NOW-${days}DAYS,NOW.`
-      : "To hide them from Athena too, narrow the projection's ranges or values.",
+      ? `To hide expired partitions from Athena too, set projection.${key}.range to NOW-${days}DAYS,NOW.`
+      : "To hide expired partitions from Athena too, narrow the projection's ranges or values.",
   }),
   weekYearInFormat: (name: string) => ({
     cause: `${name} has YYYY, the year of a week, so around New Year Athena looks in the wrong year's folders.`,
-    remedy: "Write yyyy, which is how it is read here.",
+    remedy: "Write yyyy. Tablekeeper already reads the format that way.",
   }),
 
   // Values that may not be the table's own.
   outsideIntegers: ({ key, value }: { key: string; value: string }) => ({
-    cause: `${quoted(value)} is no integer, as projection.${key}.type says it should be, so its data may not be the table's.`,
-    remedy: "If it is, change that type to injected.",
+    cause:
+      `${quoted(value)} is not an integer, although projection.${key}.type says so. The partition's data may ` +
+      "belong to another table.",
+    remedy: "If the data is this table's, change that type to injected.",
   }),
   outsideEnum: ({ key, value }: { key: string; value: string }) => ({
-    cause: `${quoted(value)} is not in projection.${key}.values, so its data may be another table's.`,
-    remedy: "If it is this table's, add the value to that list, with no blanks around it.",
+    cause: `${quoted(value)} is not in projection.${key}.values, so the partition's data may belong to another table.`,
+    remedy: "If the data is this table's, add the value to that list, with no blanks around it.",
   }),
   nestedValue: ({ key, value }: { key: string; value: string }) => ({
-    cause: `The folder of ${quoted(value)} holds those of longer values in projection.${key}.values. They count as part of its partition, which is never purged.`,
-    remedy: `If it has no files of its own, take it off that list. If it has, move them to a value that no other starts with.`,
+    cause:
+      `The folder of ${quoted(value)} contains the folders of longer values in projection.${key}.values. They ` +
+      `count as part of the partition ${quoted(value)}, which is never purged.`,
+    remedy:
+      `If ${quoted(value)} has no files of its own, take it off that list. Otherwise move its files to a value ` +
+      "that no other value starts with.",
   }),
 
   // Values that name no time.
   undated: ({ text, hasFormat, formats }: { text: string; hasFormat: boolean; formats: string[] }) => ({
-    cause: `${text} ${hasFormat ? `does not fit ${FORMAT}` : "names no time beyond doubt"}, so it never expires.`,
+    cause: `${text} ${hasFormat ? `does not fit ${FORMAT}` : "cannot be read as a time with certainty"}, ${NEVER_EXPIRES}`,
     remedy:
       formats.length > 0
         ? `Set ${FORMAT} to ${formats.join(" or ")}${formats.length > 1 ? ", whichever is meant" : ""}.`
-        : `If it is a time, set ${FORMAT} to its format. If not, check tablekeeper.retention.timestamp.`,
+        : `If the value is a time, set ${FORMAT} to its format. If not, check tablekeeper.retention.timestamp.`,
   }),
   undatedByOrder: ({ key, readAs }: { key: string; readAs: string }) => ({
-    cause: `The timestamp has \${${key}} where a date has its ${readAs}, so it never expires.`,
+    cause: `The timestamp has \${${key}} where a date has its ${readAs}, ${NEVER_EXPIRES}`,
     remedy: "In tablekeeper.retention.timestamp, give year, month, day and so on in that order, and leave none out.",
   }),
   undatedByFormat: (text: string) => ({
-    cause: `The catalog holds ${text}, which does not fit ${FORMAT}, so it never expires.`,
+    cause: `The catalog stores ${text}, which does not fit ${FORMAT}, ${NEVER_EXPIRES}`,
     remedy: "Remove that property: such values are read without it.",
   }),
   undatedDefault: () => ({
-    cause: "It is the default partition, for rows with no value, so it has no age and never expires.",
+    cause: "This is the default partition, for rows with no value, so it has no age and never expires.",
   }),
   undatedByProjection: (problem: Reason) => ({
-    ...because("Its values cannot be read back as dates, so they never expire.", problem),
+    ...because("The partition's values cannot be read back as dates, so it never expires.", problem),
     remedy: `Or set ${FORMAT} to the format of the whole timestamp.`,
   }),
-  undatedByInterval: (problem: Reason) => because("Its span of time is not known, so it never expires.", problem),
+  undatedByInterval: (problem: Reason) =>
+    because("The partition's span of time is not known, so it never expires.", problem),
 
   // What Athena learns from a query, and no listing shows.
   bucketsUnknown: ({ key, known }: { key: string; known?: string }) => ({
-    cause: `Nothing lists the buckets that \${${key}} stands for in storage.location.template, so ${known ? `only ${known}, the table's location,` : "none"} is looked in.`,
+    cause:
+      `Nothing lists the buckets that \${${key}} stands for in storage.location.template, so ` +
+      `${known ? `only the table's location, ${known},` : "no bucket"} is searched.`,
     remedy: `Set projection.${key}.type to enum, and list at most 1,000 values in projection.${key}.values.`,
   }),
   noBucketName: (root: string) => ({
@@ -163,7 +185,7 @@ export const why = reasons({
   }),
   filesBelowInjected: ({ key, location }: { key: string; location: string }) => ({
     cause: `The partition at ${location} has files in subfolders, and nothing shows whether those are part of \${${key}}.`,
-    remedy: `${ifValueGoesOn(key)} If not, set it to 1.`,
+    remedy: `${ifValueGoesOn(key)} If not, set that property to 1.`,
   }),
 
   // Layouts that do not fit the data.
@@ -182,14 +204,16 @@ export const why = reasons({
     remedy: "Give the whole value, as the folders spell it.",
   }),
   templateDisagrees: (found: { location: string; root: string; payload: Record<string, unknown> }) => ({
-    cause: `Its location and template disagree: the table is at ${found.location}, but its partitions are looked for under ${found.root}, where storage.location.template starts.`,
+    cause:
+      `The table's location and template disagree: the table is at ${found.location}, but its partitions are ` +
+      `looked for under ${found.root}, where storage.location.template starts.`,
     remedy:
       "If the template is right, set the location to match. If the table has moved, start the template with the new location, and",
     invoke: { job: "discover", payload: found.payload },
   }),
   partitionAboveOthers: (found: { values: string[]; location: string; payload: Record<string, unknown> }) => ({
     cause: `The partition ${JSON.stringify(found.values)} is at ${found.location}, above or at the folders of the real partitions, so queries may miss their rows or read them twice.`,
-    remedy: "To drop it and keep the files,",
+    remedy: "To drop the partition and keep the files,",
     invoke: { job: "discover", payload: found.payload },
   }),
 
@@ -197,7 +221,8 @@ export const why = reasons({
   strayBareFolder: (key: string) =>
     stray(
       `Folders here must be named ${key}=….`,
-      "Rename or move it. If the table's folders are not key=value, set storage.location.template: docs/reference/layouts.md has recipes.",
+      "Rename or move the folder. If the table's folders are not key=value, set storage.location.template: " +
+        "docs/reference/layouts.md has recipes.",
     ),
   strayKeyName: ({ found, key }: { found: string; key: string }) =>
     stray(
@@ -216,20 +241,27 @@ export const why = reasons({
     ),
   strayInteger: ({ text, key }: { text: string; key: string }) =>
     stray(
-      `${quoted(text)} is no integer, which projection.${key}.type asks for.`,
-      "Rename or move it, or correct the type.",
+      `${quoted(text)} is not an integer, which projection.${key}.type asks for.`,
+      "Rename or move the folder, or correct the type.",
     ),
   strayFolder: (pattern: string) =>
-    stray(`Folders here must be named ${pattern}.`, "Rename or move it, if queries should read it."),
-  strayFile: (pattern: string) => stray("This file is in no partition.", `Move it under a folder named ${pattern}.`),
+    stray(`Folders here must be named ${pattern}.`, "Rename or move the folder, if queries should read it."),
+  strayFile: (pattern: string) =>
+    stray("This file is in no partition.", `Move the file under a folder named ${pattern}.`),
   strayFormat: ({ text, key }: { text: string; key: string }) =>
-    stray(`${quoted(text)} does not fit projection.${key}.format.`, "Rename or move it, or correct the format."),
+    stray(
+      `${quoted(text)} does not fit projection.${key}.format.`,
+      "Rename or move the folder, or correct the format.",
+    ),
   strayValue: ({ text, key, type }: { text: string; key: string; type: string }) =>
-    stray(`${quoted(text)} is no value for ${key} (${type}), and would break queries.`),
-  strayTwoValues: (key: string) => stray(`It gives ${key} two different values.`),
+    stray(`${quoted(text)} is not a valid value for ${key} (${type}), and would break queries.`),
+  strayTwoValues: (key: string) => stray(`The path gives ${key} two different values.`),
 });
 
-/** For a stray that follows an injected value, and may be more of it. Its cause, and so its code, stay what they are. */
+/**
+ * Adds a remedy for a stray folder that follows an injected value, and may be part of that value. The code stays the
+ * same.
+ */
 export function afterInjected(key: string, reason: Reason): Reason {
   const wording = (): Wording => {
     const { cause, remedy } = reason.wording();

@@ -11,9 +11,9 @@ export class Root {
   readonly scopes: string[];
 
   private constructor(
-    /** The folders, none of which holds another. */
+    /** The root's folders. No folder contains another. */
     readonly places: Prefix[],
-    /** For people to read. A path's own is `uriOf`. */
+    /** The root as people read it. Use `uriOf` for the address of a path. */
     readonly uri: string,
     private readonly only: Prefix | undefined,
   ) {
@@ -36,7 +36,7 @@ export class Root {
     return this.only === undefined;
   }
 
-  /** Equal for roots that hold the same keys. */
+  /** A text that is equal for two roots if they contain the same keys. */
   get id(): string {
     return this.only?.uri ?? digest(this.scopes);
   }
@@ -78,7 +78,7 @@ export class Root {
     return this.places.some((place) => place.overlaps(other));
   }
 
-  /** Whether a directory is, or lies above, any of its places. */
+  /** Whether a directory is one of the root's folders, or lies above one. */
   reachesInto(directory: Prefix | undefined): boolean {
     return this.places.some((place) => directory?.contains(place));
   }

@@ -6,11 +6,13 @@ export interface Scope {
   table?: TableName;
   database?: string;
   pattern?: TablePattern;
-  /** In small letters. It narrows whatever the other fields select, or what a command takes by default. */
+  /**
+   * An owner, in lower case. It narrows the tables that the other fields select, or that a command takes by default.
+   */
   owner?: string;
 }
 
-/** If not, a command takes the tables that it takes by default. */
+/** Whether the user named any tables. If not, each command has its own default. */
 export function isGiven({ table, database, pattern }: Scope): boolean {
   return Boolean(table ?? database ?? pattern);
 }
@@ -24,7 +26,7 @@ export function reachesDatabase({ table, database = table?.database, pattern }: 
   return (database ?? name) === name && (pattern?.reachesDatabase(name) ?? true);
 }
 
-/** Whether the database and table that a hold names, or any that it leaves open, may be in the scope. */
+/** Whether a hold on this database, or on this table, may cover a table in the scope. */
 export function namesScope({ database, table }: { database?: string; table?: string }, scope: Scope): boolean {
   if (database === undefined) return !isGiven(scope);
   return table === undefined ? reachesDatabase(scope, database) : isInScope(scope, { database, name: table });

@@ -1,7 +1,12 @@
-/** How long a partition lasts, by what its keys hold. Each sign of that gives a length, and the longest counts. */
+/**
+ * How long a partition lasts. A key's format, its projection's interval and its name can each give a length. The
+ * longest counts, so that no partition expires early.
+ */
 
 import { type DateFormat, isField, type Length, scanDate } from "./date-format.js";
-import { lengthNamed, PLACE, placesNamed } from "./key-names.js";
+import { lengthNamed } from "./key-names.js";
+import type { Filled, Share } from "./misplaced-keys.js";
+import { placeAfter } from "./misplaced-keys.js";
 import type { PartitionKey } from "./partition-key.js";
 import type { Projection } from "./projection.js";
 import type { TemplatePiece } from "./template.js";
@@ -10,7 +15,7 @@ export function isLonger(one: Length | undefined, other: Length): boolean {
   return one !== undefined && (one.unit < other.unit || (one.unit === other.unit && one.count > other.count));
 }
 
-/** False where `lengthsOf` could give nothing longer than the text as read. That is most tables, and it costs far less. */
+/** A quick test that lets most tables skip `lengthsOf`. It is false if that could find no longer length than `read`. */
 export function mayLastLonger(
   { pieces, keys, projections }: { pieces: TemplatePiece[]; keys: PartitionKey[]; projections: Projection[] },
   values: string[],
@@ -59,7 +64,7 @@ export function lengthsOf(
   return { fields: finest + 1, lengths };
 }
 
-/** The share of the text between two positions, as a format reads it, or else year first. */
+/** Which units of a date the text between two positions gives. Without a format, the text is read year first. */
 function shareAt(text: string, from: number, to: number, format: DateFormat | undefined): Share | undefined {
   if (!format) {
     const [firstUnit, end] = [placeAfter(text.slice(0, from)), Math.min(6, placeAfter(text.slice(0, to)))];
@@ -77,47 +82,4 @@ function shareAt(text: string, from: number, to: number, format: DateFormat | un
   }
   if (units.length === 0) return undefined;
   return { firstUnit: Math.min(...units), length: length ?? { unit: Math.max(...units), count: 1 } };
-}
-
-/** A timestamp such as `${year}-${hour}` reads as a real date, and a wrong one. Its keys' names give the slip away. */
-
-/** What a key gives of a date: the units from `firstUnit` down to that of `length`. */
-export interface Share {
-  firstUnit: number;
-  length: Length;
-}
-
-/** A piece of a timestamp as a partition's values fill it in. Fixed text has no key. */
-export interface Filled {
-  text: string;
-  key?: string;
-  projection?: Projection;
-  /** Set if its projection's format shows it. */
-  share?: Share;
-}
-
-export interface Misplaced {
-  key: string;
-  place: number;
-  /** The unit that a date has at that place. */
-  readAs: string;
-}
-
-/** The first key that holds one unit, and that reading year first would take for another. */
-export function findMisplaced(pieces: Filled[]): Misplaced | undefined {
-  let before = "";
-  for (const { text, key, projection: { format } = {} } of pieces) {
-    // A longer value, such as a whole date under the key `day`, says for itself what it is.
-    if (key !== undefined && /^\d\d?$/.test(text)) {
-      const [place, fitting] = [placeAfter(before), format?.length ? [format.firstUnit] : placesNamed(key)];
-      if (fitting && !fitting.includes(place)) return { key, place, readAs: Object.keys(PLACE)[place] ?? "fraction" };
-    }
-    before += key === undefined ? text : text.padStart(2, "0");
-  }
-  return undefined;
-}
-
-/** How many units the start of a date spells out: four digits for the year, and up to two for each other. */
-export function placeAfter(start: string): number {
-  return start.length < 4 ? 0 : 1 + (start.slice(4).match(/\d\d?/g)?.length ?? 0);
 }

@@ -2,10 +2,13 @@ import { formerValue } from "./former-spelling.js";
 import type { PartitionDirectory } from "./layout.js";
 import type { PartitionKey } from "./partition-key.js";
 
-/** Past this many mixtures, only the spellings that treat every key alike are added. */
+/** The most combinations of spellings. Beyond it, only those that spell every key in the same way are added. */
 const MOST_MIXED = 32;
 
-/** Glue compares values as text, so `1` must also be asked for as other tools register it: as spelled, or as `01`. */
+/**
+ * The spellings under which a partition may be registered. Glue compares values as text, so `1` must be asked for as
+ * `01` too.
+ */
 export function spellingsOf(
   keys: PartitionKey[],
   { values, spelled }: Pick<PartitionDirectory, "values" | "spelled">,

@@ -1,3 +1,4 @@
+/**  */
 import { InputError, quoted } from "../core/errors.js";
 import { readListOrNone } from "../core/typed-text.js";
 import { DEFAULT_PARTITION } from "./hive-escape.js";
@@ -6,7 +7,10 @@ import { isHiddenName, type Layout } from "./layout.js";
 /** What Hive, Spark, Hadoop's committers and EMRFS leave behind. A `*` is any text. */
 export const STAGING_NAMES = [".hive-staging_*", ".spark-staging-*", "_temporary", "__magic*", ".emrfs_staging_*"];
 
-/** How the hidden names start under which table formats and engines keep what lasts, in lower case. */
+/**
+ * The starts of hidden names, in lower case, under which table formats and engines keep data that must never be
+ * deleted.
+ */
 export const LASTING_NAMES = [
   ...["_delta_log", "_delta_index", "_change_data", "_symlink_format_manifest"], // Delta
   ...[".hoodie"], // Hudi
@@ -18,7 +22,7 @@ export const LASTING_NAMES = [
 
 const WELL_FORMED = /^[_.]+[a-z][\w.-]*\*?$/i;
 const LOOKS_LIKE_STAGING = /[_.-](?:staging|tmp|temp|temporary|scratch)(?![a-z])/i;
-/** Where the part of a name starts that differs from job to job: a UUID, a number, or what no pattern may hold. */
+/** Matches the start of the part of a name that differs from job to job: a UUID, a number or an unusual character. */
 const JOB_ID = /[\da-f]{8}-[\da-f]{4}-|[^a-z_.-]/i;
 
 /** Reads the setting that adds names to the built-in ones. */
@@ -51,11 +55,14 @@ export function isStagingName(name: string, moreNames: string[]): boolean {
   return [...STAGING_NAMES, ...moreNames].some((pattern) => matches(pattern, name));
 }
 
-/** For a name that only looks like a staging directory's: what to add to the setting to have its kind removed. */
+/**
+ * For an unlisted name that looks like a staging directory's: the pattern to add to the setting to have such folders
+ * removed.
+ */
 export function suggestedPattern(name: string): string | undefined {
   const id = name.search(JOB_ID);
   const pattern = id < 0 ? name : `${name.slice(0, id)}*`;
-  // A pattern that has lost the telling word would match folders that look like no staging.
+  // If the pattern has lost a word such as `tmp`, it would also match folders that do not look like staging at all.
   return LOOKS_LIKE_STAGING.test(pattern) && WELL_FORMED.test(pattern) && !lastingNameUnder(pattern)
     ? pattern
     : undefined;
@@ -78,7 +85,9 @@ export function firstHiddenFolder(
   return undefined;
 }
 
-/** Whether a folder is the root, a partition's, or one between the two. Engines stage only in those. */
+/**
+ * Whether a folder is the root, a partition's folder, or a folder between the two. Engines stage only in those folders.
+ */
 export function isInLayout(layout: Layout, folder: string): boolean {
   const { kind, path } = layout.classify(folder);
   return path === folder && (kind === "inner" || kind === "partition");

@@ -1,3 +1,4 @@
+/**  */
 import { digest } from "../core/digest.js";
 import { InputError } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
@@ -64,15 +65,17 @@ export interface Table extends TableName {
   /** Absent with `layoutError`, if the table has no location, or if no listing could show its partitions. */
   layout?: Layout;
   layoutError?: Reason;
-  /** Why its files are not ours to touch at all. */
+  /** Why tablekeeper must not touch the table's files at all, as with a view or a resource link. */
   foreign?: Reason;
-  /** Why its partitions are not ours to manage. */
+  /**
+   * Why tablekeeper must not manage the table's partitions, as with an Iceberg table. It is set whenever `foreign` is.
+   */
   unmanaged?: Reason;
   /** Whether Athena works out its partitions from `projection.*`, and ignores those in the catalog. */
   isProjected: boolean;
   /** Set if it has a period, and Athena would go on reading what has expired. */
   stillReadByAthena?: Reason;
-  /** Changes when anything that a job acts on does. */
+  /** A digest that changes whenever any part of the definition that a job acts on changes. */
   fingerprint: string;
   /** The keys whose values a projection limits to a list, or to integers. */
   limitedKeys: string[];
@@ -81,7 +84,7 @@ export interface Table extends TableName {
 }
 
 export const TEMPLATE = "storage.location.template";
-/** Statistics and the like change all the time and mean nothing here. */
+/** The properties that a job acts on. Others, such as statistics, change all the time and are ignored. */
 const ACTED_ON = /^\W*(?:discover|partition\.|external|metastore|storage|projection|table_type)/i;
 
 export function isActedOn(property: string): boolean {
@@ -141,7 +144,9 @@ export function describeTable(database: string, definition: TableDefinition, ove
   return { database, name, createdAt: definition.CreateTime?.getTime(), ...read, fingerprint, whyNeverPurged };
 }
 
-/** A closure made inside `describeTable` would keep the whole definition in memory, even for an abridged table. */
+/**
+ * This is a function of its own, because a closure inside `describeTable` would keep the whole definition in memory.
+ */
 function neverPurged(
   whyOutside: Table["whyNeverPurged"],
   nested: NonNullable<Layout["nestedValues"]>,
@@ -163,7 +168,7 @@ export function withProperties({ database, definition, overrides }: Table, value
   return describeTable(database, changed, overridden(overrides, values));
 }
 
-/** The folders that its partitions are looked for in. */
+/** The folders in which the table's partitions are looked for. */
 export function placesOf({ layout, location }: Pick<Table, "layout" | "location">): Prefix[] {
   return layout?.root.places ?? (location ? [location] : []);
 }
@@ -222,12 +227,13 @@ function whyUnmanaged(
   return undefined;
 }
 
-/** A managed table has a layout unless its template or a format is wrong, and that is an error. */
+/** The table's layout. Throws if the table has none, because its template, a format or its location is wrong. */
 export function layoutOf(table: Table): Layout {
   if (!table.layout) throw new InputError(table.layoutError ?? why.noLocation());
   return table.layout;
 }
 
-export function isWithoutData({ foreign }: Table): boolean {
+/** Views and resource links have no data of their own. */
+export function isWithoutData({ foreign }: Pick<Table, "foreign">): boolean {
   return foreign?.code === "view" || foreign?.code === "resourceLink";
 }

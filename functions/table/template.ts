@@ -19,7 +19,7 @@ export function readTemplate(template: string, keys: PartitionKey[]): TemplatePi
     const position = keys.findIndex((key) => key.name === name.trim().toLowerCase());
     if (position < 0) {
       const known = keys.map((key) => `\${${key.name}}`).join(", ");
-      throw new InputError(`${quoted(`\${${name}}`)} is no partition key of this table. Use ${known}.`);
+      throw new InputError(`${quoted(`\${${name}}`)} is not a partition key of this table. Use ${known}.`);
     }
     return [position, text.slice(close + 1)];
   });

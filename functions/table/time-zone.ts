@@ -21,7 +21,9 @@ export function readTimeZone(name: string): TimeZone {
   };
 }
 
-/** Making one is slow and every table is described on every run, so each is kept. There are about 600 zones. */
+/**
+ * Making a formatter is slow, and every table is described on every run, so each is cached. There are about 600 zones.
+ */
 const offsetFormats = new Map<string, Intl.DateTimeFormat>();
 
 function offsetFormat(name: string): Intl.DateTimeFormat | undefined {
@@ -37,7 +39,7 @@ function offsetFormat(name: string): Intl.DateTimeFormat | undefined {
   }
 }
 
-/** Of a date that ends in `GMT`, `GMT+05:30` or, long ago, `GMT-00:44:30`. */
+/** The offset of a formatted date that ends in `GMT`, `GMT+05:30` or, for dates long ago, `GMT-00:44:30`. */
 function minutesIn(formatted: string): number {
   const match = /GMT(?:([+−-])(\d\d):(\d\d)(?::(\d\d))?)?$/.exec(formatted);
   if (!match) throw new Error(`This runtime writes a time zone's offset in an unknown way: ${formatted}`);
@@ -45,9 +47,11 @@ function minutesIn(formatted: string): number {
   return (sign && sign !== "+" ? -1 : 1) * (Number(hours) * 60 + Number(minutes) + Number(seconds) / 60);
 }
 
-/** Around a clock change a wall time has two readings or none. The later one never expires data early. */
+/**
+ * The instant of a local time. Around a clock change there are two candidates, and the later never expires data early.
+ */
 export function latestInstant(wall: number, zone: TimeZone): number {
-  const readings = [zone(wall - DAY), zone(wall + DAY)].map((offset) => wall - offset * MINUTE);
-  const real = readings.filter((instant) => instant + zone(instant) * MINUTE === wall);
-  return Math.max(...(real.length > 0 ? real : readings));
+  const candidates = [zone(wall - DAY), zone(wall + DAY)].map((offset) => wall - offset * MINUTE);
+  const real = candidates.filter((instant) => instant + zone(instant) * MINUTE === wall);
+  return Math.max(...(real.length > 0 ? real : candidates));
 }

@@ -2,7 +2,10 @@
 import { fieldsAt, isRealDate, wallTime, writeDate } from "./date-format.js";
 
 export const PLAIN_NUMBER = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
-/** A year or a month alone is left out. Spark reads it as its first day, by which it would expire early. */
+/**
+ * A date with an optional time. A year or a month alone is refused: Spark reads it as its first day, so it would expire
+ * early.
+ */
 const TIME =
   /^(\d{4})-(\d\d?)-(\d\d?)(?:[ T](\d\d?)(?::(\d\d?)(?::(\d\d?)(\.\d{1,9})?)?)?(?: ?(Z|UTC)|(?<=:[\d.]+) ?([+-])([01]\d)(?::?([0-5]\d))?)?)?$/;
 

@@ -1,19 +1,19 @@
-/** Why a partition's values name no time, and what would make them. */
+/** Explains why a partition's values cannot be read as a time, and which formats would fit them. */
 
 import { quoted } from "../core/errors.js";
 import type { Reason } from "../core/reason.js";
 import { fittingFormats } from "./format-hints.js";
 import { DEFAULT_PARTITION } from "./hive-escape.js";
 import { PLACE, placesNamed, unitNamed } from "./key-names.js";
+import type { Misplaced } from "./misplaced-keys.js";
 import { why } from "./reasons.js";
-import type { Misplaced } from "./span-lengths.js";
-import { keysIn, misplacedIn, readYearFirst, type Timestamp, textOf, whyUndatable } from "./value-time.js";
+import { keysIn, misplacedIn, readYearFirst, type Timestamp, timestampText, whyUndatable } from "./value-time.js";
 
 /** Why `endOfSpan` gives nothing for these values, with the formats under which it would. */
 export function whyUndated(timestamp: Timestamp, values: string[]): Reason {
   const used = keysIn(timestamp);
   if (used.some((key) => values[key] === DEFAULT_PARTITION)) return why.undatedDefault();
-  const text = textOf(timestamp, values);
+  const text = timestampText(timestamp, values);
   const names = used.map((key) => timestamp.keys[key]?.name ?? "");
   const misplaced = timestamp.format ? undefined : misplacedIn(timestamp, values);
   if (misplaced && !mayBePartOfYear(timestamp, misplaced)) return why.undatedByOrder(misplaced);
@@ -26,7 +26,7 @@ export function whyUndated(timestamp: Timestamp, values: string[]): Reason {
   return whyUndatable(timestamp) ?? (isPlain ? why.undatedByFormat(evidence.text) : why.undated(evidence));
 }
 
-/** A week, a quarter or a day straight after the year only lacks its format, unless the table has a month too. */
+/** Whether a key right after the year is a week, a quarter or a day of the year. Then only a format is missing. */
 function mayBePartOfYear({ keys }: Timestamp, { key, place }: Misplaced): boolean {
   const unit = place === PLACE.month ? unitNamed(key) : undefined;
   return unit === "day" ? !keys.some(({ name }) => placesNamed(name)?.includes(PLACE.month)) : unit !== undefined;

@@ -6,12 +6,12 @@ import { editsBetween, tidy } from "../core/typed-text.js";
 import { keyNameIn } from "./folder-pattern.js";
 import { unescapeValue } from "./hive-escape.js";
 import type { Layout, Wanted } from "./layout.js";
-import { describeFilter, isExactly, type PartitionFilter, readFilter } from "./partition-filter.js";
+import { describeFilter, isExactly, keyNamed, type PartitionFilter, readFilter } from "./partition-filter.js";
 import { type PartitionKey, partitionKey } from "./partition-key.js";
 import { why } from "./reasons.js";
 import type { Table } from "./table.js";
 
-/** Other values than those that were asked for, in words, and how many edits away they are. */
+/** A partition's values that are close to those asked for, as text, and how many edits away they are. */
 export interface NearValues {
   text: string;
   edits: number;
@@ -33,7 +33,7 @@ export function whyNotSearchable(table: Table, filter: PartitionFilter): Reason 
   if (obstacle) return obstacle;
   if (table.descriptor.InputFormat?.includes("Symlink")) return why.symlinkTable();
   for (const [typed, value] of Object.entries(filter)) {
-    const key = table.keys.find(({ name }) => name === tidy(typed).toLowerCase()) as PartitionKey;
+    const key = keyNamed(table.keys, typed) as PartitionKey;
     const hasTimeOfDay = key.type === "date" && /[ T].*[1-9]/.test(tidy(value));
     if (hasTimeOfDay || (key.name === table.layout?.openEnd && value.includes("/")))
       return why.finerThanPartitions({ key: key.name, value });
@@ -42,7 +42,7 @@ export function whyNotSearchable(table: Table, filter: PartitionFilter): Reason 
 }
 
 export function whyUnfitting({ keys }: Table, filter: PartitionFilter): Reason | undefined {
-  const missing = Object.keys(filter).find((typed) => !keys.some(({ name }) => name === tidy(typed).toLowerCase()));
+  const missing = Object.keys(filter).find((typed) => !keyNamed(keys, typed));
   if (missing !== undefined) return why.lacksKey({ missing, keys: keys.map(({ name }) => name) });
   try {
     readFilter({ keys }, filter);
@@ -71,7 +71,7 @@ export class ValueSearch {
     });
   }
 
-  /** For a table whose keys are not known, or are others. Values are then compared as text. */
+  /** A search that compares values as text, for a table that is gone or whose keys have changed. */
   static byText(filter: PartitionFilter): ValueSearch {
     const keys = Object.keys(filter).map((name) => partitionKey(tidy(name), undefined));
     return new ValueSearch(keys, filter);
@@ -108,7 +108,10 @@ export class ValueSearch {
     );
   }
 
-  /** What a path under a layout's root says, by its folders' names or by the template, even if it is in no partition. */
+  /**
+   * Whether a path under the layout's root has the sought values, other values, or does not say. The path may be in no
+   * partition.
+   */
   inPath(layout: Layout, path: string): "these" | "others" | "unknown" {
     const named = this.namedIn(path);
     if (named === "these") return named;
@@ -122,7 +125,10 @@ export class ValueSearch {
     return this.sought.every(({ at }) => hasValueAt(at)) ? "these" : named;
   }
 
-  /** What the `key=value` folders of a path say, wherever they lie in it, as they do in a writer's staging folder. */
+  /**
+   * The same question, answered from `key=value` folders anywhere in the path. A writer's staging folder has such
+   * folders.
+   */
   namedIn(path: string): "these" | "others" | "unknown" {
     const folders = path.split("/").slice(0, -1);
     const answers = this.sought.map(({ key, asked }) => {
@@ -137,14 +143,14 @@ export class ValueSearch {
   }
 }
 
-/** A partition of the past. `keys` are its table's at the time, which the history of an earlier release does not name. */
+/** A partition in the history. `keys` are its table's keys at the time, which earlier releases did not record. */
 export interface PastPartition {
   keys?: string[];
   values?: string[];
   location?: string;
 }
 
-/** Whether a partition of the past had the values. `table` is absent if the catalog no longer has it. */
+/** Makes a test for whether a partition in the history had the values. `table` is absent if it has left the catalog. */
 export function matcherFor(table: Table | undefined, filter: PartitionFilter): (partition: PastPartition) => boolean {
   const isTyped = table && !whyUnfitting(table, filter);
   const search = isTyped ? new ValueSearch(table.keys, filter) : ValueSearch.byText(filter);

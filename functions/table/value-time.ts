@@ -1,4 +1,7 @@
-/** The span of time that a partition's values stand for, which retention counts age from. */
+/**
+ * The span of time that a partition's values stand for: `2026-12` is all of December. A partition's age counts from the
+ * end of its span. Values that could mean two different times have no span, and never expire.
+ */
 
 import type { Reason } from "../core/reason.js";
 import {
@@ -15,10 +18,12 @@ import {
 import { readEpoch } from "./format-hints.js";
 import { unescapeValue } from "./hive-escape.js";
 import { unitNamed } from "./key-names.js";
+import type { Filled, Misplaced } from "./misplaced-keys.js";
+import { findMisplaced } from "./misplaced-keys.js";
 import { isInteger, isTime, type PartitionKey } from "./partition-key.js";
 import type { Projection } from "./projection.js";
 import { why } from "./reasons.js";
-import { type Filled, findMisplaced, lengthsOf, type Misplaced, mayLastLonger } from "./span-lengths.js";
+import { lengthsOf, mayLastLonger } from "./span-lengths.js";
 import type { TemplatePiece } from "./template.js";
 import { latestInstant, type TimeZone } from "./time-zone.js";
 import { readTime } from "./typed-values.js";
@@ -46,13 +51,15 @@ const YEAR_FIRST = [
   /^((?:19|2\d)\d\d)(\d\d)(\d\d)[ T_-]?(\d\d)(?:(\d\d)(\d\d)?)?$/,
 ];
 
-/** Where an interval ends that is too long for any date. */
+/** The end that is given to an interval which is too long for any date. */
 const LATEST = wallTime([10_000]);
 
 /**
- * When the span that the values name ends, in epoch milliseconds; undefined if they name no real date beyond doubt.
- * A `timestamp` key holds the folder `2026-12-01` as its midnight, so only the `location` shows that it is a whole day,
- * or that the folder named a zone and the catalog holds it in UTC.
+ * When the partition's span ends, in epoch milliseconds; undefined if the values do not name a real date with
+ * certainty.
+ *
+ * The catalog stores the folder `2026-12-01` of a `timestamp` key as its midnight. So `location` is needed to see that
+ * the partition is a whole day, or that the folder named a time zone and the catalog's value is in UTC.
  */
 export function endOfSpan(timestamp: Timestamp, values: string[], location = ""): number | undefined {
   return boundsOf(timestamp, values, location)?.("end");
@@ -69,7 +76,7 @@ function boundsOf(
 ): ((bound: "start" | "end") => number) | undefined {
   if (whyUndatable(timestamp)) return undefined;
   const { format } = timestamp;
-  const text = textOf(timestamp, values);
+  const text = timestampText(timestamp, values);
   // A time that ends in Z says itself which zone it is in.
   const endsInZ = !format && /T[\d:.-]+Z$/.test(text.slice(-24));
   const span = format ? readStated(format, text) : readProjected(timestamp, values, endsInZ ? text.slice(0, -1) : text);
@@ -104,7 +111,7 @@ function fill(timestamp: Timestamp, values: string[]): Filled[] {
     const text =
       share?.firstUnit === 0 && !timestamp.format
         ? writeDate(share.start, share.start.length)
-        : textOf({ ...timestamp, pieces: [piece] }, values);
+        : timestampText({ ...timestamp, pieces: [piece] }, values);
     return { text, share, key: timestamp.keys[piece]?.name, projection: timestamp.projections[piece] };
   });
 }
@@ -113,7 +120,10 @@ export function keysIn({ pieces }: Timestamp): number[] {
   return pieces.filter((piece) => typeof piece === "number");
 }
 
-/** A stated format replaces a projection's that cannot be read, but nothing replaces its interval. */
+/**
+ * Why no partition can be dated. `tablekeeper.retention.format` can replace a projection's bad format, but not its
+ * interval.
+ */
 export function whyUndatable(timestamp: Timestamp): Reason | undefined {
   for (const key of keysIn(timestamp)) {
     const { badInterval, badFormat } = timestamp.projections[key] ?? {};
@@ -140,7 +150,7 @@ function readProjected(timestamp: Timestamp, values: string[], text: string): Sp
   const used = keysIn(timestamp);
   const spans = used.map((key) => spanOfKey(timestamp, key, values[key] ?? ""));
   if (used.some((key, at) => !spans[at] && misleads(projections[key]?.format))) return undefined;
-  // A day or an hour within a week or a quarter is not worked out: the whole of that stands.
+  // If a key stands for a week or a quarter, that whole span counts, even if another key names a day within it.
   const several = spans.find((span) => span && span.length.count > 1);
   if (several) return several;
   const whole = spans.every((span) => span !== undefined) ? joined(spans) : undefined;
@@ -148,7 +158,7 @@ function readProjected(timestamp: Timestamp, values: string[], text: string): Sp
   if (misplacedIn(timestamp, values)) return undefined;
   const [first] = spans;
   if (first?.firstUnit === 0 && pieces[0] === used[0] && first.start.length > 1) {
-    const rest = textOf({ ...timestamp, pieces: pieces.slice(1) }, values).replace(/^(?=\d)/, "-");
+    const rest = timestampText({ ...timestamp, pieces: pieces.slice(1) }, values).replace(/^(?=\d)/, "-");
     return spanOf(readYearFirst(writeDate(first.start, first.start.length) + rest));
   }
   const start = readYearFirst(text);
@@ -187,7 +197,7 @@ function misleads(format: DateFormat | undefined): boolean {
   return first?.unit === 0 && second !== undefined && (second.unit !== 1 || second.as !== undefined);
 }
 
-/** Whether values that read as a date year first could as well mean another. */
+/** Whether values that are a valid date when read year first could also mean another date. */
 function isInDoubt(timestamp: Timestamp, values: string[], start: DateFields): boolean {
   const { pieces, keys, projections } = timestamp;
   const used = keysIn(timestamp);
@@ -198,7 +208,7 @@ function isInDoubt(timestamp: Timestamp, values: string[], start: DateFields): b
   if (inMonthsPlace === second && (projections[second]?.range?.most ?? 0) > 12) return true;
   // 2026, 1, 1 and 12 run together look like 12 November.
   const isShort = (piece: TemplatePiece): boolean =>
-    typeof piece === "number" && textOf({ ...timestamp, pieces: [piece] }, values).length === 1;
+    typeof piece === "number" && timestampText({ ...timestamp, pieces: [piece] }, values).length === 1;
   if (pieces.some((piece, at) => isShort(piece) && typeof pieces[at - 1] === "number")) return true;
   // From 2030 on, epoch seconds look like an hour in the last century.
   return /^19\d{8}$/.test(values[first] ?? "");
@@ -219,8 +229,8 @@ export function after(start: DateFields, { unit, count }: Length): number {
   return Number.isNaN(end) ? LATEST : end;
 }
 
-/** An integer gets back the zero that the catalog or a projection without `digits` left off. */
-export function textOf({ pieces, keys, projections }: Timestamp, values: string[]): string {
+/** The timestamp with the values filled in. An integer gets back the leading zero that the catalog leaves off. */
+export function timestampText({ pieces, keys, projections }: Timestamp, values: string[]): string {
   const padded = (at: number): string => {
     const isNumber = projections[at]?.type === "integer" || isInteger(keys[at] as PartitionKey);
     return (values[at] ?? "").padStart(isNumber ? Math.max(2, projections[at]?.width ?? 0) : 0, "0");

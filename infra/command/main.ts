@@ -1,16 +1,18 @@
 #!/usr/bin/env node
-// The command's entry. It is here because `stack` needs infra/stack, which nothing in functions/ may import.
+// The entry point of the `tablekeeper` command. It lives in infra/ because the `stack` command needs infra/stack, which
+// nothing in functions/ may import.
 import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { type AddCommand, runProgram } from "../../functions/cli/program.js";
 import { Terminal } from "../../functions/cli/terminal.js";
 import { addStack } from "./stack.js";
 
-// On a large machine, Node would let 100 MB of garbage pile up beside a long history. The flag slows the whole process.
+// On a large machine, Node would let 100 MB of garbage pile up while a long history is read. The flag prevents that,
+// but slows the process, so only `history` sets it.
 if (process.argv[2] === "history") setFlagsFromString("--optimize-for-size");
 
 const env = { ...process.env };
-// Nobody can act on the SDK's notice about Node's version: this copy of it is bundled.
+// The SDK is bundled, so a user can do nothing about its notice on Node's version.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
 // The SDK takes an empty region for a region, and then looks no further.
 if (process.env.AWS_REGION === "") delete process.env.AWS_REGION;

@@ -33,13 +33,17 @@ interface StackOptions {
 export function addStack(program: Command, terminal: Terminal, built: string): void {
   const command = program
     .command("stack")
-    .description("write a CloudFormation template and the functions' zip files; it calls nothing on AWS")
-    .requiredOption("--out <folder>", "where to write them", single)
-    .option("--stage <name>", "the deployment's name (default: dev)", single)
-    .option("--region <name>", "the catalog's region (default: AWS_REGION, or us-east-1)", single)
-    .option("--param <NAME=value>", "a parameter; repeat it for each", (value, all: string[] = []) => [...all, value])
-    .option("--dry-run", "check the parameters, and write nothing")
-    .option("--json", "print the files' paths, and the parameters and tags to deploy with, as JSON")
+    .description("Write a CloudFormation template and the functions' zip files. Nothing is sent to AWS.")
+    .requiredOption("--out <folder>", "The folder to write the files to.", single)
+    .option("--stage <name>", "The name of the deployment. The default is dev.", single)
+    .option("--region <name>", "The region of the catalog. The default is AWS_REGION, or else us-east-1.", single)
+    .option(
+      "--param <NAME=value>",
+      "Set a parameter of the stack. Repeat the option for each parameter.",
+      (value, all: string[] = []) => [...all, value],
+    )
+    .option("--dry-run", "Check the parameters, and write nothing.")
+    .option("--json", "Print the paths of the files, and the parameters and tags to deploy with, as JSON.")
     .action(async (options: StackOptions) => {
       const { deployment, given } = deploymentOf(terminal, options);
       const files = await filesOf(deployment, built);
@@ -77,7 +81,7 @@ function warnOfStalePackage(terminal: Terminal, path: string): void {
   terminal.tell([`warning: ${path} is stale: it was made before this template. ${remedy}`]);
 }
 
-/** All is read before anything is written, so that a mistake leaves an earlier stack's files as they were. */
+/** Reads every file before any is written, so that a mistake leaves the files of an earlier stack as they were. */
 async function filesOf(deployment: Deployment, built: string): Promise<Map<string, string | Buffer>> {
   const template = templateOf(deployment);
   const files = new Map<string, string | Buffer>([["template.json", `${JSON.stringify(template, undefined, 2)}\n`]]);
@@ -98,7 +102,9 @@ async function writeAll(folder: string, files: Map<string, string | Buffer>): Pr
     await mkdir(folder, { recursive: true });
     for (const [name, contents] of files) await writeFile(join(folder, name), contents);
   } catch (error) {
-    throw new InputError(`${quoted(folder)} cannot be written (${messageOf(error)}). Give --out another folder.`);
+    throw new InputError(
+      `${quoted(folder)} cannot be written (${messageOf(error)}). Choose another folder with --out.`,
+    );
   }
 }
 
@@ -113,7 +119,7 @@ function nextCommands(deployment: Deployment, out: string): string[] {
       .join(" ");
   const passed = pairs(passedValues(deployment));
   return [
-    `Next, with BUCKET set to the name (no s3://) of a bucket of yours in ${region}, to hold the code:`,
+    `To deploy, set BUCKET to the name (without s3://) of a bucket in ${region} that can store the code. Then run:`,
     `  aws cloudformation package --region ${region} --s3-bucket "$BUCKET" --use-json \\`,
     `    --template-file ${template} --output-template-file ${packaged}`,
     `  aws cloudformation deploy --region ${region} --s3-bucket "$BUCKET" \\`,

@@ -3,7 +3,10 @@ import type { Deployment } from "../stack/parameters.js";
 import { statePlace } from "../stack/state-bucket.js";
 import { ACCOUNT_ID } from "../stack/template.js";
 
-/** What a stack will do once deployed. No parameter is remembered between commands, so a forgotten one must show. */
+/**
+ * Says what a stack will do once it is deployed. Parameters are not remembered between commands, so a forgotten
+ * parameter must show here.
+ */
 export function summaryOf(deployment: Deployment, given: Record<string, string>): string[] {
   return [
     `The stack ${deployment.name} in ${deployment.region} has these parameters, and the default for every other:`,
@@ -17,16 +20,16 @@ function effectLines({ settings }: Deployment): string[] {
   const places = [...new Set(deletablePrefixes(settings).map(({ uri }) => uri))].join(", ");
   const deletion = places ? `can delete files under ${places}` : "cannot delete any file of the lake";
   return settings.dryRun
-    ? ["It is a dry run: it changes no partition and deletes nothing.", `Without DRY_RUN it ${deletion}.`]
-    : ["It is live: it adds and drops partitions.", `It ${deletion}.`];
+    ? ["The stack is a dry run: it changes no partition and deletes nothing.", `Without DRY_RUN the stack ${deletion}.`]
+    : ["The stack is live: it adds and drops partitions.", `The stack ${deletion}.`];
 }
 
 function stateLines(deployment: Deployment): string[] {
   if (deployment.settings.state) return [];
   const uri = statePlace(deployment).uri.replace(ACCOUNT_ID, "ACCOUNT");
   return [
-    `With no STATE_LOCATION, its first deployment makes a new state location, ${uri}.`,
-    "If you have run commands with one of your own, add --param STATE_LOCATION=s3://bucket/prefix/,",
+    `STATE_LOCATION is not set, so the first deployment creates a new state location, ${uri}.`,
+    "If you have run commands with another state location, add --param STATE_LOCATION=s3://bucket/prefix/,",
     "or the stack will not know of your holds and expired partitions.",
   ];
 }

@@ -10,7 +10,7 @@ const COLUMNS = [
 
 const ownedBy = (owner: string): Partial<TableInput> => ({ Parameters: { "tablekeeper.owner": owner } });
 
-/** Tables as one finds them in a lake that others made. None has opted in, and each has a fault of another kind. */
+/** Tables of the kind that a team inherits. None has opted in, and each has a different fault. */
 export function createInheritedTables(sandbox: Sandbox, now = Date.now()): void {
   const dayOf = (ago: number): string => new Date(now - ago * DAY).toISOString().slice(0, 10);
   const daysBack = (count: number): number[] => Array.from({ length: count }, (_, at) => at + 1);
@@ -29,7 +29,8 @@ export function createInheritedTables(sandbox: Sandbox, now = Date.now()): void 
   };
   sandbox.call("CreateDatabase", { DatabaseInput: { Name: "logs" } });
 
-  // Its crawler stopped twelve days ago, its producer was down for three days, and someone deleted two more.
+  // The table's crawler stopped twelve days ago, its producer was down for three days, and someone deleted two more
+  // days.
   const addClicks = create("logs", "clicks", "dt", ownedBy("web"));
   for (const ago of daysBack(130).filter((day) => day < 40 || day > 42)) {
     const folder = `clicks/dt=${dayOf(ago)}`;
@@ -42,7 +43,7 @@ export function createInheritedTables(sandbox: Sandbox, now = Date.now()): void 
   create("logs", "requests", "dt", ownedBy("web"));
   for (const ago of daysBack(30)) put(`requests/${dayOf(ago).replaceAll("-", "/")}/events.gz`, 32, ago);
 
-  // It was copied and given the new location, but its partitions were not.
+  // The table was copied and given a new location, but its partitions still point to the old location.
   const addRefunds = create("sales", "refunds", "dt", ownedBy("finance"));
   for (const ago of daysBack(20)) {
     for (const root of ["refunds", "old/refunds"]) put(`${root}/dt=${dayOf(ago)}/part-0.parquet`, 16, ago);

@@ -27,7 +27,7 @@ function orders(properties: Record<string, string>): TableInput {
   };
 }
 
-/** One table whose catalog has fallen behind: it lacks two directories, and has a partition whose own is gone. */
+/** One table whose catalog has fallen behind: two folders are not registered, and one partition's folder is gone. */
 export function createSampleLake(sandbox: Sandbox): void {
   sandbox.s3.createBucket("tablekeeper-state");
   sandbox.call("CreateDatabase", { DatabaseInput: { Name: target.DatabaseName } });

@@ -24,7 +24,7 @@ const PAGE = "dist/audit.html";
 const POLICY = "infra/demo/policy.yaml";
 
 async function audit({ command }: Stage): Promise<void> {
-  heading("1. A first look at a lake that others made. It needs no deployment, and changes nothing");
+  heading("1. A first look at a lake that others made. The audit needs no deployment, and changes nothing");
   const args = ["audit", "--retain", "90d", "--orphans", `s3://${BUCKET}/`, "--html", PAGE, "--json"];
   const { tables, orphans } = JSON.parse(await command(...args)) as Audit;
   for (const { table, findings } of tables) if (findings[0]) say(table, findings[0].text.split(/(?<=\.) /, 1).join());
@@ -66,7 +66,7 @@ async function scratch(stage: Stage): Promise<void> {
   const [killed, living] = await Promise.all([startJob(stage, "killed"), startJob(stage, "living")]);
   say("scratch before", describe());
   killed.kill("SIGKILL");
-  say("SIGKILL", "its lease of three seconds runs out while the other job renews its own");
+  say("SIGKILL", "the killed job's lease of three seconds runs out, while the other job renews its lease");
   await sleep(6.5 * SECOND);
   const { sessions } = await stage.invoke("clean-scratch");
   say("clean-scratch", `removed ${sessions?.removed}, in use ${sessions?.inUse}`);
@@ -78,7 +78,7 @@ async function retention(stage: Stage): Promise<void> {
   const { sandbox, invoke } = stage;
   const setPeriod = (period: string): void =>
     setProperties(sandbox, { "partition.retention.period": period, "external.table.purge": "true" });
-  heading("5. Someone sets partition.retention.period to 7, meaning days. It is seven seconds");
+  heading("5. Someone sets partition.retention.period to 7, and means days. As in Hive, that is seven seconds");
   setPeriod("7");
   sandbox.advance(MINUTE);
   const files = keysUnder(stage, "orders/").length;
@@ -97,7 +97,7 @@ async function retention(stage: Stage): Promise<void> {
 
 async function hold(stage: Stage): Promise<void> {
   const { sandbox, invoke, command } = stage;
-  heading("6. A week on they expire for real, and a court asks for Oslo's orders");
+  heading("6. A week later the partitions really expire, and a court asks for Oslo's orders");
   sandbox.advance(7 * DAY);
   say("expire-partitions", `expired ${(await invoke("expire-partitions")).expired}`);
   sandbox.advance(MINUTE);

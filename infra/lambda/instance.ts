@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import type { Report } from "../../functions/core/report.js";
 
 export interface Invocation {
-  /** Absent if the invocation failed before it had one. */
+  /** Absent if the invocation failed before it had a report. */
   report?: Report;
   error?: string;
   ms: number;
@@ -19,7 +19,7 @@ export interface InstanceOptions {
   env: Record<string, string>;
   node?: string;
   nodeOptions?: string[];
-  /** Without it the log is discarded. */
+  /** Receives the log. If this is absent, the log is discarded. */
   onLog?(line: string): void;
 }
 
@@ -64,7 +64,7 @@ export class Instance {
     return report;
   }
 
-  /** Resolves once the whole log has been heard. */
+  /** Resolves once the whole log has been delivered. */
   async stop(): Promise<void> {
     if (this.child.connected) this.child.send({ stop: true });
     await this.closed;

@@ -121,7 +121,7 @@ class ScratchSession:
         self.prefix = prefix
         #: For the job's files. The session's own folder also holds the marker, which an overwrite would delete.
         self.data = Folder(f"{self.location}data/", bucket, f"{prefix}data/")
-        #: Set when the lease is lost, and before the cleaner could take an expired one. Stop writing then.
+        #: Set when the lease is lost, and before the cleaner could take the expired lease. Stop writing then.
         self.lost = lease.lost
         self._s3 = s3
         self._lease = lease
@@ -169,7 +169,7 @@ class ScratchSession:
             else:
                 self._lease.release()
         except LeaseLost:
-            pass  # What a lost session leaves behind is the cleaner's.
+            pass  # The cleaner deletes what a lost session leaves behind.
         except _REQUEST_ERRORS as error:
             raise ScratchError(
                 f"{self.location} is left to the cleaner ({error}). If access was denied, grant s3:PutObject, "
@@ -186,7 +186,7 @@ class ScratchSession:
                 )
             self._lease.remove()
         except BaseException:
-            # If this fails too the lease expires, and the first error is the one that explains it.
+            # If the release fails too, the lease simply expires. The first error explains the failure.
             with suppress(LeaseLost, *_REQUEST_ERRORS):
                 self._lease.release()
             raise
@@ -309,7 +309,7 @@ class _Lease:
             self._renew_at = time.monotonic() + self._ttl / 20 * random.uniform(0.5, 1.5)
 
     def _extend(self, timeout: float | None = None) -> None:
-        """Counts from before the write is sent, so this end comes before the one that S3's clock gives."""
+        """Counts the TTL from before the write is sent, so the lease ends here before it ends by S3's clock."""
         sent_at, wall_at = time.monotonic(), time.time()
         self._write("held", timeout)
         self._wall_lead = wall_at - sent_at
@@ -430,7 +430,7 @@ def _read_root(root: str) -> tuple[str, str]:
         raise ValueError(f"{root!r} names an access point's alias. Use the name of the bucket behind it.")
     # Hadoop resolves these, so a job would write outside the prefix that its lease covers.
     if re.search(r"(?:^|/)\.{0,2}/", prefix):
-        raise ValueError(f"The root {root!r} has a doubled slash, or . or .. for a folder. Remove that.")
+        raise ValueError(f"The root {root!r} has a doubled slash, or . or .. for a folder. Remove that part of the path.")
     return bucket, prefix
 
 

@@ -17,7 +17,9 @@ export interface Caller {
 
 export type Request = { [O in OperationName]: Caller & { operation: O; input: InputOf<O> } }[OperationName];
 
-/** Middleware around a request: `next` applies it, with another input if one is given, and gives the output. */
+/**
+ * Middleware around a request. `next` applies the request, with another input if one is given, and returns the output.
+ */
 export type Hook = (request: Request, next: (input?: object) => Promise<object>) => Promise<object> | object;
 
 export interface FailOptions<O extends OperationName> {
@@ -62,7 +64,7 @@ export class Sandbox implements Model {
     this.offset = epochMs - this.clock();
   }
 
-  /** Straight to the model, for set-up and inspection: not counted, and past the hooks. */
+  /** Applies an operation directly, for set-up and inspection. The call is not counted, and no hook sees it. */
   call<O extends OperationName>(operation: O, input: InputOf<O>): OutputOf<O> {
     if (isGlue(operation)) return this.glue.apply(operation, input, this.inGlue(operation)) as OutputOf<O>;
     return perform(this, operation, input) as OutputOf<O>;

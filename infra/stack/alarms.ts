@@ -18,23 +18,27 @@ import {
   type Text,
 } from "./template.js";
 
-/** What an alarm watches. A function has it if it publishes the metric, or reads a queue. */
+/**
+ * One kind of alarm. A function gets the alarm if the function publishes the metric, or reads the queue that the metric
+ * is about.
+ */
 interface AlarmRule {
-  /** The end of its name, and its heading in the runbook. */
+  /** The end of the alarm's name, and its heading in the runbook. */
   kind: string;
   /** What happened, how urgent that is, and what to do. It must be of use to someone who has only a phone. */
   meaning: string;
   metric: MetricName | "ApproximateAgeOfOldestMessage" | "ApproximateNumberOfMessagesVisible";
-  /** For a metric of SQS: of which queue. */
+  /** For a metric of SQS, the queue that is measured. */
   of?: "queue" | "deadLetters";
   /**
-   * What shows the cause: `tablekeeper status` on the stack's state, the same with all of the stage's settings, or the
-   * lines of the log that match a filter.
+   * The command that shows the cause: `tablekeeper status` on the stack's state location, the same with all of the
+   * stage's settings, or a search of the function's log with this filter.
    */
   shownBy: "status" | "stage" | typeof ERRORS | "?REPORT ?ERROR";
   /**
-   * It fires above the largest of these: a number of seconds, of gaps between two runs, and of times that a message stays
-   * hidden. With none it fires above zero. Without `above` it fires when there is no value at all.
+   * The alarm fires when the metric exceeds the longest of three times: `seconds`, `gaps` times the time between two
+   * runs, and `deliveries` times the time for which a received message stays hidden. If all three are absent, the alarm
+   * fires above zero. If `above` itself is absent, the alarm fires when the metric has no value at all.
    */
   above?: { seconds?: number; gaps?: number; deliveries?: number };
   /** The metric is a state and not an event, so the alarm stays as it is until the next value, however late that is. */
@@ -126,14 +130,17 @@ interface Alarm {
   kind: string;
   description: string;
   metric: { Namespace: string; MetricName: string; Dimensions: { Name: string; Value: string }[] };
-  /** How far back it looks. */
+  /** How far back the alarm looks. */
   windowMs: number;
-  /** It fires when any value in the window is above this, or if this is absent, when there is no value. */
+  /**
+   * The alarm fires when any value in the window exceeds this number. If the number is absent, the alarm fires when the
+   * window has no value.
+   */
   above?: number;
   isState?: true;
 }
 
-/** infra/terraform/alarms.tf works out the same. */
+/** The alarms of one function. infra/terraform/alarms.tf computes the same alarms, and a test compares the two. */
 export function alarmsOf(deployment: Deployment, { name, deployedName, schedule, source }: FunctionPlan): Alarm[] {
   const { region, stage, settings } = deployment;
   const published: string[] = METRICS_OF[name];
@@ -168,7 +175,9 @@ export function alarmsOf(deployment: Deployment, { name, deployedName, schedule,
   });
 }
 
-/** Given another catalog or state than the stack's, it would find nothing in trouble. */
+/**
+ * The command names the stack's catalog and state location, because with any others it would find nothing in trouble.
+ */
 function statusCommand(deployment: Deployment): string {
   const { catalogId, state } = deployment.settings;
   const catalog = catalogId ? `TABLEKEEPER_CATALOG_ID=${catalogId} ` : "";
@@ -178,7 +187,10 @@ function statusCommand(deployment: Deployment): string {
 
 export const alarmTopic = ({ parameters }: Deployment): Text => parameters.ALARM_TOPIC ?? ref("AlarmTopic");
 
-/** None if a topic is given: its policy and its key are its owner's to set. */
+/**
+ * The topic for alarms. The stack creates no topic if `ALARM_TOPIC` is given, and leaves that topic's policy and key to
+ * its owner.
+ */
 function ownTopic({ name, region, parameters }: Deployment): Resources {
   if (parameters.ALARM_TOPIC) return {};
   const topic = ref("AlarmTopic");
@@ -188,7 +200,7 @@ function ownTopic({ name, region, parameters }: Deployment): Resources {
     Principal: { Service: "cloudwatch.amazonaws.com" },
     Action: ["sns:Publish"],
     Resource: [topic],
-    // Any alarm of the account, since its owner may send alarms of their own here.
+    // Any alarm of the account may publish, so that users can send their own alarms to this topic.
     Condition: {
       ArnLike: { "aws:SourceArn": [sub(`arn:${PARTITION}:cloudwatch:${region}:${ACCOUNT_ID}:alarm:*`)] },
       StringEquals: { "aws:SourceAccount": [sub(ACCOUNT_ID)] },

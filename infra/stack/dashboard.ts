@@ -31,7 +31,9 @@ export const GRAPHS: Graph[] = [
   { title: "Tables in trouble, and late tables", stat: "Maximum", own: ["TablesInTrouble", "LateTables"] },
 ];
 
-/** By table from the log, which costs only when someone looks. */
+/**
+ * Counts trouble by table from the logs. Unlike a metric for each table, the query costs money only when someone looks.
+ */
 export const TROUBLE_QUERY = [
   'filter message in ["failed", "refused"]',
   "stats count(*) as runs, latest(reason) as why by table, root, message",

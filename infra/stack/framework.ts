@@ -12,7 +12,7 @@ import { hasSubscriptions, keepSubscriptionIds } from "./subscriptions.js";
 import type { Resource, Template } from "./template.js";
 import { settingWarnings } from "./warnings.js";
 
-/** The little that is used of the Serverless Framework. */
+/** The part of the Serverless Framework's interface that this plugin uses. */
 interface Framework {
   serviceDir: string;
   classes: { Error: new (message: string, code: string) => Error };
@@ -61,11 +61,11 @@ export function configure(framework: Framework, options: Options, log: { warning
   const { service } = framework;
   const { deployment, warnings } = readStack(framework, options);
   for (const { name, deployedName, roleId } of planFunctions(deployment)) {
-    // Given no role, the framework would make one of its own.
+    // Without a role, the framework would create a role of its own.
     const own = { name: deployedName, handler: `${name}.handler`, role: roleId, events: [] };
     service.functions[name] = { ...service.functions[name], ...own };
   }
-  // They reach the dashboard, and the framework's own bucket for the code.
+  // The stack's tags reach the dashboard, and the bucket in which the framework stores the code.
   service.provider.stackTags = { ...service.provider.stackTags, ...deployment.tags };
   const passed = Object.entries(passedValues(deployment)).map(([ParameterKey, ParameterValue]) => ({
     ParameterKey,
@@ -75,7 +75,10 @@ export function configure(framework: Framework, options: Options, log: { warning
   for (const warning of warnings) log.warning(warning);
 }
 
-/** Lays the stack over what the framework has compiled. It then merges `resources` of serverless.yml on top. */
+/**
+ * Adds the stack to the template that the framework has compiled. The framework then merges `resources` of
+ * serverless.yml on top.
+ */
 export function addStack(framework: Framework, options: Options): void {
   const { deployment, template } = readStack(framework, options);
   const compiled = framework.service.provider.compiledCloudFormationTemplate;
@@ -99,7 +102,7 @@ function ofBoth(...both: Resource["Properties"][]): Resource["Properties"] {
   };
 }
 
-/** Runs once the stack exists, and for `deploy --package` too. */
+/** Keeps the logical ids of deployed subscriptions. The hook runs once the stack exists, for `deploy --package` too. */
 export async function keepSubscriptions(framework: Framework): Promise<void> {
   const compiled = framework.service.provider.compiledCloudFormationTemplate;
   if (!hasSubscriptions(compiled.Resources)) return;
@@ -116,7 +119,7 @@ export async function keepSubscriptions(framework: Framework): Promise<void> {
   compiled.Resources = keepSubscriptionIds(compiled.Resources, (JSON.parse(TemplateBody) as Template).Resources);
 }
 
-/** The same zip files as the other routes deploy. Left to itself, the framework would pack all of node_modules. */
+/** Builds the same zip files that the other routes deploy. By default the framework would pack all of node_modules. */
 export async function zipFunctions({ serviceDir, service }: Framework): Promise<void> {
   await packFunctions(join(serviceDir, ".serverless"));
   for (const name of FUNCTIONS) service.functions[name] = { ...service.functions[name], package: { disable: true } };

@@ -5,7 +5,10 @@ import { type FunctionPlan, KEEP_ACTIVE_SCHEDULE, REGIONS_WITHOUT_RECURSION_SETT
 import { statePlace } from "./state-bucket.js";
 import { arnOf, logicalId, type Resources, ref, sub } from "./template.js";
 
-/** The Serverless Framework's spelling, under which stacks are deployed. Under another id a resource is replaced. */
+/**
+ * A logical id as the Serverless Framework spells it. Deployed stacks use these ids, and CloudFormation replaces a
+ * resource whose id changes.
+ */
 const idOf = ({ name }: FunctionPlan, part: string): string => logicalId(name.replaceAll("-", "Dash")) + part;
 
 export const functionId = (plan: FunctionPlan): string => idOf(plan, "LambdaFunction");
@@ -15,7 +18,8 @@ export function lambdaFunction(deployment: Deployment, plan: FunctionPlan): Reso
   const { parameters, settings, variables } = deployment;
   const { name, deployedName, source } = plan;
   const isWorker = source?.kind === "work";
-  // A hold must be in force before a trial ends, so the deployment's dry run does not reach the function that places it.
+  // Users place holds while the deployment is still a dry run, so `DRY_RUN` does not apply to the function that places
+  // holds.
   const given = Object.entries(variables).filter(
     ([key]) => name !== "hold-deletions" || key !== `${SETTING_PREFIX}DRY_RUN`,
   );
@@ -50,7 +54,8 @@ export function lambdaFunction(deployment: Deployment, plan: FunctionPlan): Reso
             ...(isWorker && { [`${SETTING_PREFIX}QUEUE_URL`]: ref(source.queue.id) }),
           },
         },
-        // A large table is handed on through the queue more often than Lambda would allow. The workers end such chains.
+        // Work on a large table is queued again more often than Lambda's loop detection allows. The workers limit such
+        // chains themselves.
         ...(isWorker && !REGIONS_WITHOUT_RECURSION_SETTING.test(deployment.region) && { RecursiveLoop: "Allow" }),
         ...(source?.kind === "events" && { DeadLetterConfig: { TargetArn: arnOf(source.deadLetters.id) } }),
         ...(network.SubnetIds.length > 0 && { VpcConfig: network }),
@@ -96,7 +101,8 @@ function timer(plan: FunctionPlan): Resources {
       Properties: {
         FunctionName: ref(functionId(plan)),
         Qualifier: "$LATEST",
-        // The next tick is the retry, and ticks that waited out a stop must not all run after it.
+        // The next scheduled run is the retry. Events that piled up while the function was stopped must not all run
+        // afterwards.
         MaximumRetryAttempts: 0,
         MaximumEventAgeInSeconds: 300,
       },

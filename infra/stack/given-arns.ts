@@ -1,4 +1,7 @@
-/** The ARNs of what exists outside the stack are CloudFormation parameters. */
+/**
+ * Turns the ARNs of resources outside the stack, such as keys and topics, into parameters of the CloudFormation
+ * template.
+ */
 import { InputError } from "../../functions/core/errors.js";
 import type { Deployment } from "./parameters.js";
 import { digestOf, logicalId, ref, type Template, type Text } from "./template.js";
@@ -31,7 +34,7 @@ export function withArnParameters(template: Template, deployment: Deployment): T
       if (typeof one === "string" && one.startsWith("arn:")) givenAs.set(one, [...(givenAs.get(one) ?? []), name]);
     }
   }
-  // Only those that are used are declared: the lake's keys, for one, are of no use without a scratch root.
+  // Only the ARNs that the template uses are declared. For example, `LAKE_KMS_KEYS` is unused without a scratch root.
   const Parameters: Template["Parameters"] = {};
   const { Resources, Outputs, ...head }: Template = JSON.parse(JSON.stringify(template), (_, value) => {
     const names = givenAs.get(value);
@@ -49,7 +52,7 @@ export function withArnParameters(template: Template, deployment: Deployment): T
   });
   const count = Object.keys(Parameters).length;
   if (count > MOST_PARAMETERS) {
-    throw new InputError(`A template takes ${MOST_PARAMETERS} keys and topics, and ${count} are given. Give fewer.`);
+    throw new InputError(`A template can take ${MOST_PARAMETERS} keys and topics, but ${count} are given. Give fewer.`);
   }
   return { ...head, ...(count > 0 && { Parameters }), Resources, Outputs };
 }

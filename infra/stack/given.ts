@@ -1,4 +1,4 @@
-import type { Environment } from "../../functions/aws/transport.js";
+import type { Environment } from "../../functions/aws/client-config.js";
 import { InputError, quoted } from "../../functions/core/errors.js";
 import { editsBetween, nearest } from "../../functions/core/typed-text.js";
 import { SETTING_NAMES, SETTING_PREFIX } from "../../functions/runtime/settings.js";
@@ -11,14 +11,16 @@ const letters = (name: string): string => name.toUpperCase().replace(/^\s*TABLEK
 
 /** An unknown name is refused, so that a mistyped dry run never deploys for real. */
 function knownName(typed: string): string {
-  // This one took a single key at first, and that name still works.
+  // Earlier releases took a single key under this name, so the name still works.
   if (letters(typed) === letters("CATALOG_KMS_KEY")) return "CATALOG_KMS_KEYS";
   const name = PARAMETER_NAMES.find((known) => letters(known) === letters(typed));
   if (name) return name;
   throw new InputError(`${quoted(typed)} is not a parameter. ${remedyFor(letters(typed))}`);
 }
 
-/** Some name is always the nearest, so it is offered only if half the letters are right. */
+/**
+ * Suggests a parameter for a mistyped name. The nearest name is suggested only if at least half of its letters match.
+ */
 function remedyFor(typed: string): string {
   if (typed === "STAGE" || typed === "REGION") return `Write --${typed.toLowerCase()} NAME.`;
   const longer = PARAMETER_NAMES.filter((known) => typed.length > 2 && letters(known).includes(typed));
@@ -47,7 +49,10 @@ function splitOption(option: string): [string, string] {
   return [option.slice(0, at), option.slice(at + 1)];
 }
 
-/** The parameters of a stage by their proper names. The command line wins over the stage's, and those over `default`. */
+/**
+ * Collects a stage's parameters under their proper names. `--param` overrides the stage's section of serverless.yml,
+ * which overrides the `default` section.
+ */
 export function gatherParameters(
   options: string[] | undefined,
   file: StageParameters | undefined,
@@ -57,7 +62,10 @@ export function gatherParameters(
   const swallowed = ["param", "stage", "region", "dry_run"].find((option) => env[`npm_config_${option}`]);
   if (swallowed) {
     const option = `--${swallowed.replace("_", "-")}`;
-    throw new InputError(`npm kept ${option} for itself. Write npm run deploy -- --stage NAME --param NAME=value.`);
+    throw new InputError(
+      `npm took ${option} as its own option. Put -- before the options: npm run deploy -- --stage NAME --param ` +
+        "NAME=value.",
+    );
   }
   const given = {
     ...byName(Object.entries(file?.default ?? {})),

@@ -4,7 +4,7 @@ import { InputError, quoted } from "../../functions/core/errors.js";
 import { Prefix } from "../../functions/core/prefix.js";
 import type { Settings } from "../../functions/core/settings.js";
 import { readKeyword, readListOrNone, readWholeNumber, tidy } from "../../functions/core/typed-text.js";
-import { orElse, parseFields, reading } from "../../functions/runtime/fields.js";
+import { orElse, parseFields, readBy } from "../../functions/runtime/fields.js";
 import { readSettings, SETTING_NAMES, SETTING_PREFIX } from "../../functions/runtime/settings.js";
 import { readSchedule } from "./schedule.js";
 
@@ -38,7 +38,7 @@ const readPolicy = matching(
 const readEmail = matching(/^[^\s@]+@[^\s@]+\.[^\s@]+$/, "an email address. Write name@example.com");
 const readConcurrency = (text: string): number => readWholeNumber(text, 2, 1000);
 
-/** On every resource, with the stack's name as its value. */
+/** The tag that every resource carries. Its value is the stack's name. */
 const STACK_TAG = "tablekeeper:stack";
 
 /** The only periods that CloudWatch Logs takes. */
@@ -46,7 +46,7 @@ const RETENTION_DAYS = "1 3 5 7 14 30 60 90 120 150 180 365 400 545 731 1096 182
 
 const shape = {
   LAKE_BUCKETS: orElse("", listOf(readBucket)),
-  EVENT_BUCKETS: z.optional(reading(z.string(), listOf(readPlace))),
+  EVENT_BUCKETS: z.optional(readBy(z.string(), listOf(readPlace))),
   EVENT_TOPICS: orElse("", listOf(readTopic)),
   EVENT_ACCOUNTS: orElse("", listOf(matching(/^\d{12}$/, "an account. Write its twelve digits"))),
   DISCOVER_SCHEDULE: orElse("5m", readSchedule),
@@ -69,8 +69,8 @@ const shape = {
   PERMISSIONS_BOUNDARY: orElse("", oneOf(readPolicy)),
   ALARM_TOPIC: orElse("", oneOf(readTopic)),
   ALARM_EMAIL: orElse("", listOf(readEmail)),
-  // Each function's queue is the stack's to name, so the only choice is to have none.
-  QUEUE_URL: z.optional(reading(z.string(), (text) => readKeyword(text, ["none"]))),
+  // The stack names each function's queue itself, so the only value that a user can give is `none`.
+  QUEUE_URL: z.optional(readBy(z.string(), (text) => readKeyword(text, ["none"]))),
 };
 
 export const PARAMETER_NAMES = [...new Set([...Object.keys(shape), ...SETTING_NAMES])];
@@ -85,7 +85,7 @@ export interface Target {
 }
 
 export interface Deployment extends Target {
-  /** What every name starts with. */
+  /** The stack's name, with which the name of every resource starts. */
   name: string;
   tags: Record<string, string>;
   lake: Prefix[];
@@ -95,11 +95,16 @@ export interface Deployment extends Target {
   variables: Record<string, string>;
 }
 
-/** Reads settings with the functions' own code, so that none which deploys can stop them. */
+/**
+ * Reads and checks a stack's parameters. The functions' own code reads the settings, so a setting that deploys cannot
+ * stop the functions.
+ */
 export function readDeployment(given: Record<string, string>, target: Target): Deployment {
-  // A bucket's name has no capitals, and a role's 64 characters at most.
+  // The stage is part of a bucket's name, which has no capitals, and of a role's name, which has at most 64 characters.
   if (!/^[a-z\d][a-z\d-]{0,15}$/.test(target.stage)) {
-    throw new InputError(`${quoted(target.stage)} cannot be a stage. Use up to 16 small letters, digits and hyphens.`);
+    throw new InputError(
+      `${quoted(target.stage)} cannot be a stage. Use up to 16 lowercase letters, digits and hyphens.`,
+    );
   }
   // Writing a template asks nothing of AWS, so a mistake would show only when the stack is deployed.
   if (!/^[a-z]{2,4}(?:-[a-z]+){1,2}-\d+$/.test(target.region)) {
@@ -137,26 +142,30 @@ function checkPlaces({ lake, settings, parameters }: Deployment): void {
   };
   for (const [name, prefixes] of Object.entries(places)) {
     const outside = prefixes.find((prefix) => !reachable.some((part) => part.overlaps(prefix)));
-    if (outside) throw new InputError(`${name}: ${outside.uri} is in none of LAKE_BUCKETS. Add its bucket there.`);
+    if (outside)
+      throw new InputError(`${name}: ${outside.uri} is in none of LAKE_BUCKETS. Add the bucket to LAKE_BUCKETS.`);
   }
   const { state } = settings;
   const shared = [...settings.purgeLocations, ...settings.scratchRoots].find((prefix) => state?.overlaps(prefix));
   if (shared)
-    throw new InputError(`STATE_LOCATION overlaps ${shared.uri}, where data is deleted. Move one of the two.`);
-  // Every role may write and delete in folders of the state location, and no role of `ROLES` is assumed there.
-  const held = reachable.find((part) => state?.contains(part));
-  if (state && held) {
     throw new InputError(
-      `STATE_LOCATION holds ${held.uri}, which is part of the lake. Use a prefix of its own, such as ${state.uri}tablekeeper/.`,
+      `STATE_LOCATION overlaps ${shared.uri}, where data is deleted. Move the state location elsewhere.`,
+    );
+  // Every role may write and delete in folders of the state location, and no role of `ROLES` is assumed there.
+  const lakePart = reachable.find((part) => state?.contains(part));
+  if (state && lakePart) {
+    throw new InputError(
+      `STATE_LOCATION contains ${lakePart.uri}, which is part of the lake. Give the state a prefix of its own, ` +
+        `such as ${state.uri}tablekeeper/.`,
     );
   }
 }
 
-/** What AWS would refuse only half-way through a deployment, or take and not use. */
+/** Refuses combinations of parameters that AWS would reject half-way through a deployment, or would silently ignore. */
 function checkCompanions({ parameters, region }: Deployment): void {
   const [subnets, groups] = [parameters.VPC_SUBNETS.length, parameters.VPC_SECURITY_GROUPS.length];
   if (subnets > 0 !== groups > 0 || subnets > 16 || groups > 5) {
-    throw new InputError("A VPC takes both VPC_SUBNETS, 16 at most, and VPC_SECURITY_GROUPS, 5 at most.");
+    throw new InputError("A VPC needs both VPC_SUBNETS (at most 16) and VPC_SECURITY_GROUPS (at most 5).");
   }
   if (parameters.ALARM_TOPIC && parameters.TOPIC_KMS_KEY) {
     throw new InputError("TOPIC_KMS_KEY is for the stack's own topic. Leave it out, and encrypt ALARM_TOPIC yourself.");
@@ -164,11 +173,11 @@ function checkCompanions({ parameters, region }: Deployment): void {
   for (const name of ["QUEUE_KMS_KEY", "TOPIC_KMS_KEY", "LOG_KMS_KEY", "ALARM_TOPIC"] as const) {
     const home = parameters[name]?.split(":")[3] ?? region;
     if (home !== region)
-      throw new InputError(`${name} is in ${home}, and the stack in ${region}. Use one in ${region}.`);
+      throw new InputError(`${name} is in ${home}, but the stack is in ${region}. Give an ARN in ${region}.`);
   }
 }
 
-/** Only the characters that every service of the stack takes in a tag. */
+/** Reads `Key=value` pairs. A tag may have only the characters that every service in the stack accepts. */
 function readTags(text: string): Record<string, string> {
   const tags = new Map<string, string>();
   for (const pair of listOf(String)(text)) {
@@ -177,22 +186,25 @@ function readTags(text: string): Record<string, string> {
       throw new InputError(`${quoted(pair)} is not a tag. Write Key=value in letters, digits, spaces and _.:/=+@-.`);
     }
     if (/^aws:/i.test(key) || key.toLowerCase() === STACK_TAG) {
-      throw new InputError(`${quoted(key)} is a reserved key. Use another.`);
+      throw new InputError(`${quoted(key)} is a reserved key. Use another key.`);
     }
-    // IAM takes keys that differ only in case for the same.
+    // IAM treats keys that differ only in case as the same key.
     if ([...tags.keys()].some((known) => known.toLowerCase() === key.toLowerCase())) {
-      throw new InputError(`${quoted(key)} has two values. Keep one.`);
+      throw new InputError(`${quoted(key)} has two values. Give each key once.`);
     }
     tags.set(key, value);
   }
-  if (tags.size > 45) throw new InputError("A resource takes 50 tags, and a deployment adds its own. Give 45 at most.");
+  if (tags.size > 45)
+    throw new InputError("A resource can have 50 tags, and a deployment adds some of its own. Give at most 45.");
   return Object.fromEntries(tags);
 }
 
 function readPlace(text: string): Prefix {
   const place = Prefix.read(text.includes("://") ? text : `s3://${text}`);
   if (/^[a-z\d][a-z\d.-]{1,61}[a-z\d]$/.test(place.bucket)) return place;
-  throw new InputError(`${quoted(text)} names no bucket. A name has 3 to 63 small letters, digits, dots and hyphens.`);
+  throw new InputError(
+    `${quoted(text)} names no bucket. A name has 3 to 63 lowercase letters, digits, dots and hyphens.`,
+  );
 }
 
 function readBucket(text: string): Prefix {

@@ -5,9 +5,9 @@ import { logicalId } from "./template.js";
 
 interface Definition {
   description: string;
-  /** The queue that it reads. A work queue is one that it also fills. */
+  /** The queue that the function reads. A function also sends to its own `work` queue. */
   queue?: "work" | "events";
-  /** The parameter that holds its schedule. */
+  /** The parameter that sets the function's schedule. */
   timer?: "DISCOVER_SCHEDULE" | "EXPIRE_SCHEDULE" | "SCRATCH_SCHEDULE";
 }
 
@@ -29,7 +29,7 @@ export const DEFINITIONS: Record<FunctionName, Definition> = {
     queue: "work",
     timer: "SCRATCH_SCHEDULE",
   },
-  "hold-deletions": { description: "Places, lists and lifts holds, which forbid drops and deletions" },
+  "hold-deletions": { description: "Places, lists and releases holds, which forbid drops and deletions" },
 };
 
 /** In a VPC, each function without a timer is invoked this often, so that Lambda does not deactivate the function. */
@@ -54,7 +54,7 @@ export interface FunctionPlan {
   source?: { kind: "work" | "events"; queue: Queue; deadLetters: Queue; visibilitySeconds: number };
 }
 
-/** Events must be quick, and one that fails comes again only after six times this. */
+/** Kept short, because SQS delivers a failed event again only after six times this timeout. */
 const EVENT_TIMEOUT_SECONDS = 60;
 
 export function planFunctions({ name: stack, parameters }: Deployment): FunctionPlan[] {

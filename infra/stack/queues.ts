@@ -73,7 +73,10 @@ function eventSenders({ lake, parameters }: Deployment): Senders {
   };
 }
 
-/** Nothing here touches a bucket: its owner turns on its events, beside whatever notifications it has. */
+/**
+ * The rule and the subscriptions that fill the event queue. The stack changes no bucket: each bucket's owner turns its
+ * events on.
+ */
 function eventFeed({ name, lake, parameters }: Deployment, { queue, deadLetters }: Source): Resources {
   const watched = parameters.EVENT_BUCKETS ?? lake;
   const resources: Resources = {};
@@ -95,7 +98,7 @@ function eventFeed({ name, lake, parameters }: Deployment, { queue, deadLetters 
   return resources;
 }
 
-/** It names no account, so events that another account forwards match too. */
+/** The pattern names no account, so events that another account forwards match too. */
 function patternOf(watched: Prefix[]): object {
   const whole = [...new Set(watched.filter(({ key }) => key === "").map(({ bucket }) => bucket))];
   const choices = [
@@ -107,5 +110,7 @@ function patternOf(watched: Prefix[]): object {
   const detail = choices.length === 1 ? choices[0] : { $or: choices };
   const pattern = { source: ["aws.s3"], "detail-type": ["Object Created"], detail };
   if (JSON.stringify(pattern).length <= LONGEST_PATTERN) return pattern;
-  throw new InputError("EVENT_BUCKETS: one rule cannot name so many places. Name fewer, or whole buckets.");
+  throw new InputError(
+    "EVENT_BUCKETS names more places than fit in an EventBridge rule. Name fewer places, or whole buckets.",
+  );
 }

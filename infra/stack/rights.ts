@@ -1,6 +1,7 @@
 /**
- * Every right that a role has outside the lake, with its reason. Those inside it are in functions/runtime/grants.ts.
- * The template, the Terraform module and docs/reference/roles.md are all made from the two lists.
+ * Every right that a role has outside the lake, with its reason. The rights inside the lake are in
+ * functions/runtime/grants.ts. The template, the Terraform module and docs/reference/roles.md are all made from the two
+ * lists.
  */
 import type { FunctionName } from "../../functions/runtime/grants.js";
 import { OLD_VERSION_DAYS } from "./state-bucket.js";
@@ -31,7 +32,7 @@ export interface Right {
   deny?: true;
   actions: string[];
   on: Scope;
-  /** For the state location: which keys. `FUNCTION` stands for the function's name. */
+  /** The keys within the state location to which the right applies. `FUNCTION` stands for the function's name. */
   keys?: string[];
   /** By operator, then by key. */
   condition?: Record<string, Record<string, string>>;
@@ -88,7 +89,7 @@ export const RIGHTS: Right[] = [
     [EXPIRE, CLEAN],
     ["glue:GetPartitions"],
     "catalog",
-    "To see that no partition of any table uses what would go.",
+    "To check that no partition of any table uses the data that is to be deleted.",
   ),
   right(
     [HOLD],
@@ -116,27 +117,33 @@ export const RIGHTS: Right[] = [
     "To read the state: the policy, holds, every table's drop records, last runs, leases and history, receipts and its own progress.",
   ),
   inState([...TIMERS, RESTORE], [PUT], ["leases/*", "runs/*"], "To take a table's lease, and to record a run."),
-  inState([...TIMERS, RESTORE], [PUT, DELETE], ["cursors/*"], "To go on in the next invocation where this one ends."),
+  inState([...TIMERS, RESTORE], [PUT, DELETE], ["cursors/*"], "To save progress for the next invocation."),
   inState(
     [DISCOVER, REGISTER, EXPIRE],
     [PUT],
     ["summaries/*"],
     "To keep the summary of a table's drop records, which idle runs read.",
   ),
-  inState(REGISTRARS, [PUT, DELETE], ["records/*"], "To record an expiry, and to end one when its partition is back."),
+  inState(
+    REGISTRARS,
+    [PUT, DELETE],
+    ["records/*"],
+    "To record an expiry, and to delete the record when the partition is registered again.",
+  ),
   inState([DISCOVER, REGISTER], [PUT], ["index/*"], "To keep the index by which an event finds its table."),
   inState([EXPIRE], [PUT], ["receipts/*"], "To record what a purge deleted."),
   inState(
     [EXPIRE, CLEAN],
     [PUT],
     ["references/FUNCTION.*"],
-    "To share one reading of what is in use among its workers.",
+    "To share one scan of the catalog among the function's workers.",
   ),
   inState(
     JOBS,
     [PUT],
     ["history/*"],
-    `To record what it did. No role may delete there, but these can overwrite an entry. Only a versioned bucket keeps the earlier one, as the stack's own does for ${OLD_VERSION_DAYS} days.`,
+    "To record what the function did. No role may delete an entry, but these roles can overwrite an entry. Only " +
+      `a versioned bucket keeps the earlier version, as the stack's own bucket does for ${OLD_VERSION_DAYS} days.`,
   ),
   inState(TIMERS, [PUT], ["settings/FUNCTION.json"], "To leave its settings for the command line."),
   ...TIMERS.map((owner) => {

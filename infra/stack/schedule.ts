@@ -14,7 +14,7 @@ const LONGEST_GAP = 6 * DAY;
 const WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"];
 const FORMS = "Write 15m, rate(15 minutes), cron(0 3 * * ? *) or off.";
 
-/** Undefined for `off`. */
+/** Reads a rate or a cron expression. Returns undefined for `off`. */
 export function readSchedule(typed: string): Schedule | undefined {
   const text = tidy(typed);
   if (/^(?:off|none|never)$/i.test(text)) return undefined;
@@ -22,7 +22,9 @@ export function readSchedule(typed: string): Schedule | undefined {
   const schedule = kind.toLowerCase() === "cron" ? readCron(inside) : readRate(inside);
   if (!schedule) throw new InputError(`${quoted(typed)} is not a schedule. ${FORMS}`);
   if (schedule.gapMs <= LONGEST_GAP) return schedule;
-  throw new InputError(`${quoted(typed)} is too rare for an alarm to watch. Run it at least every six days.`);
+  throw new InputError(
+    `${quoted(typed)} is too rare for an alarm to watch. Choose a schedule that runs at least every six days.`,
+  );
 }
 
 function readRate(text: string): Schedule | undefined {

@@ -19,8 +19,8 @@ import { arnOf, logicalId, sub, type Template, type Text } from "./template.js";
 const MOST_VARIABLE_BYTES = 4096 - 300;
 
 /**
- * CloudFormation takes no tags for these, except the dashboard. That gets the stack's own tags, since its `Tags` are
- * new, and cfn-lint 1.47 refuses them.
+ * The types of resource that the template does not tag. CloudFormation accepts tags for none of them except the
+ * dashboard, whose `Tags` property cfn-lint 1.47 still refuses. The dashboard inherits the stack's own tags.
  */
 const UNTAGGED = /Policy$|Permission$|EventInvokeConfig$|Subscription$|Dashboard$/;
 

@@ -2,24 +2,30 @@ import type { Deployment } from "./parameters.js";
 import { ACCOUNT_ID, denyWithoutTls, PARTITION, policyOf, type Resources, ref, sub } from "./template.js";
 
 export const OLD_VERSION_DAYS = 30;
-/** A first deployment that fails leaves no bucket in the way of the next. */
+/**
+ * The bucket outlives the stack, unless the first deployment fails: then a leftover bucket would block the next
+ * attempt.
+ */
 const KEPT = { DeletionPolicy: "RetainExceptOnCreate", UpdateReplacePolicy: "Retain" };
 
 /**
- * The bucket's name may hold `ACCOUNT_ID`. The stack's own bucket has the state at its root, so that its name is all
- * that a reinstall needs.
+ * Where the stack keeps its state. The bucket's name may contain `ACCOUNT_ID`. The stack's own bucket has the state at
+ * its root, so a reinstall needs only the bucket's name.
  */
 export function statePlace({ name, region, settings }: Deployment): { bucket: string; key: string; uri: string } {
   const { bucket, key } = settings.state ?? { bucket: `${name}-${ACCOUNT_ID}-${region}`, key: "" };
   return { bucket, key, uri: `s3://${bucket}/${key}` };
 }
 
-/** None if a state location is given: that bucket is used as it is. */
+/**
+ * The stack's own state bucket. If `STATE_LOCATION` is given, the stack creates no bucket and leaves the given bucket
+ * as it is.
+ */
 export function stateBucket(deployment: Deployment): Resources {
   if (deployment.settings.state) return {};
   const { bucket } = statePlace(deployment);
   const arn = `arn:${PARTITION}:s3:::${bucket}`;
-  // The others are earlier keys, with which old objects must still be read.
+  // New objects use the first key. The other keys are only for reading old objects.
   const [key] = deployment.parameters.STATE_KMS_KEYS;
   const encryption = key
     ? { ServerSideEncryptionByDefault: { SSEAlgorithm: "aws:kms", KMSMasterKeyID: key }, BucketKeyEnabled: true }

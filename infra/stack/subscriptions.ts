@@ -4,9 +4,10 @@ import { digestOf, type Resource, type Resources } from "./template.js";
 const TYPE = "AWS::SNS::Subscription";
 
 /**
- * SNS cannot change a subscription's endpoint, and gives the same subscription to whoever subscribes twice. So if an
- * endpoint moved from one logical id to another, CloudFormation would end an update by deleting the old id, and with it
- * the only subscription. An id therefore follows `subject`, the address or topic that tells it from the others.
+ * A subscription whose logical id is derived from `subject`, the address or topic that sets it apart.
+ *
+ * SNS returns the existing subscription to whoever subscribes twice. So if an endpoint moved from one logical id to
+ * another, CloudFormation would end the update by deleting the old id, and with it the only subscription.
  */
 export function subscription(kind: string, subject: string, resource: Omit<Resource, "Type">): Resources {
   return { [kind + digestOf(subject)]: { Type: TYPE, ...resource } };

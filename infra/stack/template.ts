@@ -29,7 +29,10 @@ export const PARTITION = "${AWS::Partition}";
 export const ref = (id: string): Text => ({ Ref: id });
 export const arnOf = (id: string): Text => ({ "Fn::GetAtt": [id, "Arn"] });
 
-/** Text that may hold `ACCOUNT_ID` and `PARTITION`, which are not known until the template is deployed. */
+/**
+ * Wraps text in `Fn::Sub` if it contains `ACCOUNT_ID` or `PARTITION`, which are not known until the template is
+ * deployed.
+ */
 export function sub(text: string): Text {
   if (text === ACCOUNT_ID) return ref("AWS::AccountId");
   if (!text.includes(ACCOUNT_ID) && !text.includes(PARTITION)) return text;
@@ -41,12 +44,12 @@ export function logicalId(...words: string[]): string {
   return words.join("-").replace(/(?:^|-)(\w)/g, (_, first: string) => first.toUpperCase());
 }
 
-/** For the end of a logical id that must follow some text. */
+/** A short hash, for a logical id that must change when `text` changes. */
 export const digestOf = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
 export const policyOf = (Statement: object[]): object => ({ Version: "2012-10-17", Statement });
 
-/** For a resource's own policy. */
+/** A statement for a resource's own policy, which denies unencrypted connections. */
 export const denyWithoutTls = (action: string, Resource: Text[]): object => ({
   Sid: "TlsOnly",
   Effect: "Deny",

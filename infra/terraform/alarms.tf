@@ -3,7 +3,7 @@
 locals {
   alarm_topic = coalesce(var.alarm_topic, "${local.arn.sns}:${local.name}-alarms")
 
-  # Given another catalog or state than the stack's, it would find nothing in trouble.
+  # The command names the stack's catalog and state location. With any others it would find nothing in trouble.
   status_command = join(" ", compact([
     var.catalog_id == null ? "" : "TABLEKEEPER_CATALOG_ID=${var.catalog_id}",
     "tablekeeper status --failing --region ${local.region} --state",
@@ -102,7 +102,7 @@ resource "aws_sns_topic" "alarms" {
         Principal = { Service = "cloudwatch.amazonaws.com" }
         Action    = ["sns:Publish"]
         Resource  = [local.alarm_topic]
-        # Any alarm of the account, since its owner may send alarms of their own here.
+        # Any alarm of the account may publish, so that users can send their own alarms to this topic.
         Condition = {
           ArnLike      = { "aws:SourceArn" = ["${local.arn.cloudwatch}:alarm:*"] }
           StringEquals = { "aws:SourceAccount" = [local.account] }

@@ -54,7 +54,7 @@ resource "aws_lambda_function" "function" {
 
   environment {
     variables = merge(
-      # A hold must be in force before a trial ends, so the dry run does not reach the function that places it.
+      # Users place holds while the deployment is still a dry run, so dry_run does not apply to hold-deletions.
       { for key, value in local.variables : key => value if each.key != "hold-deletions" || key != "TABLEKEEPER_DRY_RUN" },
       { TABLEKEEPER_STATE_LOCATION = local.state.uri },
       each.value.queue == "work" ? { TABLEKEEPER_QUEUE_URL = "${local.queue_origin}/${each.value.deployed_name}" } : {},
@@ -92,7 +92,7 @@ resource "aws_lambda_function" "function" {
 
 # Lambda refuses a change to a function while another is under way, so each resource below waits for the one before.
 
-# A large table is handed on through the queue more often than Lambda would allow. The workers end such chains.
+# A large table is queued again more often than Lambda's loop detection allows. The workers limit such chains.
 resource "aws_lambda_function_recursion_config" "worker" {
   for_each = {
     for name, one in local.readers : name => one
@@ -140,7 +140,7 @@ resource "aws_lambda_permission" "timer" {
   depends_on = [aws_lambda_function_recursion_config.worker]
 }
 
-# The next tick is the retry, and ticks that waited out a stop must not all run after it.
+# The next scheduled run is the retry. Events that piled up during a stop must not all run afterwards.
 resource "aws_lambda_function_event_invoke_config" "timer" {
   for_each = local.timers
 

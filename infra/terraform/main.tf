@@ -62,7 +62,7 @@ locals {
       deployed_name = "${local.name}-${one.name}"
       queue         = try(one.queue, "") == "work" && var.queue_url == "none" ? null : try(one.queue, null)
       schedule      = try(local.schedules[one.timer], null)
-      # Events must be quick, and one that fails comes again only after six times this.
+      # The timeout for events is short, because SQS delivers a failed event again only after six timeouts.
       timeout = try(one.queue, "") == "events" ? 60 : local.timeout
     }
   }
@@ -86,17 +86,17 @@ resource "terraform_data" "checks" {
   lifecycle {
     precondition {
       condition     = length(local.unreachable) == 0
-      error_message = "${join(", ", local.unreachable)} is in none of lake_buckets. Add its bucket there."
+      error_message = "${join(", ", local.unreachable)} is in none of lake_buckets. Add the bucket to lake_buckets."
     }
     precondition {
       condition = !anytrue([
         for place in local.deleted : startswith(place.uri, local.state.uri) || startswith(local.state.uri, place.uri)
       ])
-      error_message = "state_location overlaps purge_locations or scratch_roots, where data is deleted. Move one of the two."
+      error_message = "state_location overlaps purge_locations or scratch_roots, where data is deleted. Move the state location elsewhere."
     }
     precondition {
       condition     = !anytrue([for part in local.reachable : startswith(part.uri, local.state.uri)])
-      error_message = "state_location holds a part of the lake. Use a prefix of its own, such as ${local.state.uri}tablekeeper/."
+      error_message = "state_location contains part of the lake. Give the state a prefix of its own, such as ${local.state.uri}tablekeeper/."
     }
     precondition {
       condition = alltrue([
@@ -107,7 +107,7 @@ resource "terraform_data" "checks" {
     }
     precondition {
       condition     = alltrue([for schedule in values(local.schedules) : schedule.gap <= 6 * 86400])
-      error_message = "A schedule is too rare for an alarm to watch, or never fires. Run it at least every six days."
+      error_message = "A schedule is too rare for an alarm to watch, or never fires. Choose a schedule that runs at least every six days."
     }
     precondition {
       # Less the state location and the queue's URL, which the module adds.
@@ -117,7 +117,7 @@ resource "terraform_data" "checks" {
   }
 }
 
-# A module of its own, so that one `state rm` keeps all of it through a destroy.
+# A module of its own, so that a single `terraform state rm` keeps the whole bucket through a destroy.
 module "state" {
   source = "./state"
   count  = var.state_location == null ? 1 : 0

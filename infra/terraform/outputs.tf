@@ -1,5 +1,5 @@
 output "state_location" {
-  description = "Where the state is. The command line takes it as --state."
+  description = "The state location, which the command line takes as --state."
   value       = local.state.uri
 }
 

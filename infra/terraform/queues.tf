@@ -37,7 +37,7 @@ locals {
       if !contains(local.whole_buckets, place.bucket)
     ],
   )
-  # It names no account, so events that another account forwards match too.
+  # The pattern names no account, so events that another account forwards match too.
   event_pattern = jsonencode({
     source        = ["aws.s3"]
     "detail-type" = ["Object Created"]
@@ -94,7 +94,7 @@ resource "aws_sqs_queue_policy" "queue" {
   })
 }
 
-# Nothing here touches a bucket: its owner turns on its events, beside whatever notifications it has.
+# The module changes no bucket of the lake: each bucket's owner turns its events on.
 resource "aws_cloudwatch_event_rule" "object_created" {
   count = local.is_watching ? 1 : 0
 
@@ -105,7 +105,7 @@ resource "aws_cloudwatch_event_rule" "object_created" {
   lifecycle {
     precondition {
       condition     = length(local.event_pattern) <= 2048
-      error_message = "event_buckets: one rule cannot name so many places. Name fewer, or whole buckets."
+      error_message = "event_buckets names more places than fit in an EventBridge rule. Name fewer places, or whole buckets."
     }
   }
 }

@@ -25,7 +25,7 @@ locals {
     ])
   }
 
-  # A function has no right of its own in a place that is all another role's.
+  # A function gets no right of its own in a place that lies wholly under a prefix of var.roles.
   own_buckets = [for part in local.places.lake : part.bucket if !contains(local.places.roles[*].uri, part.uri)]
   own = {
     for kind in ["purge", "scratch", "staging"] : kind => [
@@ -70,7 +70,7 @@ locals {
     }
   }
 
-  # The actions of each role, gathered by all else in their statements, since a policy's size is limited.
+  # The actions of each role, grouped by effect, resources and condition, since a policy's size is limited.
   actions_by_target = {
     for name in local.function_names : name => {
       for right in local.blueprint.rights : jsonencode(merge(

@@ -23,13 +23,13 @@ locals {
 }
 
 variable "stage" {
-  description = "The part of every name that tells this stack from others."
+  description = "The name of the deployment, which is part of every resource's name."
   type        = string
   default     = "dev"
   nullable    = false
   validation {
     condition     = can(regex("^[a-z\\d][a-z\\d-]{0,15}$", var.stage))
-    error_message = "Use up to 16 small letters, digits and hyphens."
+    error_message = "Use up to 16 lowercase letters, digits and hyphens."
   }
 }
 
@@ -50,17 +50,17 @@ variable "lake_buckets" {
 }
 
 variable "state_location" {
-  description = "An existing place for the state. Without it, the module makes a bucket."
+  description = "An existing location for the state. By default, the module creates a bucket."
   type        = string
   default     = null
   validation {
     condition     = var.state_location == null ? true : can(regex(local.place_form, var.state_location)) && !can(regex(local.stray_form, var.state_location))
-    error_message = "Write it as s3://bucket/prefix/, with no wildcard, comma or quote."
+    error_message = "Write the location as s3://bucket/prefix/, with no wildcard, comma or quote."
   }
 }
 
 variable "catalog_id" {
-  description = "The account that owns the catalog, if it is another."
+  description = "The account that owns the catalog. By default, the stack's own account."
   type        = string
   default     = null
   validation {
@@ -75,7 +75,7 @@ variable "database_pattern" {
   default     = null
   validation {
     condition     = var.database_pattern == null ? true : can(regex(local.names_form, var.database_pattern))
-    error_message = "Use only names, *, | and a leading !, such as sales_*|logs|!sales_old. Start with a name to take."
+    error_message = "Use only names, *, | and a leading !, such as sales_*|logs|!sales_old. Start with a name to include."
   }
 }
 
@@ -85,7 +85,7 @@ variable "table_pattern" {
   default     = null
   validation {
     condition     = var.table_pattern == null ? true : can(regex(local.names_form, var.table_pattern))
-    error_message = "Use only names, *, | and a leading !, such as sales_*|logs|!sales_old. Start with a name to take."
+    error_message = "Use only names, *, | and a leading !, such as sales_*|logs|!sales_old. Start with a name to include."
   }
 }
 
@@ -106,7 +106,7 @@ variable "discover_by_default" {
 }
 
 variable "table_concurrency" {
-  description = "Tables worked on at once in one invocation. By default, 5."
+  description = "How many tables one invocation works on at once. By default, 5."
   type        = number
   default     = null
   validation {
@@ -128,12 +128,12 @@ variable "purge_locations" {
   nullable    = false
   validation {
     condition     = alltrue([for one in var.purge_locations : can(regex(local.place_form, one)) && !can(regex(local.stray_form, one))])
-    error_message = "Write each as s3://bucket/prefix/, with no wildcard, comma or quote."
+    error_message = "Write each location as s3://bucket/prefix/, with no wildcard, comma or quote."
   }
 }
 
 variable "purge_delay" {
-  description = "From a drop to the deletion of its data. By default, 1d."
+  description = "The time between dropping a partition and deleting its data. By default, 1d."
   type        = string
   default     = null
   validation {
@@ -153,7 +153,7 @@ variable "min_retention" {
 }
 
 variable "references_ignore" {
-  description = "A pattern on database.table: tables whose references are knowingly not read."
+  description = "A pattern on database.table: tables that are not checked for use of data that is to be deleted."
   type        = string
   default     = null
   validation {
@@ -179,7 +179,7 @@ variable "scratch_roots" {
   nullable    = false
   validation {
     condition     = alltrue([for one in var.scratch_roots : can(regex(local.place_form, one)) && !can(regex(local.stray_form, one))])
-    error_message = "Write each as s3://bucket/prefix/, with no wildcard, comma or quote."
+    error_message = "Write each location as s3://bucket/prefix/, with no wildcard, comma or quote."
   }
 }
 
@@ -200,7 +200,7 @@ variable "staging_locations" {
   nullable    = false
   validation {
     condition     = alltrue([for one in var.staging_locations : can(regex(local.place_form, one)) && !can(regex(local.stray_form, one))])
-    error_message = "Write each as s3://bucket/prefix/, with no wildcard, comma or quote."
+    error_message = "Write each location as s3://bucket/prefix/, with no wildcard, comma or quote."
   }
 }
 
@@ -221,19 +221,19 @@ variable "staging_names" {
   nullable    = false
   validation {
     condition     = alltrue([for one in var.staging_names : can(regex("^[_.]+[A-Za-z][\\w.-]*[*]?$", one))])
-    error_message = "Start each with _ or a dot and a word, as in .staging_*."
+    error_message = "Start each name with _ or a dot and a word, as in .staging_*."
   }
   validation {
     condition = !anytrue([
       for pair in setproduct([for one in var.staging_names : lower(one)], local.blueprint.lastingNames) :
       startswith(pair[0], pair[1]) || (endswith(pair[0], "*") && startswith(pair[1], trimsuffix(pair[0], "*")))
     ])
-    error_message = "One could match a table format's own folders, such as _delta_log. Name only staging directories."
+    error_message = "A name could match a table format's own folders, such as _delta_log. Name only staging directories."
   }
 }
 
 variable "lease_ttl" {
-  description = "Of the functions' own leases. By default, 60s."
+  description = "How long the functions' own leases last without renewal. By default, 60s."
   type        = string
   default     = null
   validation {
@@ -243,7 +243,7 @@ variable "lease_ttl" {
 }
 
 variable "roles" {
-  description = "By s3:// prefix, the role as which it is reached."
+  description = "The role to assume for each s3:// prefix."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -259,7 +259,7 @@ variable "queue_url" {
   default     = null
   validation {
     condition     = var.queue_url == null ? true : var.queue_url == "none"
-    error_message = "The module names the queues itself. Use \"none\", or leave it out."
+    error_message = "The module names the queues itself. Use \"none\", or leave the variable out."
   }
 }
 
@@ -269,7 +269,7 @@ variable "event_buckets" {
   default     = null
   validation {
     condition     = var.event_buckets == null ? true : alltrue([for one in var.event_buckets : can(regex(local.place_form, "s3://${trimprefix(one, "s3://")}")) && !can(regex(local.stray_form, one))])
-    error_message = "Write each as a bucket's name or s3://bucket/prefix/."
+    error_message = "Write each place as a bucket's name or s3://bucket/prefix/."
   }
 }
 
@@ -384,7 +384,7 @@ variable "log_retention_days" {
 }
 
 variable "state_kms_keys" {
-  description = "The first encrypts the state bucket. List earlier keys after it."
+  description = "The keys of the state bucket. The first key encrypts new objects. List earlier keys after the first."
   type        = list(string)
   default     = []
   nullable    = false
@@ -417,7 +417,7 @@ variable "lake_kms_keys" {
 }
 
 variable "queue_kms_key" {
-  description = "Encrypts all the queues."
+  description = "The key that encrypts all the queues."
   type        = string
   default     = null
   validation {
@@ -427,7 +427,7 @@ variable "queue_kms_key" {
 }
 
 variable "topic_kms_key" {
-  description = "Encrypts the module's own alarm topic."
+  description = "The key that encrypts the module's own alarm topic."
   type        = string
   default     = null
   validation {
@@ -437,7 +437,7 @@ variable "topic_kms_key" {
 }
 
 variable "log_kms_key" {
-  description = "Encrypts the log groups."
+  description = "The key that encrypts the log groups."
   type        = string
   default     = null
   validation {
@@ -475,7 +475,7 @@ variable "tags" {
   nullable    = false
   validation {
     condition     = length(var.tags) <= 45 && alltrue([for key, value in var.tags : can(regex(local.tag_form, key)) && can(regex(local.tag_form, value)) && !can(regex("(?i)^(aws:|tablekeeper:stack$)", key))])
-    error_message = "Give up to 45, in letters, digits, spaces and _.:/=+@-. The keys aws:* and tablekeeper:stack are reserved."
+    error_message = "Give up to 45 tags, in letters, digits, spaces and _.:/=+@-. The keys aws:* and tablekeeper:stack are reserved."
   }
 }
 
@@ -490,7 +490,7 @@ variable "permissions_boundary" {
 }
 
 variable "alarm_topic" {
-  description = "An existing topic for the alarms. Without it, the module makes one."
+  description = "An existing topic for the alarms. By default, the module creates a topic."
   type        = string
   default     = null
   validation {
@@ -506,6 +506,6 @@ variable "alarm_email" {
   nullable    = false
   validation {
     condition     = alltrue([for one in var.alarm_email : can(regex("^[^\\s,@]+@[^\\s,@]+\\.[^\\s,@]+$", one))])
-    error_message = "Write each as name@example.com."
+    error_message = "Write each address as name@example.com."
   }
 }

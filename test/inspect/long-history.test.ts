@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { Terminal } from "../../functions/cli/terminal.js";
 import { PackedList } from "../../functions/reports/history/packed-list.js";
-import { Told } from "../../functions/reports/history/told.js";
+import { Told } from "../../functions/reports/history/seen-changes.js";
 import { NOW, times } from "../support/lake.js";
 
 test("a packed list gives what a stable sort gives, each time that it is read", () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { OPERATIONS } from "../../functions/aws/operations.js";
-import { removalOf } from "../../functions/reports/verify/lifecycle.js";
 import { verify } from "../../functions/reports/verify/verify.js";
+import { removalOf } from "../../functions/reports/verify/version-removal.js";
 import { startRun } from "../../functions/runtime/host.js";
 import { NEW, OLD, openCommand } from "../cli/command.js";
 import { DAY, NOW, pad, times } from "../support/lake.js";

@@ -225,7 +225,7 @@ const OF_FACTS = [
   ]),
 ];
 
-const inWalk = (from: string, to: string): Patch => ["reports/verify/walk.ts", from, to];
+const inWalk = (from: string, to: string): Patch => ["reports/verify/walk-objects.ts", from, to];
 
 const OF_VERIFY = [
   mutant(
@@ -270,7 +270,7 @@ const OF_POLICY = [
   mutant(
     "stop for a table that a rule cannot date",
     PROMISE.policy,
-    inRule("whySlipStops(own, rule) ?? undatable", "whySlipStops(own, rule)"),
+    inRule("whyTypoStops(own, rule) ?? undatable", "whyTypoStops(own, rule)"),
   ),
   mutant("stop for a table that has lost its protection", PROMISE.policy, [
     "policy/protection.ts",

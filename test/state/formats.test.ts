@@ -14,7 +14,7 @@ import { restoreCheckpointSchema } from "../../functions/jobs/retention/restore-
 import { checkpointSchema } from "../../functions/jobs/scratch/checkpoint.js";
 import { markerStatusOf } from "../../functions/lease/marker.js";
 import { ReferenceSet } from "../../functions/references/reference-set.js";
-import { readingSchema } from "../../functions/references/references.js";
+import { referenceScanSchema } from "../../functions/references/references.js";
 import { decodeTask, encodeTask } from "../../functions/runtime/work-message.js";
 import { stateAddress } from "../../functions/state/addresses.js";
 import { bindingSchema } from "../../functions/state/catalog-binding.js";
@@ -120,9 +120,9 @@ test("a drop record of version 2 opens whole, and its purge takes just the objec
 });
 
 test.each([
-  ["references", "references-v1.json", readingSchema],
+  ["references", "references-v1.json", referenceScanSchema],
   ["held places", "held-places-v1.json", heldPlacesSchema],
-  ["references", "references-v2.json", readingSchema],
+  ["references", "references-v2.json", referenceScanSchema],
   ["held places", "held-places-v2.json", heldPlacesSchema],
   ["catalog binding", "catalog-binding-v1.json", bindingSchema],
 ])("the %s of %s open whole", (format, file, schema) => {

@@ -1,22 +1,17 @@
 import { type Command, Option } from "commander";
 import { Aws } from "../../aws/aws.js";
+import { counted } from "../../core/amounts.js";
 import { InputError, OutOfTime } from "../../core/errors.js";
-import {
-  ADOPT_OUTCOMES,
-  type AdoptEntry,
-  applyAdoptions,
-  type PlannedAdoption,
-  planAdoptions,
-} from "../../jobs/adopt/adopt.js";
+import { applyAdoptions, type PlannedAdoption, planAdoptions } from "../../jobs/adopt/adopt.js";
 import { why } from "../../jobs/adopt/reasons.js";
 import type { Host } from "../../runtime/host.js";
 import { connected } from "../connection.js";
 import { interruptibly } from "../interrupt.js";
-import { dryRunOption, type JobOptions, single, withExamples, withLakeOptions } from "../options.js";
-import { counted } from "../printable.js";
+import { dryRunOption, type JobOptions, single, withExamples, withLakeOptions, yesOption } from "../options.js";
 import { WAS_DRY_RUN } from "../report-text.js";
 import { readPattern, warnOfUnmet, withScope } from "../scope-option.js";
 import { EXIT, type Terminal } from "../terminal.js";
+import { adoptionLines, adoptionSql, adoptionSummary } from "./adopt-text.js";
 import { readRetain, startLooking, tableProgress } from "./shared-options.js";
 
 interface AdoptOptions extends JobOptions {
@@ -28,13 +23,13 @@ interface AdoptOptions extends JobOptions {
 
 export function addAdopt(program: Command, terminal: Terminal): void {
   const command: Command = withScope(program.command("adopt"))
-    .description("opt tables in, with the properties that the audit suggests")
+    .description("Opt tables in, with the properties that the audit suggests.")
 
-    .option("--retain <period>", "expire partitions after this long, such as 90d", single)
-    .option("--purge", "delete the data of partitions that expire")
-    .addOption(new Option("--sql", "print ALTER TABLE statements, and change nothing").conflicts("json"))
+    .option("--retain <period>", "Expire partitions after this long, such as 90d.", single)
+    .option("--purge", "Delete the data of the partitions that expire.")
+    .addOption(new Option("--sql", "Print ALTER TABLE statements, and change nothing.").conflicts("json"))
     .addOption(dryRunOption())
-    .option("-y, --yes", "change the tables without asking")
+    .addOption(yesOption())
     .action((typed: string | undefined, options: AdoptOptions) =>
       interruptibly(terminal, async (interrupt) => {
         if (typed === undefined && options.database === undefined)
@@ -100,58 +95,4 @@ function seekConsent(terminal: Terminal, plans: PlannedAdoption[], interrupt: Ab
     `Change the properties of ${counted(plans.filter(({ target }) => target).length, "table")}?`,
     interrupt,
   );
-}
-
-export function adoptionLines(entries: AdoptEntry[]): string[] {
-  return entries.flatMap(
-    ({ table, outcome, properties, replaces = {}, firstRun, partitions, reason, warnings = [] }) => {
-      const settings = Object.entries(properties).map(([name, value]) =>
-        name in replaces ? `~ ${name}=${value} (was ${replaces[name]})` : `+ ${name}=${value}`,
-      );
-      const remarks = [
-        reason,
-        ...settings,
-        firstRun && describeFirstRun(firstRun, partitions),
-        ...warnings.map((warning) => `warning: ${warning}`),
-      ];
-      return [`${table}  ${outcome}`, ...remarks.filter(Boolean).map((remark) => `    ${remark}`)];
-    },
-  );
-}
-
-function describeFirstRun(
-  { add, drop, expire, purges }: NonNullable<AdoptEntry["firstRun"]>,
-  partitions?: number,
-): string {
-  const ofAll = partitions === undefined ? "" : ` of ${partitions.toLocaleString("en-US")}`;
-  const [added, dropped, expired] = [add, drop, expire].map((count) => count.toLocaleString("en-US"));
-  const fate = purges ? " Data that expires is DELETED." : expire > 0 ? " Their data is kept." : "";
-  return `The next run would add ${added}, drop ${dropped} and expire ${expired}${ofAll}.${fate}`;
-}
-
-export function adoptionSummary(entries: AdoptEntry[]): string {
-  const counts = ADOPT_OUTCOMES.map((outcome) => [
-    entries.filter((entry) => entry.outcome === outcome).length,
-    outcome,
-  ]);
-  return `In all: ${counts
-    .filter(([count]) => count)
-    .map((pair) => pair.join(" "))
-    .join(", ")}.`;
-}
-
-/** Hive's dialect, which Athena and Spark share: a backtick is doubled in a name, and a backslash escapes in a string. */
-export function adoptionSql(plans: PlannedAdoption[]): string[] {
-  const name = (text: string): string => `\`${text.replaceAll("`", "``")}\``;
-  const string = (text: string): string => `'${text.replace(/['\\]/g, "\\$&")}'`;
-  const lines = plans.flatMap(({ target, entry }) => {
-    if (!target) return [];
-    const settings = Object.entries(entry.properties).map(([key, value]) => `  ${string(key)} = ${string(value)}`);
-    const start = `ALTER TABLE ${name(target.database)}.${name(target.name)} SET TBLPROPERTIES (`;
-    return [start, ...settings.map((line, at) => line + (at < settings.length - 1 ? "," : "")), ");"];
-  });
-  // Both would put their own variables in the place of a template's keys.
-  const note =
-    "-- In Spark, first SET spark.sql.variable.substitute=false. In Hive, SET hive.variable.substitute=false.";
-  return lines.some((line) => line.includes("${")) ? [note, ...lines] : lines;
 }

@@ -1,5 +1,5 @@
 import type { Audit } from "../../reports/audit/audit.js";
-import { ALL_COUNTS, AMOUNTS, COUNTS } from "../../reports/audit/table-audit.js";
+import { ALL_COUNTS, AMOUNTS, COUNTS } from "../../reports/audit/table-result.js";
 import { csvLines } from "../printable.js";
 import { settingsIn } from "./figures.js";
 

@@ -1,7 +1,8 @@
+import { counted, describeBytes } from "../../core/amounts.js";
 import { describeDollars } from "../../core/prices.js";
 import type { Audit } from "../../reports/audit/audit.js";
-import type { TableAudit } from "../../reports/audit/table-audit.js";
-import { columns, counted, describeBytes } from "../printable.js";
+import type { TableAudit } from "../../reports/audit/table-result.js";
+import { columns } from "../printable.js";
 import { attributionLines } from "../scope-option.js";
 import { type Aim, adviceOn, WITHOUT_STATE } from "./commands.js";
 import {
@@ -94,7 +95,10 @@ function under(label: string, lines: (string | undefined)[], width = 9): string[
   return lines.filter(Boolean).map((line, at) => `  ${(at === 0 ? label : "").padEnd(width)}${line}`);
 }
 
-/** What a supposed period would expire is in a table's row, so that finding alone earns a block only among the largest `savings`. */
+/**
+ * A block for each table with findings. A table whose only finding is what `--retain` would expire is folded away,
+ * since its row shows that, unless it is among the largest `savings`.
+ */
 function detailBlocks({ tables, period }: Audit, { aim, verbose }: TextOptions, savings: Priority[]): string[][] {
   const detailed = tables.filter(hasDetails);
   const isMinor = (table: TableAudit): boolean =>

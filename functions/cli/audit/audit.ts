@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync, writeFileSync } from "node:fs";
+import { accessSync, constants, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { InputError, messageOf, quoted } from "../../core/errors.js";
@@ -19,13 +19,13 @@ import { readRetain, startLooking, tableProgress } from "./shared-options.js";
 export function addAudit(program: Command, terminal: Terminal): void {
   const command = withScope(program.command("audit"), "every table")
     .addOption(ownerOption())
-    .description("show what is wrong in every table, and what it needs; changes nothing")
+    .description("Show what is wrong in each table, what the table needs, and what it costs. This changes nothing.")
 
-    .option("--orphans <location>", "also list what under s3://bucket/prefix/ belongs to no table", single)
-    .option("--retain <period>", "show what would expire if every table had this period", single)
-    .addOption(new Option("--csv", "print a row for each table and orphan").conflicts("json"))
-    .option("--html <file>", "also write the audit as one page", single)
-    .option("--verbose", "print every suggestion, and the cost of every database and owner")
+    .option("--orphans <location>", "Also list the data under s3://bucket/prefix/ that belongs to no table.", single)
+    .option("--retain <period>", "Show what would expire if every table had this period.", single)
+    .addOption(new Option("--csv", "Print a CSV row for each table and orphan.").conflicts("json"))
+    .option("--html <file>", "Also write the audit to this file, as one web page.", single)
+    .option("--verbose", "Print every suggestion, and the cost of every database and owner.")
     .action(async (typed, { database, owner, orphans, retain, csv, html, verbose, ...options }) => {
       const request = { pattern: readPattern(typed, database), owner, orphans: orphans && Prefix.read(orphans) };
       if (html) demandWritable(html);
@@ -60,15 +60,19 @@ export function addAudit(program: Command, terminal: Terminal): void {
   );
 }
 
-/** Asked first, so that an hour's listing is not lost to a mistyped folder. */
+/**
+ * This is checked first, so that an hour's listing is not lost to a mistyped folder, and no other file is overwritten.
+ */
 function demandWritable(file: string): void {
   try {
     const existing = statSync(file, { throwIfNoEntry: false });
     if (existing?.isDirectory() || file.endsWith("/")) throw new Error("it is a folder");
     accessSync(existing ? file : dirname(resolve(file)), constants.W_OK);
+    if (existing?.isFile() && existing.size > 0 && !/^\s*<!doctype html/i.test(readFileSync(file, "utf8")))
+      throw new Error("it exists, and is not a web page");
   } catch (error) {
     throw new InputError(
-      `--html ${quoted(file)} cannot be written (${messageOf(error)}). Name a file in a folder that exists.`,
+      `--html ${quoted(file)} cannot be written (${messageOf(error)}). Name a new file in a folder that exists.`,
     );
   }
 }

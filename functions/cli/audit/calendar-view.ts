@@ -1,7 +1,7 @@
+import { counted } from "../../core/amounts.js";
 import { DAY } from "../../core/duration.js";
 import type { DayState, Stretch } from "../../reports/audit/calendar.js";
 import type { Gap } from "../../reports/audit/rhythm.js";
-import { counted } from "../printable.js";
 
 /** Each state has a mark of its own, so that none depends on colour. */
 const MARKS: Record<DayState, { mark: string; label: string }> = {

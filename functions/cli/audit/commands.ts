@@ -1,16 +1,17 @@
 /** Turns a finding's remedy into sentences and commands that run as they are shown. */
 
 import { InvalidArgumentError } from "commander";
-import type { Environment } from "../../aws/transport.js";
+import type { Environment } from "../../aws/client-config.js";
 import { InputError } from "../../core/errors.js";
 import { readTablePattern } from "../../core/name-pattern.js";
 import type { Invocation } from "../../core/reason.js";
 import type { Settings } from "../../core/settings.js";
-import { FOLLOW_UP, type Step } from "../../reports/audit/follow-up.js";
-import type { AuditFinding } from "../../reports/audit/table-audit.js";
+import type { FollowUpStep } from "../../reports/audit/follow-up.js";
+import type { AuditFinding } from "../../reports/audit/table-result.js";
+import { FOR_PEOPLE } from "../../reports/audit/table-result.js";
 import { SETTING_PREFIX } from "../../runtime/settings.js";
 import { fullName, payloadFor } from "../../table/table.js";
-import { commandFor } from "../advice.js";
+import { commandFor, tableArgumentFor } from "../advice.js";
 import { readNames } from "../inspection.js";
 import { type LakeOptions, tableArgument } from "../options.js";
 import { shellWord } from "../printable.js";
@@ -22,7 +23,10 @@ export interface Aim {
   hasState: boolean;
 }
 
-/** The terminal's commands run `here`, in the audit's own shell. The page's may run `anywhere`, without its variables. */
+/**
+ * Commands in the terminal run `here`, in the audit's own shell. Commands on the page must run `anywhere`, without its
+ * variables.
+ */
 export type Aims = Record<"here" | "anywhere", Aim>;
 
 export function aimsOf({ profile, region, stage, state }: LakeOptions, env: Environment, settings: Settings): Aims {
@@ -47,17 +51,15 @@ export interface Advice {
 }
 
 export const WITHOUT_STATE =
-  "This audit had no state location, so the commands that need one end in --dry-run. To make such a change, put --state s3://BUCKET/PREFIX/ in its place.";
+  "This audit had no state location, so the commands that need one end in --dry-run. To make the change for " +
+  "real, replace --dry-run with --state s3://BUCKET/PREFIX/.";
 const UNNAMEABLE = "No command can take this table's name. Make the change in Glue, or rename the table.";
 const UNADOPTABLE =
   "Adopt cannot take this table's name. Set the properties yourself: discover.partitions=true opts a table in.";
-/** The remedy of a hold has its command in its words. */
-const RELEASE = /^(.*) run (tablekeeper (?:release [\w-]+|resume))\.$/;
-
 export function adviceOn(finding: AuditFinding, aim: Aim): Advice[] {
-  const { steps = [], guards = [] } = finding[FOLLOW_UP] ?? {};
+  const { steps, guards, replacesRemedy } = finding[FOR_PEOPLE];
   return [
-    ...remedyOf(finding, aim),
+    ...(replacesRemedy ? [] : remedyOf(finding, aim)),
     ...steps.map((step) => stepOf(step, aim)),
     ...guards.map((text) => ({ text, isGuard: true })),
   ];
@@ -65,11 +67,9 @@ export function adviceOn(finding: AuditFinding, aim: Aim): Advice[] {
 
 function remedyOf({ remedy, invoke, advice = "" }: AuditFinding, aim: Aim): Advice[] {
   if (invoke?.payload) return [calling(advice, invoke, aim)];
-  const [, lead = "", release] = RELEASE.exec(remedy ?? "") ?? [];
-  return release ? [running(lead, release, aim)] : remedy ? [{ text: remedy }] : [];
+  return remedy ? [{ text: remedy }] : [];
 }
-
-function stepOf({ advice, command, table, words = [], settings }: Step, aim: Aim): Advice {
+function stepOf({ advice, command, table, words = [], settings }: FollowUpStep, aim: Aim): Advice {
   if (table && command === "restore") return calling(advice, { job: command, payload: payloadFor(table) }, aim);
   const name = table ? [fullName(table)] : [];
   if (!name.every(isPatternOfOne)) return { text: UNADOPTABLE, isGuard: true };
@@ -78,9 +78,8 @@ function stepOf({ advice, command, table, words = [], settings }: Step, aim: Aim
 }
 
 function calling(advice: string, invoke: Invocation, aim: Aim): Advice {
-  const { database, table } = invoke.payload as { database: string; table: string };
-  const name = table.startsWith(`${database}.`) ? table : `${database}.${table}`;
-  return isTableArgument(name, database)
+  const payload = invoke.payload as { database: string; table: string };
+  return isTableArgument(tableArgumentFor(payload), payload.database)
     ? running(advice, commandFor(invoke), aim, true)
     : { text: UNNAMEABLE, isGuard: true };
 }
@@ -95,7 +94,7 @@ function running(advice: string, line: string, { options, settings, hasState }: 
   return { text: `${advice} run:`.trimStart(), command: words.join(" ") };
 }
 
-/** A command tidies a name, and refuses some. A name that it would read as another must not be offered. */
+/** Whether a command would read this name as this very table. Commands trim names, and refuse some characters. */
 function isTableArgument(name: string, database: string): boolean {
   return isRead(name, () => {
     const { table } = readNames(tableArgument(name), database);

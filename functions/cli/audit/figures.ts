@@ -1,11 +1,11 @@
 /** The figures and sentences that the terminal and the page share. A figure that is unknown is never shown as zero. */
 
+import { counted, describeBytes } from "../../core/amounts.js";
 import { describeDollars } from "../../core/prices.js";
 import { textOf } from "../../core/reason.js";
 import { why } from "../../jobs/adopt/reasons.js";
 import type { Audit } from "../../reports/audit/audit.js";
-import type { CountName, TableAudit } from "../../reports/audit/table-audit.js";
-import { counted, describeBytes } from "../printable.js";
+import type { CountName, TableAudit } from "../../reports/audit/table-result.js";
 
 export const ESTIMATES = "Dollars are estimates for a month of storage, at the list prices of us-east-1.";
 

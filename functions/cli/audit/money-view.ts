@@ -1,8 +1,11 @@
-/** The page's picture of where the money goes: a bar for each of the dearest databases, and for what lies outside them. */
+/**
+ * The page's chart of where the money goes: a bar for each of the most expensive databases, and for what lies outside
+ * tables.
+ */
 
+import { counted } from "../../core/amounts.js";
 import { describeDollars } from "../../core/prices.js";
 import type { Audit } from "../../reports/audit/audit.js";
-import { counted } from "../printable.js";
 import { describeCount, hasPeriod, isPartial } from "./figures.js";
 import { describeCost, describeExpiry, type Spender, savingOf, sumOf, wasteOf } from "./spending.js";
 

@@ -81,7 +81,7 @@ ${TABLES}
 {{/list.length}}
 {{/orphans}}
 </main>
-<footer class="aside">Nothing was changed. <b>Unregistered</b>: folders that discovery would add. <b>Empty</b>: partitions whose location holds nothing. <b>Drifted</b>: partitions whose columns differ from the table's. <b>Unqueryable</b>: bytes that no query reads. <b>Expiring</b> and <b>Saving</b>: the data that a period would expire, and what deleting it would save a month.{{#period}} These suppose a period of {{period}} for every table.{{/period}} {{estimates}}</footer>
+<footer class="aside">Nothing was changed. <b>Unregistered</b>: folders that discovery would add. <b>Empty</b>: partitions whose location contains nothing. <b>Drifted</b>: partitions whose columns differ from the table's. <b>Unqueryable</b>: bytes that no query reads. <b>Expiring</b> and <b>Saving</b>: the data that a period would expire, and what deleting it would save a month.{{#period}} These suppose a period of {{period}} for every table.{{/period}} {{estimates}}</footer>
 <script>{{{script}}}</script>
 </body>
 </html>

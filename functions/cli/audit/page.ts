@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import Mustache from "mustache";
+import { counted, describeBytes } from "../../core/amounts.js";
 import { describeDollars } from "../../core/prices.js";
 import type { Audit } from "../../reports/audit/audit.js";
-import type { CountName, TableAudit } from "../../reports/audit/table-audit.js";
-import { counted, describeBytes, printable } from "../printable.js";
+import type { CountName, TableAudit } from "../../reports/audit/table-result.js";
+import { printable } from "../printable.js";
 import { attributionLines } from "../scope-option.js";
 import { calendarView } from "./calendar-view.js";
 import { type Aim, adviceOn, WITHOUT_STATE } from "./commands.js";

@@ -1,10 +1,11 @@
 /** The few things to do first. The terminal and the page both take them from here. */
 
+import { describeBytes } from "../../core/amounts.js";
 import { describeDollars } from "../../core/prices.js";
 import type { Audit } from "../../reports/audit/audit.js";
 import { SEVERITIES } from "../../reports/audit/findings.js";
-import type { AuditFinding, TableAudit } from "../../reports/audit/table-audit.js";
-import { describeBytes } from "../printable.js";
+import type { AuditFinding, TableAudit } from "../../reports/audit/table-result.js";
+import { FOR_PEOPLE } from "../../reports/audit/table-result.js";
 
 const FEW = 3;
 const LEAST_SAVING = 0.005;
@@ -25,13 +26,12 @@ export interface Priority {
  */
 export function prioritiesOf({ tables, orphans, orphanSearch }: Audit): Record<"faults" | "savings", Priority[]> {
   const found = tables.flatMap((table) =>
-    // The label gives the dollars, and the table's own findings give the example.
     table.findings.map((finding) => {
-      const text = finding.text.replace(/ That is about \S+ a month\.| (?:The first|It) is (?:s3|\d).*$/gs, "");
+      const text = finding[FOR_PEOPLE].gist;
       return { name: table.table, text, table, finding, dollars: finding.monthlySaving ?? 0 };
     }),
   );
-  const doubt = orphanSearch?.complete ? "" : " The search was incomplete, so a table may use it.";
+  const doubt = orphanSearch?.complete ? "" : " The search was incomplete, so a table may still use this data.";
   const unused = orphans.map(({ location, bytes, monthlyCost, lastModified }) => ({
     name: location,
     text: `Nothing in the catalog refers to this orphan (${describeBytes(bytes)}), last written on ${lastModified.slice(0, 10)}.${doubt}`,

@@ -8,6 +8,7 @@ import type { Host } from "../../runtime/host.js";
 import { startRun } from "../../runtime/host.js";
 import { readSettings } from "../../runtime/settings.js";
 import { COMMAND_VOICE } from "../advice.js";
+import { unlessBad } from "../deployment.js";
 import { listingOnly } from "../listing-only.js";
 import type { Terminal } from "../terminal.js";
 
@@ -17,16 +18,16 @@ export function startLooking(host: Host): Run {
   return startRun("discover-partitions", { ...listingOnly(host), voice }, true);
 }
 
-/** Looking needs no state location, but every command that fixes does. */
+/** An audit needs no state location, but every command that fixes a finding does. */
 const STATELESS_VOICE: Voice = (invocation, table) =>
   `give a state location with --state s3://BUCKET/PREFIX/ and ${COMMAND_VOICE(invocation, table)}`;
 
-/** A period as it is to be stored. Hive reads bare digits as seconds and `m` as minutes, which nobody means here. */
+/** A period as a table's property stores it. Hive reads bare digits as seconds and `m` as minutes, which nobody means here. */
 export function readRetain(typed: string, { minRetentionMs = 0 }: Settings): string {
-  const ms = readDuration(typed);
-  if (ms === 0 || /^\d+\s*m?$/i.test(tidy(typed))) {
+  const ms = /^\d+\s*m?$/i.test(tidy(typed)) ? undefined : unlessBad(() => readDuration(typed));
+  if (!ms) {
     throw new InputError(
-      `--retain ${quoted(typed)} is zero or has no clear unit. Write days as 90d, months in days too, or hours as 12h.`,
+      `--retain ${quoted(typed)} is not a clear period. Write it in days or hours, such as 90d or 12h. Only a policy takes months and years.`,
     );
   }
   if (ms < minRetentionMs) {

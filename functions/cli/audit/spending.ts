@@ -2,7 +2,7 @@
 
 import { groupBy } from "../../core/group-by.js";
 import type { Audit } from "../../reports/audit/audit.js";
-import type { CountName, TableAudit } from "../../reports/audit/table-audit.js";
+import type { CountName, TableAudit } from "../../reports/audit/table-result.js";
 import { describeCount, describeTotal, isPartial } from "./figures.js";
 
 export interface Spender {
@@ -14,7 +14,7 @@ export interface Spender {
 
 export const NO_OWNER = "(no owner)";
 
-/** The dearest first. A database that could not be read comes last, with an unknown cost. */
+/** The most expensive first. A database that could not be read comes last, with an unknown cost. */
 export function spendersOf(audit: Audit): Record<"databases" | "owners", Spender[]> {
   const known = new Set(audit.costs.databases.map(({ name }) => name));
   // A database's own name may hold a dot.
@@ -23,7 +23,8 @@ export function spendersOf(audit: Audit): Record<"databases" | "owners", Spender
     return starts.findLast((start) => known.has(start)) ?? starts.at(-1) ?? table;
   };
   const isInterrupted = audit.unchecked.some(({ code }) => code === "auditInterrupted");
-  // The audit's own sums count shared data once. What they leave over belongs to the group that they do not name.
+  // The audit's own sums count shared data once. Whatever is left of the total belongs to the group without a sum, such
+  // as no owner.
   const by = (kind: keyof Audit["costs"], nameOf: (table: TableAudit) => string, mayLackTables: boolean): Spender[] => {
     const sums = new Map(audit.costs[kind].map(({ name, monthlyCost }) => [name, monthlyCost ?? 0]));
     const rest = [...sums.values()].reduce((left, sum) => left - sum, audit.totals.monthlyCost ?? 0);

@@ -74,7 +74,7 @@ function nameLines(names: string[]): string[] {
 
 const number = (count: number): string => count.toLocaleString("en-US");
 
-const calledOff = (count: number): string => `${counted(count, "scheduled purge")} would be called off.`;
+const cancelled = (count: number): string => `${counted(count, "scheduled purge")} would be cancelled.`;
 const resumed = (count: number): string =>
   `${counted(count, "scheduled purge")} that the stored policy stops would go ahead, and the data would be PURGED.`;
 
@@ -86,7 +86,7 @@ function tableLines(planned: PlannedTable): string[] {
     expiring > 0 &&
       `${number(expiring)} of ${counted(partitions, "partition")} would expire (${describeBytes(bytes)}). Their data would be ${purges ? "PURGED" : "kept"}.`,
     planned.needsForce && "The mass-drop guard would refuse that expiry, unless the plan is applied with --force.",
-    planned.purgesCancelled && calledOff(planned.purgesCancelled),
+    planned.purgesCancelled && cancelled(planned.purgesCancelled),
     planned.purgesResumed && resumed(planned.purgesResumed),
     ...planned.findings.map(({ text, remedy }) => [text, remedy].filter(Boolean).join(" ")),
   ];
@@ -96,7 +96,7 @@ function tableLines(planned: PlannedTable): string[] {
   ];
 }
 
-/** Only numbers, so that it needs no escaping. */
+/** The summary contains only numbers and fixed text, so it needs no escaping. */
 function summaryOf({ rules, tables, unmatched, complete }: PolicyPlan): string[] {
   const having = (outcome: PlannedTable["outcome"]): string =>
     number(tables.filter((it) => it.outcome === outcome).length);
@@ -108,7 +108,7 @@ function summaryOf({ rules, tables, unmatched, complete }: PolicyPlan): string[]
     rules.length === 0 && "The file has no rules, so it ends the policy. Each table goes by its own properties.",
     `Tables: ${having("changed")} changed, ${having("unchanged")} unchanged, ${having("conflict")} in conflict, ${having("notCovered")} not covered, ${number(unmatched.length)} with no rule.`,
     `${counted(sum(tables, "expiring"), "partition")} would expire (${describeBytes(sum(tables, "bytes"))}). The data of ${number(sum(purged, "expiring"))} would be purged (${describeBytes(sum(purged, "bytes"))}).`,
-    sum(tables, "purgesCancelled") > 0 && calledOff(sum(tables, "purgesCancelled")),
+    sum(tables, "purgesCancelled") > 0 && cancelled(sum(tables, "purgesCancelled")),
     losses > 0 &&
       `${counted(losses, "table")} lost a property or a name since the last apply. The plan shows what accepting that would do.`,
     sum(tables, "purgesResumed") > 0 && resumed(sum(tables, "purgesResumed")),

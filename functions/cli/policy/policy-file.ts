@@ -1,4 +1,4 @@
-/** Reads a policy as people write it, in YAML or JSON. Each slip is refused with its line and its remedy. */
+/** Reads a policy as people write it, in YAML or JSON. Each mistake is refused with its line and its remedy. */
 
 import { readFileSync, statSync } from "node:fs";
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
@@ -86,15 +86,23 @@ class PolicyReader {
   private checkSyntax(): void {
     const [problem] = [...this.document.errors, ...this.document.warnings];
     if (problem?.code === "MULTIPLE_DOCS")
-      this.refuse(problem.pos[0], "A second document starts here. Put all rules in one.");
-    if (problem) this.refuse(problem.pos[0], `${problem.message.slice(0, 200)}. Indent with spaces. ${QUOTE_IT}`);
+      this.refuse(problem.pos[0], "A second YAML document starts here. Remove the ---, and put all rules in one list.");
+    if (problem)
+      this.refuse(
+        problem.pos[0],
+        `This line is not valid YAML. Indent with spaces, and equally within a rule. ${QUOTE_IT} The parser says: ${problem.message.slice(0, 200)}.`,
+      );
     let aliases = 0;
     visit(this.document, {
       Alias: (_, alias) => {
         if (++aliases > MOST_ALIASES)
           this.refuse(alias, `The file has over ${MOST_ALIASES} aliases. Write the values out.`);
         if (!alias.resolve(this.document))
-          this.refuse(alias, `${quoted(`*${alias.source}`)} names no anchor. ${QUOTE_IT}`);
+          this.refuse(
+            alias,
+            `${quoted(`*${alias.source}`)} starts with *, which YAML reads as a reference to another value. ` +
+              `${QUOTE_IT}`,
+          );
       },
     });
   }
@@ -103,7 +111,7 @@ class PolicyReader {
     const fields = this.fieldsOf(item, RULE_FIELDS);
     const optional = <Value>(name: string, read: (field: Field) => Value): Value | undefined => {
       const field = fields.get(name);
-      return field && this.reading(field, () => read(field));
+      return field && this.atLineOf(field, () => read(field));
     };
     const text = (name: string): string | undefined =>
       optional(name, (field) => atMost(LONGEST_NAME, this.text(field), "Shorten it."));
@@ -130,7 +138,7 @@ class PolicyReader {
 
   private properties(field: Field): Record<string, string> {
     const read = [...this.fieldsOf(field).values()].map((property) =>
-      this.reading(property, () => readRuleProperty(property.name, this.text(property))),
+      this.atLineOf(property, () => readRuleProperty(property.name, this.text(property))),
     );
     return Object.fromEntries(read);
   }
@@ -178,12 +186,12 @@ class PolicyReader {
     return isAlias(node) ? node.resolve(this.document) : node;
   }
 
-  /** Gives a reader's complaint the field's line. */
-  private reading<Value>({ name, key }: Field, read: () => Value): Value {
+  /** Runs `read`, and adds the field's name and line to an `InputError`. */
+  private atLineOf<Value>({ name, key }: Field, read: () => Value): Value {
     try {
       return read();
     } catch (error) {
-      if (!(error instanceof InputError) || error instanceof Slip) throw error;
+      if (!(error instanceof InputError) || error instanceof LocatedError) throw error;
       this.refuse(key, `${name}: ${error.message}`);
     }
   }
@@ -191,12 +199,12 @@ class PolicyReader {
   /** `where` is a node, or a position in the text. */
   private refuse(where: unknown, problem: string): never {
     const position = typeof where === "number" ? where : isNode(where) ? (where.range?.[0] ?? 0) : 0;
-    throw new Slip(`${this.path}, line ${Math.max(1, this.lines.linePos(position).line)}: ${problem}`);
+    throw new LocatedError(`${this.path}, line ${Math.max(1, this.lines.linePos(position).line)}: ${problem}`);
   }
 }
 
 /** An error that already names its line. */
-class Slip extends InputError {}
+class LocatedError extends InputError {}
 
 function isEmpty(node: unknown): boolean {
   if (!isScalar(node)) return !node;

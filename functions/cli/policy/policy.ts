@@ -6,7 +6,7 @@ import { DamagedState, InputError } from "../../core/errors.js";
 import { Fingerprints } from "../../core/fingerprints.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { StoredPolicy } from "../../policy/store.js";
-import { opened, readStoredPolicy, savePolicy } from "../../policy/store.js";
+import { readStoredPolicy, savePolicy, valueOrThrow } from "../../policy/store.js";
 import type { PolicyPlan } from "../../reports/policy/plan.js";
 import { planPolicy } from "../../reports/policy/plan.js";
 import type { PlannedTable } from "../../reports/policy/plan-table.js";
@@ -18,7 +18,7 @@ import { startLooking, tableProgress } from "../audit/shared-options.js";
 import { demandState } from "../connection.js";
 import { inspect } from "../inspection.js";
 import type { JobOptions, LakeOptions } from "../options.js";
-import { dryRunOption, withExamples, withLakeOptions } from "../options.js";
+import { dryRunOption, withExamples, withLakeOptions, yesOption } from "../options.js";
 import type { Terminal } from "../terminal.js";
 import { EXIT } from "../terminal.js";
 import { planLines, planMarkdown } from "./plan-text.js";
@@ -32,25 +32,25 @@ interface ApplyOptions extends JobOptions {
 const CONFIRMED_FOR = 7 * DAY;
 
 export function addPolicy(program: Command, terminal: Terminal): void {
-  const policy = program.command("policy").description("keep the retention of many tables in one reviewed file");
-  const file = ["<file>", "the policy, in YAML or JSON"] as const;
+  const policy = program.command("policy").description("Keep the retention of many tables in one reviewed file.");
+  const file = ["<file>", "The policy's file, in YAML or JSON."] as const;
   const planCommand = policy
     .command("plan")
-    .description("show what a policy would change; changes nothing")
+    .description("Show what a policy would change. This changes nothing.")
     .argument(...file)
-    .addOption(new Option("--markdown", "print the plan as a comment for a pull request").conflicts("json"))
+    .addOption(new Option("--markdown", "Print the plan as a comment for a pull request.").conflicts("json"))
     .action((path, options) => plan(terminal, path, options));
   const applyCommand = policy
     .command("apply")
-    .description("show that plan, ask, and store the policy")
+    .description("Show what a policy would change, ask, and store the policy.")
     .argument(...file)
-    .option("--force", "confirm the expiries in the plan that the mass-drop guard would refuse, and no others")
+    .option("--force", "Confirm the expiries in the plan that the mass-drop guard would refuse, and no others.")
     .addOption(dryRunOption())
-    .option("-y, --yes", "store the policy without asking")
+    .addOption(yesOption())
     .action((path, options) => apply(terminal, path, options));
   const showCommand = policy
     .command("show")
-    .description("print the stored policy")
+    .description("Print the stored policy.")
     .action((options) => show(terminal, options));
   withExamples(
     withLakeOptions(planCommand),
@@ -78,7 +78,7 @@ async function apply(terminal: Terminal, path: string, options: ApplyOptions): P
     await demandFollowers(run, state, options.stage);
     // Read before the plan, so that the policy is replaced only if it is still the one that the plan compared with.
     const before = await readStoredPolicy(run.aws, state);
-    if (before?.kind === "newer") opened("policy", stateAddress.policy(state), before);
+    if (before?.kind === "newer") valueOrThrow("policy", stateAddress.policy(state), before);
     const { plan, shown } = await planPolicy(run, file.rules, tableProgress(terminal));
     if (!options.json) terminal.print(planLines(plan));
     const unstored = (outcome: Ending["outcome"]): PolicyPlan & Ending => ({ ...plan, outcome });
@@ -90,7 +90,7 @@ async function apply(terminal: Terminal, path: string, options: ApplyOptions): P
 
     const at = run.aws.now();
     const partitions = options.force && Fingerprints.union(shown.refused).toBase64();
-    // A job that applies a change to some other rule has shown these losses to nobody.
+    // A pipeline that applies a change to some other rule has shown these losses to nobody, so it must not accept them.
     const keepsLosses = Boolean(options.yes) && !isSameFile;
     const memory = {
       protections: (keepsLosses ? shown.protectionsWithLosses : shown.protections).map((it) => ({ seenAt: at, ...it })),
@@ -118,7 +118,7 @@ const ENDINGS = {
   applied: "The policy is stored, and every job follows it within a minute. This is version",
   unchanged: "This file is the stored policy already, so nothing was stored.",
   dryRun: "This was a dry run, so nothing was stored.",
-  incomplete: "Nothing was stored, since the plan could not show all that would follow. Fix that, and apply again.",
+  incomplete: "Nothing was stored, since the plan is incomplete. Fix the errors above, and apply again.",
   notConfirmed: "Not confirmed, so nothing was stored.",
   changedMeanwhile:
     "Nothing was stored, since someone else changed the policy meanwhile. Apply again to see the new plan.",

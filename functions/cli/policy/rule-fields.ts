@@ -1,7 +1,6 @@
 /** What each field of a rule may say. */
 
-import { InputError, messageOf, quoted } from "../../core/errors.js";
-import { textOf } from "../../core/reason.js";
+import { InputError, quoted } from "../../core/errors.js";
 import { atMost, nearest } from "../../core/typed-text.js";
 import type { StoredRule } from "../../policy/rule.js";
 import { CREATION, FOREVER, keysNamedIn } from "../../policy/rule.js";
@@ -9,7 +8,6 @@ import { OF_TIMESTAMPS } from "../../policy/under-rule.js";
 import { partitionKey } from "../../table/partition-key.js";
 import { describePeriod, readPolicyPeriod } from "../../table/period.js";
 import { DISCOVER, EXTERNAL, FREQUENCY, OURS, OWNER, PERIOD, PURGE, TIMESTAMP } from "../../table/properties.js";
-import { propertyProblems } from "../../table/property-problems.js";
 import { describeTable, TEMPLATE } from "../../table/table.js";
 import type { TemplatePiece } from "../../table/template.js";
 import { LONGEST_TEMPLATE, readTemplate } from "../../table/template.js";
@@ -64,7 +62,9 @@ export function readTimestamps(typed: string[]): string[] {
   return typed.map((template, position) => {
     if (template.toLowerCase() === CREATION) {
       if (position === typed.length - 1) return CREATION;
-      throw new InputError("creation fits every table, so no table would take what follows it. Put it last.");
+      throw new InputError(
+        "creation fits every table, so the timestamps after it would never be used. Put creation last.",
+      );
     }
     const keys = keysNamedIn(template).map((name) => partitionKey(name, "string"));
     const pieces = readTemplate(template, keys);
@@ -79,7 +79,7 @@ export function readTimestamps(typed: string[]): string[] {
 /** Reads one of a rule's `properties` as a table's would be read, and throws if a table could not use it. */
 export function readRuleProperty(name: string, value: string): [string, string] {
   const field = FIELD_FOR.get(name);
-  if (field) throw new InputError(`A rule says this with its field ${field}. Remove the property.`);
+  if (field) throw new InputError(`A rule sets this through its field ${field}. Remove the property.`);
   if (name === TEMPLATE) return [name, atMost(LONGEST_TEMPLATE, value, "Shorten it.")];
   const [, projected, key = projected] = OF_ONE_KEY.exec(name) ?? [];
   if (key === undefined && !PROPERTIES.includes(name))
@@ -88,13 +88,11 @@ export function readRuleProperty(name: string, value: string): [string, string] 
     );
   const Name = key ?? "dt";
   const sample = { PartitionKeys: [{ Name }], Parameters: { [TIMESTAMP]: `\${${Name}}`, [name]: value } };
-  const [problem] = propertyProblems(describeTable("", sample));
-  if (problem)
-    throw new InputError(
-      problem.evidence instanceof Object && "error" in problem.evidence
-        ? messageOf(problem.evidence.error)
-        : textOf(problem),
-    );
+  const { layoutError, properties } = describeTable("", sample);
+  const problem = layoutError ?? properties.warnings[0];
+  // The caller names the property, so only the inner error's own words are wanted.
+  const { error } = Object(problem?.evidence) as { error?: Error };
+  if (problem) throw new InputError(error?.message ?? problem);
   return [name, value];
 }
 
@@ -107,11 +105,11 @@ export function contradictionIn({
   properties = {},
 }: StoredRule): [string, string] | undefined {
   if (purge !== undefined && retain === undefined)
-    return ["purge", "It counts only beside retain. Add retain, or remove this."];
+    return ["purge", "This field has an effect only beside retain. Add retain, or remove purge."];
   if (purge && retain === FOREVER)
-    return ["purge", "Nothing expires under retain: forever. Remove this, or give a period."];
+    return ["purge", "Nothing expires under retain: forever. Remove purge, or give a period."];
   if (trustTimestamp && !timestamp)
-    return ["trust-timestamp", "The rule has no timestamp to trust. Add one, or remove this."];
+    return ["trust-timestamp", "The rule has no timestamp to trust. Add a timestamp, or remove trust-timestamp."];
   const needy = timestamp?.includes(CREATION) && OF_TIMESTAMPS.find((name) => name in properties);
   return needy ? ["properties", `${needy} needs a timestamp other than creation. Remove one of the two.`] : undefined;
 }

@@ -1,3 +1,5 @@
+/**  */
+
 import type { TableRules } from "../../assess/rules.js";
 import { supposing } from "../../assess/rules.js";
 import type { Aws } from "../../aws/aws.js";
@@ -16,12 +18,13 @@ import type { PropertyValues } from "../../table/parameters.js";
 import { propertyFindings } from "../../table/property-problems.js";
 import { describeTable, fullName, ownProperty, type TableName, TEMPLATE, withProperties } from "../../table/table.js";
 import { planAdoption, type Wishes, whyNotAdopted } from "./adoption.js";
-import { whyCoarse } from "./clock.js";
 import { readRegistered } from "./comparison.js";
-import { examine, readOverview, TABLES_AT_ONCE, templateFinding } from "./examination.js";
+import { examine, templateFinding } from "./examination.js";
 import { forecast } from "./forecast.js";
 import { newBareValues } from "./new-values.js";
+import { readOverview, TABLES_AT_ONCE } from "./overview.js";
 import { needs, why } from "./reasons.js";
+import { whyCoarse } from "./timestamp-fitness.js";
 
 export const ADOPT_OUTCOMES = ["failed", "skipped", "planned", "adopted", "unchanged"] as const;
 
@@ -29,9 +32,9 @@ export interface AdoptEntry {
   table: string;
   /** `planned` has properties to set that have not been set. */
   outcome: (typeof ADOPT_OUTCOMES)[number];
-  /** Those that change. */
+  /** The properties that change. */
   properties: PropertyValues;
-  /** The earlier values of those that had one. */
+  /** The earlier values of those properties, where they had one. */
   replaces?: PropertyValues;
   /** What the timers would then do, and whether the data of what expires would be deleted. */
   firstRun?: { add: number; drop: number; expire: number; purges: boolean };
@@ -44,7 +47,7 @@ export interface AdoptEntry {
 
 export interface PlannedAdoption {
   entry: AdoptEntry;
-  /** For a table with properties to set: which it is, and a digest of all that the preview rested on. */
+  /** Set for a table with properties to set. `basis` is a digest of everything that the preview depended on. */
   target?: TableName & { basis: string };
 }
 
@@ -131,7 +134,10 @@ async function planTable(
   return { entry, target: isChanged ? { ...rules.name, basis: basisOf(rules) } : undefined };
 }
 
-/** A new column or comment does not bear on the preview. A property that a job acts on, a key or a location does. */
+/**
+ * A digest of what the preview depends on: the properties that jobs act on, the keys and the location, but not the
+ * columns.
+ */
 function basisOf({ table, skipped }: TableRules): string {
   const { fingerprint } = describeTable(table.database, { ...table.definition, StorageDescriptor: undefined });
   return digest(fingerprint, table.location?.uri, skipped?.code);

@@ -2,25 +2,25 @@ import type { TableRules } from "../../assess/rules.js";
 import { supposing } from "../../assess/rules.js";
 import type { Reason } from "../../core/reason.js";
 import type { PropertyValues } from "../../table/parameters.js";
-import { overridden } from "../../table/parameters.js";
-import { DISCOVER, FORMAT, PERIOD, PURGE, parameter, TIMESTAMP, valuesOf, ZONE } from "../../table/properties.js";
+import { overridden, parameter, valuesOf } from "../../table/parameters.js";
+import { DISCOVER, FORMAT, PERIOD, PURGE, TIMESTAMP, ZONE } from "../../table/properties.js";
 import { fullName, ownProperty } from "../../table/table.js";
-import { dateAmong, whyDoubted, whyUnfitToPurgeBy } from "./clock.js";
 import type { Examination } from "./examination.js";
 import { needs, why } from "./reasons.js";
+import { dateAmong, whyDoubted, whyUnfitToPurgeBy } from "./timestamp-fitness.js";
 
 export interface Wishes {
   /** A period, as it is to be stored. */
   retain?: string;
   purge?: boolean;
-  /** Whether the command names one table, and no pattern that happens to match it. */
+  /** Whether the command names exactly this table, as opposed to a pattern that matches it. */
   isNamedAlone?: boolean;
 }
 
 /** The properties to set, which are only those that change, or why the table is left alone. */
 export type Adoption = { changes: PropertyValues; warnings: Reason[] } | { skipped: Reason };
 
-/** Why a table is left alone whatever its folders hold. */
+/** Why a table is not adopted, whatever its folders contain. */
 export function whyNotAdopted({ table, skipped }: TableRules): Reason | undefined {
   const hasOptedOut = ownProperty(table, DISCOVER) !== undefined && !table.properties.discover;
   return skipped ?? table.layoutError ?? (hasOptedOut ? why.optedOut(DISCOVER) : undefined);
@@ -45,7 +45,7 @@ export function planAdoption(rules: TableRules, examination: Examination, wishes
   return withWarning(planChanges(rules, suggested, { ...wishes, purge: false }), undated, undated);
 }
 
-/** Leaves out a guessed timestamp that is in doubt, and with it the period and the purge that would rest on it. */
+/** Plans without a doubtful timestamp, and so also without the period and the purge that would depend on it. */
 function planInDoubt(
   rules: TableRules,
   { template, timestamp }: Examination,
@@ -61,7 +61,10 @@ function planInDoubt(
   return withWarning(planChanges(rules, template?.properties ?? {}, {}), warning, purge ? doubt : undefined);
 }
 
-/** `ifSkipped` replaces the advice to pass --purge, for someone who has passed it. */
+/**
+ * Adds a warning. If the table is skipped, `ifSkipped` replaces the advice to pass --purge, for someone who has passed
+ * it.
+ */
 function withWarning(adoption: Adoption, warning: Reason, ifSkipped: Reason | undefined): Adoption {
   if ("skipped" in adoption) return { skipped: ifSkipped ?? adoption.skipped };
   return { ...adoption, warnings: [warning, ...adoption.warnings] };
@@ -80,7 +83,8 @@ function planChanges(rules: TableRules, suggested: PropertyValues, { retain, pur
     valuesOf(parameters, name).join().toLowerCase() === value.toLowerCase();
   const isGiven = ([name]: [string, string]): boolean => name in overrides || Boolean(retainedBy && name === PERIOD);
   const changes = Object.fromEntries(Object.entries(wanted).filter((entry) => !isSet(entry) && !isGiven(entry)));
-  // Under a rule that has no period, the table's own period goes by the table's own opt-in and timestamp.
+  // Under a rule without `retain`, a table's period needs the table's own opt-in and timestamp, so those are copied
+  // from the rule.
   const copied = retain && !retainedBy ? [DISCOVER, TIMESTAMP, FORMAT, ZONE].filter((name) => name in overrides) : [];
   for (const name of copied) changes[name] = parameter(overrides, name) ?? "";
   const warnings = retainedBy && (retain || purge) ? [why.retentionByRule(retainedBy)] : [];

@@ -15,35 +15,35 @@ import type { PartitionDirectory } from "../../table/layout.js";
 import type { Root } from "../../table/root.js";
 import type { Table } from "../../table/table.js";
 import { layoutOf } from "../../table/table.js";
-import { addToStock, noStock, type Stock, TableContents } from "./contents.js";
+import { addToStorage, noStorage, type StorageUse, TableContents } from "./contents.js";
 import { Volume } from "./volume.js";
 
-/** A managed table's files beside its partitions, as discovery's own planner compares them. */
+/** A table's files compared with its partitions, by discovery's own planner. `audit` and `adopt` count from this. */
 export interface Comparison {
   registered: Registered;
   contents: TableContents;
   /** What discovery would add. */
   fresh: PartitionDirectory[];
-  /** The same, but not ready yet. */
+  /** New folders that are not ready yet. */
   notReady: PartitionDirectory[];
   /** Folders that retention has dropped, and that stay out. */
   expired: PartitionDirectory[];
-  /** Folders whose partition is registered at another. */
+  /** Folders whose partition is registered at another location. */
   duplicates: PartitionDirectory[];
   taken: RangePlan["taken"];
-  /** Partitions whose location holds nothing, and that have no other folder to move to. */
+  /** Partitions whose location contains nothing, and that have no other folder to move to. */
   empty: number[];
   /** What the partitions outside the root store, in all and by URI, and why one of them could not be listed. */
-  outside: { size: Volume; archived: Volume; stocks: Map<string, Stock>; failure?: Reason };
+  outside: { size: Volume; archived: Volume; byLocation: Map<string, StorageUse>; failure?: Reason };
 }
 
 export function nothingOutside(): Comparison["outside"] {
-  return { size: new Volume(), archived: new Volume(), stocks: new Map() };
+  return { size: new Volume(), archived: new Volume(), byLocation: new Map() };
 }
 
 /** Sums what some partitions store. A location counts once, however many of the partitions share it. */
-export class StockTaker {
-  readonly total = noStock();
+export class StorageTotal {
+  readonly total = noStorage();
   private readonly counted = new Set<string>();
 
   constructor(
@@ -56,10 +56,10 @@ export class StockTaker {
     const directory = Prefix.parse(location);
     if (!directory || this.counted.has(directory.uri)) return;
     this.counted.add(directory.uri);
-    const stock = root.contains(directory)
+    const storage = root.contains(directory)
       ? contents.folders.get(root.relative(directory))
-      : outside.stocks.get(directory.uri);
-    for (const field of ["bytes", "monthlyCost", "monthlySaving"] as const) this.total[field] += stock?.[field] ?? 0;
+      : outside.byLocation.get(directory.uri);
+    for (const field of ["bytes", "monthlyCost", "monthlySaving"] as const) this.total[field] += storage?.[field] ?? 0;
   }
 }
 
@@ -121,7 +121,10 @@ function* directoriesOf(contents: TableContents): Generator<PartitionDirectory> 
   for (const { directory } of contents.homes()) yield directory;
 }
 
-/** The partitions with locations of their own that hold nothing. Those outside the root are measured on the way. */
+/**
+ * The partitions with custom locations that contain nothing. Those outside the root are measured into `outside` on the
+ * way.
+ */
 async function emptyCustom(
   { aws, deadline }: Run,
   root: Root,
@@ -144,18 +147,18 @@ async function emptyCustom(
     const isCountedElsewhere =
       root.reachesInto(directory) || isPattern(directory) || [...counted.containing(directory.uri)].length > 1;
     if (isCountedElsewhere) return hasData(aws, directory);
-    const stock = noStock();
+    const storage = noStorage();
     const take = (object: StoredObject): void => {
       outside.size.add(object);
       if (isArchiveClass(object.storageClass))
         outside.archived.add({ ...object, key: uriOf({ ...directory, ...object }) });
-      addToStock(stock, object, aws.now());
-      outside.stocks.set(directory.uri, stock);
+      addToStorage(storage, object, aws.now());
+      outside.byLocation.set(directory.uri, storage);
     };
     for await (const page of listObjects(aws, directory)) page.forEach(take);
-    const file = !outside.stocks.has(directory.uri) && (await findFileAt(aws, directory));
+    const file = !outside.byLocation.has(directory.uri) && (await findFileAt(aws, directory));
     if (file) take(file);
-    return outside.stocks.has(directory.uri);
+    return outside.byLocation.has(directory.uri);
   };
   const failedBuckets = new Set<string>();
   await inParallel(elsewhere.values(), 16, async ({ directory, indexes }) => {

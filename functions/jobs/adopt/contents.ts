@@ -16,24 +16,24 @@ import type { Table } from "../../table/table.js";
 import { Volume } from "./volume.js";
 
 /** How much one location stores, what that costs a month, and what deleting it would save. */
-export interface Stock {
+export interface StorageUse {
   bytes: number;
   monthlyCost: number;
   monthlySaving: number;
 }
 
-export const noStock = (): Stock => ({ bytes: 0, monthlyCost: 0, monthlySaving: 0 });
+export const noStorage = (): StorageUse => ({ bytes: 0, monthlyCost: 0, monthlySaving: 0 });
 
-export function addToStock(stock: Stock, object: StoredObject, now: number): void {
-  stock.bytes += object.size;
-  stock.monthlyCost += monthlyCostOf(object);
-  stock.monthlySaving += monthlySavingOf(object, now);
+export function addToStorage(storage: StorageUse, object: StoredObject, now: number): void {
+  storage.bytes += object.size;
+  storage.monthlyCost += monthlyCostOf(object);
+  storage.monthlySaving += monthlySavingOf(object, now);
 }
 
 /** A folder that a partition is registered at, that the layout reads as a partition's, or both. */
-export interface Folder extends Stock, Writes {
+export interface Folder extends StorageUse, Writes {
   isRegistered: boolean;
-  /** It exists, and the layout reads it as a partition's. */
+  /** The folder exists, and the layout reads it as a partition's folder. */
   isHome: boolean;
   /** For a registered folder: whether it contains anything, and whether it contains a data file. */
   isOccupied: boolean;
@@ -42,10 +42,16 @@ export interface Folder extends Stock, Writes {
 
 const SMALL_FILE_BYTES = 8 * 1024 * 1024;
 
-/** What lies under a table's root, from one listing of every object. It keeps something per folder, never per object. */
+/**
+ * What lies under a table's root, from one listing of every object. It keeps a row for each folder, and none for an
+ * object.
+ */
 export class TableContents {
   readonly size = new Volume();
-  /** Objects that no query reads: they are in no registered partition, hidden by their names, archived or not projected. */
+  /**
+   * Objects that no query reads: those in no registered partition, with hidden names, archived, or outside the
+   * projection.
+   */
   readonly unqueryable = new Volume();
   readonly archived = new Volume();
   readonly small = new Volume();
@@ -54,14 +60,14 @@ export class TableContents {
   /** By path. */
   readonly folders = new CompactMap<Folder>({
     ...{ isRegistered: false, isHome: false, isOccupied: false, hasData: false },
-    ...noStock(),
+    ...noStorage(),
     ...noWrites(),
   });
   /** How many partitions' own folders exist. */
   homeCount = 0;
   /** The folders with data that fit no partition, registered or not. A template is sought among them. */
   readonly misfits = new Set<string>();
-  /** Data that neither fits nor is registered, with the first example. */
+  /** Data that fits no partition and is not registered either, with the first example. */
   readonly strays: { size: Volume; first?: { path: string; reason: Reason } } = { size: new Volume() };
   readonly staging = new Map<string, Volume>();
   /** The registered paths that are single files. */
@@ -110,10 +116,13 @@ export class TableContents {
       if (folder.isHome) yield { ...folder, directory: this.layout.classify(path) as PartitionDirectory };
   }
 
-  /** A template's root may contain far more than the table, and a table's folder may contain another table. */
-  owns(path: string, holders = this.holdersOf(path), placed = this.layout.classify(path)): boolean {
+  /**
+   * Whether a path belongs to this table. A template's root may contain far more, and a table's folder may contain
+   * another table.
+   */
+  owns(path: string, registeredAbove = this.registeredPathsAbove(path), placed = this.layout.classify(path)): boolean {
     const { layout, table } = this;
-    if (layout.keys.length > 0 && (holders.length > 0 || placed.kind === "partition")) return true;
+    if (layout.keys.length > 0 && (registeredAbove.length > 0 || placed.kind === "partition")) return true;
     if (layout.isTemplate && !table.location?.contains(layout.root.object(path))) return false;
     const above = this.hasNested ? [...this.tableLocations.containing(layout.root.uriOf(path))] : [];
     return !above.some((uri) => this.isAnotherTable(uri));
@@ -124,30 +133,30 @@ export class TableContents {
     const { key } = object;
     const placed = layout.classify(key);
     const home = placed.kind === "partition" ? placed : undefined;
-    const holders = this.holdersOf(key);
+    const registeredAbove = this.registeredPathsAbove(key);
     this.sawKeys = true;
-    if (!this.owns(key, holders, placed)) return;
+    if (!this.owns(key, registeredAbove, placed)) return;
 
     this.size.add(object);
     // With projection, Athena reads a partition's folder whether or not it is registered.
-    const readFrom = holders.at(-1) ?? (table.isProjected ? home?.path : undefined);
+    const readFrom = registeredAbove.at(-1) ?? (table.isProjected ? home?.path : undefined);
     const isData = readFrom !== undefined && isDataFile(layout.root.key + key, key.slice(readFrom.length));
     if (!isData || !this.takeData(object, home)) this.unqueryable.add(object);
-    for (const path of new Set([...holders, ...(home ? [home.path] : [])])) {
+    for (const path of new Set([...registeredAbove, ...(home ? [home.path] : [])])) {
       const folder = this.folders.get(path);
       const isHome = path === home?.path;
       if (isHome && !folder.isHome) this.homeCount++;
       if (isHome) this.readiness.note(folder, key.slice(path.length), object);
-      if (isHome || path === holders.at(-1)) addToStock(folder, object, this.run.aws.now());
+      if (isHome || path === registeredAbove.at(-1)) addToStorage(folder, object, this.run.aws.now());
       const seen = { isHome: folder.isHome || isHome, isOccupied: true, hasData: folder.hasData || isData };
       this.folders.set(this.folders.has(path) ? path : detached(path), Object.assign(folder, seen));
     }
 
-    if (holders.at(-1) === `${key}/`) this.files.add(detached(`${key}/`));
+    if (registeredAbove.at(-1) === `${key}/`) this.files.add(detached(`${key}/`));
     if (placed.kind === "stray" && isDataFile(layout.root.key + key, key)) {
       const folder = key.slice(0, key.lastIndexOf("/") + 1);
       if (!this.misfits.has(folder)) this.misfits.add(detached(folder));
-      if (holders.length === 0) this.takeStray(placed, object);
+      if (registeredAbove.length === 0) this.takeStray(placed, object);
     }
     if (!isData) this.takeHidden(key, object);
   }
@@ -179,14 +188,14 @@ export class TableContents {
   }
 
   /** The registered paths at or above a key, from the top. Hive also reads a partition whose location is one file. */
-  private holdersOf(key: string): string[] {
+  private registeredPathsAbove(key: string): string[] {
     const asFolder = key.endsWith("/") ? key : `${key}/`;
-    const holders: string[] = [];
+    const registeredAbove: string[] = [];
     for (let end = 0; end >= 0; end = asFolder.indexOf("/", end) + 1 || -1) {
       const path = asFolder.slice(0, end);
-      if (this.folders.has(path) && this.folders.get(path).isRegistered) holders.push(path);
+      if (this.folders.has(path) && this.folders.get(path).isRegistered) registeredAbove.push(path);
     }
-    return holders;
+    return registeredAbove;
   }
 
   private isAnotherTable(uri: string): boolean {

@@ -1,19 +1,14 @@
-import type { TableRules } from "../../assess/rules.js";
-import { compareKeys, firstKey } from "../../core/key-order.js";
-import type { TablePattern } from "../../core/name-pattern.js";
-import { PathIndex } from "../../core/path-index.js";
+import { firstKey } from "../../core/key-order.js";
+import type { PathIndex } from "../../core/path-index.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import type { Registered } from "../../partitions/registered.js";
-import type { Listed, Survey } from "../../runner/catalog.js";
-import { surveyCatalog } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
 import type { Layout } from "../../table/layout.js";
-import { locationsOf } from "../../table/locations.js";
 import { whyNothingFits } from "../../table/misfits.js";
 import type { PropertyValues } from "../../table/parameters.js";
 import type { Table } from "../../table/table.js";
-import { fullName, layoutOf, withProperties } from "../../table/table.js";
+import { layoutOf, withProperties } from "../../table/table.js";
 import { type Comparison, readRegistered, readTable } from "./comparison.js";
 import { needs } from "./reasons.js";
 import { partitionsIn, suggestSpan } from "./spans.js";
@@ -22,14 +17,17 @@ import { suggestTimestamp, timestampOf } from "./suggest-timestamp.js";
 import type { Suggestion } from "./suggestion.js";
 import { LEAST_FIT } from "./suggestion.js";
 
-/** A managed table as it is, and as it would be with the properties that it needs. Audit and adopt both start here. */
+/**
+ * A table as it is, and as it would be with the template and timestamp that it seems to need. `audit` and `adopt` start
+ * here.
+ */
 export interface Examination {
   comparison: Comparison;
-  /** Absent unless it has data and none of its folders fits its layout. */
+  /** Set only if the table has data, and none of its folders fits its layout. */
   template?: Suggestion & { nestedAt?: Prefix };
   timestamp: Suggestion;
   suggested: PropertyValues;
-  /** The reading under the suggested template, or else the same one. */
+  /** The comparison under the suggested template. Without such a template, it is the same as `comparison`. */
   prospect: Comparison;
   now: number;
 }
@@ -86,8 +84,8 @@ export function templateFinding(table: Table, { template, comparison, prospect }
 }
 
 /**
- * The folder under a table's root that its data was copied into by mistake, as `cp -r old/t new/t` does. A template
- * would make that slip the table's layout. `templated` is the layout under the template that fits, if one does.
+ * The subfolder into which a table's data was copied by mistake, as `cp -r old/t new/t` does. A template would make
+ * that mistake permanent. `templated` is the layout under the template that fits, if there is one.
  */
 export function findNesting(
   layout: Layout,
@@ -122,41 +120,4 @@ function aboveNamedFolders(layout: Layout, folders: string[]): Prefix | undefine
   }
   const [path] = [...counts].find(([, count]) => count >= folders.length * LEAST_FIT) ?? [];
   return path === undefined ? undefined : layout.root.child(path);
-}
-
-/** The tables that `audit` and `adopt` look at. */
-
-export interface Overview {
-  /** The tables that match, in order. */
-  tables: Listed[];
-  unread: Survey["unread"];
-  /** Where every table is, matching or not, since one may lie inside another. */
-  locations: PathIndex<string>;
-  /** The account that owns the catalog, as its tables name it. */
-  account?: string;
-}
-
-/** Only so many tables' partitions are in memory at a time. */
-export const TABLES_AT_ONCE = 8;
-
-export async function readOverview(run: Run, pattern: TablePattern, owner?: string): Promise<Overview> {
-  const locations = new Set<string>();
-  let account: string | undefined;
-  const wanted = ({ table }: TableRules): boolean => {
-    account ??= table.definition.CatalogId;
-    for (const { uri } of locationsOf(table.definition)) locations.add(uri);
-    return pattern.matches(fullName(table));
-  };
-  const { found, unread } = await surveyCatalog(run, { wanted, owner, beyond: "names" });
-  run.deadline.stopIfNear();
-  return {
-    tables: found
-      .map((it): Listed => (it.isAbridged ? { name: it.name } : it))
-      .sort((a, b) => compareKeys(fullName(a.name), fullName(b.name))),
-    unread: unread
-      .filter(({ table }) => pattern.reachesDatabase(table.slice(0, -".*".length)))
-      .sort((a, b) => compareKeys(a.table, b.table)),
-    locations: new PathIndex(locations, (uri) => uri),
-    account,
-  };
 }

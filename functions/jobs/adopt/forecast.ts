@@ -21,7 +21,7 @@ export interface Forecast {
   refusals: Reason[];
   /** The first hold that keeps a partition from being dropped. What is held is not counted. */
   held?: Reason;
-  /** The table's own rule, but for what is held. Absent if the table has no period. */
+  /** The table's expiry rule, with held partitions spared. Absent if the table has no period. */
   rule?: ExpiryRule;
 }
 

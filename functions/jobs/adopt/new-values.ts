@@ -1,4 +1,7 @@
-/** A key whose folders are not named `key=value` takes any folder's name, so `adopt` shows what that would let in. */
+/**
+ * A key whose folders are not named `key=value` takes any folder's name as a value, even `processing-failed`. So
+ * `adopt` shows the new values that look odd before it asks.
+ */
 
 import { groupBy } from "../../core/group-by.js";
 import type { Reason } from "../../core/reason.js";
@@ -7,8 +10,6 @@ import { soundsDated } from "../../table/key-names.js";
 import type { Table } from "../../table/table.js";
 import type { Comparison } from "./comparison.js";
 import { why } from "./reasons.js";
-
-const MOST_NAMED = 50;
 
 /** `2026-12-01` and `2026-12-02` have one shape, and `metadata` has another. */
 const shapeOf = (value: string): string => value.replace(/\p{L}+/gu, "a").replace(/\d+/g, "9");
@@ -23,8 +24,6 @@ export function newBareValues({ keys }: Table, { registered, fresh, notReady }: 
     const isExpected = (value: string): boolean => soundsDated(key) && /^\d/.test(value);
     const shapes = [...groupBy([...values].filter((value) => !isExpected(value)).sort(), shapeOf).values()];
     const odd = shapes.sort((a, b) => a.length - b.length).flat();
-    return odd.length > 0
-      ? why.newBareValues({ key: key.name, values: odd.slice(0, MOST_NAMED), count: odd.length })
-      : [];
+    return odd.length > 0 ? why.newBareValues({ key: key.name, values: odd }) : [];
   });
 }

@@ -1,4 +1,4 @@
-import { counted } from "../../core/amounts.js";
+import { counted, firstFew } from "../../core/amounts.js";
 import { isoTime } from "../../core/duration.js";
 import { quoted } from "../../core/errors.js";
 import type { Reason } from "../../core/reason.js";
@@ -14,7 +14,7 @@ const listed = (properties: PropertyValues): string =>
 const either = (rivals: PropertyValues[]): string =>
   rivals.slice(0, 3).map(listed).join(", or ") + (rivals.length > 3 ? ", or others" : "");
 const byHand = (properties: PropertyValues): string =>
-  `If those dates do tell the data's age, set ${listed(properties)} yourself, with ALTER TABLE … SET TBLPROPERTIES.`;
+  `If those dates do show the data's age, set ${listed(properties)} yourself, with ALTER TABLE … SET TBLPROPERTIES.`;
 
 /** A folder that is named key=value, but not as the table's keys are. */
 interface Misfit {
@@ -24,13 +24,13 @@ interface Misfit {
 
 const unfitting = (misfit: Misfit | undefined): string =>
   misfit
-    ? because(`Discovery finds none of its folders. At ${misfit.example}:`, misfit.reason).cause
-    : "Its folders are not named key=value, so discovery finds none.";
+    ? because(`Discovery finds none of the table's folders. At ${misfit.example}:`, misfit.reason).cause
+    : "The table's folders are not named key=value, so discovery finds none of them.";
 
 /** What a table needs, or why that is not clear. */
 export const needs = reasons({
   needsTemplate: ({ properties, add, misfit }: { properties: PropertyValues; add: number; misfit?: Misfit }) => ({
-    cause: `${unfitting(misfit)} With a template it would ${add > 0 ? `add ${counted(add, "partition")}` : "know them, and add those that come later"}.`,
+    cause: `${unfitting(misfit)} With a template, discovery would ${add > 0 ? `add ${counted(add, "partition")}` : "recognise the folders, and add new ones"}.`,
     remedy: `Set ${listed(properties)}.`,
   }),
   unclearTemplate: ({ rivals, misfit }: { rivals: PropertyValues[]; misfit?: Misfit }) => ({
@@ -38,44 +38,52 @@ export const needs = reasons({
     remedy: `Choose ${either(rivals)}.`,
   }),
   nestedTooDeep: ({ root, nest }: { root: string; nest: string }) => ({
-    cause: `Its folders lie too deep for discovery, as after a copy into the wrong folder: they are under ${nest}`,
-    remedy: `Move them up to ${root} or, if they belong where they are, make that the table's location.`,
+    cause: `The table's folders lie too deep for discovery, as after a copy into the wrong folder: they are under ${nest}`,
+    remedy: `Move the folders up to ${root} or, if they belong where they are, make that place the table's location.`,
   }),
   unknownLayout: () => ({
-    cause: "None of its folders fits its partition keys, and no template was found that fits them.",
-    remedy: `Check its location, or set ${TEMPLATE}: docs/reference/layouts.md has recipes.`,
+    cause: "None of the table's folders fits its partition keys, and no template was found that fits them.",
+    remedy: `Check the table's location, or set ${TEMPLATE}: docs/reference/layouts.md has recipes.`,
   }),
   unclearTimestamp: (rivals: PropertyValues[]) => ({
-    cause: "Its values can be read as dates in more than one way.",
-    remedy: `Before giving it a period, choose ${either(rivals)}.`,
+    cause: "The table's values can be read as dates in more than one way.",
+    remedy: `Before you give the table a period, choose ${either(rivals)}.`,
   }),
   datesAreNoAge: ({ properties, key }: { properties: PropertyValues; key: string }) => ({
-    cause: `By its name, ${key} dates what the rows describe, and not the data itself.`,
+    cause: `By its name, ${key} is a date of the things that the rows describe, and does not show the age of the data.`,
     remedy: byHand(properties),
   }),
   datesMayLastLonger: ({ key, unit }: { key: string; unit: string }) => ({
     cause: `The dates in ${key} are whole ${unit.toLowerCase()} apart, so each may stand for more than its day.`,
-    remedy: `Set projection.${key}.interval.unit to ${unit}, or to DAYS if each is one day's data, and repeat this.`,
+    remedy:
+      `Set projection.${key}.interval.unit to ${unit}, or to DAYS if each date is one day's data, and repeat this ` +
+      "command.",
   }),
   datesMayMislead: ({ properties, sign }: { properties: PropertyValues; sign: string }) => ({
     cause:
       sign === "fiscal"
-        ? "By its keys' names, its years are not the calendar's, so its values may read as earlier than they are."
-        : `Its values ${sign === "steps" ? "are further apart than each reads as lasting" : `look like whole ${sign.toLowerCase()}`}, so each may stand for more than it reads as.`,
-    remedy: `If they do mean what they read as, set ${listed(properties) || `${PERIOD} and ${PURGE}`} yourself. If not, set a timestamp, format or projection interval that gives each its whole span.`,
+        ? "By the keys' names, the years are not calendar years, so the values may be read as earlier than they are."
+        : "The table's values " +
+          `${sign === "steps" ? "are further apart than their format suggests" : `look like whole ${sign.toLowerCase()}`}, ` +
+          "so each may stand for a longer time than it is read as.",
+    remedy:
+      `If each value does mean only that time, set ${listed(properties) || `${PERIOD} and ${PURGE}`} yourself. If ` +
+      "not, set a timestamp, format or projection interval that gives each value its whole span.",
   }),
   filesDisagree: ({ keys, example }: { keys: string[]; example?: { path: string; lastWrite: number } }) => ({
     cause: example
-      ? `The files' times do not agree with the dates in ${keys.join(", ")}: ${example.path} was last written at ${isoTime(example.lastWrite)}. Those dates may not tell the age of the data.`
-      : `No files show that the dates in ${keys.join(", ")} tell the age of the data.`,
-    remedy: `If they do, as after a copy, set ${TIMESTAMP}, ${PERIOD} and ${PURGE} yourself, with ALTER TABLE … SET TBLPROPERTIES.`,
+      ? `The files' times do not agree with the dates in ${keys.join(", ")}: ${example.path} was last written at ${isoTime(example.lastWrite)}. Those dates may not show the age of the data.`
+      : `No files show that the dates in ${keys.join(", ")} show the age of the data.`,
+    remedy:
+      `If the dates are right, as after a copy, set ${TIMESTAMP}, ${PERIOD} and ${PURGE} yourself, with ALTER ` +
+      "TABLE … SET TBLPROPERTIES.",
   }),
   coarseTimestamp: ({ key, days }: { key: string; days: number }) => ({
-    cause: `Its timestamp is coarser than its folders: it leaves out ${key}, so data stays up to ${counted(days, "day")} longer than the period.`,
+    cause: `The table's timestamp leaves out ${key}, so data stays up to ${counted(days, "day")} longer than the period.`,
     remedy: `To expire each folder in its turn, put \${${key}} in ${TIMESTAMP}, and set ${FORMAT} to match.`,
   }),
   needsTimestamp: (properties: PropertyValues) => ({
-    cause: "Its values are dates, but its period counts from when each partition was registered.",
+    cause: "The table's values are dates, but its period counts from when each partition was registered.",
     remedy: `Set ${listed(properties)}.`,
   }),
 });
@@ -83,37 +91,45 @@ export const needs = reasons({
 /** Why adopt leaves a table, or a part of what was asked. */
 export const why = reasons({
   optedOut: (name: string) => ({
-    cause: `Someone has set ${name} to other than true.`,
+    cause: `The table has ${name} set to something other than true.`,
     remedy: "Remove that property, or set it to true.",
   }),
   wouldStartPurging: () => ({
-    cause: `It already has a period and ${PURGE}=true, so opting it in would delete data.`,
-    remedy: "Pass --purge if that is meant. If not, set that property to false.",
+    cause: `The table already has a period and ${PURGE}=true, so opting it in would delete data.`,
+    remedy: "If that is intended, pass --purge. If not, set that property to false.",
   }),
   alreadyPurges: (withheld: string[]) => ({
-    cause: `It already has ${PURGE}=true, so data that expires would be deleted. It is not given ${withheld.join(" or ")}.`,
-    remedy: "Pass --purge if that is meant. If not, set that property to false.",
+    cause:
+      `The table already has ${PURGE}=true, so data that expires would be deleted. The table is not given ` +
+      `${withheld.join(" or ")}.`,
+    remedy: "If that is intended, pass --purge. If not, set that property to false.",
   }),
   guessWithheld: ({ withheld, doubt }: { withheld: string[]; doubt: Reason }) =>
-    because(`It is not given ${withheld.join(" or ")}.`, doubt),
+    because(`The table is not given ${withheld.join(" or ")}.`, doubt),
   agesByCreation: () => ({
-    cause: "It has no timestamp, so its period counts from when each partition was registered.",
+    cause: "The table has no timestamp, so its period counts from when each partition was registered.",
     remedy: `If its values are dates, set ${TIMESTAMP}.`,
   }),
   noDatesToPurgeBy: (table: string) => ({
-    cause: `It is not given ${PURGE}=true. Its partitions have no dates, so each would be deleted a period after it was registered, even if it is still in use.`,
-    remedy: `If that is meant, repeat this command with ${table} alone in place of the pattern.`,
+    cause:
+      `The table is not given ${PURGE}=true. Its partitions have no dates, so each would be deleted one period ` +
+      "after it was registered, even if it is still in use.",
+    remedy: `If that is intended, repeat this command with ${table} alone in place of the pattern.`,
   }),
   tooFewDatesToPurgeBy: (date: string) => ({
-    cause: `It is not given ${PURGE}=true. Some of its values are dates, such as ${quoted(date)}, but no format fits enough of them, so each partition would age from its registration.`,
+    cause:
+      `The table is not given ${PURGE}=true. Some of its values are dates, such as ${quoted(date)}, but no format ` +
+      "fits enough of them. So each partition's age would count from its registration.",
     remedy: `Set ${TIMESTAMP} and ${FORMAT} yourself, and repeat this command.`,
   }),
   outsidePurgeLocations: (root: string) => ({
-    cause: `Its data is deleted only if the deployment's PURGE_LOCATIONS holds ${root}, and this shell's does not.`,
-    remedy: "Check the deployment.",
+    cause:
+      `The table's data is deleted only if the deployment's PURGE_LOCATIONS includes ${root}. The setting that ` +
+      "this command sees does not.",
+    remedy: "Check that setting in the deployment.",
   }),
-  newBareValues: ({ key, values, count }: { key: string; values: string[]; count: number }) => ({
-    cause: `These folder names would become new values of ${key}: ${values.map(quoted).join(", ")}${count > values.length ? `, and ${count - values.length} more` : ""}.`,
+  newBareValues: ({ key, values }: { key: string; values: string[] }) => ({
+    cause: `These folder names would become new values of ${key}: ${firstFew(values.map(quoted), 50)}.`,
     remedy: "If one of those folders is not the table's data, move it out of the table first.",
   }),
   firstRunRefused: (refusal: Reason) => because("A guard would stop that run.", refusal),
@@ -123,7 +139,7 @@ export const why = reasons({
     remedy: "To change them, change the policy.",
   }),
   changedMeanwhile: () => ({
-    cause: "Its properties, keys or location changed after the preview, so it was left alone.",
+    cause: "The table's properties, keys or location changed after the preview, so the table was not changed.",
     remedy: "Run adopt again.",
   }),
   noMatch: ({ pattern, region }: { pattern: string; region?: string }) => ({

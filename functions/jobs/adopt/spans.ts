@@ -1,4 +1,6 @@
-/** How long each value lasts, so far as the steps from one value to the next tell. */
+/**
+ * Infers how long each value lasts from the steps between values. Dates that are all Mondays may each stand for a week.
+ */
 
 import { valuesKey } from "../../aws/partitions.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../../core/duration.js";
@@ -9,7 +11,10 @@ import { readTimeZone } from "../../table/time-zone.js";
 import { endOfSpan, keysIn, startOfSpan, type Timestamp } from "../../table/value-time.js";
 import type { Comparison } from "./comparison.js";
 
-/** Weeks that begin on Sunday in one region and on Monday in another show no regular step when taken together. */
+/**
+ * Whether each series, such as each region, has regular steps. Weeks that begin on different days show none when taken
+ * together.
+ */
 export function stepsInEverySeries(timestamp: Timestamp, comparison: Comparison): boolean {
   const used = keysIn(timestamp);
   const series = groupBy(partitionsIn(comparison), ({ values }) =>
@@ -34,7 +39,10 @@ export function spansOf(timestamp: Timestamp, partitions: Iterable<{ values: str
   return days;
 }
 
-/** The usual step from one value to the next, in milliseconds, if it is regular and longer than a value reads as. */
+/**
+ * The usual step from one value to the next, in milliseconds, if the steps are regular and longer than each value's own
+ * span.
+ */
 export function stepBetween(spans: Map<number, number>): number | undefined {
   const starts = [...spans.keys()].sort((a, b) => a - b);
   const steps = starts.slice(1).map((start, at) => start - (starts[at] as number));
@@ -47,7 +55,10 @@ export function stepBetween(spans: Map<number, number>): number | undefined {
   return isRegular && isLonger ? step : undefined;
 }
 
-/** The interval that gives each value the span up to the next, where the table's other properties leave room for it. */
+/**
+ * Suggests the projection interval that gives each value the span up to the next value, if the table has no interval
+ * yet.
+ */
 export function suggestSpan(table: Table, timestamp: Timestamp | undefined, comparison: Comparison): PropertyValues {
   if (!timestamp || table.isProjected) return {};
   const used = keysIn(timestamp);
@@ -66,7 +77,10 @@ const STEP_UNITS = [
   ["MINUTES", MINUTE],
 ] as const;
 
-/** Dates that all start a longer span may be snapshots, or each stand for all of it. Only an interval says which. */
+/**
+ * The unit that all the dates start, if any. They may be daily snapshots or stand for the whole unit, so a person must
+ * decide.
+ */
 export function unitBetween(days: Map<number, number>): "QUARTERS" | "MONTHS" | "WEEKS" | undefined {
   const all = [...days.keys()].sort((a, b) => a - b).map((at) => new Date(at));
   // A feed can begin on any day.

@@ -4,15 +4,15 @@ import { DEFAULT_PARTITION } from "../../table/hive-escape.js";
 import { PLACE, placeNamed, soundsDated } from "../../table/key-names.js";
 import type { Layout } from "../../table/layout.js";
 import type { PropertyValues } from "../../table/parameters.js";
+import { parameter } from "../../table/parameters.js";
 import type { PartitionKey } from "../../table/partition-key.js";
-import { parameter } from "../../table/properties.js";
 import type { Table } from "../../table/table.js";
 import { TEMPLATE, withProperties } from "../../table/table.js";
 import { LEAST_FIT, type Suggestion, soleOf } from "./suggestion.js";
 
 /** What nearly all the folders at one depth have in common. */
 interface Level {
-  /** Their name, if it is always the same. */
+  /** The folders' name, if they all have the same. */
   fixed?: string;
   /** What comes before the value, such as `date=`. */
   lead: string;
@@ -31,8 +31,8 @@ const MOST_DRAFTS = 2000;
 const DATE_LETTERS = ["yyyy", "MM", "dd", "HH"];
 
 /**
- * The template under which `folders`, which fit no partition now, become the table's partitions. Every way to give the
- * keys to the folders is drafted, described as a job would describe it, and tried on the folders themselves.
+ * Suggests the template under which `folders`, which fit no partition now, become the table's partitions. Every way to
+ * assign the keys to the folders is drafted, and each draft is tried on the real folders.
  */
 export function suggestTemplate(table: Table, root: Prefix, folders: string[], registered: Registered): Suggestion {
   const { keys } = table;
@@ -59,7 +59,8 @@ export function suggestTemplate(table: Table, root: Prefix, folders: string[], r
     }
     return fitting;
   };
-  // Partitions that someone registered show which folder is which key. Without any, the keys' names, types and order must.
+  // Registered partitions show which folder is which key. Without any, the keys' names, types and order have to show
+  // it.
   const drafts = (isInKeyOrder: boolean): Iterable<Draft> =>
     draftsOf(levels, keys, { text: root.uri, used: [], formats: {} }, { hasEvidence: known.length > 0, isInKeyOrder });
   const inKeyOrder = fittingAmong(drafts(true));
@@ -157,7 +158,7 @@ function mostly(values: string[], test: (value: string) => boolean): boolean {
 
 const looksDated = (value: string): boolean => /^(?:\d{4}\D\w|\d{6}|\d\d?\D\d\d?\D\d{4})/.test(value);
 
-/** Whether a folder's names are what a key of this name would hold. */
+/** Whether the folder names at one depth are likely values for a key with this name. */
 function isLikely(key: PartitionKey, { values }: Level, left: PartitionKey[]): boolean {
   if (soundsDated(key)) return mostly(values, (value) => isLikelyTime(key, value));
   return !(mostly(values, looksDated) && left.some((other) => soundsDated(other) && placeNamed(other) !== PLACE.hour));

@@ -3,9 +3,9 @@ import { fittingFormats } from "../../table/format-hints.js";
 import { DEFAULT_PARTITION } from "../../table/hive-escape.js";
 import { PLACE, placeNamed, soundsDated, unitNamed } from "../../table/key-names.js";
 import type { PropertyValues } from "../../table/parameters.js";
-import { overridden } from "../../table/parameters.js";
+import { overridden, parameter } from "../../table/parameters.js";
 import type { PartitionKey } from "../../table/partition-key.js";
-import { FORMAT, parameter, TIMESTAMP } from "../../table/properties.js";
+import { FORMAT, TIMESTAMP } from "../../table/properties.js";
 import type { Table } from "../../table/table.js";
 import { withProperties } from "../../table/table.js";
 import { endOfSpan, type Timestamp } from "../../table/value-time.js";
@@ -46,17 +46,18 @@ export function suggestTimestamp(table: Table, partitions: string[][], now: numb
     // Bare numbers such as 2019 or 20190101 may as well be a shop's or an account's.
     const areNumbers = texts.every((text) => /^\d+$/.test(text));
     if (areNumbers && !soundsDated(key) && (/id$|no$|num|code/.test(key.name) || texts[0]?.length !== 8)) return [];
-    // The finest reading that fits: a `day` that holds whole dates does not go with `year` and `month`.
+    // The finest template that fits is taken. A `day` that contains whole dates is not combined with `year` and
+    // `month`.
     for (const [template, spellings] of templates) {
       const declared = parameter(parameters, `projection.${key.name}.format`);
       const choices = template === `\${${key.name}}` ? formatsFor(key, texts, declared) : [[undefined], spellings];
       for (const formats of choices) {
-        const readings = formats.flatMap((format) => {
+        const interpretations = formats.flatMap((format) => {
           const properties = { [TIMESTAMP]: template, ...(format && { [FORMAT]: format }) };
           const ends = readAll(properties);
           return ends ? [{ properties, ends }] : [];
         });
-        if (readings.length > 0) return undominated(readings).map((reading) => ({ ...reading, key }));
+        if (interpretations.length > 0) return undominated(interpretations).map((it) => ({ ...it, key }));
       }
     }
     return [];
@@ -105,7 +106,7 @@ function sourcesOf(keys: PartitionKey[]): { key: PartitionKey; templates: Source
   });
 }
 
-/** Groups of formats to try in turn. Undefined is retention's own reading, which takes the year first. */
+/** Groups of formats to try in turn. Undefined stands for no format, with which retention reads the year first. */
 function formatsFor(key: PartitionKey, texts: string[], declared: string | undefined): (string | undefined)[][] {
   const usual = [...new Set(texts.flatMap((text) => fittingFormats(text, [key.name])))];
   const isOtherUnit = (format: string): boolean => /[wQD]$/.test(format);
@@ -121,24 +122,29 @@ interface Interpretation {
   ends: Float64Array;
 }
 
-/** A reading loses to one that reads every value that it does, and more: one 13-01-2026 settles which is the day. */
-function undominated<Each extends Interpretation>(readings: Each[]): Each[] {
+/**
+ * Drops each interpretation that another one beats by reading the same values and more. One `13-01-2026` shows which is
+ * the day.
+ */
+function undominated<Each extends Interpretation>(interpretations: Each[]): Each[] {
   const covers = (a: Interpretation, b: Interpretation): boolean =>
     b.ends.every((end, at) => Number.isNaN(end) || !Number.isNaN(a.ends[at]));
   const isSame = (a: Interpretation, b: Interpretation): boolean =>
     a.ends.every((end, at) => Object.is(end, b.ends[at]));
   const beats = (other: Each, one: Each): boolean =>
-    isSame(other, one) ? readings.indexOf(other) < readings.indexOf(one) : covers(other, one) && !covers(one, other);
-  return readings.filter((one) => !readings.some((other) => beats(other, one)));
+    isSame(other, one)
+      ? interpretations.indexOf(other) < interpretations.indexOf(one)
+      : covers(other, one) && !covers(one, other);
+  return interpretations.filter((one) => !interpretations.some((other) => beats(other, one)));
 }
 
 /** In `year=2026/day=2026-12-01` the year only repeats part of the date, so it is no rival. */
-function withoutCoarser<Each extends Interpretation & { key: PartitionKey }>(readings: Each[]): Each[] {
+function withoutCoarser<Each extends Interpretation & { key: PartitionKey }>(interpretations: Each[]): Each[] {
   const repeats = (coarse: Each, fine: Each): boolean => {
     const span = [366 * DAY, 31 * DAY][placeNamed(coarse.key)] ?? 0;
     const isWithin = (end: number, at: number): boolean =>
       !(end > Number(coarse.ends[at]) || end <= Number(coarse.ends[at]) - span);
     return placeNamed(fine.key) !== PLACE.year && fine.key !== coarse.key && span > 0 && fine.ends.every(isWithin);
   };
-  return readings.filter((one) => !readings.some((other) => repeats(one, other)));
+  return interpretations.filter((one) => !interpretations.some((other) => repeats(one, other)));
 }

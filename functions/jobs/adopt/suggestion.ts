@@ -4,7 +4,10 @@ export const EARLIEST = Date.UTC(1990, 0);
 /** At least this share of a table's folders or values must fit a suggestion. The rest are reported, or never expire. */
 export const LEAST_FIT = 0.9;
 
-/** One answer that the table's real folders bear out, or the several that they cannot tell apart, or neither. */
+/**
+ * `properties` if exactly one answer fits the table's real folders, `rivals` if several fit equally well, and neither
+ * if none does.
+ */
 export interface Suggestion {
   properties?: Record<string, string>;
   rivals?: Record<string, string>[];

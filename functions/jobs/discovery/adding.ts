@@ -1,3 +1,4 @@
+/**  */
 import type { Pass, RangePlan } from "../../assess/pass.js";
 import { containsAnything } from "../../aws/listing.js";
 import { getPartitions, valuesKey } from "../../aws/partitions.js";
@@ -20,7 +21,10 @@ import { whyAbovePartitions } from "../../table/misfits.js";
 import type { Table } from "../../table/table.js";
 import { layoutOf } from "../../table/table.js";
 
-/** Returns the identities of those that it added to `registered`, and that Glue refused. */
+/**
+ * Registers the new directories that are ready, and adds them to `registered`. Returns the identities that Glue
+ * refused.
+ */
 export async function addFresh(
   work: Work,
   table: Table,
@@ -33,8 +37,9 @@ export async function addFresh(
 }
 
 /**
- * Expired directories stay out, and their records are not even fetched, unless a revival was left half-done or the
- * run's `partition` names them and they have been written to since.
+ * Expired directories stay out of the catalog, and their records are not even fetched. There are two exceptions: a
+ * revival that was left half done is finished, and a directory that the run `named` is revived if it has been written
+ * to since.
  */
 export async function reconsiderExpired(
   work: Work,
@@ -48,14 +53,8 @@ export async function reconsiderExpired(
   const [back, erased] = [new Set<string>(), new Map<string, DropRecord>()];
   const worthReading = expired.filter(({ stage }) => named || stage === "halfDone" || stage === "unknown");
   for (const chunk of chunks(worthReading, 32)) {
-    const read = new Map(
-      (
-        await records.readAll(
-          aws,
-          chunk.map(({ id }) => id),
-        )
-      ).map((stored) => [stored.id, stored]),
-    );
+    const ids = chunk.map(({ id }) => id);
+    const read = new Map((await records.readAll(aws, ids)).map((stored) => [stored.id, stored]));
     for (const { id, record } of read.values())
       if (erasureOf(record)) erased.set(id, { ...record, objects: undefined });
     const plan = [...read.values()].filter(({ record }) => stateOf(record) === "reviving");
@@ -83,8 +82,8 @@ export async function reconsiderExpired(
 }
 
 /**
- * In a versioned bucket, a server may go on listing a folder that holds nothing but delete markers. So on a table that
- * has had a purge, a directory is added only once an object has been seen in it.
+ * Makes a filter for purged directories. In a versioned bucket, a server may go on listing a folder that contains only
+ * delete markers. So in a table that has had a purge, a directory is added only once an object has been seen in it.
  */
 export function withoutPurged(
   { run }: Work,
@@ -105,8 +104,9 @@ export function withoutPurged(
 type PlannedMove = PartitionDirectory & { from: RegisteredPartition };
 
 /**
- * A second directory for a registered partition is reported, unless the partition's own is gone: then it moves there,
- * and is never absent meanwhile. Returns the partitions that have such a place to go, which must not be dropped.
+ * Handles a second directory with the values of a registered partition. It is reported as a duplicate, unless the
+ * partition's own directory is gone. Then the partition is moved there, without ever leaving the catalog. Returns the
+ * indexes of the partitions that have such a directory to move to, which must not be dropped.
  */
 export async function settleDuplicates(
   work: Work,
@@ -125,7 +125,7 @@ export async function settleDuplicates(
     const isInside = from.directory !== undefined && directory.contains(from.directory);
     const kind = (mayCheck || isInside) && from.directory && (await readLocationKind(aws, from.directory));
     if (mayCheck && kind === "neither") return [{ ...duplicate, from }];
-    // A partition that is one file of its own folder, such as a manifest, was registered so on purpose.
+    // A partition that points at one file in its own folder, such as a manifest, was registered that way on purpose.
     if (isInside && kind === "file") return [];
     if (from.directory?.contains(directory) && layoutOf(table).isAbovePartitions(registered.pathOf(from.index) ?? ""))
       work.tally.note("duplicates", directory.uri, whyAbovePartitions(table, from.values, from.location));

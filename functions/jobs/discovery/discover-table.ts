@@ -22,7 +22,7 @@ import { addFresh, reconsiderExpired, settleDuplicates, withoutPurged } from "./
 import { dropPartitions, emptyOnes, retireRecords } from "./dropping.js";
 import { Findings } from "./findings.js";
 import { noteNewest } from "./newest.js";
-import { countReady, MAY_PASS } from "./ready.js";
+import { countReady, ENDS_BY_ITSELF } from "./ready.js";
 import { why } from "./reasons.js";
 import { followColumns } from "./repair.js";
 
@@ -33,27 +33,30 @@ export interface DiscoverRequest {
   force?: boolean;
   /** The run fails unless a matching partition is in the catalog afterwards, and is ready to be read. */
   require?: boolean;
-  /** As the caller asked, whatever the settings say. */
+  /** Whether the caller asked for a dry run. The settings can make a run dry too. */
   dryRun?: boolean;
 }
 
-/** Each warning holds a command, and a report has room for few. */
+/** Each such warning contains a command, and a report has room for only a few. */
 const MOST_NAMED = 5;
 
 export function modeOf({ table, isOptedIn }: Rules, { mode }: DiscoverRequest): Mode {
   return mode ?? table?.properties.mode ?? (isOptedIn ? "SYNC" : "ADD");
 }
 
-/** Makes one table's catalog match its directories. Adds go out range by range; drops wait for the whole pass. */
+/**
+ * Makes one table's partitions match its directories. Partitions are added as the listing goes, and dropped only at its
+ * end.
+ */
 export class TableDiscovery {
   private readonly layout: Layout;
   private readonly wanted: Wanted;
   private readonly mode: Mode;
   private readonly findings: Findings;
-  /** The pass's registered partitions that are not in the catalog after all: Glue refused them, or they were dropped. */
+  /** The identities of the partitions that this run tried to add, and that Glue refused. */
   private readonly refused = new Set<string>();
   private dropped = 0;
-  /** Partitions whose directory is gone but that have another to move to. */
+  /** Partitions whose directory is gone, but that have another directory to move to. */
   private readonly rehomed = new Set<number>();
   private readonly stages = new Map<string, Stage>();
 
@@ -85,7 +88,8 @@ export class TableDiscovery {
       if (table.properties.followsColumns && !this.request.named) await followColumns(work, table, pass.registered);
       await noteNewest(work, table, pass.registered, () => (this.wanted.length === 0 ? pass?.missing() : undefined));
       if (this.request.named) await this.answerCaller(pass);
-      // It comes last, so that a pipeline whose partitions were registered ahead of their data hears "not yet".
+      // The refusal is recorded last, so that a pipeline whose partitions were registered ahead of their data is told
+      // "not yet".
       if (refusal) work.tally.end("refused", refusal);
     };
     await work
@@ -99,7 +103,10 @@ export class TableDiscovery {
     return new Pass(this.layout, registered, this.stages, earlier);
   }
 
-  /** Records are read after the catalog: each is written before its drop, so no expired partition slips between. */
+  /**
+   * Drop records are listed after the partitions. A record is written before its drop, so no expired partition is
+   * missed by both.
+   */
   private readonly readRecords = once(async (): Promise<void> => {
     const { run, memory } = this.work;
     const records = new DropRecords(run.settings.state, this.table);
@@ -137,7 +144,8 @@ export class TableDiscovery {
     }
     pass.listed = true;
     if (!work.checkpoint && this.wanted.length === 0) {
-      // A table's live partitions are worth listing fast, at the price of guesses. Its expired ones are not.
+      // Landmarks save requests but list more slowly than guessing. They are kept only for a table that is mostly
+      // expired partitions.
       const { lists, landmarks } = listing.look;
       work.memory.look = { lists, landmarks: this.stages.size > pass.registered.size ? landmarks : undefined };
     }
@@ -163,7 +171,10 @@ export class TableDiscovery {
     return !this.rehomed.has(index) && this.isWanted(pass, index);
   }
 
-  /** From what the run read and wrote, since a second reading would double its cost and might lag behind its writes. */
+  /**
+   * Counts the matching partitions, and enforces `require`. It goes by what this run read and wrote: reading Glue again
+   * would double the cost, and might not show the run's own writes yet.
+   */
   private async answerCaller(pass: Pass): Promise<void> {
     const { work, table, request, mode } = this;
     const { registered } = pass;
@@ -173,18 +184,25 @@ export class TableDiscovery {
     work.tally.count("registered", count);
     if (!request.require && (this.wanted.length === 0 || mode === "DROP")) return;
 
-    // A pipeline that did not ask for a dry run would go on to query what is not there.
-    const onTrial = new Set(work.run.dryRun && !request.dryRun ? matching.filter((index) => pass.wasAdded(index)) : []);
+    // If only the settings make this a dry run, the pipeline does not know that. It must not be told that these were
+    // added.
+    const notReallyAdded = new Set(
+      work.run.dryRun && !request.dryRun ? matching.filter((index) => pass.wasAdded(index)) : [],
+    );
     const missing = new Set(pass.missing());
     const isThere = (index: number): boolean =>
-      !onTrial.has(index) && !missing.has(index) && !this.refused.has(registered.at(index).identity);
+      !notReallyAdded.has(index) && !missing.has(index) && !this.refused.has(registered.at(index).identity);
     const unready = await countReady(work, table, registered, matching.filter(isThere));
     if (!request.require || work.tally.countOf("ready") > 0) return;
-    const isRegistered = count > onTrial.size;
+    const isRegistered = count > notReallyAdded.size;
     const cause =
-      onTrial.size > 0 ? why.addedOnTrial() : isRegistered ? (unready ?? whyNot.noOutput()) : this.whyNoneAdded();
+      notReallyAdded.size > 0
+        ? why.addedOnTrial()
+        : isRegistered
+          ? (unready ?? whyNot.noOutput())
+          : this.whyNoneAdded();
     const failure = isRegistered ? why.noneReady(cause) : why.noneRegistered(cause);
-    if (MAY_PASS.includes(cause.code)) work.tally.endNotYet(failure);
+    if (ENDS_BY_ITSELF.includes(cause.code)) work.tally.endNotYet(failure);
     else work.tally.end("failed", failure);
   }
 
@@ -192,7 +210,10 @@ export class TableDiscovery {
     return this.mode === "DROP" ? why.dropModeAddsNothing() : this.findings.whyNoneAdded(this.work.tally);
   }
 
-  /** Such a partition has files under it, so it goes only by the command that the warning gives. */
+  /**
+   * Whether to drop a leftover partition above the real ones. It has files under it, so only the warning's exact
+   * command drops it.
+   */
   private get dropsLeftAbove(): boolean {
     const { force, mode } = this.request;
     return force === true && mode === "DROP" && this.table.keys.every((_, at) => this.wanted[at] !== undefined);

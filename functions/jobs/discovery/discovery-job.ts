@@ -1,3 +1,4 @@
+/**  */
 import { lateFrom } from "../../assess/freshness.js";
 import { passSchema } from "../../assess/pass.js";
 import type { Rules } from "../../assess/rules.js";
@@ -5,9 +6,9 @@ import { asksForDiscovery } from "../../assess/rules.js";
 import { digest } from "../../core/digest.js";
 import { HOUR } from "../../core/duration.js";
 import { type Reason, textOf } from "../../core/reason.js";
-import { surveyCatalog } from "../../runner/catalog.js";
 import { type Job, selectionOf, tableTarget } from "../../runner/job.js";
 import { storeLocationIndex } from "../../runner/location-index.js";
+import { surveyCatalog } from "../../runner/survey.js";
 import { runTable } from "../../runner/table-runner.js";
 import type { Newest } from "../../state/last-run.js";
 import type { Table } from "../../table/table.js";
@@ -53,7 +54,10 @@ export function discoveryJob(request: DiscoverRequest & { database?: string }): 
   };
 }
 
-/** Events may have added partitions since the last look, so a slow frequency must not make a table seem late. */
+/**
+ * The least time between two looks at a table. A table that seems late is looked at sooner, since events may have added
+ * partitions.
+ */
 function spacingOf(table: Table, newest: Newest | undefined, now: number): number | undefined {
   const { frequencyMs } = table.properties;
   if (frequencyMs === undefined || now <= (lateFrom(table, newest) ?? now)) return frequencyMs;

@@ -1,4 +1,4 @@
-/** Takes partitions with no data of their own out of the catalog. It never deletes data. */
+/** Removes from the catalog the partitions that have no data of their own. This never deletes data. */
 
 import type { Aws } from "../../aws/aws.js";
 import { getPartitions, type Partition, valuesKey } from "../../aws/partitions.js";
@@ -22,15 +22,20 @@ import { why } from "./reasons.js";
 /** A partition whose directory a pass did not find. */
 export interface Missing {
   directory: Prefix | undefined;
-  /** As Glue has it now. */
+  /** The partition as Glue has it now; undefined if it is no longer there. */
   partition: Partition | undefined;
-  /** By a listing of its own, made after Glue was asked. */
+  /** Whether a listing of this very directory, made after Glue was asked, showed it empty. */
   isEmpty: boolean;
-  /** It lies at or above the real partitions, whose files those are, and its owner has asked for this very one to go. */
+  /**
+   * The partition is a leftover above the real partitions, whose files it covers, and its owner has asked to drop it.
+   */
   isLeftAbove?: boolean;
 }
 
-/** Pure. A partition goes only if it is still where it was judged, and that place has just been shown empty or is not its own. */
+/**
+ * A partition is dropped only if it still has the location that was checked, and that location is empty or
+ * `isLeftAbove`.
+ */
 export function planDrops(table: Table, holds: (subject: HoldSubject) => Held, missing: Missing[]): Step[] {
   return missing.flatMap(({ directory, partition, isEmpty, isLeftAbove }): Step[] => {
     if (!isEmpty && !isLeftAbove) return [];
@@ -44,7 +49,7 @@ export function planDrops(table: Table, holds: (subject: HoldSubject) => Held, m
   });
 }
 
-/** Returns how many of them are no longer in the catalog. */
+/** Drops the partitions, and returns how many of them are no longer in the catalog. */
 export async function dropPartitions(
   work: TableWork,
   table: Table,
@@ -100,7 +105,10 @@ export async function emptyOnes(work: TableWork, registered: Registered, custom:
   return custom.filter((_, at) => empty[at]);
 }
 
-/** Removes the drop records whose directories a whole pass did not meet and that are indeed gone. */
+/**
+ * Removes the drop records whose directories a complete pass did not find, once a listing of each confirms that it is
+ * gone.
+ */
 export async function retireRecords(work: Work, table: Table, ids: string[]): Promise<void> {
   const { aws, deadline, settings } = work.run;
   const records = new DropRecords(settings.state, table);
@@ -111,7 +119,8 @@ export async function retireRecords(work: Work, table: Table, ids: string[]): Pr
       const { record } = stored;
       const directory = directoryOf(record);
       if (!isAtRest(record) || !record.listed) return [];
-      // The table has moved, so its listing says nothing of this directory. Relabelled, it is not fetched again.
+      // The table has moved, so its listing says nothing about this directory. With a new label, the record is not
+      // fetched again.
       if (!directory || !layout.isOwnFolder(directory, record.partition.values))
         return [{ do: "relabel", stored, listed: false }];
       return (await hasData(aws, directory)) ? [] : [retire(stored, "retired")];

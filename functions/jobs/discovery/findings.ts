@@ -1,4 +1,7 @@
-/** What a run has to say of a table as a whole, once its listing is done: the causes behind "nothing was added". */
+/**
+ * Explains, once a table's listing is done, why nothing was added: no folder fits the layout, or none matches the
+ * filter.
+ */
 
 import { DAY } from "../../core/duration.js";
 import type { Reason } from "../../core/reason.js";
@@ -10,7 +13,7 @@ import type { Table } from "../../table/table.js";
 import { why } from "./reasons.js";
 
 export class Findings {
-  /** Why the first folder that another partition is registered at was not added. */
+  /** Why the first folder was not added because another partition is registered at it. */
   taken?: Reason;
   private stray?: Stray;
   private sawPartition = false;
@@ -19,7 +22,7 @@ export class Findings {
   constructor(
     private readonly layout: Layout,
     private readonly wanted: Wanted,
-    /** Whether this invocation sees the listing from its start. If not, what it misses proves nothing. */
+    /** Whether this invocation sees the listing from its start. If not, finding nothing proves nothing. */
     private readonly isWhole: boolean,
   ) {}
 
@@ -32,7 +35,7 @@ export class Findings {
     }
   }
 
-  /** A run that is to drop what it names expects no directory. */
+  /** `expectsDirectory` is false for a run that was asked to drop the partitions that it names. */
   warnings(expectsDirectory: boolean): Reason[] {
     const isUnmet = this.isWhole && this.wanted.length > 0 && !this.sawWanted && expectsDirectory;
     const noMatch = isUnmet ? why.noMatchingDirectory(whyMisspelled(this.layout, this.wanted)) : undefined;

@@ -13,9 +13,10 @@ import { why } from "./reasons.js";
 const AT_ONCE = 16;
 
 /**
- * Only a partition that is newer than the remembered one is looked into, so an idle look makes no request. One that was
- * found empty is looked into again only when its data would keep the table from being late. `missing` are the
- * partitions that have no folder. A run that saw only part of the table has no such list, and cannot find the table late.
+ * Updates the newest partition with data in the table's memory. Only partitions that are newer than the remembered one
+ * are listed, so an idle run makes no request. A partition that was found empty is listed again only when data in it
+ * would keep the table from being late. `missing` gives the partitions that have no folder. A run that saw only part of
+ * the table has no such list, and never marks the table late.
  */
 export async function noteNewest(
   work: TableWork,
@@ -65,7 +66,7 @@ export async function noteNewest(
     found = chunk[(await inParallel(chunk, AT_ONCE, hasData)).findIndex(Boolean)];
     if (found) break;
   }
-  // Retention may have expired the newest partition, which is no less the feed's last delivery for that.
+  // The remembered partition still counts if retention has expired it, since it remains the feed's last delivery.
   const [partition] = [found && describe(found.index), known ?? before?.partition]
     .filter((it) => it !== undefined)
     .sort((a, b) => b.at - a.at);

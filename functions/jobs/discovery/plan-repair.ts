@@ -1,4 +1,4 @@
-/** Pure. Each step of a repair changes one field of a partition as Glue has just given it, and keeps all the others. */
+/** Plans a repair. Each step changes one field of a partition as Glue has just given it, and keeps all the others. */
 
 import type { Partition } from "../../aws/partitions.js";
 import type { Prefix } from "../../core/prefix.js";
@@ -14,7 +14,7 @@ export interface Move {
   /** Where the partition was when its files were compared. */
   location: string;
   destination: Destination;
-  /** Absent if it has been dropped since. */
+  /** Absent if the partition has been dropped since. */
   partition?: Partition;
 }
 

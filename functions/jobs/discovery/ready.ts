@@ -9,12 +9,15 @@ import type { Work } from "../../runner/work.js";
 import type { Table } from "../../table/table.js";
 import { why } from "./reasons.js";
 
-/** Each partition takes a listing, and a caller that names a whole year wants to know little more than "any". */
+/**
+ * The most ready partitions that are counted. Each takes a listing, and a caller mostly wants to know whether there is
+ * any.
+ */
 const MOST_READY = 1000;
 const AT_ONCE = 40;
 
-/** The causes that a writer ends by doing its work. Any other cause needs a person, and waiting would not help. */
-export const MAY_PASS = [
+/** The causes that end when a writer finishes its work. Any other cause needs a person, so waiting would not help. */
+export const ENDS_BY_ITSELF = [
   "nothingWritten",
   "noOutput",
   "notReady",
@@ -36,7 +39,8 @@ export async function countReady(
   const whyNotReadable = async (index: number): Promise<Reason | undefined> => {
     const { directory, location, values } = registered.at(index);
     if (!directory || directory.isInDirectoryBucket) return why.readinessUnknown(location);
-    // A partition may lie in a bucket that this identity cannot list, and the catalog is right all the same.
+    // A partition may lie in a bucket that this identity cannot list. That does not fail the run, since the catalog is
+    // right.
     return readiness.whyNotReadable(directory, values).catch((error) => {
       if (!(error instanceof AwsError && (error.isDenial || error.code === "NoSuchBucket"))) throw error;
       return why.readinessUnknown(location);

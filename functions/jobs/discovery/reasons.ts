@@ -6,7 +6,9 @@ import { payloadFor } from "../../table/table.js";
 export const why = reasons({
   noMatchingDirectory: (cause: Reason | undefined) => {
     const lead = "No directory matches the partition that was asked for.";
-    return cause ? because(lead, cause) : { cause: lead, remedy: "Check its values, and that the data is written." };
+    return cause
+      ? because(lead, cause)
+      : { cause: lead, remedy: "Check the partition's values, and that its data has been written." };
   },
   freshnessUndated: (problem: Reason) =>
     because("The table's freshness cannot be judged, because its partitions cannot be dated.", problem),
@@ -14,7 +16,8 @@ export const why = reasons({
     because("The table has folders, but discovery can register none of them.", cause),
   vanishedEarly: ({ table, count }: { table: TableName; count: number }) => ({
     cause: `The files of ${count} partitions vanished from S3 within the table's period, and discovery dropped those partitions.`,
-    remedy: "Look for a lifecycle rule or a job that deletes them. This is trouble for three days. To end that sooner,",
+    remedy:
+      "Look for a lifecycle rule or a job that deletes the files. This warning lasts three days. To end it sooner,",
     invoke: { job: "discover", payload: payloadFor(table, { force: true }) },
   }),
   indexNotStored: (error: unknown) => ({
@@ -31,16 +34,16 @@ export const why = reasons({
   }),
   nothingWritten: () => ({
     cause: "No folder has these values.",
-    remedy: "Check the values, and that the data is written.",
+    remedy: "Check the values, and that the data has been written.",
   }),
   dropModeAddsNothing: () => ({ cause: "The mode is DROP, which adds nothing.", remedy: "Ask for the mode ADD." }),
   addedOnTrial: () => ({
-    cause: "It would have been added, but TABLEKEEPER_DRY_RUN is set.",
-    remedy: "Unset that, or register it another way.",
+    cause: "The partition would have been added, but TABLEKEEPER_DRY_RUN is set.",
+    remedy: "Unset that setting, or register the partition another way.",
   }),
 
   unlistableLocation: (hasLocation: boolean) => ({
-    cause: hasLocation ? "Its location cannot be listed as ordinary S3." : "The partition has no location.",
-    remedy: "Drop it yourself if it is gone.",
+    cause: hasLocation ? "The partition's location cannot be listed as ordinary S3." : "The partition has no location.",
+    remedy: "If its data is gone, drop the partition yourself.",
   }),
 });

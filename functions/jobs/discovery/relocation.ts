@@ -1,8 +1,11 @@
+/**  */
+
 import { Pass } from "../../assess/pass.js";
 import type { Aws } from "../../aws/aws.js";
 import { AwsError, hasCode } from "../../aws/aws-error.js";
 import { listObjects } from "../../aws/listing.js";
 import { counted } from "../../core/amounts.js";
+import { addTo } from "../../core/group-by.js";
 import type { Prefix } from "../../core/prefix.js";
 import { type Reason, reasons } from "../../core/reason.js";
 import { DropRecords } from "../../drop-records/store.js";
@@ -15,7 +18,7 @@ import type { Table } from "../../table/table.js";
 import { layoutOf } from "../../table/table.js";
 import type { Destination } from "./plan-repair.js";
 
-const FORCE = "If the new folder is right as it is, repeat this with force.";
+const FORCE = "If the new folder is right as it is, repeat the repair with force.";
 
 export const why = reasons({
   stillElsewhere: (count: number) => ({
@@ -23,24 +26,26 @@ export const why = reasons({
     remedy: "Do not delete the old files yet.",
   }),
   noNewFolder: (root: string) => ({
-    cause: `No folder under ${root} holds data for it.`,
-    remedy: "Copy its files there, and repeat this. Until then queries read it where it is.",
+    cause: `No folder under ${root} has data for this partition.`,
+    remedy:
+      "Copy the partition's files there, and repeat the repair. Until then, queries read the partition at its old " +
+      "location.",
   }),
   copyIncomplete: ({ folder, name }: { folder: string; name: string }) => ({
     cause: `${folder} lacks ${name}, or has it in another size.`,
     remedy: `Finish the copy. ${FORCE}`,
   }),
   copyNotReady: ({ folder, marker }: { folder: string; marker: string }) => ({
-    cause: `${folder} does not hold ${marker}.`,
+    cause: `${folder} does not contain ${marker}.`,
     remedy: `Finish the copy. ${FORCE}`,
   }),
   copyUnchecked: (problem: string) => ({
-    cause: `Its files cannot be compared with those in the new folder. ${problem}`,
+    cause: `The partition's files cannot be compared with those in the new folder. ${problem}`,
     remedy: FORCE,
   }),
 });
 
-/** By identity, the folders under the table's root whose partition is registered at another. */
+/** By identity, the folders under the table's root whose partition is registered at another location. */
 export async function findNewFolders(
   run: Run,
   table: Table,
@@ -52,22 +57,17 @@ export async function findNewFolders(
   const stages = await new DropRecords(run.settings.state, table).stages(run.aws);
   const pass = new Pass(layout, registered, stages, undefined);
   const folders = new Map<string, Prefix[]>();
-  const listing = new DirectoryListing(run.aws, layout, wanted, "");
-  try {
-    for await (const range of listing.ranges()) {
-      for (const { identity, path } of pass.plan(range).duplicateDirectories) {
-        folders.set(identity, [...(folders.get(identity) ?? []), layout.root.child(path)]);
-      }
-    }
-  } finally {
-    await listing.close();
+  for await (const range of new DirectoryListing(run.aws, layout, wanted, "").ranges()) {
+    for (const { identity, path } of pass.plan(range).duplicateDirectories)
+      addTo(folders, identity, layout.root.child(path));
   }
   return folders;
 }
 
 /**
- * The first of `folders` that holds the partition's data: every file that queries read now, by name and size. ETags
- * are no help, since a copy's differs under KMS or another part size. With `force`, any data file will do.
+ * The first of `folders` that has a complete copy of the partition: every file that queries read now, by name and size.
+ * ETags cannot be compared, since a copy's ETag differs under KMS or with another part size. With `force`, any data
+ * file is enough.
  */
 export async function chooseFolder(
   aws: Aws,
@@ -104,7 +104,7 @@ async function whyIncomplete(
   folder: Prefix,
   sizes: Map<string, number>,
 ): Promise<Reason | undefined> {
-  if (!old || old.isInDirectoryBucket) return why.copyUnchecked("Its location cannot be listed as ordinary S3.");
+  if (!old || old.isInDirectoryBucket) return why.copyUnchecked("The old location cannot be listed as ordinary S3.");
   try {
     for await (const page of listObjects(aws, old)) {
       for (const { key, size } of page) {

@@ -71,7 +71,10 @@ export function repairTable(run: Run, name: TableName, request: RepairRequest): 
   return runTable(run, { name: "discover", ...job }, { table: name });
 }
 
-/** The end of a timer's pass over a table that asks for it. The pass owns the table's cursor, so this keeps another. */
+/**
+ * Updates the columns at the end of a timer's pass, if the table asks for that. The pass owns the table's cursor, so
+ * this has its own.
+ */
 export async function followColumns(work: TableWork, table: Table, registered: Registered): Promise<void> {
   const { aws, dryRun, settings } = work.run;
   const address =
@@ -89,7 +92,7 @@ export async function followColumns(work: TableWork, table: Table, registered: R
 class Repair {
   private readonly place: Checkpoint;
   private hasAdvanced = false;
-  /** The place then stays before the failure, so that the next call tries that partition again. */
+  /** After a failure the checkpoint no longer advances, so that the next call tries that partition again. */
   private hasFailed = false;
 
   constructor(
@@ -137,6 +140,7 @@ class Repair {
     if (left > 0) work.tally.warn(why.stillElsewhere(left));
   }
 
+  /** Gives the partitions their table's columns, as Hive's `ALTER TABLE … CASCADE` does. */
   async cascade(): Promise<void> {
     const { work, table } = this;
     const { aws } = work.run;

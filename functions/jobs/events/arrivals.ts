@@ -12,11 +12,16 @@ import type { Created } from "./event-shapes.js";
 export interface Arrival extends PartitionDirectory {
   /** Each event, with its object's name within the directory in every spelling that it may have. */
   events: Map<Created, string[]>;
-  /** True if only a guess at the keys' encoding leads here, so that one of the very objects must be found. */
+  /**
+   * True if only a decoded spelling of the keys leads here. One of the named objects must then be found before anything
+   * is added.
+   */
   isGuess: boolean;
 }
 
-/** Groups objects by partition directory, in S3's order. Those in none are left out. */
+/**
+ * Groups the events by partition directory, in S3's order. Events that are in no partition's directory are left out.
+ */
 export function groupArrivals(layout: Layout, events: Created[], isGuess: boolean): Arrival[] {
   const arrivals = new Map<string, Arrival>();
   const pathOf = (bucket: string, key: string | undefined): string | undefined =>
@@ -35,12 +40,15 @@ export function groupArrivals(layout: Layout, events: Created[], isGuess: boolea
   return [...arrivals.values()].sort((a, b) => compareKeys(a.path, b.path));
 }
 
-/** Whether the directory holds any of the very objects that the events name. */
+/** Whether the directory contains any of the objects that the events name. */
 export async function containsNamed(aws: Aws, directory: Prefix, { events }: Arrival): Promise<boolean> {
   return !(await listNamed(aws, directory, [...events.values()].flat()).next()).done;
 }
 
-/** Whether any object that the events name is new to an expired directory; if not, whether any is there at all. */
+/**
+ * For an expired directory: `new` if any named object was written since the drop, `old` if not, and `gone` if none
+ * exists.
+ */
 export async function noveltyOf(
   aws: Aws,
   directory: Prefix,
@@ -48,8 +56,8 @@ export async function noveltyOf(
   record: DropRecord,
 ): Promise<"new" | "old" | "gone"> {
   const [{ objects, droppedAt }, recorded] = [record, Inventory.of(record)];
-  // The event of a recorded object's own write needs no listing, however large the directory. Being from before the
-  // drop does not show that, since a drop that is repeated keeps the objects that its first attempt recorded.
+  // A late event for a recorded object needs no listing, however large the directory is. A time before the drop is not
+  // enough to show that: a repeated drop keeps the inventory of its first attempt, so the ETag must match too.
   const byName = new Map(objects?.map((object) => [object[0], object]));
   const isLate = ({ at = droppedAt, etag }: Created, names: string[]): boolean =>
     at < droppedAt &&

@@ -1,3 +1,4 @@
+/**  */
 import * as z from "zod/mini";
 import { formDecode } from "../../aws/listing.js";
 import { InputError } from "../../core/errors.js";
@@ -8,7 +9,7 @@ import { decodeBytes } from "../../core/typed-text.js";
 export interface Created {
   bucket: string;
   key: string;
-  /** EventBridge does not say whether it encodes keys. This is the key if it does, when that makes a difference. */
+  /** The key after decoding, if that differs. EventBridge does not say whether it encodes keys. */
   otherKey?: string;
   /** Epoch milliseconds. */
   at?: number;
@@ -25,7 +26,7 @@ export interface EventContents {
 /** A bucket notification in SNS in SQS is three deep, and forwarding adds one or two. */
 const DEEPEST = 8;
 const LONGEST_BODY = 2 * 1024 * 1024;
-/** Loose, because every other kind of event is dropped without a word, and some events are typed by hand. */
+/** A loose match, because every other kind of event is silently ignored, and some events are typed by hand. */
 const SAYS_CREATED = /object\s?created/i;
 
 const WRITING_CALLS = ["PutObject", "PostObject", "CopyObject", "CompleteMultipartUpload"];
@@ -54,7 +55,7 @@ const batch = z.object({ Records: z.array(shapes.sqs).check(z.minLength(1)) });
 
 /** The messages of an SQS batch, each of which succeeds or fails on its own; undefined for any other event. */
 export function sqsMessages(event: unknown): { messageId: string; body: string }[] | undefined {
-  return as(event, "Records", batch)?.Records;
+  return parseIfHas(event, "Records", batch)?.Records;
 }
 
 /** Unwraps any nesting of SQS, SNS, bucket notifications and EventBridge. */
@@ -89,22 +90,22 @@ function parseBody(body: string): unknown {
   }
 }
 
-/** Trying a schema that fails is slow, so each is tried only on an object with its telling field. */
-function as<Shape>(event: unknown, field: string, shape: z.ZodMiniType<Shape>): Shape | undefined {
+/** Parses an event only if it has the field that marks this shape. Trying a schema that fails is slow. */
+function parseIfHas<Shape>(event: unknown, field: string, shape: z.ZodMiniType<Shape>): Shape | undefined {
   return typeof event === "object" && event !== null && field in event ? shape.safeParse(event).data : undefined;
 }
 
 function wrappedIn(event: unknown): unknown[] | undefined {
   const text =
-    as(event, "Sns", shapes.snsRecord)?.Sns.Message ??
-    as(event, "Type", shapes.snsEnvelope)?.Message ??
-    as(event, "body", shapes.sqs)?.body;
-  return text === undefined ? as(event, "Records", shapes.records)?.Records : [text];
+    parseIfHas(event, "Sns", shapes.snsRecord)?.Sns.Message ??
+    parseIfHas(event, "Type", shapes.snsEnvelope)?.Message ??
+    parseIfHas(event, "body", shapes.sqs)?.body;
+  return text === undefined ? parseIfHas(event, "Records", shapes.records)?.Records : [text];
 }
 
 function createdIn(event: unknown): Created | undefined {
-  if (as(event, "Event", shapes.test)) return undefined;
-  const notification = as(event, "eventName", shapes.notification);
+  if (parseIfHas(event, "Event", shapes.test)) return undefined;
+  const notification = parseIfHas(event, "eventName", shapes.notification);
   if (notification) {
     const { eventVersion = "2", eventName, eventTime, s3 } = notification;
     if (eventVersion.split(".")[0] !== "2")
@@ -116,9 +117,9 @@ function createdIn(event: unknown): Created | undefined {
       throw new InputError("The event's key is not form-encoded, as a bucket notification's must be.");
     return withKeys(found, [key]);
   }
-  const bridged = as(event, "detail-type", shapes.bridge);
+  const bridged = parseIfHas(event, "detail-type", shapes.bridge);
   if (!bridged)
-    throw new InputError("This is no S3 event. Send bucket notifications or EventBridge's Object Created events.");
+    throw new InputError("This is not an S3 event. Send bucket notifications or EventBridge's Object Created events.");
   if (bridged["detail-type"] === "AWS API Call via CloudTrail") return writtenIn(bridged.detail, bridged.time);
   if (!SAYS_CREATED.test(bridged["detail-type"])) return undefined;
   const found = objectIn(bridged.detail, bridged.time);
@@ -128,14 +129,17 @@ function createdIn(event: unknown): Created | undefined {
 /** CloudTrail records every call, also reads and those that failed. */
 function writtenIn(detail: unknown, time: string | undefined): Created | undefined {
   const call = apiCall.safeParse(detail).data;
-  if (!call) throw new InputError("The CloudTrail event lacks its eventName. Send it on unchanged.");
+  if (!call) throw new InputError("The CloudTrail event lacks its eventName. Forward the event unchanged.");
   if (call.errorCode || !WRITING_CALLS.includes(call.eventName)) return undefined;
   const named = request.safeParse(call.requestParameters).data;
   const found = objectIn({ bucket: { name: named?.bucketName }, object: { key: named?.key } }, time);
   return withKeys(found, [found.key, tryDecode(found.key)]);
 }
 
-/** A key that S3 cannot hold would fail every request made with it, and so the other messages for its table. */
+/**
+ * Keeps only the spellings that S3 allows as keys. Any other would fail its request, and with it the table's other
+ * messages.
+ */
 function withKeys(found: Created, spellings: (string | undefined)[]): Created {
   const [key, otherKey] = [...new Set(spellings)].filter(
     (text) => text !== undefined && Buffer.byteLength(text) <= MOST_KEY_BYTES && !/\p{Cs}/u.test(text),

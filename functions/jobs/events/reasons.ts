@@ -7,7 +7,11 @@ export const why = reasons({
   }),
   markerLeftToTimer: () => ({
     cause:
-      "The table is too large to list within this function's timeout, so the timer adds the folders of its root marker.",
+      "The table is too large to list within this function's timeout, so the timer will add the folders that its " +
+      "root marker covers.",
   }),
-  beingPurged: () => ({ cause: "It is being purged.", remedy: "What was written since is registered afterwards." }),
+  beingPurged: () => ({
+    cause: "The partition is being purged.",
+    remedy: "Files that were written since are registered after the purge.",
+  }),
 });

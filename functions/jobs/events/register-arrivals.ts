@@ -23,20 +23,26 @@ import { containsNamed, noveltyOf } from "./arrivals.js";
 import { why } from "./reasons.js";
 import type { OnSighted } from "./sightings.js";
 
-/** `later` might succeed if it is tried again; `never` cannot. */
+/**
+ * What became of an arrival. `nothing` means that its objects are gone. `later` may succeed on a retry, and `never`
+ * cannot.
+ */
 export type Fate = "registered" | "present" | "expired" | "unready" | "nothing" | "later" | "never";
 
 type Fates = Map<Arrival, Fate>;
-type Finding = Fate | "fresh" | VersionedRecord;
+type Examined = Fate | "fresh" | VersionedRecord;
 
-/** Registers the arrivals that should be partitions and are not. It takes no lease: each step is safe beside any job. */
+/**
+ * Registers the arrivals that should be partitions and are not yet. This takes no lease, since each step is safe beside
+ * any job.
+ */
 export async function registerArrivals(
   work: Work,
   table: Table,
   arrivals: Arrival[],
   onSighted: OnSighted = () => {},
 ): Promise<Fates> {
-  // A failure leaves for later just those that were not settled before it.
+  // Every arrival starts as `later`, so a failure retries exactly those that were not settled before it.
   const fates: Fates = new Map(arrivals.map((arrival) => [arrival, "later"]));
   try {
     await settle(work, table, arrivals, fates, onSighted);
@@ -77,7 +83,8 @@ async function settle(
   const steps = [...returning.values()].map((stored) => revive(stored, table));
   const { left } = await work.apply(steps);
   const stuck = new Set(steps.filter((step) => left.has(step)).map(({ stored }) => stored.id));
-  // A purge that wins a record and ends at once leaves no trace of having won, so Glue has the last word.
+  // A purge that won the record and finished at once leaves no trace here, so Glue is asked whether the partition is
+  // back.
   const back = work.run.dryRun ? undefined : await registeredAmong(work.run.aws, table, [...returning.keys()]);
   for (const [arrival, { id, record }] of returning) {
     if (stuck.has(id)) continue;
@@ -104,7 +111,7 @@ async function settle(
   }
 }
 
-/** The partitions that the catalog has for them, by identity. */
+/** The partitions that the catalog has for the arrivals, by identity. */
 async function registeredAmong(aws: Aws, table: Table, arrivals: Arrival[]): Promise<Map<string, Aged[]>> {
   const spellings = arrivals.flatMap((arrival) => spellingsOf(table.keys, arrival));
   const found = await getPartitions(aws, table, spellings);
@@ -112,8 +119,11 @@ async function registeredAmong(aws: Aws, table: Table, arrivals: Arrival[]): Pro
   return groupBy(partitions, ({ values }) => identityOf(table.keys, values));
 }
 
-/** The record is read before the directory is looked at, so a purge that ends in between leaves nothing to register. */
-async function examine(work: Work, table: Table, arrival: Arrival): Promise<Finding> {
+/**
+ * The drop record is read before the directory is listed. So if a purge ends in between, the listing finds nothing to
+ * register.
+ */
+async function examine(work: Work, table: Table, arrival: Arrival): Promise<Examined> {
   const { aws, settings } = work.run;
   const directory = prefixOf(table, arrival);
   const [stored] = await new DropRecords(settings.state, table).readAll(aws, recordIds(arrival, directory));
@@ -126,7 +136,7 @@ async function examine(work: Work, table: Table, arrival: Arrival): Promise<Find
   if (stored) {
     const novelty = await noveltyOf(aws, directory, arrival, stored.record);
     if (novelty === "gone") return "nothing";
-    // A new write does not take an erasure back. It is registered after the purge.
+    // A new write does not cancel an erasure. The new files are registered after the purge.
     if (novelty === "old" || erasureOf(stored.record)) {
       noteExpired(work, directory, stored.record);
       return "expired";
@@ -140,8 +150,9 @@ async function examine(work: Work, table: Table, arrival: Arrival): Promise<Find
 }
 
 /**
- * Those of some new folders at which a partition with other values is registered. Glue finds partitions only by their
- * values, so this reads them all. It stops after the first page if the timer has seen no such partition in the table.
+ * The URIs of the folders at which a partition with other values is registered. Glue finds partitions only by their
+ * values, so this reads all partitions. It stops after the first page if the timer has seen no such partition in the
+ * table.
  */
 export async function takenAmong({ run, tally }: Work, table: Table, folders: Prefix[]): Promise<Set<string>> {
   const { aws, settings } = run;

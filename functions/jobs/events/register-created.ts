@@ -15,19 +15,22 @@ import { groupArrivals } from "./arrivals.js";
 import type { Created } from "./event-shapes.js";
 import { type Fate, registerArrivals } from "./register-arrivals.js";
 import { foldersToVouchFor, isRootMarker } from "./root-marker.js";
-import { beginSighting, isMoot } from "./sightings.js";
+import { beginSighting, isAlreadyRegistered } from "./sightings.js";
 
 export interface Registration {
   tables: TableEntry[];
   warnings: string[];
-  /** For each event, what each table made of it. One whose partition directory is none, or is gone, has no entry. */
+  /**
+   * For each event, what each table did with it. An event has no entry if it is in no partition's directory, or that is
+   * gone.
+   */
   fates: Map<Created, Set<Fate>>;
 }
 
 type Route = { table: TableName; routed: Set<Created> };
 type NoteFate = (events: Iterable<Created>, fate: Fate) => void;
 
-/** Registers the partitions of new objects in every opted-in table whose location holds them. */
+/** Registers the partitions of new objects in every opted-in table whose location contains them. */
 export async function registerCreated(run: Run, events: Created[]): Promise<Registration> {
   const fates = new Map<Created, Set<Fate>>();
   const noteFate: NoteFate = (some, fate) => {
@@ -52,7 +55,7 @@ export async function registerCreated(run: Run, events: Created[]): Promise<Regi
   const tables = await inParallel(routes, 4 * run.settings.tableConcurrency, async ({ table, routed }) => {
     const tally = new Tally(run, { table: fullName(table) }, ["added"]);
     try {
-      if ([...routed].every((event) => isMoot(run, table, event))) noteFate(routed, "present");
+      if ([...routed].every((event) => isAlreadyRegistered(run, table, event))) noteFate(routed, "present");
       else await registerInTable(new Work(run, tally, table), await rulesFor(table), [...routed], noteFate);
     } catch (error) {
       tally.fail(error);
@@ -88,7 +91,7 @@ async function registerInTable(work: Work, rules: Rules, events: Created[], note
   for (const arrivals of markers.length > 0 ? await foldersToVouchFor(work, table) : [])
     for (const fate of (await registerArrivals(work, table, arrivals)).values()) noteFate(markers, fate);
 
-  // A key is taken as it stands first, and as encoded only if that led to no new partition.
+  // Each key is first taken as it stands. It is decoded only if that led to no new partition.
   const unsettled = new Set(events);
   const onSighted = beginSighting(run, { ...rules, table });
   for (const isGuess of [false, true]) {

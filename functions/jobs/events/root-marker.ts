@@ -1,4 +1,7 @@
-/** The event of a ready marker at a table's root names no folder, so the table is listed to find those that it vouches for. */
+/**
+ * Handles the event of a ready marker at a table's root. That event names no partition, so the table is listed to find
+ * the folders that the marker makes ready.
+ */
 
 import { Pass } from "../../assess/pass.js";
 import { chunks } from "../../core/concurrency.js";

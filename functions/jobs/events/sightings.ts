@@ -1,4 +1,7 @@
-/** A warm instance remembers the folders that it has lately seen registered, so that further writes there cost nothing. */
+/**
+ * A warm function remembers the folders that it has recently seen registered, so that further events for them cost no
+ * request.
+ */
 
 import { expiresAt } from "../../assess/expiry.js";
 import type { TableRules } from "../../assess/rules.js";
@@ -13,16 +16,16 @@ import type { Created } from "./event-shapes.js";
 const TRUSTED_FOR = 30 * SECOND;
 /** AWS gives its own time and that of an event in whole seconds. */
 const ROUNDING = SECOND;
-/** After its trust has ended, a sighting still answers the late events of earlier writes. */
+/** After `TRUSTED_FOR`, a sighting is still kept this long, to answer late events for writes that came before it. */
 const KEPT_FOR = 15 * MINUTE;
 export const MOST_SIGHTINGS = 10_000;
 
-/** Hears of a folder, and of the partitions that Glue has for the folder's values. */
+/** Called with a folder, and with the partitions that Glue has for the folder's values. */
 export type OnSighted = (folder: Prefix, partitions: Aged[]) => void;
 
 const keyOf = ({ database, name }: TableName, uri: string): string => JSON.stringify([database, name]) + uri;
 
-/** Call it before Glue is asked for the partitions, since their sightings count from now. */
+/** Call this before Glue is asked for the partitions, since the sightings count from now. */
 export function beginSighting(
   { aws, warm: { sightings }, dryRun }: Run,
   { name, table, policy }: TableRules,
@@ -45,7 +48,11 @@ export function beginSighting(
 }
 
 /** Whether a sighting shows that an event has nothing to register in a table, however its key is spelled. */
-export function isMoot({ aws, warm, dryRun }: Run, table: TableName, { bucket, key, otherKey, at }: Created): boolean {
+export function isAlreadyRegistered(
+  { aws, warm, dryRun }: Run,
+  table: TableName,
+  { bucket, key, otherKey, at }: Created,
+): boolean {
   if (dryRun || at === undefined) return false;
   const isAnswered = (folder: string): boolean => {
     const seen = warm.sightings.get(keyOf(table, uriOf({ bucket, key: folder })));

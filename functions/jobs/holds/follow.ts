@@ -1,4 +1,7 @@
-/** Pins what each hold matches today, so that the data stays held under another name, other keys or no table at all. */
+/**
+ * Pins what each hold matches today, so that the data stays held even if its table is renamed, given other keys or
+ * dropped.
+ */
 
 import * as z from "zod/mini";
 import { KnownError } from "../../core/errors.js";
@@ -16,7 +19,10 @@ const MOST_PLACES = 200;
 const TIMER_SHARE_MS = 20_000;
 const PLACING_SHARE_MS = 5000;
 
-/** For a hold that has just been stored, or else for all that are in force. Returns warnings, and does not fail. */
+/**
+ * Follows the hold that was just `placed`, or else every hold in force. Problems are returned as warnings, and not
+ * thrown.
+ */
 export async function followHolds(run: Run, placed?: KnownHold): Promise<Reason[]> {
   const { state } = run.settings;
   try {
@@ -25,7 +31,7 @@ export async function followHolds(run: Run, placed?: KnownHold): Promise<Reason[
     if (!state || run.dryRun || holds.length === 0) return [];
     const stored = await readHeldPlaces(run.aws, state);
     const left = placed ? [] : stored.value.todo;
-    // Parsing copies the tasks, which the walk moves on in place.
+    // Parsing makes a copy of the tasks, which matters because the walk changes them in place.
     const resumed = z.safeParse(progressSchema.shape.todo, left).data ?? [];
     const timeMs = Math.min(placed ? PLACING_SHARE_MS : TIMER_SHARE_MS, run.deadline.leftForWork() / 4);
     const until = run.aws.clock.monotonic() + timeMs;
@@ -33,7 +39,7 @@ export async function followHolds(run: Run, placed?: KnownHold): Promise<Reason[
       until,
     });
 
-    // What another hold's placing has left meanwhile must not be lost.
+    // Tasks that were added meanwhile, when another hold was placed, must not be lost.
     const taken = new Set(left.map((task) => JSON.stringify(task)));
     const change = (before: HeldPlaces): HeldPlaces => ({
       ...withMatches(before, holds, matches),
@@ -69,7 +75,10 @@ function withMatches(before: HeldPlaces, holds: KnownHold[], matches: Map<string
   return { ...before, places, ...(Object.keys(pins).length > 0 && { pins }) };
 }
 
-/** An enum's list may grow every day. A definition that differs only in that takes the earlier one's place. */
+/**
+ * Adds a definition. An enum's list may grow every day, so a definition that differs only in that list replaces the
+ * earlier one.
+ */
 function withDefinition(pinned: PinnedDefinition[], definition: PinnedDefinition): PinnedDefinition[] {
   const layoutOf = (it: PinnedDefinition): string =>
     JSON.stringify(it, (name, value) => (/\.values$/i.test(name) && !value.includes("/") ? undefined : value));

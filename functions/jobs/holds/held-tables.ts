@@ -20,17 +20,17 @@ import type { Run } from "../../runner/run.js";
 import { otherDataOf } from "../../table/locations.js";
 import type { Table, TableDefinition, TableName } from "../../table/table.js";
 import { describeTable, fullName } from "../../table/table.js";
-import type { Named } from "./matches.js";
-import { lookUpScope } from "./matches.js";
 import { why } from "./reasons.js";
+import type { ScopeLookup } from "./scope-lookup.js";
+import { lookUpScope } from "./scope-lookup.js";
 
 /** Reads the tables that holds name: where they keep their data, and what each hold matches in them today. */
 
-/** What one reading saw of one hold. */
+/** What one scan of the held tables found for one hold. */
 export interface Matches {
-  /** Whether it met any table that the hold names. */
+  /** Whether the scan found any table that the hold names. */
   hasTable: boolean;
-  /** For a hold on a database: its partitioned tables. Others come and go, and retention never takes them. */
+  /** For a hold on a database: its partitioned tables. Other tables come and go, and retention never touches them. */
   tables: string[];
   /** Set if the hold names a resource link, which was not known when it was placed. */
   linksTo?: HoldScope;
@@ -38,7 +38,7 @@ export interface Matches {
   /** For a filter that fits its table: the table's layout, and the matching partitions that lie elsewhere. */
   definition?: PinnedDefinition;
   folders: string[];
-  /** For a hold on one table, once all of its partitions have been read: how many it matches. */
+  /** For a hold on one table, once all the table's partitions have been read: how many of them the hold matches. */
   partitions?: number;
 }
 
@@ -52,7 +52,7 @@ export interface HeldTables {
   gaps: Progress["gaps"];
 }
 
-/** The properties that say what a folder's name means. A range often moves, and says nothing of that. */
+/** The properties that say what a folder's name means. A projection's range changes often, and does not affect that. */
 const OF_LAYOUT =
   /^(?:storage\.location\.template|projection\..*(?<!\.range)|tablekeeper\.(?:folders\..*|retention\.(?:timestamp|format|time-zone)))$/i;
 
@@ -96,14 +96,14 @@ export async function readHeldTables(
 
   const onPartitions: Walk["onPartitions"] = async (task, { Partitions = [], NextToken }) => {
     const own = index.naming(task).filter(({ scope }) => scope.table !== undefined);
-    // A reading that goes on from an earlier run has not met the table yet.
+    // A scan that was resumed from an earlier run has not seen the table's definition yet.
     const definition = own.length > 0 && !filtersOf.has(fullName(task)) && (await getTable(aws, task));
     if (definition) onTable(task, definition);
     const { table, filters } = filtersOf.get(fullName(task)) ?? {};
     if (!table || !filters) return;
-    // A filter that does not fit the keys matches the whole table only for want of better.
+    // A filter that does not fit the keys holds the whole table as a precaution, so its count would mean nothing.
     const counted = own.filter((hold) => !hold.scope.partition || filters.narrows(hold));
-    // A hold that was placed in the middle of the reading has missed its first pages, and is not counted.
+    // A hold that was placed during the scan has missed the first pages, and is not counted.
     task.matched ??= task.token ? {} : Object.fromEntries(counted.map(({ id }) => [id, 0]));
     const { matched } = task;
     for (const { Values = [], StorageDescriptor } of Partitions) {
@@ -120,7 +120,7 @@ export async function readHeldTables(
   };
 
   const progress = { ...newProgress(0), todo };
-  // To hold a table is to ask that its data be known, whatever REFERENCES_IGNORE says.
+  // A held table is always scanned, even if REFERENCES_IGNORE names it.
   const unignored = { ...settings, referencesIgnore: undefined };
   await new ReferenceWalk(aws, unignored, progress, { ...how, onTable, onPartitions }).run();
   for (const references of groupBy(progress.references, fullName).values()) {
@@ -137,8 +137,8 @@ export async function readHeldTables(
   return { matches, todo: progress.todo, gaps: progress.gaps };
 }
 
-/** The walk has met the same refusal, and has it as a gap. */
-function unlessRefused(error: unknown): Partial<Named> {
+/** Ignores a refusal, which the walk has already recorded as a gap. */
+function unlessRefused(error: unknown): Partial<ScopeLookup> {
   if (error instanceof AwsError) return {};
   throw error;
 }
@@ -153,8 +153,8 @@ function pinned({ location, keys }: Table, { Parameters = {} }: TableDefinition)
 }
 
 /**
- * Why a hold may no longer keep what it was placed for. `isWhole` says that the reading began at the start, and was not
- * cut short, so that a table which it did not meet is gone.
+ * Why a hold may no longer protect what it was placed for. `isWhole` says that the scan ran from start to end, so that
+ * a table which it did not find is gone.
  */
 export function whyHoldSlipped(hold: KnownHold, matches: Matches | undefined, isWhole: boolean): Reason | undefined {
   const { locations = [], pins: { mostMatched = 0, tables = [] } = {} } = hold;

@@ -1,4 +1,4 @@
-/** Places and releases holds. What a hold does is in holds/holds.ts, which every deleter asks. */
+/** Places and releases holds. `holds/holds.ts` enforces them. */
 
 import { listPage } from "../../aws/listing.js";
 import { digest } from "../../core/digest.js";
@@ -14,8 +14,8 @@ import { isHoldId, listHolds, saveHold, saveRelease } from "../../holds/store.js
 import type { Run } from "../../runner/run.js";
 import { stateAddress } from "../../state/addresses.js";
 import { followHolds } from "./follow.js";
-import { lookUpScope, type Named } from "./matches.js";
 import { why } from "./reasons.js";
+import { lookUpScope, type ScopeLookup } from "./scope-lookup.js";
 
 export interface HoldRequest {
   scope: HoldScope;
@@ -28,36 +28,41 @@ export interface HoldResult {
   warnings: Reason[];
 }
 
-/** Somebody is waiting to stop a deletion, so a catalog that is in trouble is given little time. */
+/** Somebody is waiting to stop a deletion, so a slow or failing catalog is given little time. */
 const IMPATIENT = { attempts: 3, timeoutMs: 5 * SECOND };
 
 export async function placeHold(run: Run, state: Prefix, request: HoldRequest): Promise<HoldResult> {
   const { aws } = run;
   const named = await lookUpScope({ ...run, aws: aws.with(IMPATIENT) }, request.scope).catch(goByName);
   const [scope, { reason }] = [named.target ?? request.scope, request];
-  // Only a reply says what time it is.
+  // This request is made only to learn AWS's time.
   await listPage(aws, stateAddress.holds(state), { limit: 1 });
   const at = aws.now();
   const until = request.until && ("at" in request.until ? request.until.at : at + request.until.inMs);
   if (until !== undefined && until <= at) {
-    throw new InputError(`until: ${isoTime(until)} is past: it is now ${isoTime(at)}. Give a later time, or none.`);
+    throw new InputError(
+      `until: ${isoTime(until)} is in the past. It is now ${isoTime(at)}. Give a later time, or none.`,
+    );
   }
   const id = `h-${digest(aws.clock.uuid()).slice(0, 12)}`;
   const hold: Hold = { id, scope, locations: named.locations, until, reason, at, actor: run.actor, runId: run.id };
   if (!run.dryRun) await saveHold(aws, state, hold);
   const entry = describeHold(hold, aws.now());
   run.log("info", "held", { hold: entry });
-  const idle = await named.whyIdle().catch(why.holdUnchecked);
+  const idle = await named.whyMatchesNothing().catch(why.holdUnchecked);
   const unfollowed = named.locations ? await followHolds({ ...run, aws: aws.with(IMPATIENT) }, hold) : [];
   const followed =
     named.target && why.heldLinkFollowed({ link: describeScope(request.scope), target: describeScope(scope) });
   return { holds: [entry], warnings: [followed, idle, ...unfollowed].filter((warning) => warning !== undefined) };
 }
 
-/** A hold that is not placed keeps nothing, so only the asker's own mistake may stop one. */
-function goByName(error: unknown): Named {
+/**
+ * If the catalog cannot be read, the hold is placed by name alone. Only a mistake in the request itself may stop a
+ * hold.
+ */
+function goByName(error: unknown): ScopeLookup {
   if (error instanceof InputError || !(error instanceof KnownError)) throw error;
-  return { whyIdle: async () => why.heldPlacesUnknown(error) };
+  return { whyMatchesNothing: async () => why.heldPlacesUnknown(error) };
 }
 
 export async function releaseHold(run: Run, state: Prefix, id: string, reason?: string): Promise<HoldResult> {

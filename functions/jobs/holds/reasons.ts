@@ -1,4 +1,4 @@
-import { counted } from "../../core/amounts.js";
+import { counted, firstFew } from "../../core/amounts.js";
 import { messageOf } from "../../core/errors.js";
 import { reasons } from "../../core/reason.js";
 import type { KnownHold } from "../../holds/holds.js";
@@ -6,7 +6,7 @@ import { describeScope } from "../../holds/reasons.js";
 
 const nothingYet = (cause: string) => ({
   cause: `${cause} The hold is placed all the same, and covers what has expired or comes later.`,
-  remedy: "If that is a slip, place the right one and release this.",
+  remedy: "If that is a mistake, place the right hold and release this one.",
 });
 
 const replaceHold = (id: string): string =>
@@ -16,11 +16,11 @@ export const why = reasons({
   heldDatabaseMissing: (name: string) => nothingYet(`There is no database ${name} today.`),
   heldDatabaseEmpty: (name: string) => nothingYet(`The database ${name} has no tables today.`),
   heldOnlyNames: (names: string[]) => ({
-    cause: `A view or a resource link has no data of its own, so what lies behind these is not held: ${names.slice(0, 5).join(", ")}${names.length > 5 ? ` and ${names.length - 5} more` : ""}.`,
+    cause: `A view or a resource link has no data of its own, so the data behind these is not held: ${firstFew(names)}.`,
     remedy: "Hold the tables behind them too, in the deployment for their own catalog.",
   }),
   holdNamesLink: ({ id, target }: { id: string; target: string }) => ({
-    cause: `The hold ${id} names a resource link to ${target}, so it keeps that data by its locations alone.`,
+    cause: `The hold ${id} names a resource link to ${target}, so it protects that data only by its locations.`,
     remedy: `Place a hold on ${target}, and then release ${id}.`,
   }),
   heldLinkFollowed: ({ link, target }: { link: string; target: string }) => ({
@@ -32,15 +32,17 @@ export const why = reasons({
   heldLocationEmpty: (uri: string) => nothingYet(`Nothing is stored at ${uri} today.`),
   heldLocationUnused: (uri: string) => nothingYet(`No table's location and no scratch root overlaps ${uri} today.`),
   heldLocationUnseen: (uri: string) => ({
-    cause: `This role cannot see whether anything is stored at ${uri}. The hold keeps that very folder, and none whose name only starts alike.`,
-    remedy: "Check its spelling. For several partitions, hold the table with a filter.",
+    cause:
+      `This role cannot see whether anything is stored at ${uri}. The hold covers exactly that folder, and no ` +
+      "folder whose name only starts the same way.",
+    remedy: "Check the location's spelling. To hold several partitions, hold the table with a filter.",
   }),
   heldPlacesUnknown: (error: unknown) => ({
     cause: `The catalog could not be read, so the hold goes by name alone, and no filter was checked. ${messageOf(error)}`,
-    remedy: "To keep the data from whatever knows it only by its place, hold its location too.",
+    remedy: "Some deletions know data only by its location, so place a hold on the location too.",
   }),
   holdNotFollowed: (error: unknown) => ({
-    cause: `Where a held table keeps its data today could not be recorded. ${messageOf(error)}`,
+    cause: `The current locations of a held table's data could not be recorded. ${messageOf(error)}`,
     remedy: "The retention timer tries again. Until it succeeds, do not rename or drop the table.",
   }),
   heldTableGone: ({ id, scope, gone = scope.table }: KnownHold & { gone?: string }) => ({
@@ -64,6 +66,6 @@ export const why = reasons({
   }),
   holdsInDryRun: () => ({
     cause: "No hold was placed or released, because TABLEKEEPER_DRY_RUN is true.",
-    remedy: "Use the command line, in a shell that does not set it.",
+    remedy: "Use the command line, in a shell that does not set that variable.",
   }),
 });

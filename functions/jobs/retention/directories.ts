@@ -1,4 +1,4 @@
-/** Looks into the directories of partitions that are expiring, or are due to be purged. */
+/** Lists the directories of partitions that are expiring, or whose purge is due. */
 
 import { once } from "../../core/concurrency.js";
 import type { Prefix } from "../../core/prefix.js";
@@ -27,8 +27,8 @@ export function placed(stored: VersionedRecord): Placed & { stored: VersionedRec
 }
 
 /**
- * Gives the items in batches, in their own order within each, with what their directories hold. A directory that is
- * not strictly inside the table is not listed: what is written there may be someone else's.
+ * Gives the items in batches, each with the contents of its directory. A directory that is not strictly inside the
+ * table is not listed, since its files may be someone else's.
  */
 export async function* withContents<Item extends Placed>(
   run: Run,
@@ -40,9 +40,9 @@ export async function* withContents<Item extends Placed>(
   const elsewhere = items.filter((item) => !isInside(item));
   if (elsewhere.length > 0) yield elsewhere;
   const layout = layoutOf(table);
-  const looks = items.filter(isInside).map((item) => {
+  const requests = items.filter(isInside).map((item) => {
     const directory = item.directory as Prefix;
-    // A folder inside it that the catalog or a record knows is judged as a neighbour.
+    // A subfolder that the catalog or a drop record knows is not foreign. The vetoes judge it as a neighbour.
     const known = once(() =>
       neighbours
         .of(item.id, directory)
@@ -53,7 +53,7 @@ export async function* withContents<Item extends Placed>(
       isNamedByKey(layout, folder) && !known().some((place) => place.contains(directory.child(folder)));
     return { item, directory, withFolderMarker: wantsFolderMarker(item), isForeign };
   });
-  for await (const batch of readContents(run.aws, run.settings, looks)) {
+  for await (const batch of readContents(run.aws, run.settings, requests)) {
     await contradictions.listIfSuspect(
       run.aws,
       [...batch].map(([{ aged }, { lastWrite }]) => ({ partition: aged, lastWrite })),

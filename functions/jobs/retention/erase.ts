@@ -1,4 +1,7 @@
-/** Finds all that one table has of some values: registered partitions, unregistered folders and expired data. */
+/**
+ * Erases some values from one table. It finds their registered partitions, unregistered folders and expired data, and
+ * hands them all to `Expiry`, which drops them and schedules their purges.
+ */
 
 import { whyMassDrop } from "../../assess/assess.js";
 import { listObjects } from "../../aws/listing.js";
@@ -32,7 +35,7 @@ export interface ErasureRequest {
   partition: PartitionFilter;
   reason: string;
   force?: boolean;
-  /** Hears whether the table has anything of the values, and of the nearest other values. */
+  /** Called with whether the table has any data with the values, and with the nearest other values. */
   onSearched(hasMatch: boolean, near: NearValues[]): void;
 }
 
@@ -63,7 +66,9 @@ export class TableErasure {
     };
   }
 
-  /** `dropped` has the indexes of the partitions that the reading of the catalog shows although they have left it. */
+  /**
+   * `dropped` has the indexes of partitions that were read from the catalog, but have since turned out to be dropped.
+   */
   async run(expiry: Expiry, dropped: Set<number>): Promise<void> {
     const { work, table, registered } = this.retaining;
     const { tally } = work;
@@ -87,7 +92,10 @@ export class TableErasure {
     if (missed) tally.end("refused", why.erasedInPart());
   }
 
-  /** The guard counts what queries would lose, and then all that the bucket would. */
+  /**
+   * The mass-drop guard, applied twice: to the partitions that queries would lose, and to all folders that would be
+   * deleted.
+   */
   private whyTooMany(inCatalog: number, others: Unregistered[]): Reason | undefined {
     const [{ table, registered }, { partition, reason, force }] = [this.retaining, this.request];
     if (force) return undefined;
@@ -102,7 +110,10 @@ export class TableErasure {
     );
   }
 
-  /** A record at its values' own folder is found through that folder. A listing of the records marks all the others. */
+  /**
+   * Finds the matching folders and drop records. A record at its usual folder is found by name, and all others by their
+   * labels.
+   */
   private async findUnregistered(): Promise<Unregistered[]> {
     const { work, table, records, survey } = this.retaining;
     const { root } = layoutOf(table);
@@ -133,25 +144,23 @@ export class TableErasure {
     const { work, table } = this.retaining;
     const layout = layoutOf(table);
     const [matching, elsewhere]: [PartitionDirectory[], string[]] = [[], []];
-    const listing = new DirectoryListing(work.run.aws, layout, [], "");
-    try {
-      for await (const range of listing.ranges()) {
-        for (const placed of range) {
-          if (placed.kind === "partition") this.folders++;
-          if (placed.kind === "partition" && this.search.matches(placed.values)) matching.push(placed);
-          const isElse = placed.kind === "stray" || placed.kind === "hidden";
-          if (isElse && this.search.inPath(layout, placed.path) !== "others") elsewhere.push(placed.path);
-        }
+    for await (const range of new DirectoryListing(work.run.aws, layout, [], "").ranges()) {
+      for (const placed of range) {
+        if (placed.kind === "partition") this.folders++;
+        if (placed.kind === "partition" && this.search.matches(placed.values)) matching.push(placed);
+        const isNoPartition = placed.kind === "stray" || placed.kind === "hidden";
+        if (isNoPartition && this.search.inPath(layout, placed.path) !== "others") elsewhere.push(placed.path);
       }
-    } finally {
-      await listing.close();
     }
     await inParallel(elsewhere, 16, (path) => this.noteIfNamed(path));
     if (layout.gap) work.tally.note("skipped", layout.root.uri, layout.gap);
     return matching;
   }
 
-  /** A staging folder or a stray is no partition, so no purge takes it. Its data must not be passed over in silence. */
+  /**
+   * Reports a staging folder or a stray path that is named for the values. No purge deletes those, so the user must be
+   * told.
+   */
   private async noteIfNamed(path: string): Promise<void> {
     const { work, table, registered } = this.retaining;
     const layout = layoutOf(table);
@@ -169,7 +178,10 @@ export class TableErasure {
     }
   }
 
-  /** The search kept no record's list of objects, since all of them together might not fit in memory. */
+  /**
+   * Reads the chunk's drop records again. The search did not keep their inventories, which together might not fit in
+   * memory.
+   */
   private async current(chunk: Unregistered[]): Promise<Unregistered[]> {
     const { work, records } = this.retaining;
     const ids = chunk.flatMap(({ earlier }) => earlier?.id ?? []);

@@ -1,4 +1,4 @@
-/** Takes a request for an erasure to each of its tables. The expire timer does the rest, once the purge delay is over. */
+/** Runs a request for an erasure on one table. The expire timer deletes the data, once the purge delay is over. */
 
 import type { Rules } from "../../assess/rules.js";
 import { digest } from "../../core/digest.js";
@@ -7,12 +7,10 @@ import type { Tally } from "../../core/tally.js";
 import type { Run } from "../../runner/run.js";
 import { runTable, type TableTarget } from "../../runner/table-runner.js";
 import type { NextCheckpoint } from "../../state/cursor.js";
+import { isWithoutData } from "../../table/table.js";
 import { whyNotSearchable } from "../../table/value-search.js";
 import type { ErasureRequest } from "./erase.js";
 import { TableRetention } from "./retain-table.js";
-
-/** Views and links have no data of their own, so they are only named. */
-const WITHOUT_DATA = ["view", "resourceLink"];
 
 export async function eraseInTable(run: Run, target: TableTarget, erasure: ErasureRequest): Promise<Tally> {
   const whySkipped = ({ table, skipped, erasure: { off } }: Rules): Reason | undefined =>
@@ -30,8 +28,9 @@ export async function eraseInTable(run: Run, target: TableTarget, erasure: Erasu
     },
     target,
   );
-  // A table that was passed over may still have the data, so the request must not look fulfilled.
-  const { outcome, code = "" } = tally.result();
-  if (outcome === "skipped" && tally.reason && !WITHOUT_DATA.includes(code)) tally.end("refused", tally.reason);
+  // A skipped table may still have the data, so the request must not look fulfilled.
+  const { reason } = tally;
+  if (tally.result().outcome === "skipped" && reason && !isWithoutData({ foreign: reason }))
+    tally.end("refused", reason);
   return tally;
 }

@@ -1,4 +1,7 @@
-/** Gathers the facts for expiry, a chunk at a time: each partition's definition, then what its directory holds. */
+/**
+ * Expires or erases partitions, a chunk at a time. It reads each partition's definition, lists its directory, and
+ * applies what the cause's planner makes of those facts.
+ */
 
 import { getPartitions, valuesKey } from "../../aws/partitions.js";
 import { once, together } from "../../core/concurrency.js";
@@ -7,7 +10,8 @@ import { compareKeys } from "../../core/key-order.js";
 import { readFormatSigns } from "../../deletion/table-formats.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
 import { type Aged, locationOf, recordId } from "../../drop-records/record.js";
-import type { RecordEntry, VersionedRecord } from "../../drop-records/store.js";
+import type { RecordEntry } from "../../drop-records/record-listing.js";
+import type { VersionedRecord } from "../../drop-records/store.js";
 import { pacedChunks, readInChunks } from "../../runner/paced-chunks.js";
 import type { Step } from "../../runner/steps.js";
 import { type Placed, placed, withContents } from "./directories.js";
@@ -20,9 +24,11 @@ export interface Cause {
   plan(facts: ExpiryFacts, candidates: Candidate[]): Step[];
   /** Whether the data may be deleted. If not, nothing is read that only a deletion needs. */
   mayPurge: boolean;
-  /** Set if the plan says when earlier purges are due, which depends on the holds that ended after this time. */
+  /** Set if the plan reports when earlier purges are due. That depends on the holds that ended after this time. */
   holdsEndedSince?: number;
-  /** Hears of a partition that is passed over because someone else changed it, or its record, since it was read. */
+  /**
+   * Called for a partition that is skipped because another job changed the partition, or its record, after it was read.
+   */
   onOvertaken?(location: string): void;
 }
 
@@ -33,7 +39,7 @@ export function byAge({ work, rule }: Retaining): Cause {
 export class Expiry {
   private readonly since: number;
 
-  /** `onScheduled` hears of each batch of records whose data is now to be deleted. */
+  /** `onScheduled` is called with each batch of records whose purge has just been scheduled. */
   constructor(
     private readonly retaining: Retaining,
     private readonly cause: Cause,
@@ -45,7 +51,7 @@ export class Expiry {
 
   async expire(indexes: number[]): Promise<void> {
     const { work, registered } = this.retaining;
-    // Glue gives partitions in no order, and only neighbours can share a listing.
+    // Glue gives partitions in no order. They are sorted, so that neighbouring directories can share a listing.
     const inOrder = indexes.toSorted((a, b) => compareKeys(registered.pathOf(a) ?? "", registered.pathOf(b) ?? ""));
     for await (const chunk of pacedChunks(work.run, inOrder)) {
       const around = this.cause.mayPurge && this.lookAround();
@@ -60,7 +66,7 @@ export class Expiry {
     await this.inBatches(candidates, this.cause.plan);
   }
 
-  /** `onDone` hears of each id up to which the kept records have been dealt with. */
+  /** Schedules the purge of kept data. `onDone` is called with the id up to which the records have been dealt with. */
   async purgeKept(kept: RecordEntry[], onDone: (id: string) => void): Promise<void> {
     const { work, records } = this.retaining;
     for await (const chunk of readInChunks(work.run, records, kept)) {
@@ -88,7 +94,7 @@ export class Expiry {
       if (!isAsRead || candidates.has(id)) continue;
       const same = registered.indexesOf(identity).map((other) => registered.at(other));
       const aliases = same.filter((other) => other.index !== index && other.location === location);
-      // While an alias stays, the record would count as that of a partition registered again.
+      // All spellings must expire together. If one stayed, it would look like the same partition registered again.
       const aged = { ...partition, location };
       if (![aged, ...aliases].every(this.cause.covers)) continue;
       const listed = registered.isAtHome(index);
@@ -119,7 +125,8 @@ export class Expiry {
     const { work, table, neighbours, survey } = this.retaining;
     const { since, countBytesFor } = this;
     const { mayPurge } = this.cause;
-    // The catalog can take a while to read, which must not come between a listing and the record made from it.
+    // The catalog is read before the directories, so that no long wait comes between a listing and the record made from
+    // it.
     const [around] = mayPurge && items.length > 0 ? await together(this.lookAround(), neighbours.prepare(items)) : [];
     for await (const batch of withContents(work.run, this.retaining, items, () => mayPurge)) {
       const facts = { ...(await factsOf(this.retaining, this.cause.holdsEndedSince)), ...around, since, countBytesFor };
@@ -138,7 +145,10 @@ export class Expiry {
     }
   }
 
-  /** Enough to tell, in most cases, that data will be kept. A drop never waits for more. */
+  /**
+   * A quick check for other tables and table formats, so that most kept data is known at the drop. The purge checks in
+   * full.
+   */
   private readonly lookAround = once(async (): Promise<Pick<ExpiryFacts, "references" | "formats">> => {
     const { work, table } = this.retaining;
     const { aws, settings, references } = work.run;

@@ -22,7 +22,7 @@ export interface Retaining extends Pick<TableCase, "table" | "retention"> {
   neighbours: Neighbours;
 }
 
-/** To judge purges, give the earliest start of their delays as `endsSince`. */
+/** The table's facts for the vetoes. To judge purges, pass the earliest start of their delays as `endsSince`. */
 export async function factsOf(
   { work, table, retention, rule, contradictions }: Retaining,
   endsSince?: number,

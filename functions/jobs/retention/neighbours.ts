@@ -1,4 +1,7 @@
-/** Who else in a table has data in a partition's directory: live partitions, and expired ones that could be restored. */
+/**
+ * Finds a partition's neighbours: other partitions of the table whose locations overlap its directory. A neighbour may
+ * be live, or expired and still restorable. Purging the directory would delete its data too.
+ */
 
 import type { ExpiryRule } from "../../assess/expiry.js";
 import { valuesKey } from "../../aws/partitions.js";
@@ -26,11 +29,11 @@ type Recorded = Omit<Neighbour, "standing"> & { standing: Standing };
 
 const STANDINGS: Record<State, Standing> = { scheduled: "waiting", purging: "waiting", kept: "kept", reviving: "live" };
 
-/** The table's partitions as this run has left them. */
+/** Tracks the table's partitions as this run changes them. */
 export class Neighbours {
-  /** By index, those of the partitions that were read whose standing is no longer that of a registered one. */
+  /** By index, the new standing of each registered partition that this run has changed. */
   private readonly changed: (Standing | undefined)[] = [];
-  /** By id, the older records that matter here. */
+  /** By id, the drop records of earlier runs that may be neighbours. */
   private readonly recorded = new Map<string, Recorded>();
   private byPlace?: PathIndex<{ uri: string; id: string }>;
   private respelled?: PathIndex<{ uri: string; index: number }>;
@@ -44,8 +47,8 @@ export class Neighbours {
   ) {}
 
   /**
-   * Fetches the records that `of` needs for these. A record that lies at its own values' folder is found by name from
-   * any directory in that folder. A listing marks all the others.
+   * Fetches the drop records that `of` needs for these directories. A record at its usual folder is found by its name.
+   * Any other record is labelled as one that may overlap.
    */
   async prepare(some: { id: string; directory: Prefix | undefined }[]): Promise<void> {
     await this.readOverlapping();
@@ -57,7 +60,10 @@ export class Neighbours {
     await this.fetch(new Set(ids));
   }
 
-  /** It stops at one more than a purge can have, since so many keep the data whoever they are. */
+  /**
+   * A directory's neighbours. The search stops after `MOST_COLOCATED`, since that many neighbours keep the data in any
+   * case.
+   */
   of(id: string, directory: Prefix | undefined): Neighbour[] {
     const found = new Map<string | undefined, Neighbour>();
     for (const other of directory ? this.overlapping(directory) : []) {
@@ -83,7 +89,7 @@ export class Neighbours {
     return index !== undefined && (this.changed[index] ?? "live") !== "live";
   }
 
-  /** Takes in what a plan has changed. */
+  /** Updates the standings after a plan has been applied. */
   follow({ done, left, records }: Applied): void {
     for (const step of [...done, ...left.keys()]) {
       const stored = records.get(step) ?? ("stored" in step ? step.stored : undefined);
@@ -94,7 +100,7 @@ export class Neighbours {
     }
   }
 
-  /** By default its standing is that of its record. */
+  /** Sets the standing of a record's partition, by default from the record's state. */
   note(stored: VersionedRecord, standing = STANDINGS[stateOf(stored.record)]): void {
     const [{ id, record }, own] = [stored, this.indexesOf(stored)];
     for (const index of own) this.changed[index] = standing;
@@ -136,12 +142,12 @@ export class Neighbours {
     const { records, survey } = this.stored;
     const entries = [...ids].flatMap((id) => (this.recorded.has(id) ? [] : (survey.entryOf(id) ?? [])));
     for await (const chunk of readInChunks(this.run, records, entries)) {
-      // What became of a record whose partition is registered too has been settled against the catalog.
+      // If a record's partition is registered too, `reconcile` has already decided its standing.
       for (const stored of chunk) if (this.indexesOf(stored).length === 0) this.note(stored);
     }
   }
 
-  /** The partitions in the reading that a record stands for. */
+  /** The indexes of the registered partitions that a record stands for. */
   private indexesOf({ id, record: { identity } }: VersionedRecord): number[] {
     return this.registered
       .indexesOf(identity)

@@ -1,4 +1,7 @@
-/** Pure. An erasure is an expiry whose cause is a request. It makes the same drop records, and the same purge follows. */
+/**
+ * Plans an erasure: an expiry whose cause is a request and not age. It makes the same drop records, and the same purge
+ * follows. Everything here is pure.
+ */
 
 import { ageCountsFrom, describeRule } from "../../assess/expiry.js";
 import { caseOf, type TableFacts } from "../../assess/purge-case.js";
@@ -26,7 +29,7 @@ import { changeOf, count, note, type Remark, type Step, warn } from "../../runne
 import { otherPlacesOf } from "../../table/locations.js";
 import { fullName } from "../../table/table.js";
 import type { ValueSearch } from "../../table/value-search.js";
-import { type Candidate, type ExpiryFacts, ownSize, remarksOnData } from "./plan-expiry.js";
+import { type Candidate, type ExpiryFacts, ownSize, remarksOnData, sharersOf, subjectOf } from "./plan-expiry.js";
 import { why } from "./reasons.js";
 
 export interface ErasureTerms {
@@ -41,7 +44,7 @@ export function planErasure(facts: ExpiryFacts, terms: ErasureTerms, candidate: 
   const { table, settings, now, holds } = facts;
   const { partition, identity, aliases, listed, contents, earlier, isOutOfCatalog } = candidate;
   const aged = { ...partition, location: locationOf({ partition }) };
-  const subjects = [{ table, values: partition.values, location: partition.descriptor.Location }];
+  const subjects = [subjectOf(table, partition)];
   const held = subjects.map(holds)[0]?.reason;
   if (held) return [note("held", aged.location, held)];
   if (earlier && !isAtRest(earlier.record)) return [note("skipped", aged.location, why.erasureMustWait())];
@@ -54,7 +57,7 @@ export function planErasure(facts: ExpiryFacts, terms: ErasureTerms, candidate: 
     keys: [...new Set([...(before?.keys ?? []), ...terms.search.keyNames])],
     wasUnregistered: isOutOfCatalog && (earlier ? before?.wasUnregistered : true),
   };
-  // A neighbour with the same values is being erased too, whatever it is at this moment.
+  // A neighbour with the same values is being erased too, whatever its state is at this moment.
   const neighbours = candidate.neighbours.map(
     (it): Neighbour => (terms.search.matches(it.values) ? { ...it, standing: "waiting" } : it),
   );
@@ -76,7 +79,8 @@ export function planErasure(facts: ExpiryFacts, terms: ErasureTerms, candidate: 
   ];
   // A repeated request changes nothing, unless it names more keys or finds more objects. Then the delay starts again.
   const isWrittenTo = inventory && earlier && Inventory.of(earlier.record)?.compare(inventory).isWrittenTo;
-  // Under a template a key may be renamed while its folders stay. A record at its own folder then takes today's names.
+  // Under a template, a key can be renamed while its folders stay. A record at its usual folder then gets the new
+  // names.
   const hasOldKeys = earlier && !fitsTable(earlier.record, table);
   const takesNewKeys = !isOutOfCatalog || !earlier || canReturnTo(table, earlier.record);
   const isNews = (inventory && isWrittenTo !== false) || (hasOldKeys && takesNewKeys);
@@ -91,7 +95,7 @@ export function planErasure(facts: ExpiryFacts, terms: ErasureTerms, candidate: 
     ];
   if (before && isWrittenTo) remarks.push(warn(why.erasesLaterWrites()));
 
-  const sharers = purgeCase.owners.slice(1).map(({ values, createdAt }) => ({ values, createdAt }));
+  const sharers = sharersOf(purgeCase);
   const purge = { delayMs: settings.purgeDelayMs, sharers, twin: contents?.folderMarker, recheck: true, erasure };
   const record: NewRecord = {
     state: "dropped",
@@ -123,7 +127,7 @@ export function planErasure(facts: ExpiryFacts, terms: ErasureTerms, candidate: 
   ];
 }
 
-/** Periods bound age and not requests, but whoever asks should know what would have kept the data. */
+/** A period does not stop an erasure, but whoever asks for it is told which period would have kept the data. */
 function warningsOfRules(facts: TableFacts, { retainingRule }: ErasureTerms, partition: Aged, lastWrite = 0): Remark[] {
   const { table, retention, rule, settings, now } = facts;
   const { minRetentionMs: floorMs = 0 } = settings;
@@ -143,7 +147,7 @@ export function planDropAgain(
   partition: Partition,
   aliases: string[][],
 ): Step | undefined {
-  const subjects = [{ table, values: partition.values, location: partition.descriptor.Location }];
+  const subjects = [subjectOf(table, partition)];
   const { purge } = stored.record;
   if (!purge?.erasure || notErasable || subjects.some((subject) => holds(subject).reason)) return undefined;
   const record = { ...stored.record, partition, purge: { ...purge, erasure: { keys: purge.erasure.keys } } };

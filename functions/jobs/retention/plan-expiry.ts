@@ -1,4 +1,7 @@
-/** Pure. Which partitions leave the catalog, and whether their data is then kept or scheduled for a purge. */
+/**
+ * Plans an expiry: which partitions leave the catalog, and whether their data is then kept or scheduled for a purge.
+ * Everything here is pure.
+ */
 
 import { toleratedLateness } from "../../assess/contradictions.js";
 import { ageCountsFrom, describeRule } from "../../assess/expiry.js";
@@ -9,7 +12,7 @@ import { isoTime, MINUTE } from "../../core/duration.js";
 import { known, valueIfKnown } from "../../core/fact.js";
 import { type Reason, textOf } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
-import type { Neighbour } from "../../deletion/cases.js";
+import type { Neighbour, PurgeCase } from "../../deletion/cases.js";
 import { filesDueAt, NOT_READ } from "../../deletion/cases.js";
 import { objectionsTo } from "../../deletion/vetoes.js";
 import type { Contents } from "../../drop-records/contents.js";
@@ -18,13 +21,15 @@ import type { NewRecord } from "../../drop-records/lifecycle.js";
 import { isAtRest } from "../../drop-records/lifecycle.js";
 import { type Aged, agedOf, type DropRecord, erasureOf, locationOf } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
+import type { HoldSubject } from "../../holds/matching.js";
 import { changeOf, count, note, type Remark, type Step, warn } from "../../runner/steps.js";
 import { longestPeriodMs } from "../../table/period.js";
+import type { Table } from "../../table/table.js";
 import { fullName } from "../../table/table.js";
 import { why } from "./reasons.js";
 
 export interface ExpiryFacts extends TableFacts {
-  /** Whose bytes are counted now. A real run counts them only as it deletes them. */
+  /** Which partitions' bytes a dry run counts. A real run counts bytes only as it deletes them. */
   countBytesFor?: "scheduled" | "all";
   /** When this run began to expire. */
   since: number;
@@ -41,13 +46,13 @@ export interface Candidate {
   /** Absent for a directory that is not strictly inside the table, which is never listed. */
   contents?: Contents;
   neighbours: Neighbour[];
-  /** A record of this very partition, whose drop Glue does not show. */
+  /** An existing drop record of this partition, although Glue still shows the partition. */
   earlier?: VersionedRecord;
   /** Set for an erasure of a folder that is not registered, or of a partition that has expired. */
   isOutOfCatalog?: boolean;
 }
 
-/** For this long after a drop, a partition that Glue still shows may be only its lag. */
+/** For this long after a drop, Glue may still show the partition. */
 export const GLUE_LAG = 15 * MINUTE;
 
 export function planExpiry(facts: ExpiryFacts, candidates: Candidate[]): Step[] {
@@ -60,16 +65,17 @@ function planOne(
 ): Step {
   const { table, retention, now, holds } = facts;
   const aged = { ...partition, location: locationOf({ partition }) };
-  const subjects = [{ table, values: partition.values, location: partition.descriptor.Location }];
+  const subjects = [subjectOf(table, partition)];
   const held = subjects.map(holds)[0]?.reason;
   if (held) return note("held", aged.location, held);
   if (earlier && (!isAtRest(earlier.record) || erasureOf(earlier.record)))
     return note("skipped", aged.location, why.lastDropUnfinished());
 
-  // If that drop did happen, what was written since must still bring the partition back.
+  // If the earlier drop did happen, its inventory is kept, so that files written since then still revive the partition.
   const inventory =
     earlier && now - earlier.record.droppedAt < GLUE_LAG ? Inventory.of(earlier.record) : contents?.inventory;
-  // That record was made while the directory lay outside its table, so it cannot tell what has been written since.
+  // The earlier record was made while the directory lay outside its table, so it cannot show what has been written
+  // since.
   if (!inventory && contents?.inventory) return note("skipped", aged.location, why.lastDropUnfinished());
   const fate = fateOfData(facts, { partition: aged, stored: undefined, neighbours, recorded: inventory }, contents);
   const { purge, kept } = fate;
@@ -93,13 +99,22 @@ function planOne(
   return { do: "expire", record, replaces: earlier, aliases, subjects, change, remarks };
 }
 
+export function subjectOf(table: Table, { values, descriptor }: Partition): HoldSubject {
+  return { table, values, location: descriptor.Location };
+}
+
+/** The other expired partitions in the same directory, as a drop record stores them. */
+export function sharersOf({ owners }: PurgeCase): Aged[] {
+  return owners.slice(1).map(({ values, createdAt }) => ({ values, createdAt }));
+}
+
 export interface KeptData {
   stored: VersionedRecord;
   contents?: Contents;
   neighbours: Neighbour[];
 }
 
-/** Schedules kept data as if its partition expired now. Its kept neighbours are being scheduled too. */
+/** Schedules the purge of kept data as if its partition expired now. Its kept neighbours are being scheduled too. */
 export function planPurgeKept(facts: ExpiryFacts, all: KeptData[]): Step[] {
   const { table, now, holds } = facts;
   const since = Math.min(...all.map(({ stored }) => stored.record.droppedAt));
@@ -107,7 +122,7 @@ export function planPurgeKept(facts: ExpiryFacts, all: KeptData[]): Step[] {
     const [{ record }, aged, present] = [stored, agedOf(stored.record), contents?.inventory];
     const held = holds({ table, ...aged }).reason;
     if (held) return note("held", aged.location, held);
-    // What is already gone stays on record, for a restore to tell.
+    // The original inventory is kept, so that a restore can tell which files are missing.
     const recorded = Inventory.of(record) ?? present;
     const together = neighbours.map((it): Neighbour => (it.standing === "kept" ? { ...it, standing: "waiting" } : it));
     const fate = fateOfData(facts, { partition: aged, stored, neighbours: together, recorded }, contents);
@@ -137,7 +152,10 @@ interface FateOfData {
   purgeAt?: string;
 }
 
-/** Only what is certain keeps data for good. For any doubt the purge is scheduled, and is judged again when due. */
+/**
+ * Only a certain objection keeps data for good. If there is only doubt, the purge is scheduled, and judged again when
+ * due.
+ */
 function fateOfData(
   facts: TableFacts,
   partition: Omit<PartitionFacts, "contents" | "catalog" | "schedule">,
@@ -149,7 +167,7 @@ function fateOfData(
   if (kept) return { kept: kept.reason };
 
   const delayMs = facts.settings.purgeDelayMs;
-  const sharers = purgeCase.owners.slice(1).map(({ values, createdAt }) => ({ values, createdAt }));
+  const sharers = sharersOf(purgeCase);
   const purge = { delayMs, sharers, twin: contents?.folderMarker };
   const filesDue = filesDueAt(purgeCase);
   if (filesDue <= facts.now + delayMs) return { purge, purgeAt: isoTime(facts.now + delayMs) };
@@ -164,12 +182,12 @@ function fateOfData(
   };
 }
 
-/** Warns where the files are much younger than the partition is taken to be. */
+/** Warns if the files are much newer than the partition's age suggests. */
 function remarksOnAge(facts: ExpiryFacts, partition: Aged, { purge }: FateOfData, contents?: Contents): Remark[] {
   const { table, retention, now, since } = facts;
   if (!retention || !contents) return [];
   const { periodMs } = retention;
-  // A day's files are often written in the night after it, so only half of the period counts as lately for those.
+  // A day's files are often written the night after. Files that came on time count as new for only half of the period.
   const cameLate = contents.lastWrite > (ageCountsFrom(retention, partition) ?? now) + toleratedLateness(periodMs);
   if (now - contents.lastWrite >= (cameLate ? periodMs : periodMs / 2)) return [];
   if (purge?.lastWrite !== undefined) return [warn(why.purgesPostponed({ table, since }))];
@@ -177,7 +195,10 @@ function remarksOnAge(facts: ExpiryFacts, partition: Aged, { purge }: FateOfData
   return purge ? [warn(why.backfillExpired({ table, since }))] : [];
 }
 
-/** Data that two expired partitions share is counted for the outer one or, in the same directory, the first. */
+/**
+ * The size to count for a partition. Shared data is counted for the outer partition or, in the same directory, for the
+ * first.
+ */
 export function ownSize(
   own: Aged & { location: string },
   neighbours: Neighbour[],

@@ -1,4 +1,7 @@
-/** Pure. What becomes of each record whose purge may be due: it is purged, revived or cancelled, or it waits. */
+/**
+ * Plans what becomes of each drop record whose purge may be due: it is purged, revived or cancelled, or it waits.
+ * Everything here is pure.
+ */
 
 import type { CatalogLook } from "../../assess/purge-case.js";
 import { caseOf, type TableFacts } from "../../assess/purge-case.js";
@@ -19,10 +22,10 @@ import { cancel, changeOf, count, note, retire, revive, type Step, type Write } 
 import { longestPeriodMs } from "../../table/period.js";
 
 export interface PurgeFacts extends TableFacts {
-  /** When the reading of the table's own partitions began, and whether that was in this invocation. */
+  /** When the table's own partitions began to be read. `wasResumed` is set if that was in an earlier invocation. */
   readAt: number;
   wasResumed?: boolean;
-  /** The last look at the catalog. It is made only once the directories have been listed. */
+  /** What the catalog shows just before the purge. It is read only after the directories have been listed. */
   catalog: Fact<CatalogLook>;
 }
 
@@ -34,22 +37,26 @@ export interface DueRecord {
 
 export interface PurgePlan<Item> {
   steps: Step[];
-  /** Those that cannot be settled without a look at their directories and a last look at the catalog. */
+  /** The records that cannot be decided until their directories are listed and the catalog is read a last time. */
   unsettled: Item[];
-  /** When the first of them that could be purged fell due. */
+  /** The earliest due time among the unsettled records that could be purged. */
   firstDue?: Due;
 }
 
 interface PurgeFate {
   standing: Neighbour["standing"];
-  /** Absent while it is unsettled. */
+  /** Absent while the record is unsettled. */
   steps?: Step[];
   due?: Due;
 }
 
+/** Standings in order, from the most destructive to the safest. */
 const SAFETY = [undefined, "going", "waiting", "kept", "live"];
 
-/** Partitions that share data go together or not at all, so one that must stay can hold up the next, and so on. */
+/**
+ * Partitions that share data are purged together or not at all. So one that must stay can stop its neighbour, which can
+ * stop the next. The records are judged again until no fate changes.
+ */
 export function planPurges<Item extends DueRecord>(facts: PurgeFacts, due: Item[]): PurgePlan<Item> {
   const ids = new Set<string | undefined>(due.map(({ stored }) => stored.id));
   const fates = new Map<string | undefined, PurgeFate>();
@@ -64,7 +71,7 @@ export function planPurges<Item extends DueRecord>(facts: PurgeFacts, due: Item[
       const shared = Math.max(...neighbours.map(({ id }) => lastWrites.get(id) ?? Number.NEGATIVE_INFINITY));
       return { id: item.stored.id, fate: fateOf(facts, { ...item, neighbours }, shared) };
     });
-    // A fate only ever gets safer, and keeps its first cause, which is the real one.
+    // A fate can only become safer. Otherwise it keeps its first reason, which is the real cause.
     const safer = judged.filter(
       ({ id, fate }) => SAFETY.indexOf(fate.standing) > SAFETY.indexOf(fates.get(id)?.standing),
     );
@@ -79,7 +86,10 @@ export function planPurges<Item extends DueRecord>(facts: PurgeFacts, due: Item[
   };
 }
 
-/** `sharedLastWrite` is the time of the newest file that a neighbour's purge waits for, which this purge must too. */
+/**
+ * `sharedLastWrite` is the time of the newest file that a neighbour's purge waits for. This purge must wait for that
+ * file too.
+ */
 function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): PurgeFate {
   const [{ table, now }, { stored, contents }] = [facts, item];
   const { record } = stored;
@@ -98,9 +108,9 @@ function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Pu
     steps: [overdue, note("purgesWaiting", location, reason)],
   });
   if (decision.verdict === "wait") return waits(decision.reason);
-  // Only a restore takes an erasure back, so a veto makes it wait where it would cancel the purge of an expiry.
+  // Only a restore cancels an erasure. So a veto that would cancel the purge of an expiry makes an erasure wait.
   if (decision.verdict === "keep" && purgeCase.cause === "request") return waits(why.erasureVetoed(decision.reason));
-  // Before data is kept for good, it is looked at too: a new write brings the partition back instead.
+  // Even data that is to be kept is listed first, because a new file would revive the partition instead.
   if ("unknown" in facts.catalog)
     return decision.verdict === "unproved" ? { standing: "going", due } : { standing: "kept" };
 
@@ -119,7 +129,7 @@ function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Pu
   return { standing: "going", steps: [overdue, { do: "purge", ...purge, change: changeOf("purged", record) }] };
 }
 
-/** A purge that waits for its files says so in its record, so that no report takes it for overdue. */
+/** A purge that waits for its files to age records that in its drop record, so that no report shows it as overdue. */
 function whileEarly(stored: VersionedRecord, { location, lastWrite, retention }: PurgeCase, reason: Reason): Step[] {
   if (reason.code !== "filesWithinPeriod" || "unknown" in lastWrite) return [count("purgesPending")];
   const pending = note("purgesPending", location, reason);

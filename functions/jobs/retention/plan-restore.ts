@@ -1,4 +1,4 @@
-/** Pure. Which of the expired partitions that a restore asks for come back, and why the others cannot. */
+/** Plans a restore: which of the requested partitions come back, and why the others cannot. Everything here is pure. */
 
 import { expiryRule } from "../../assess/expiry.js";
 import type { Prefix } from "../../core/prefix.js";
@@ -27,7 +27,7 @@ export interface RestoreFacts {
   namedKeys: string[];
   /** Absent unless retention runs on the table. */
   retention?: Retention;
-  /** The directories in which a deletion may still land. */
+  /** The directories for which an earlier purge's deletion may still reach S3. */
   inFlight: Prefix[];
   /** Where the catalog has partitions with this identity. */
   locationsOf(identity: string): string[];
@@ -35,9 +35,9 @@ export interface RestoreFacts {
 
 export interface RestoreCandidate {
   stored: VersionedRecord;
-  /** For one whose record has an inventory. */
+  /** The directory's contents, if the drop record has an inventory to compare them with. */
   contents?: Contents;
-  /** For one whose record has none. */
+  /** Whether the location is empty, if the drop record has no inventory. */
   isEmpty?: boolean;
 }
 
@@ -65,14 +65,16 @@ export function planRestore(facts: RestoreFacts, asked: RestoreCandidate[]): Ste
         );
       }
       const pastSaving = whyPastSaving(facts, item, loss);
-      // Even if the partition cannot come back as it was, nothing more of it may be deleted.
+      // Even if the partition cannot come back as it was, its erasure is cancelled, so that no more of its data is
+      // deleted.
       if (pastSaving && erasure && !loss?.isWhollyGone)
         return { ...cancel(stored, pastSaving), remarks: [note("pastSaving", location, pastSaving)] };
       if (pastSaving) return note("pastSaving", location, pastSaving);
       if (erasure?.wasUnregistered)
         return { ...revive(stored, table, "restored"), partition: undefined, lost: loss?.unreported };
 
-      // By identity, since `1` beside `01` would make queries read the same files twice.
+      // Values are compared by identity, since registering `1` beside `01` would make queries read the same files
+      // twice.
       const identity = identityOf(table.keys, record.partition.values);
       const others = facts.locationsOf(identity);
       const isBack = others.some((other) => recordId(record.identity, other) === stored.id);
@@ -96,7 +98,7 @@ export function planRestore(facts: RestoreFacts, asked: RestoreCandidate[]): Ste
 
 type Loss = { gone: Size; recorded: Size; isWhollyGone: boolean; unreported: Size };
 
-/** Data that is missing. Where it was overwritten, and not by a purge that had begun, nothing is lost. */
+/** The recorded data that is missing. Files that a writer replaced do not count, unless a purge had begun. */
 function lossOf({ stored: { record }, contents }: RestoreCandidate): Loss | undefined {
   const [recorded, present] = [Inventory.of(record), contents?.inventory];
   if (!recorded || !present) return undefined;

@@ -1,6 +1,7 @@
 /**
- * Gathers the facts for purges. The order of the reads is part of the safety argument: first the catalog's references,
- * which can take minutes; then each directory; and last, just before the deletion, the table and its partitions.
+ * Gathers the facts for purges, and applies the plan. Safety depends on the order of the reads, from the slowest to the
+ * most recent: first the catalog's references, which can take minutes; then each directory; and last, just before the
+ * deletion, the table and its partitions.
  */
 
 import type { CatalogLook } from "../../assess/purge-case.js";
@@ -8,36 +9,47 @@ import { Readiness } from "../../assess/readiness.js";
 import { getPartitions, valuesKey } from "../../aws/partitions.js";
 import { inParallel, together } from "../../core/concurrency.js";
 import { known } from "../../core/fact.js";
+import { addTo } from "../../core/group-by.js";
 import type { Prefix } from "../../core/prefix.js";
 import { NOT_READ } from "../../deletion/cases.js";
 import { why as whyNot } from "../../deletion/reasons.js";
 import { readFormatSigns } from "../../deletion/table-formats.js";
 import type { Aged } from "../../drop-records/record.js";
 import { agedOf, directoryOf, erasureOf, partitionToRegister, startOfDelay } from "../../drop-records/record.js";
-import type { RecordEntry, VersionedRecord } from "../../drop-records/store.js";
+import type { RecordEntry } from "../../drop-records/record-listing.js";
+import type { VersionedRecord } from "../../drop-records/store.js";
 import { pacedChunks } from "../../runner/paced-chunks.js";
 import { changeOf, only, type Step, type Write } from "../../runner/steps.js";
 import { identityOf } from "../../table/partition-key.js";
+import { retireEmptyErasures } from "./abandoned-records.js";
 import { type Placed, placed, withContents } from "./directories.js";
 import { factsOf, type Retaining } from "./facts.js";
 import { type DueRecord, type PurgeFacts, planPurges } from "./plan-purges.js";
 import { why } from "./reasons.js";
-import { retireEmptyErasures } from "./reconcile.js";
 
 type Item = DueRecord & Placed;
 
 /** One run's purges of one table. */
 export class Purges {
-  /** Once a deletion has failed, this run begins no more: each would be one more partition with part of its data. */
+  /**
+   * Once a deletion has failed, this run begins no more purges. Each could leave another partition with only part of
+   * its data.
+   */
   hasFailed = false;
   private readonly settled = new Set<string>();
-  /** Records that this run made and put off, because they go together with others. A dry run has not stored them. */
+  /**
+   * Records that this run made and put off, because they must be purged together with others. A dry run has not stored
+   * them.
+   */
   private readonly putOff = new Map<string, VersionedRecord>();
   private keptSince = Number.POSITIVE_INFINITY;
 
   constructor(private readonly retaining: Retaining) {}
 
-  /** For records just made with no delay. */
+  /**
+   * Purges records that were just made with no purge delay. A record that shares its directory is put off until the
+   * end.
+   */
   async atOnce(scheduled: VersionedRecord[], mayBegin: boolean): Promise<void> {
     const isAlone = ({ record }: VersionedRecord): boolean =>
       mayBegin && !this.hasFailed && record.purge?.sharers.length === 0;
@@ -62,7 +74,7 @@ export class Purges {
     return this.settled.has(id);
   }
 
-  /** Also for a run that stops early. */
+  /** Warns if any purge was cancelled. This is called even when a run stops early. */
   close(): void {
     const { work, table } = this.retaining;
     if (Number.isFinite(this.keptSince)) work.tally.warn(why.purgesCancelled({ table, since: this.keptSince }));
@@ -112,13 +124,12 @@ export class Purges {
     );
     const shown = new Map<string, Aged[]>();
     for (const partition of found.values()) {
-      const identity = identityOf(table.keys, partition.values);
       // A dry run's own drops are still in the catalog.
       if (!(work.run.dryRun && neighbours.wasDropped(partition)))
-        shown.set(identity, [
-          ...(shown.get(identity) ?? []),
-          { ...partition, location: partition.descriptor.Location },
-        ]);
+        addTo(shown, identityOf(table.keys, partition.values), {
+          ...partition,
+          location: partition.descriptor.Location,
+        });
     }
     return (identity) => shown.get(identity) ?? [];
   }
@@ -137,7 +148,10 @@ export class Purges {
     );
   }
 
-  /** What was written to an erased partition after the request stays. No timer may take the table, so it is added here. */
+  /**
+   * Registers files that were written to an erased partition after the request. The table may have no timer that would
+   * do so.
+   */
   private async registerLaterWrites(purged: Write<"purge">[]): Promise<void> {
     const { work, table } = this.retaining;
     const written = purged.filter(({ stored: { record }, permit, present }) => {
@@ -168,7 +182,9 @@ export class Purges {
     return { ...(await factsOf(this.retaining, began)), readAt: beganAt, wasResumed, catalog: NOT_READ };
   }
 
-  /** Adds the scheduled records that share data with these, and those that share data with them in turn. */
+  /**
+   * Adds the scheduled records that share data with the chunk's records, and those that share data with them in turn.
+   */
   private async withNeighbours(chunk: VersionedRecord[]): Promise<Item[]> {
     const { neighbours, survey } = this.retaining;
     const items: Item[] = [];

@@ -10,7 +10,7 @@ import { PERIOD, READY_MARKER, TIMESTAMP } from "../../table/properties.js";
 import type { Table } from "../../table/table.js";
 import { fullName, payloadFor, type TableName } from "../../table/table.js";
 
-const ONLY_A_BACKUP = "Only a backup or old versions have its data.";
+const ONLY_A_BACKUP = "Only a backup, or old versions in the bucket, can still have the data.";
 
 const restoreSince = ({ table, since }: { table: TableName; since: number }) => ({
   job: "restore" as const,
@@ -24,7 +24,7 @@ interface Loss {
 }
 
 const describeLoss = ({ gone, recorded }: Loss): string =>
-  `${gone.objects} of its objects are gone: ${gone.bytes} of ${recorded.bytes} bytes.`;
+  `${gone.objects} of the partition's objects are gone: ${gone.bytes} of ${recorded.bytes} bytes.`;
 
 export const why = reasons({
   nothingCanExpire: (cause: Reason) =>
@@ -34,49 +34,67 @@ export const why = reasons({
     remedy: "Put that property into the rule. Or remove it from the table, and then apply the policy again.",
   }),
   newestUnproved: ({ properties: { readyMarker } }: Table) => ({
-    cause: `keep-newest spares more timestamps than it names, because the newest partitions have no data${readyMarker ? ` or lack ${readyMarker}` : ""}.`,
+    cause:
+      "keep-newest keeps more timestamps than it asks for, because the newest partitions have no " +
+      `data${readyMarker ? ` or lack ${readyMarker}` : ""}.`,
     remedy: `${readyMarker ? `Correct ${READY_MARKER}` : "Drop the empty partitions"}, or remove tablekeeper.retention.keep-newest.`,
   }),
   keepsReviving: ({ count, example, lastsMs }: { count: number; example: string; lastsMs: number }) => ({
-    cause: `${counted(count, "expired partition")}, such as ${example}, came back more than once. Each time the purge delay starts again, so the data may never go.`,
-    remedy: `Stop the crawler that registers expired partitions, or the job that writes to them. This is trouble until none has come back for ${describeDuration(lastsMs)}.`,
+    cause:
+      `${counted(count, "expired partition")}, such as ${example}, came back more than once. Each time the purge ` +
+      "delay starts again, so the data may never be deleted.",
+    remedy:
+      "Stop the crawler that registers expired partitions, or the job that writes to them. This warning ends once " +
+      `no partition has come back for ${describeDuration(lastsMs)}.`,
   }),
   purgeNotDone: ({ table, location, reason }: { table: TableName; location: string; reason: string }) => ({
     cause: `The table asks for purges, but expired data was kept, such as ${location}. ${reason}`,
-    remedy: "This is trouble for three days. Once the cause is gone, to schedule the purges,",
+    remedy: "This warning lasts three days. To schedule the purges once the cause is fixed,",
     invoke: { job: "expire", payload: payloadFor(table, { purgeKept: true }) },
   }),
   protectionsNotKept: (error: unknown) => ({
-    cause: `Could not record what keeps each table's data, so a table that is new or has changed could lose that unnoticed. ${messageOf(error)}`,
+    cause:
+      "Could not record which properties keep each table's data. If a new or changed table lost such a property, " +
+      `that could go unnoticed. ${messageOf(error)}`,
   }),
   trialIsMassDrop: ({ drops, total }: { drops: number; total: number }) => ({
     cause: `${drops} of ${total} partitions is more than tablekeeper.max-drop-percent allows.`,
     remedy: "The first real run would need force.",
   }),
-  lastDropUnfinished: () => ({ cause: "Its last drop is not finished.", remedy: "A later run will expire it." }),
+  lastDropUnfinished: () => ({
+    cause: "The partition's last drop is not finished.",
+    remedy: "A later run will expire the partition.",
+  }),
   writtenLately: (expired: { table: TableName; since: number }) => ({
-    cause: `Partitions expired by their creation time although they were written to lately. To go by their values, set ${TIMESTAMP}.`,
+    cause:
+      "Some partitions expired by their creation time, although they were written to recently. To count age from " +
+      `their values, set ${TIMESTAMP}.`,
     remedy: "To bring them back,",
     invoke: restoreSince(expired),
   }),
   backfillExpired: (expired: { table: TableName; since: number }) => ({
-    cause: `Partitions expired by their values although their files are new, as after a backfill. The table purges what expires.`,
+    cause:
+      "Some partitions expired by their values although their files are new, as after a backfill. This table " +
+      "purges what expires.",
     remedy: `If the data should stay, raise ${PERIOD} and, while the purge delay lasts,`,
     invoke: restoreSince(expired),
   }),
   purgesPostponed: (expired: { table: TableName; since: number }) => ({
     cause:
-      "Partitions expired whose values may not tell the age of their data, so their purges wait until the files are past the period too.",
+      "Some partitions expired whose values may not show the age of their data. Their purges wait until the " +
+      "files are past the period too.",
     remedy: "If they should not have expired, correct their locations or the table's format, and",
     invoke: restoreSince(expired),
   }),
   purgesCancelled: (expired: { table: TableName; since: number }) => ({
-    cause: "Purges were cancelled and their data kept.",
+    cause: "Some purges were cancelled, and their data is kept.",
     remedy: `To schedule the purges again once the cause is gone, expire ${fullName(expired.table)} with --purge-kept (purgeKept in a payload). To bring the partitions back,`,
     invoke: restoreSince(expired),
   }),
   tableGoneForNow: (retireAt: number) => ({
-    cause: `The catalog no longer has it. Unless it returns, its drop records go at ${isoTime(retireAt)}.`,
+    cause:
+      "The catalog no longer has the table. Unless the table returns, its drop records are removed at " +
+      `${isoTime(retireAt)}.`,
   }),
 
   nothingToErase: ({ partition, near }: { partition: PartitionFilter; near: string[] }) => ({
@@ -85,7 +103,7 @@ export const why = reasons({
       "Check the values. If they were erased earlier, tablekeeper verify --partition shows whether anything is left.",
   }),
   erasedInPart: () => ({
-    cause: "Some data with these values cannot be erased as things stand. The rest is being erased.",
+    cause: "Some data with these values cannot be erased now. The rest is being erased.",
     remedy: "The notes say what stays, and why.",
   }),
   erasureMustWait: () => ({
@@ -107,7 +125,9 @@ export const why = reasons({
     remedy: "Delete that data yourself.",
   }),
   strayNotErased: () => ({
-    cause: "This path is named for the values, but is no partition's folder, and a purge deletes only in those.",
+    cause:
+      "This path is named for the values, but is not a partition's folder. A purge deletes only in the folders of " +
+      "partitions.",
     remedy: "Delete that data yourself.",
   }),
   erasesLaterWrites: () => ({
@@ -119,12 +139,12 @@ export const why = reasons({
   }),
   erasedByOthersToo: (payload: Record<string, unknown>) => ({
     cause: "The partition was erased by more values than this restore names, so its data is still to be deleted.",
-    remedy: "To take that back too,",
+    remedy: "To restore that partition too,",
     invoke: { job: "restore", payload },
   }),
   takenBackInPart: () => ({
     cause: "Some partitions with these values stay erased.",
-    remedy: "The notes say how to take those back.",
+    remedy: "The notes say how to restore them.",
   }),
   staysErased: (payload: Record<string, unknown>) => ({
     cause: "The partition was erased, and only a restore that names the erased values takes that back.",
@@ -133,11 +153,14 @@ export const why = reasons({
   }),
 
   nothingToRestore: () => ({
-    cause: "No expired or erased partition matches, so no purge was called off.",
-    remedy: "Check partition and since. Values must be spelled exactly.",
+    cause: "No expired or erased partition matches, so no purge was cancelled.",
+    remedy: "Check the partition's values and the time. Values must be spelled exactly.",
   }),
-  allPastSaving: () => ({ cause: "Every partition that matches is past saving.", remedy: "The notes say why." }),
-  alreadyPurged: (purgedAt: number) => ({ cause: `It was purged at ${isoTime(purgedAt)}.`, remedy: ONLY_A_BACKUP }),
+  allPastSaving: () => ({ cause: "None of the matching partitions can be restored.", remedy: "The notes say why." }),
+  alreadyPurged: (purgedAt: number) => ({
+    cause: `The partition was purged at ${isoTime(purgedAt)}.`,
+    remedy: ONLY_A_BACKUP,
+  }),
   dataGone: (loss: Loss) => ({ cause: `${describeLoss(loss)} No data is left.`, remedy: ONLY_A_BACKUP }),
   dataPartlyGone: ({ payload, purgeAt, ...loss }: Loss & { payload: Record<string, unknown>; purgeAt?: number }) => ({
     cause: describeLoss(loss),
@@ -148,21 +171,27 @@ export const why = reasons({
     cause: `${location} was restored without all its data. ${describeLoss(loss)}`,
   }),
   restoredInFlight: () => ({
-    cause: "A purge of this data began less than 20 minutes ago, and a deletion that was sent then may still land.",
-    remedy: "Check the restored partitions' files after that.",
+    cause: "A purge of this data began less than 20 minutes ago, and a deletion that was sent then may still reach S3.",
+    remedy: "Check the restored partitions' files once that time has passed.",
   }),
-  restoreKeysChanged: () => ({ cause: "The table's partition keys have changed.", remedy: "Register it yourself." }),
-  locationEmpty: () => ({ cause: "Its location is empty.", remedy: "If the data returns, restore it then." }),
+  restoreKeysChanged: () => ({
+    cause: "The table's partition keys have changed.",
+    remedy: "Register the partition yourself.",
+  }),
+  locationEmpty: () => ({
+    cause: "The partition's location is empty.",
+    remedy: "If the data returns, restore the partition then.",
+  }),
   registeredElsewhere: () => ({
-    cause: "Its values are registered at another location.",
-    remedy: "Drop that partition, then restore this one.",
+    cause: "The partition's values are now registered at another location.",
+    remedy: "Drop the partition at that location, and then repeat the restore.",
   }),
   willExpireAgain: ({ timestamp, periodMs, keepNewest, rule }: Retention) => ({
     cause: `The ${rule ? "policy" : "table's properties"} will expire restored partitions again ${timestamp ? "on the next run" : `${describeDuration(periodMs)} from now`}${keepNewest > 0 ? ", except those that keep-newest spares" : ""}.`,
     remedy: `Raise or remove ${periodSetting({ rule })}.`,
   }),
   receiptsCut: (most: number) => ({
-    cause: `Only the latest ${most} purges were looked at, so more may be past saving.`,
+    cause: `Only the latest ${most} purges were checked, so more partitions may have been purged.`,
   }),
   receiptsUnread: () => ({
     cause: "There was no time left to list the purged partitions.",

@@ -1,4 +1,7 @@
-/** Gathers the facts for a restore: the records that were asked for, and what their directories still hold. */
+/**
+ * Restores one table's partitions. It finds the requested drop records, lists what their directories still contain, and
+ * applies the plan from `plan-restore.ts`.
+ */
 
 import * as z from "zod/mini";
 import { AwsError } from "../../aws/aws-error.js";
@@ -12,7 +15,8 @@ import { readContents } from "../../drop-records/contents.js";
 import { mayBeInFlight, stateOf } from "../../drop-records/lifecycle.js";
 import { latestReceipts, MOST_RECEIPTS } from "../../drop-records/receipt.js";
 import { type DropRecord, directoryOf, locationOf, recordIds } from "../../drop-records/record.js";
-import { DropRecords, type RecordEntry, type VersionedRecord } from "../../drop-records/store.js";
+import type { RecordEntry } from "../../drop-records/record-listing.js";
+import { DropRecords, type VersionedRecord } from "../../drop-records/store.js";
 import { RecordSurvey } from "../../drop-records/survey.js";
 import { hasData } from "../../listing/location-kind.js";
 import type { Registered } from "../../partitions/registered.js";
@@ -46,7 +50,10 @@ export class TableRestore {
   private readonly wanted: Wanted;
   private readonly since: number;
   private readonly records: DropRecords;
-  /** The begun purges that were reported from their records. After a crash, such a purge may have a receipt too. */
+  /**
+   * The unfinished purges that were already reported from their records. After a crash, such a purge may have a receipt
+   * too.
+   */
   private readonly begun = new Set<string>();
 
   constructor(
@@ -89,7 +96,7 @@ export class TableRestore {
       after && after !== checkpoint?.after ? { after, since, noneSaved: noneSaved() } : undefined,
     );
     if (!named) await this.notePurged();
-    // Whoever named an erased value must not go away believing that all of it is safe.
+    // Someone who named an erased value must be told if a part of that data is still to be deleted.
     if (tally.result().notes?.some(({ code }) => code === "erasedByOthersToo"))
       tally.end("refused", why.takenBackInPart());
     if (!noneSaved()) return;
@@ -97,7 +104,10 @@ export class TableRestore {
     else if (!checkpoint && !tally.changed && tally.countOf("skipped") === 0) tally.warn(why.nothingToRestore());
   }
 
-  /** A begun purge takes the data of every partition that shares its directory, not only its own. */
+  /**
+   * The directories of purges that began recently. Such a purge deletes the data of every partition that shares its
+   * directory.
+   */
   private async findInFlight({ halfDone, odd }: RecordSurvey): Promise<Prefix[]> {
     const { run } = this.work;
     const directories: Prefix[] = [];
@@ -110,8 +120,8 @@ export class TableRestore {
   }
 
   /**
-   * With every value given, the name of a record at the usual folder can be worked out. If there is one, the only other
-   * records that need reading are those that lie elsewhere.
+   * If the request gives every value, finds the record at the usual folder by its name. Then only the records that lie
+   * elsewhere need reading too. Undefined if all records must be read.
    */
   private async findByName(survey: RecordSurvey): Promise<RecordEntry[] | undefined> {
     const { table, wanted } = this;
@@ -133,7 +143,7 @@ export class TableRestore {
     return droppedAt >= this.since && isWanted(this.table, this.wanted, partition.values);
   }
 
-  /** False if any could not be registered. */
+  /** Returns false if any partition could not be registered. */
   private async restore(asked: VersionedRecord[], registered: Registered, inFlight: Prefix[]): Promise<boolean> {
     const { work, table } = this;
     const { aws, settings } = work.run;
@@ -174,7 +184,8 @@ export class TableRestore {
       placed.filter(({ isRecorded }) => !isRecorded),
       32,
       async ({ item, directory }) => {
-        // A location outside the table may be one that this identity cannot list. Registering it harms nothing.
+        // This identity may be unable to list a location outside the table. Registering the partition anyway does no
+        // harm.
         item.isEmpty = !(await hasData(aws, directory).catch(
           (error) => error instanceof AwsError || Promise.reject(error),
         ));
@@ -183,7 +194,10 @@ export class TableRestore {
     return items;
   }
 
-  /** The catalog is right by now, so a lack of time only shortens the report. */
+  /**
+   * Reports the matching partitions that are already purged. The restore is done by now, so lack of time only shortens
+   * the report.
+   */
   private async notePurged(): Promise<void> {
     const { run, tally } = this.work;
     if (!run.settings.state) return;

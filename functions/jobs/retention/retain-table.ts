@@ -1,4 +1,7 @@
-/** Retention on one table, in its order: finish revivals, reconcile, expire, then purge what is due. */
+/**
+ * Runs retention on one table, in this order: finish interrupted revivals, reconcile the drop records with the catalog,
+ * expire old partitions, and purge what is due.
+ */
 
 import { whyExpiryRefused, whyNoAge } from "../../assess/assess.js";
 import { Contradictions } from "../../assess/contradictions.js";
@@ -11,11 +14,11 @@ import type { Reason } from "../../core/reason.js";
 import type { Objection } from "../../deletion/vetoes.js";
 import { objectionToTable } from "../../deletion/vetoes.js";
 import { stateOf } from "../../drop-records/lifecycle.js";
-import type { RecordListing } from "../../drop-records/record-listing.js";
-import { DropRecords, type ListedRecord, type RecordEntry, type VersionedRecord } from "../../drop-records/store.js";
+import type { ListedRecord, RecordEntry, RecordListing } from "../../drop-records/record-listing.js";
+import { DropRecords, type VersionedRecord } from "../../drop-records/store.js";
 import type { RecordSurvey } from "../../drop-records/survey.js";
 import type { Policy } from "../../policy/policies.js";
-import { lessRestored, NO_POLICY } from "../../policy/policies.js";
+import { NO_POLICY, policyAfterRestore } from "../../policy/policies.js";
 import { warnOfVersions } from "../../runner/account.js";
 import { hasTable } from "../../runner/catalog.js";
 import { readInChunks } from "../../runner/paced-chunks.js";
@@ -24,6 +27,7 @@ import type { TableWork } from "../../runner/table-work.js";
 import { withoutHeld } from "../../runner/table-work.js";
 import type { NextCheckpoint } from "../../state/cursor.js";
 import { layoutOf, type Table } from "../../table/table.js";
+import { cancelPurges, tendGoneTable } from "./abandoned-records.js";
 import { noticeIdleRule, noticeKept, noticeRevivals } from "./concerns.js";
 import { type ErasureRequest, TableErasure } from "./erase.js";
 import { byAge, type Cause, Expiry } from "./expire.js";
@@ -31,12 +35,12 @@ import type { Retaining } from "./facts.js";
 import { Neighbours } from "./neighbours.js";
 import { Purges } from "./purge.js";
 import { why } from "./reasons.js";
-import { cancelPurges, reconcile, surveyRecords, tendGoneTable } from "./reconcile.js";
+import { reconcile, surveyRecords } from "./reconcile.js";
 
 export interface RetainRequest {
   force?: boolean;
   purgeKept?: boolean;
-  /** The rules as they would be with a period that is being tried. Only its expiry is planned. */
+  /** The rules with a period that is being tried out. A trial plans only the expiry, and no purges. */
   trial?: TableRules;
   /** The run erases these values, and leaves whatever is due by age to the timer. */
   erasure?: ErasureRequest;
@@ -63,7 +67,7 @@ export class TableRetention {
     const { run, tally } = this.work;
     const listing = await this.work.listRecords();
     if (listing.largestSize <= LARGE_RECORD_BYTES) return this.retain(listing);
-    // The table ahead is getting further, so this one is queued again and not taken for stuck.
+    // Another table has the turn. That counts as progress, so this table is queued again and not treated as stuck.
     if (run.heavyWork.isTaken) tally.noteProgress();
     await run.heavyWork.take(() => {
       run.deadline.stopIfNear();
@@ -128,7 +132,7 @@ export class TableRetention {
       await purges.settleAll(begun);
       await purges.settleAll(due.filter(({ recheck }) => !recheck));
       await purges.settlePutOff();
-      // One that was refused before goes last, so that a single protected directory does not hold up the rest.
+      // A purge that was refused before goes last, so that one protected directory does not hold up the rest.
       await purges.settleAll(due.filter(({ recheck }) => recheck));
       const stillPending = pending.filter(({ id }) => !purges.isSettled(id)).length;
       if (stillPending > 0) tally.count("purgesPending", stillPending);
@@ -169,7 +173,10 @@ export class TableRetention {
     return returning;
   }
 
-  /** The mass-drop guard counts the whole table before the first drop. What is held is no part of the drop. */
+  /**
+   * Finds the expired partitions, and applies the mass-drop guard to them all before the first drop. Held partitions do
+   * not count.
+   */
   private async findExpired(
     { table, retention, rule, contradictions, registered }: Retaining,
     dropped: Set<number>,
@@ -194,7 +201,7 @@ export class TableRetention {
     let refusal = request.force ? undefined : refusalUnder(NO_POLICY);
     const { aws, settings, policies } = work.run;
     if (refusal && work.rules.policyRule)
-      refusal = refusalUnder(await lessRestored(aws, settings.state, table, await policies.confirmed()));
+      refusal = refusalUnder(await policyAfterRestore(aws, settings.state, table, await policies.confirmed()));
     if (refusal && request.trial) tally.warn(why.trialIsMassDrop({ drops: expired.length, total: registered.size }));
     else if (refusal) tally.end("refused", refusal);
     return refusal && !request.trial ? [] : expired;
@@ -211,7 +218,10 @@ export class TableRetention {
     );
   }
 
-  /** A listing shows which may be due. Only fetching one shows the delay that it was scheduled with. */
+  /**
+   * Sorts the scheduled purges into those that may be due and those that are not. Only the record itself has its exact
+   * delay.
+   */
   private async sortScheduled({ scheduled }: RecordSurvey): Promise<Record<"due" | "pending", ListedRecord[]>> {
     const { run, tally, rules } = this.work;
     const mayBeDue = ({ modified, recheck }: ListedRecord): boolean =>
@@ -226,7 +236,10 @@ export class TableRetention {
     return { due, pending };
   }
 
-  /** One objection stands against all of the table's purges, so those that are due wait or are cancelled together. */
+  /**
+   * Handles an objection that applies to all of the table's purges. The purges that are due all wait, or are all
+   * cancelled.
+   */
   private async settleUnder({ verdict, reason }: Objection, survey: RecordSurvey): Promise<void> {
     const { run, tally, rules } = this.work;
     const { due, pending } = await this.sortScheduled(survey);

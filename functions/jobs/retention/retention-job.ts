@@ -1,3 +1,4 @@
+/**  */
 import type { Rules, TableRules } from "../../assess/rules.js";
 import { OPT_IN, supposing, whyOutsidePatterns } from "../../assess/rules.js";
 import { digest } from "../../core/digest.js";
@@ -9,9 +10,10 @@ import { tablesWithRecords } from "../../drop-records/store.js";
 import type { Policy } from "../../policy/policies.js";
 import type { Protection } from "../../policy/protection.js";
 import { extendMemory } from "../../policy/store.js";
-import { hasTable, surveyCatalog } from "../../runner/catalog.js";
+import { hasTable } from "../../runner/catalog.js";
 import { type Job, selectionOf, tableTarget } from "../../runner/job.js";
 import type { Run } from "../../runner/run.js";
+import { surveyCatalog } from "../../runner/survey.js";
 import { runTable } from "../../runner/table-runner.js";
 import { nextSchema } from "../../state/cursor.js";
 import { PERIOD, TIMESTAMP } from "../../table/properties.js";
@@ -24,7 +26,7 @@ export interface ExpireRequest {
   database?: string;
   force?: boolean;
   purgeKept?: boolean;
-  /** Tried in a dry run, in place of the table's own properties. */
+  /** A period and a timestamp to try in a dry run, in place of the table's own properties. */
   period?: string;
   timestamp?: string;
 }
@@ -74,13 +76,16 @@ export function retentionJob(request: ExpireRequest): Job {
   };
 }
 
-/** The timer sees every table, so it is the timer that notes what keeps each table's data. */
+/**
+ * Reads the policy with its memory. The timer sees every table, so it is the timer that records what keeps each table's
+ * data.
+ */
 async function readWithMemory({ policies }: Run): Promise<Fact<Policy>> {
   const policy = await policies.current();
   return valueIfKnown(policy)?.rules.length ? policies.confirmed() : policy;
 }
 
-/** Returns warnings. */
+/** Adds the tables that the timer has seen to the policy's memory. Returns warnings. */
 async function remember({ aws, settings, dryRun }: Run, policy: Fact<Policy>, seen: Protection[]): Promise<string[]> {
   if ("unknown" in policy) return [textOf(policy.unknown)];
   const { id, memory } = policy.known;

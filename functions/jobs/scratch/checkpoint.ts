@@ -9,7 +9,7 @@ export const checkpointSchema = z.object({
   /** Every key up to this one has been dealt with. */
   next: z.string(),
   scanned: z.optional(scannedSchema),
-  /** The last invocation got nowhere, perhaps only because it had other work. */
+  /** The last invocation made no progress, perhaps only because it had other work. */
   stalled: z.optional(z.boolean()),
 });
 
@@ -26,8 +26,9 @@ export interface Stop {
 }
 
 /**
- * The checkpoint to save, if any is better than the one that the invocation began at. A look for idleness is kept only
- * if its directory came first, so that one which fits in an invocation is always fresh when deletion begins.
+ * The checkpoint to save, if it is ahead of the one at which the invocation began. A half-done check for idleness is
+ * saved only if its directory was the invocation's first. So a check that fits in one invocation is always fresh at
+ * deletion. After two invocations without progress, the directory is skipped and the run fails.
  */
 export function checkpointToSave(
   tally: Tally,

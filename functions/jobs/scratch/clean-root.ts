@@ -12,13 +12,13 @@ import { Work } from "../../runner/work.js";
 import { stateAddress } from "../../state/addresses.js";
 import { Cursor } from "../../state/cursor.js";
 import { type Checkpoint, checkpointSchema, checkpointToSave, type Stop } from "./checkpoint.js";
-import type { CleanRequest } from "./reaping.js";
-import { cleanSession } from "./reaping.js";
+import type { CleanRequest } from "./clean-session.js";
+import { cleanSession } from "./clean-session.js";
 import { why } from "./reasons.js";
 import { stepsThrough } from "./session-listing.js";
 
 const SESSIONS_AT_ONCE = 8;
-/** A dry or verbose run is asked for to see the sessions. The reply still stays far below Lambda's limit. */
+/** A dry or verbose run lists this many sessions. The reply still stays far below Lambda's limit. */
 export const LISTED_EXAMPLES = 1000;
 
 export function whyNotARoot({ scratchRoots }: Settings, root: Prefix): Reason | undefined {
@@ -44,11 +44,12 @@ export async function cleanRoot(run: Run, root: Prefix, request: CleanRequest): 
 async function cleanSessions(work: Work, root: Prefix, request: CleanRequest): Promise<void> {
   const { run, tally } = work;
   const { aws, settings } = run;
-  // A queued root may have left the settings since.
+  // The root may have been removed from the settings since it was queued.
   const unknown = whyNotARoot(settings, root);
   if (unknown) return tally.end("refused", unknown);
   if (settings.state?.overlaps(root)) return tally.end("refused", why.rootOverlapsState(settings.state.uri));
-  // Someone who waits for a report wants the whole root in it, and so has a place apart from the timer's.
+  // A caller who waits for a report expects it to cover the whole root, so such a run has a cursor apart from the
+  // timer's.
   const isAwaited = Boolean(request.root || request.holder !== undefined || request.verbose);
   const scope = `root-${isAwaited ? digest(root.uri, request.holder, request.force ?? false) : digest(root.uri)}`;
   const address = run.dryRun ? undefined : settings.state && stateAddress.runCursor(settings.state, "scratch", scope);

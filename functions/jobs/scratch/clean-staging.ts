@@ -75,7 +75,8 @@ export class StagingCleanup {
     } catch (error) {
       const place = error instanceof OutOfTime && checkpointToSave(work.tally, began, stop);
       if (place) {
-        // Saving takes the lease, on condition that it is as last seen. Another job may have used it since.
+        // Saving takes the lease, which must be unchanged since it was read. Another job may have used it, so it is
+        // read again.
         await work.lookAgain().catch(() => {});
         await work.saveCheckpoint(place);
       }
@@ -85,7 +86,10 @@ export class StagingCleanup {
     }
   }
 
-  /** Staging names start with `.` or `_`, so the rest of a large partition need not be listed, nor a `_delta_log`. */
+  /**
+   * Where the listing can jump to. Staging names start with `.` or `_`, so most of a large partition need not be
+   * listed.
+   */
   private skipAhead(key: string): string {
     const hidden = firstHiddenFolder(this.layout, key);
     if (hidden) return past(hidden.path);
@@ -124,7 +128,8 @@ export class StagingCleanup {
       const around = [...(await this.registered()).overlapping(directory)];
       const home = layout.classify(parent);
       const owners = [...around.map(({ values }) => values), home.kind === "partition" ? home.values : undefined];
-      // Such a folder has only some of its values, and any filter may be meant to cover it.
+      // A folder above the partitions has only some of its values, so every hold with a filter may be meant to cover
+      // it.
       if (layout.isAbovePartitions(parent)) owners.push([]);
       const inside = around.find((found) => found.directory && directory.contains(found.directory));
       return {
@@ -137,7 +142,8 @@ export class StagingCleanup {
       };
     };
     try {
-      // The listing may have taken minutes, and nothing that other jobs did meanwhile bears on this directory.
+      // The lease is read again: the listing may have taken minutes, and what other jobs did meanwhile does not matter
+      // here.
       const outcome = await sweepIfAbandoned(work, look, () => work.lookAgain());
       if (!outcome) return;
       if (typeof outcome === "string" || outcome.verdict === "inUse") return tally.count("inUse");

@@ -1,3 +1,4 @@
+/**  */
 import * as z from "zod/mini";
 import type { Aws } from "../../aws/aws.js";
 import { listObjects } from "../../aws/listing.js";
@@ -8,15 +9,18 @@ import type { Prefix } from "../../core/prefix.js";
 import type { Size } from "../../core/report.js";
 import { meetsLiveSession } from "../../session/nested.js";
 
-/** A directory held nothing from `idleBefore` or later up to the key `through`. */
+/** Up to the key `through`, a directory had no object from `idleBefore` or later. */
 export const scannedSchema = z.object({ through: z.string(), idleBefore: z.number() });
 
-/** How far a look at one directory has got, so that one too large for an invocation can be gone on with. */
+/**
+ * How far the check of one directory has come, so that a directory which is too large for one invocation can be
+ * resumed.
+ */
 export interface Scan {
   scanned?: z.infer<typeof scannedSchema>;
 }
 
-/** Undefined if a live session lies inside. */
+/** The size of a prefix without the key `except`; undefined if a live session lies inside. */
 export async function measure(aws: Aws, prefix: Prefix, except: string): Promise<Size | undefined> {
   const size = { objects: 0, bytes: 0 };
   for await (const page of listObjects(aws, prefix)) {
@@ -27,16 +31,17 @@ export async function measure(aws: Aws, prefix: Prefix, except: string): Promise
 }
 
 /**
- * What a prefix holds beyond the scan's place. Undefined as soon as it shows an object or an unfinished upload from
- * `idleBefore` or later, or a live lease, whose renewals may be further apart than the idle time. A session's own
- * `marker` is no part of its size, and its age says nothing once a cleaner has rewritten it.
+ * Measures the part of a prefix that has not been scanned yet. Returns undefined as soon as the prefix is not idle: it
+ * has an object or an unfinished upload from `idleBefore` or later, or a live lease, whose renewals may be further
+ * apart than the idle time. A session's own `marker` is not measured, and its age is ignored once a cleaner has
+ * rewritten it.
  */
 export async function measureIfIdle(
   aws: Aws,
   prefix: Prefix,
   { idleBefore, scan, marker }: { idleBefore: number; scan: Scan; marker?: { key: string; isCleaners: boolean } },
 ): Promise<{ size: Size; lastWrite: number } | undefined> {
-  // Uploads first: the other way round, one that ended between the two looks would show in neither.
+  // Uploads are listed first. Otherwise an upload that finished between the two listings would show in neither.
   const uploads = await listUploads(aws, prefix);
   if (uploads.some((upload) => upload.began >= idleBefore)) return undefined;
   const [size, after] = [{ objects: 0, bytes: 0 }, resumeAfter(scan, prefix, idleBefore)];
@@ -59,7 +64,9 @@ export async function measureIfIdle(
   return { size, lastWrite };
 }
 
-/** An earlier look proves nothing once the idle time has been raised, or after a long pause. */
+/**
+ * The key after which an earlier check can be resumed. That check is void if the idle time was raised, or after a day.
+ */
 function resumeAfter({ scanned }: Scan, prefix: Prefix, idleBefore: number): string {
   if (!scanned?.through.startsWith(prefix.key)) return "";
   return scanned.idleBefore <= idleBefore && idleBefore - scanned.idleBefore < DAY ? scanned.through : "";

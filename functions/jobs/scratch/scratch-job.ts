@@ -1,16 +1,17 @@
+/**  */
 import type { Rules } from "../../assess/rules.js";
 import { DAY } from "../../core/duration.js";
 import { InputError } from "../../core/errors.js";
 import { type Reason, textOf } from "../../core/reason.js";
 import type { Settings } from "../../core/settings.js";
-import { surveyCatalog } from "../../runner/catalog.js";
 import { type Job, type Selection, selectionOf } from "../../runner/job.js";
+import { surveyCatalog } from "../../runner/survey.js";
 import { runTable } from "../../runner/table-runner.js";
 import { placesOf, type Table } from "../../table/table.js";
 import { checkpointSchema } from "./checkpoint.js";
 import { cleanRoot, LISTED_EXAMPLES, whyNotARoot } from "./clean-root.js";
+import type { CleanRequest } from "./clean-session.js";
 import { StagingCleanup } from "./clean-staging.js";
-import type { CleanRequest } from "./reaping.js";
 import { why } from "./reasons.js";
 
 function isUnderStaging({ stagingLocations }: Settings, table: Table): boolean {

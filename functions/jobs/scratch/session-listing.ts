@@ -9,7 +9,10 @@ import { UUID } from "../../session/nested.js";
 import { MARKER_NAME } from "../../session/session.js";
 import { why } from "./reasons.js";
 
-/** A step through a root: a session, or just a place to go on from. All keys up to `end` lie before the next step. */
+/**
+ * A step of the walk through a root: a session, or only a position to resume from. `end` is the last key that it
+ * covers.
+ */
 export interface ListingStep {
   session?: Prefix;
   end: string;
@@ -19,8 +22,8 @@ export interface ListingStep {
 export const SESSION_PATH = /^[^/]+\/[^/]+\//;
 
 /**
- * The sessions after a position, in S3's order, listed only as they are asked for. With `withUploads` it includes
- * those that hold nothing but unfinished uploads, which show in no listing of objects.
+ * The sessions after a position, in S3's order, listed only as they are needed. `withUploads` adds the sessions that
+ * contain nothing but unfinished uploads, which no listing of objects shows.
  */
 export async function* stepsThrough(
   work: Work,
@@ -72,7 +75,10 @@ async function* stepsOfUser(work: Work, user: Prefix, after: string): AsyncGener
   yield { end: past(user.key) };
 }
 
-/** Whether what should be a user's folder is a session itself. A user may be named by a UUID too, but holds sessions. */
+/**
+ * Whether a folder that should be a user's is itself a session. A user may be named by a UUID too, but then contains
+ * sessions.
+ */
 function looksLikeSession(user: Prefix, { objects, prefixes }: Page): boolean {
   const isUuid = (folder: string): boolean => UUID.test(folder.split("/").at(-2) ?? "");
   if (objects.some(({ key }) => key === user.key + MARKER_NAME)) return true;
@@ -86,7 +92,10 @@ function rootAbove({ bucket, key }: Prefix): string | undefined {
   return folders.length < 2 ? undefined : uriOf({ bucket, key: [...folders.slice(0, -2), ""].join("/") });
 }
 
-/** The folders in a parent, and the end of each page that ends in a file: loose files can outlast an invocation. */
+/**
+ * The folders in a parent. A page that ends in a file gives a position too, since listing loose files can outlast an
+ * invocation.
+ */
 async function* entriesAfter(
   aws: Aws,
   parent: Prefix,

@@ -1,4 +1,7 @@
-/** The way to a deletion that dead sessions and abandoned staging directories share. */
+/**
+ * Takes a dead session or an abandoned staging directory through the vetoes to its deletion. `deletion/sweep.ts` then
+ * deletes it.
+ */
 
 import { SECOND } from "../../core/duration.js";
 import type { Fact } from "../../core/fact.js";
@@ -15,12 +18,12 @@ import type { Work } from "../../runner/work.js";
 
 type FactsOf<Case> = Case extends SweepCase ? Omit<Case, keyof SweepFacts | "location" | "held" | "due"> : never;
 
-/** What one look at a session or a staging directory has found. */
+/** What a check of a session or a staging directory has found. */
 export type SweepCandidate = FactsOf<SweepCase> & {
   directory: Prefix;
-  /** Set where only its age shows it abandoned. Anything newer than this stops the sweep. */
+  /** Set if only idleness shows that the directory is abandoned. Any object newer than this time stops the sweep. */
   idleBefore?: number;
-  /** When it became abandoned. Absent if someone has just vouched that its owner is dead. */
+  /** When the directory became abandoned. Absent if the caller has declared its owner dead. */
   since?: number;
   rule: string;
   measured?: Size;
@@ -30,26 +33,35 @@ export interface SweepFacts extends Pick<SweepCase, "settings" | "now" | "refere
   holds(subject: HoldSubject): Held;
 }
 
-/** Pure. */
+/** The step that deletes the candidate, or the first objection. This function is pure. */
 export function planSweep({ holds, ...facts }: SweepFacts, candidate: SweepCandidate): Write<"sweep"> | Objection {
   const { directory, subjects, idleBefore, rule, measured } = candidate;
   const held = heldAmong(subjects, holds);
-  const decision = decide({ ...facts, ...candidate, location: directory.uri, held, due: dueOf(candidate, facts.now) });
+  const decision = decide({
+    ...facts,
+    ...candidate,
+    location: directory.uri,
+    held,
+    due: dueOfSweep(candidate, facts.now),
+  });
   if (decision.verdict !== "delete") return decision;
   const seen = candidate.kind === "session" ? candidate.marker : undefined;
   const change = { action: "removed" as const, location: directory.uri };
   return { do: "sweep", permit: decision.permit, seen, idleBefore, rule, measured, change };
 }
 
-/** S3's times are cut to whole seconds, so it may have been in use for up to a second longer. */
-function dueOf({ since }: SweepCandidate, now: number): SweepCase["due"] {
+/** S3 rounds times down to whole seconds, so the directory may have been in use for up to a second longer. */
+function dueOfSweep({ since }: SweepCandidate, now: number): SweepCase["due"] {
   return since === undefined ? { at: now, orInThisRound: true } : { at: Math.min(since + SECOND, now), isUrgent: true };
 }
 
-/** A look that is older than this when the catalog has been read is made again. */
+/** If scanning the catalog takes longer than this, the directory is checked again. */
 const LOOK_LASTS = 10 * SECOND;
 
-/** Undefined if it was removed, or `look` found nothing to remove. */
+/**
+ * Checks a directory with `look`, and scans the catalog only if no cheaper fact objects. Returns why the directory
+ * stays; undefined if it was removed, or if there was nothing to remove.
+ */
 export async function sweepIfAbandoned(
   work: Work,
   look: () => Promise<SweepCandidate | undefined>,
@@ -62,7 +74,7 @@ export async function sweepIfAbandoned(
   let step = candidate && (await plan(candidate, NOT_READ));
   if (candidate && step && "verdict" in step && step.verdict === "unproved") {
     const began = aws.clock.monotonic();
-    const read = await references.complete(dueOf(candidate, aws.now()), () => work.tally.noteProgress());
+    const read = await references.complete(dueOfSweep(candidate, aws.now()), () => work.tally.noteProgress());
     if (aws.clock.monotonic() - began > LOOK_LASTS) candidate = await look();
     step = candidate && (await plan(candidate, known(read)));
   }
@@ -72,7 +84,9 @@ export async function sweepIfAbandoned(
   return typeof left === "string" ? left : undefined;
 }
 
-/** Says why it stays. A part of the catalog that cannot be read is a failure, since no later run would get further. */
+/**
+ * Reports why a directory stays. An unreadable part of the catalog is a failure, since no later run would get further.
+ */
 export function noteObjection({ tally }: Work, directory: Prefix, { verdict, reason }: Objection): void {
   tally.note(verdict === "keep" ? "kept" : verdict === "held" ? "held" : "purgesWaiting", directory.uri, reason);
   if (reason.code === "referencesIncomplete") tally.end("failed", reason);

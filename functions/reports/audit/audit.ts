@@ -1,6 +1,7 @@
 /**
- * Looks at a lake without changing it. Each table's files are listed once and handed to the planners that the jobs use,
- * so the counts are what a run would do. `adopt.ts` acts on the same examination, and `orphans.ts` looks between tables.
+ * Audits a lake without changing it. Each table's files are listed once and handed to the planners that the jobs use,
+ * so the counts are what a run would do. `adopt` starts from the same examination, and `orphans.ts` looks at what lies
+ * between tables.
  */
 
 import { inParallel } from "../../core/concurrency.js";
@@ -11,14 +12,16 @@ import { groupBy } from "../../core/group-by.js";
 import type { TablePattern } from "../../core/name-pattern.js";
 import type { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
-import { readOverview, TABLES_AT_ONCE } from "../../jobs/adopt/examination.js";
+import { readOverview, TABLES_AT_ONCE } from "../../jobs/adopt/overview.js";
 import type { Run } from "../../runner/run.js";
 import { BucketRules } from "../bucket-rules.js";
 import { SEVERITIES } from "./findings.js";
 import { findOrphans, type Orphan, type OrphanSearch } from "./orphans.js";
 import { found } from "./reasons.js";
 import { countedElsewhere, type Share } from "./shared-data.js";
-import { ALL_COUNTS, auditFindings, blank, type CountName, type TableAudit, TableAuditor } from "./table-audit.js";
+import { TableAuditor } from "./table-audit.js";
+import type { CountName, TableAudit } from "./table-result.js";
+import { ALL_COUNTS, auditFindings, blank } from "./table-result.js";
 
 export interface Audit {
   at: string;
@@ -33,7 +36,7 @@ export interface Audit {
   totals: Record<CountName, number | null> & Record<"tables" | "optedIn" | "inTrouble", number>;
   /** The sums that lack some table's count, and so are too low. */
   partialTotals: CountName[];
-  /** What the tables of each database and of each owner cost a month, the dearest first. */
+  /** The monthly cost of each database and of each owner, the most expensive first. */
   costs: Record<"databases" | "owners", { name: string; monthlyCost: number | null }[]>;
   /** Worst first. */
   tables: TableAudit[];
@@ -58,7 +61,7 @@ export async function audit(
 ): Promise<Audit> {
   const overview = await readOverview(run, pattern, owner);
   const unchecked = new Map<string, Finding>();
-  // Each table of a bucket meets the same refusal, and the first speaks for them all.
+  // Every table in a bucket meets the same refusal, so only the first is reported.
   const onUnknown = (reason: Reason): void => {
     const { bucket, what } = reason.evidence as { bucket: string; what?: string };
     if (!unchecked.has(`${bucket} ${what}`)) unchecked.set(`${bucket} ${what}`, findingOf(reason));

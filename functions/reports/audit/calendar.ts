@@ -1,3 +1,4 @@
+/**  */
 import type { ExpiryRule } from "../../assess/expiry.js";
 import { DAY, MINUTE } from "../../core/duration.js";
 import type { Aged } from "../../drop-records/record.js";
@@ -11,7 +12,10 @@ import { layoutOf, type Table } from "../../table/table.js";
 import { endOfSpan, startOfSpan, type Timestamp } from "../../table/value-time.js";
 import { type Rhythm, rhythmOf } from "./rhythm.js";
 
-/** A day with several partitions takes the last of these that any of them has. A day with none is a `gap` or `notDue`. */
+/**
+ * The states of a day. A day with several partitions takes the last state that any of them has. A day without a
+ * partition is a `gap` if the table's rhythm expects one, and otherwise `notDue`.
+ */
 const DAY_STATES = [
   "gap",
   "notDue",
@@ -34,7 +38,7 @@ export interface Stretch {
 /** Placeholders such as 1900-01-01 and 9999-12-31 are no part of a table's history. */
 const [FIRST_DAY, DAYS_AHEAD] = [1, 400];
 
-/** Partitions from before `keptFrom` may have been purged, so the rhythm does not miss them. */
+/** Partitions from before `keptFrom` may have been purged, so their absence is not a gap. */
 export function calendarOf(
   table: Table,
   comparison: Comparison,

@@ -1,3 +1,4 @@
+/**  */
 import { whyDropsRefused } from "../../assess/assess.js";
 import { why as whyNot } from "../../assess/reasons.js";
 import type { TableRules } from "../../assess/rules.js";

@@ -1,17 +1,21 @@
-/** The commands that a person can run about a finding besides its own call, and the guards that those would meet. Pure. */
+/**
+ * The commands that a person can run about an audit's finding, and the guards that those commands would meet.
+ * Everything here is pure.
+ */
 
 import { whyDropsRefused } from "../../assess/assess.js";
 import type { TableRules } from "../../assess/rules.js";
 import type { Reason } from "../../core/reason.js";
+import { gistOf } from "../../core/reason.js";
 import { planAdoption, type Wishes, whyNotAdopted } from "../../jobs/adopt/adoption.js";
 import type { Examination } from "../../jobs/adopt/examination.js";
 import { placesOf, type TableName } from "../../table/table.js";
 import type { Some } from "./reasons.js";
 
-export interface Step {
+export interface FollowUpStep {
   /** The sentence that the command ends. */
   advice: string;
-  command: "adopt" | "explain" | "restore" | "scratch clean";
+  command: "adopt" | "explain" | "restore" | "release" | "resume" | "scratch clean";
   table?: TableName;
   words?: string[];
   /** The settings that the command needs besides the user's own. */
@@ -19,13 +23,12 @@ export interface Step {
 }
 
 export interface FollowUp {
-  steps: Step[];
+  steps: FollowUpStep[];
   /** A sentence for each guard that would refuse a command, or that a command overrides. */
   guards: string[];
+  /** Set if the steps say all that the finding's own remedy says. */
+  replacesRemedy?: true;
 }
-
-/** A finding's key for its follow-up. It is a symbol because the follow-up is for people, and no part of the JSON. */
-export const FOLLOW_UP = Symbol("followUp");
 
 /** What has been read of a table. */
 export interface Situation {
@@ -38,11 +41,9 @@ export interface Situation {
   refusals?: Reason[];
 }
 
-const HELD = "A hold or a pause covers this table, and the command leaves whatever is held.";
+const HELD = "A hold or a pause covers this table, and the command does not touch held data.";
 /** The warnings with which adopt leaves out a part of what was asked. */
 const WITHHOLDING = ["alreadyPurges", "guessWithheld", "tooFewDatesToPurgeBy", "retentionByRule"];
-const causeOf = (reason: Reason): string => reason.wording().cause.replace(" Nothing was dropped.", "");
-
 export function followUpOf({ code, evidence }: Reason, situation: Situation): FollowUp | undefined {
   const { rules, period, isHeld } = situation;
   const table = rules.name;
@@ -59,6 +60,14 @@ export function followUpOf({ code, evidence }: Reason, situation: Situation): Fo
     case "massDrop":
     case "emptyTable":
       return isHeld ? { steps: [], guards: [HELD] } : undefined;
+    case "held":
+      return instead({
+        advice: "When the hold is no longer needed,",
+        command: "release",
+        words: [(evidence as { id: string }).id],
+      });
+    case "paused":
+      return instead({ advice: "To end the pause,", command: "resume" });
     case "abandonedStaging":
       return cleaning(situation);
     case "expiredData":
@@ -81,12 +90,15 @@ export function followUpOf({ code, evidence }: Reason, situation: Situation): Fo
   }
 }
 
+function instead(step: FollowUpStep): FollowUp {
+  return { steps: [step], guards: [], replacesRemedy: true };
+}
+
 function adopting(advice: string, { rules, examination, refusals = [] }: Situation, retain?: string): FollowUp {
   const wishes: Wishes = retain ? { retain, purge: true, isNamedAlone: true } : {};
   const skipped = whyNotAdopted(rules);
   const plan = skipped ? { skipped } : examination && planAdoption(rules, examination, wishes);
-  if (plan && "skipped" in plan)
-    return { steps: [], guards: [`Adopt would skip this table. ${causeOf(plan.skipped)}`] };
+  if (plan && "skipped" in plan) return { steps: [], guards: [`Adopt would skip this table. ${gistOf(plan.skipped)}`] };
   const warnings = plan?.warnings.filter(({ code }) => WITHHOLDING.includes(code)) ?? [];
   return {
     steps: [
@@ -98,26 +110,26 @@ function adopting(advice: string, { rules, examination, refusals = [] }: Situati
       },
     ],
     guards: [
-      ...warnings.map((warning) => `Adopt would warn: ${causeOf(warning)}`),
-      ...(retain ? refusals.map((refusal) => `A guard would stop the first run. ${causeOf(refusal)}`) : []),
+      ...warnings.map((warning) => `Adopt would warn: ${gistOf(warning)}`),
+      ...(retain ? refusals.map((refusal) => `A guard would stop the first run. ${gistOf(refusal)}`) : []),
     ],
   };
 }
 
 function dropGuards({ rules: { table }, examination, isHeld }: Situation): string[] {
   const blocked = table.properties.deletionBlockedBy;
-  if (blocked) return [`A guard would refuse this command, even with --force. ${causeOf(blocked)}`];
+  if (blocked) return [`A guard would refuse this command, even with --force. ${gistOf(blocked)}`];
   const { empty, registered, contents } = (examination as Examination).comparison;
   const refusal = whyDropsRefused(table, { drops: empty.length, total: registered.size, sawKeys: contents.sawKeys });
   return [
-    ...(refusal ? [`Without --force, a guard would refuse this command. ${causeOf(refusal)}`] : []),
+    ...(refusal ? [`Without --force, a guard would refuse this command. ${gistOf(refusal)}`] : []),
     ...(isHeld ? [HELD] : []),
   ];
 }
 
 function cleaning({ rules: { table, settings }, isHeld }: Situation): FollowUp {
   const places = placesOf(table);
-  const step: Step = { advice: "To remove them now, after a preview,", command: "scratch clean" };
+  const step: FollowUpStep = { advice: "To remove those folders now, after a preview,", command: "scratch clean" };
   const held = isHeld ? [HELD] : [];
   if (places.every((place) => settings.stagingLocations.some((allowed) => allowed.contains(place))))
     return { steps: [step], guards: held };

@@ -41,7 +41,10 @@ export interface OrphanSearch {
 const MOST_LISTED = 10_000;
 const MOST_FINDINGS = 20;
 
-/** The highest prefixes under `root` that no hold and nothing in the catalog points at, into or above, largest first. It only lists. */
+/**
+ * Finds the orphans under `root`, largest first: the highest prefixes that overlap no location in the catalog and no
+ * hold.
+ */
 export async function findOrphans(run: Run, root: Prefix): Promise<{ orphans: Orphan[]; search: OrphanSearch }> {
   const references = await readReferences(run.aws, run.settings, [root]);
   const { holds, doubt } = await run.holds.inForce();
@@ -104,7 +107,7 @@ class OrphanWalk {
     this.add(uri, size);
   }
 
-  /** No reference touches it, so it is an orphan, unless a job holds a session somewhere inside. */
+  /** Measures a prefix that nothing refers to. It is an orphan, unless a live scratch session lies somewhere inside. */
   private async measure(prefix: Prefix): Promise<void> {
     const { aws } = this.run;
     const size = new Volume();

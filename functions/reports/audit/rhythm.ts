@@ -1,4 +1,7 @@
-/** How often a table gets a partition, judged from its whole history, and where it has not kept to that. Pure. */
+/**
+ * Finds a table's rhythm, which is how often it gets a partition, from its whole history. It also finds the gaps in
+ * that rhythm, and whether the feed has stopped. Everything here is pure.
+ */
 
 import { DAY, HOUR, MINUTE } from "../../core/duration.js";
 import { wallTime } from "../../table/date-format.js";
@@ -13,7 +16,7 @@ export interface Gap {
 
 export interface Rhythm {
   unit: "minute" | "hour" | "day" | "month";
-  /** A partition comes every so many units. */
+  /** The number of units from one partition to the next. */
   step: number;
   gaps: Gap[];
   /** The last partition, if the feed has been silent since for far longer than it ever is. */
@@ -31,7 +34,10 @@ interface Scale {
 
 const WEEK = 7 * DAY;
 const FEWEST_FOR_A_FEED = 7;
-/** So few partitions, so many steps before all the others, are a test load or a slip, and not the start of the feed. */
+/**
+ * Up to `most` partitions that come `steps` or more before all others are taken as a test load, and not the feed's
+ * start.
+ */
 const STRAY = { most: 2, steps: 30 };
 const LABEL_LENGTH = { minute: 16, hour: 16, day: 10, month: 7 };
 
@@ -116,7 +122,10 @@ function scaleFor(starts: number[], spanMs: number, zone: TimeZone): Scale {
   };
 }
 
-/** A table that lacks as many partitions as it has, and in many places, is written now and then. Such a table has no gaps. */
+/**
+ * The gaps between slots. A table that misses as many partitions as it has, in many places, is irregular and has no
+ * gaps.
+ */
 function gapsIn(
   slots: number[],
   step: number,

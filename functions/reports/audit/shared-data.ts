@@ -1,12 +1,17 @@
-/** Data that several tables read counts in each table's own figures, but only once in a sum. Pure. */
+/**
+ * Data that several tables read counts in each table's own figures, but only once in a total. Everything here is pure.
+ */
 
 import type { PathIndex } from "../../core/path-index.js";
-import type { Stock, TableContents } from "../../jobs/adopt/contents.js";
+import type { StorageUse, TableContents } from "../../jobs/adopt/contents.js";
 import type { Layout } from "../../table/layout.js";
 
-export type Share = Pick<Stock, "bytes" | "monthlyCost">;
+export type Share = Pick<StorageUse, "bytes" | "monthlyCost">;
 
-/** How a table's data is spread over the locations of tables. `home` is its own, if it has counted all that is there. */
+/**
+ * How much of a table's data lies in each table's location. `home` is its own location, if it has counted everything
+ * there.
+ */
 export interface Spread {
   home?: string;
   parts: Map<string, Share>;
@@ -16,7 +21,7 @@ export interface Spread {
 export function spreadOf(
   { root, isTemplate }: Layout,
   contents: TableContents,
-  outside: Map<string, Stock>,
+  outside: Map<string, StorageUse>,
   tableLocations: PathIndex<string>,
 ): Spread {
   const parts = new Map<string, Share>();

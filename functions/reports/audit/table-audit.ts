@@ -1,28 +1,28 @@
 import { whyRuleDatesNothing } from "../../assess/assess.js";
-import type { Attribution, TableRules } from "../../assess/rules.js";
+import type { TableRules } from "../../assess/rules.js";
 import { attributionOf, OPT_IN, policyProblems, supposing } from "../../assess/rules.js";
 import { InputError, reasonUnlessStopped } from "../../core/errors.js";
-import { type Finding, findingOf, type Graded, graded } from "../../core/finding.js";
+import { type Graded, graded } from "../../core/finding.js";
 import type { PathIndex } from "../../core/path-index.js";
-import type { Invocation, Reason } from "../../core/reason.js";
+import type { Reason } from "../../core/reason.js";
 import { HoldIndex } from "../../holds/matching.js";
-import { whyCoarse, whyDoubted } from "../../jobs/adopt/clock.js";
-import { nothingOutside, readRegistered, StockTaker } from "../../jobs/adopt/comparison.js";
-import { type Stock, TableContents } from "../../jobs/adopt/contents.js";
+import { nothingOutside, readRegistered, StorageTotal } from "../../jobs/adopt/comparison.js";
+import { type StorageUse, TableContents } from "../../jobs/adopt/contents.js";
+import type { Examination } from "../../jobs/adopt/examination.js";
 import { examine } from "../../jobs/adopt/examination.js";
 import { forecast } from "../../jobs/adopt/forecast.js";
 import { needs, why } from "../../jobs/adopt/reasons.js";
+import { whyCoarse, whyDoubted } from "../../jobs/adopt/timestamp-fitness.js";
 import { Registered } from "../../partitions/registered.js";
 import type { Listed } from "../../runner/catalog.js";
 import { hasTable, unabridged } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
-import type { PropertyValues } from "../../table/parameters.js";
 import { PERIOD } from "../../table/properties.js";
 import { propertyFindings } from "../../table/property-problems.js";
 import type { Table } from "../../table/table.js";
 import { fullName, layoutOf, placesOf } from "../../table/table.js";
 import { type BucketRules, HELD } from "../bucket-rules.js";
-import { calendarOf, type Stretch } from "./calendar.js";
+import { calendarOf } from "./calendar.js";
 import {
   abandonedStaging,
   driftFindings,
@@ -31,55 +31,14 @@ import {
   partitionFindings,
   readDrift,
   rhythmFindings,
-  SEVERITIES,
   type Severity,
 } from "./findings.js";
-import { FOLLOW_UP, type FollowUp, followUpOf, type Situation } from "./follow-up.js";
-import { found, SAVINGS, type Some } from "./reasons.js";
-import type { Gap } from "./rhythm.js";
+import type { Situation } from "./follow-up.js";
+import { found } from "./reasons.js";
 import { type Spread, spreadOf } from "./shared-data.js";
+import type { TableAudit } from "./table-result.js";
+import { allCounts, auditFindings, blank } from "./table-result.js";
 import { readWaste } from "./waste.js";
-
-export const COUNTS = [
-  "partitions",
-  "unregistered",
-  "empty",
-  "drifted",
-  "expiring",
-  "objects",
-  "bytes",
-  "unqueryableBytes",
-  "stagingBytes",
-] as const;
-/** Dollars are estimates at list prices. The saving is what deleting the expiring partitions would take off next month's bill. */
-export const AMOUNTS = ["monthlyCost", "expiringBytes", "monthlySaving", "oldVersionBytes"] as const;
-export type CountName = (typeof COUNTS)[number] | (typeof AMOUNTS)[number];
-export const ALL_COUNTS: CountName[] = [...COUNTS, ...AMOUNTS];
-
-export interface AuditFinding extends Finding {
-  severity: Severity;
-  /** If a call ends the remedy, `invoke` is that call and `advice` is what the remedy says before it. */
-  invoke?: Invocation;
-  advice?: string;
-  monthlySaving?: number;
-  [FOLLOW_UP]?: FollowUp;
-}
-
-/** A count is null if it could not be read. */
-export interface TableAudit extends Record<CountName, number | null>, Attribution {
-  /** `database.*` for a database that could not be read. */
-  table: string;
-  location?: string;
-  optedIn: boolean;
-  /** Whether the jobs can manage its partitions. If not, a finding says why. */
-  manageable: boolean;
-  complete: boolean;
-  findings: AuditFinding[];
-  suggested: PropertyValues;
-  calendar?: Stretch[];
-  /** Every gap in the table's rhythm, as dates, months or hours. */
-  gaps?: Gap[];
-}
 
 /** What the tables of one audit share. */
 export interface AuditContext {
@@ -87,36 +46,11 @@ export interface AuditContext {
   tableLocations: PathIndex<string>;
   buckets: BucketRules;
   period: string | undefined;
-  /** Hears of a check that a missing right has prevented, and that an audit does not depend on. */
+  /** Called for a check that a missing right has prevented. The audit is still complete without such a check. */
   onUnknown(reason: Reason): void;
 }
 
-export function allCounts<Value>(value: Value): Record<CountName, Value> {
-  return Object.fromEntries(ALL_COUNTS.map((name) => [name, value])) as Record<CountName, Value>;
-}
-
-export function blank(table: string): TableAudit {
-  return { table, optedIn: false, manageable: false, complete: true, ...allCounts(null), findings: [], suggested: {} };
-}
-
-export function auditFindings(
-  { voice }: Run,
-  table: string,
-  findings: Graded<Severity>[],
-  situation?: Situation,
-): AuditFinding[] {
-  return findings
-    .toSorted((a, b) => SEVERITIES.indexOf(a.grade) - SEVERITIES.indexOf(b.grade))
-    .map(({ grade: severity, reason }) => {
-      const { invoke, remedy } = reason.wording();
-      const monthlySaving = SAVINGS.includes(reason.code) ? (reason.evidence as Some).monthlyCost : undefined;
-      const followUp = situation && followUpOf(reason, situation);
-      const finding = { ...findingOf(reason, voice, table), severity, invoke, advice: invoke && remedy, monthlySaving };
-      return followUp ? { ...finding, [FOLLOW_UP]: followUp } : finding;
-    });
-}
-
-/** Fills in one table's result step by step, so that a denial leaves standing what was read before it. */
+/** Audits one table. The result is filled in step by step, so that what was read before a failure is still reported. */
 export class TableAuditor {
   spread?: Spread;
   private readonly audit: TableAudit;
@@ -187,7 +121,7 @@ export class TableAuditor {
     }
   }
 
-  /** A table whose partitions are not ours still has a size, and may have staging data. */
+  /** Measures a table whose partitions no job manages. Such a table still has a size, and may have staging data. */
   private async measure({ table, skipped }: TableRules): Promise<void> {
     const { run, audit } = this;
     this.findings.push(...graded("low", skipped));
@@ -209,9 +143,9 @@ export class TableAuditor {
   private async takeSizes(
     table: Table,
     contents: TableContents,
-    { size: outside, stocks, archived } = nothingOutside(),
+    { size: outside, byLocation, archived } = nothingOutside(),
   ): Promise<void> {
-    this.spread = spreadOf(layoutOf(table), contents, stocks, this.context.tableLocations);
+    this.spread = spreadOf(layoutOf(table), contents, byLocation, this.context.tableLocations);
     const staging = abandonedStaging(this.run, table, contents);
     this.findings.push(...staging.findings);
     this.audit.objects = contents.size.objects + outside.objects;
@@ -228,34 +162,43 @@ export class TableAuditor {
 
   private async compare(rules: TableRules, registered: Registered): Promise<void> {
     const { run, audit, findings } = this;
-    const { period, tableLocations } = this.context;
+    const { tableLocations } = this.context;
     const { table } = rules;
     const examination = await examine(run, table, registered, tableLocations);
     this.seen.examination = examination;
-    const { comparison, prospect, suggested, template, timestamp } = examination;
+    const { comparison, prospect, suggested, template } = examination;
     findings.push(
       ...(await partitionFindings(rules, examination)),
       ...fileFindings(table, comparison.contents, comparison.outside.archived),
     );
     await this.takeSizes(table, comparison.contents, comparison.outside);
-    // Where the layout is in doubt, each folder with data stands for a partition. Where none fits at all, nobody can count them.
+    // If several layouts fit, each folder with data counts as a partition. If none fits, the count is unknown.
     const { misfits, folders } = comparison.contents;
     const unfitting = template && !template.properties ? [...misfits].filter((path) => !folders.has(path)) : [];
     const isCountable = unfitting.length === 0 || template?.rivals || template?.nestedAt;
     audit.unregistered = isCountable ? prospect.fresh.length + unfitting.length : null;
     Object.assign(audit, { empty: comparison.empty.length, suggested });
 
-    // A period that the user supposes comes with the suggestions, as it would from adopt.
+    await this.forecastRetention(rules, examination);
+  }
+
+  /** Counts what would expire, draws the calendar, and checks the timestamp by which age would be counted. */
+  private async forecastRetention(rules: TableRules, examination: Examination): Promise<void> {
+    const { run, audit, findings } = this;
+    const { period } = this.context;
+    const { table } = rules;
+    const { comparison, prospect, suggested, timestamp } = examination;
+    // A period from `--retain` is tried together with the suggested properties, as `adopt` would set them.
     const advised = supposing(rules, { ...suggested, ...(period && { [PERIOD]: period }) });
     const ruled = period ? advised : rules;
     const seen = period ? prospect : comparison;
-    const expiring = new StockTaker(ruled.table, seen);
+    const expiring = new StorageTotal(ruled.table, seen);
     const { expire, refusals, held, rule } = await forecast(run, supposing(ruled, OPT_IN), seen, (it) =>
       expiring.add(it),
     );
     this.seen.refusals = refusals;
     const isMeasured = !comparison.outside.failure;
-    const { bytes, monthlySaving }: Partial<Stock> = isMeasured ? expiring.total : {};
+    const { bytes, monthlySaving }: Partial<StorageUse> = isMeasured ? expiring.total : {};
     Object.assign(audit, { expiring: expire, expiringBytes: bytes ?? null, monthlySaving: monthlySaving ?? null });
     if (!isMeasured) Object.assign(audit, { complete: false, objects: null, bytes: null, monthlyCost: null });
     const dates = advised.table.properties.timestamp;
@@ -266,7 +209,7 @@ export class TableAuditor {
     if (history?.rhythm?.gaps.length) audit.gaps = history.rhythm.gaps;
     const { retention } = ruled.table.properties;
     const doubt = retention && whyDoubted(table, examination);
-    const undated = !period && !doubt && whyRuleDatesNothing(rules, registered);
+    const undated = !period && !doubt && whyRuleDatesNothing(rules, comparison.registered, run.aws.now());
     findings.push(
       ...graded("medium", doubt, undated, ...(audit.optedIn && !period ? refusals : [])),
       ...graded(

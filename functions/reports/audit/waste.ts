@@ -11,7 +11,7 @@ import type { Reason } from "../../core/reason.js";
 import { Volume } from "../../jobs/adopt/volume.js";
 import { placesOf, type Table } from "../../table/table.js";
 import type { BucketRules } from "../bucket-rules.js";
-import { removalOf } from "../verify/lifecycle.js";
+import { removalOf } from "../verify/version-removal.js";
 import type { Severity } from "./findings.js";
 import { found } from "./reasons.js";
 

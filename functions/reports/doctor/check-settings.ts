@@ -5,7 +5,7 @@ import type { Seen } from "./finding.js";
 import { fail, ok, warn } from "./finding.js";
 import { why } from "./reasons.js";
 
-/** Each setting has been read by now. These are the ways in which valid ones can be wrong together. */
+/** Finds settings that are each valid, but wrong together. */
 export function checkSettings(settings: Settings): Seen[] {
   const { state, scratchRoots, purgeLocations, stagingLocations } = settings;
   const seen: Seen[] = settings.warnings.map((warning) => warn(warning));

@@ -36,7 +36,7 @@ import { whyUndated } from "../../table/undated.js";
 import { endOfSpan } from "../../table/value-time.js";
 import type { BucketRules } from "../bucket-rules.js";
 import { describeSettings, settingsOf } from "../table-settings.js";
-import { type DoctorFinding, examine, fail, ok, type Seen, untried, warn } from "./finding.js";
+import { type DoctorFinding, fail, ok, runCheck, type Seen, untried, warn } from "./finding.js";
 import { PERIOD_IS_IDLE, PURGE_IS_IDLE, why } from "./reasons.js";
 
 const SAMPLE = 100;
@@ -47,8 +47,8 @@ const DEFAULT_TIMER = 5 * MINUTE;
 export async function checkTable(run: Run, rules: TableRules, buckets: BucketRules): Promise<DoctorFinding[]> {
   const { table, skipped } = rules;
   const check = (look: () => Seen[] | Promise<Seen[]>): Promise<DoctorFinding[]> =>
-    examine("table", fullName(table), look, { voice: run.voice });
-  if (skipped) return check(() => [warn(rules.uncovered ?? framed("It is skipped.", skipped))]);
+    runCheck("table", fullName(table), look, { voice: run.voice });
+  if (skipped) return check(() => [warn(rules.uncovered ?? framed("The table is skipped.", skipped))]);
   const { layout } = table;
   const findings = [
     ...(await check(() => [...checkRules(rules), ...policyProblems(rules).map(warn)])),
@@ -101,7 +101,7 @@ async function checkPurge({ aws, settings, references }: Run, { table, purge }: 
   const reference = others.find(({ uri }) => layout.partitionAt(Prefix.parse(uri)));
   if (around) seen.push(warn(why.purgeInsideOtherTable({ table: fullName(around), uri: around.uri })));
   else if (reference) seen.push(warn(why.purgePartlyKept(whyKept.referenced({ reference, kind: "purge" }))));
-  if (gaps[0]) seen.push(warn(framed("Its purges will wait.", whyUnread.referencesIncomplete(gaps[0]))));
+  if (gaps[0]) seen.push(warn(framed("The table's purges will wait.", whyUnread.referencesIncomplete(gaps[0]))));
   return seen;
 }
 
@@ -132,7 +132,7 @@ async function samplePartitions(run: Run, table: Table): Promise<Seen[]> {
   const moved = await checkMoved(run, table, sample);
   const timestamp = table.properties.retention?.timestamp;
   if (!timestamp || sample.some(({ values }) => endOfSpan(timestamp, values) !== undefined)) return moved;
-  return [...moved, warn(framed("Its partitions read as no date.", whyUndated(timestamp, first)))];
+  return [...moved, warn(framed("The table's partitions cannot be read as dates.", whyUndated(timestamp, first)))];
 }
 
 async function checkMoved({ aws }: Run, table: Table, sample: PartitionEntry[]): Promise<Seen[]> {
@@ -169,7 +169,9 @@ async function sampleKeys({ aws }: Run, layout: Layout): Promise<Seen[]> {
   return [reason, whyEndInDoubt(layout, samples.flat())].flatMap((found) => (found ? warn(found) : []));
 }
 
-/** Only a layout with more folders than `key=value` can have been corrected so. They may be anywhere, so all are read. */
+/**
+ * Finds partitions that an earlier layout left above the real ones. They can be anywhere, so all partitions are read.
+ */
 async function findLeftAbove({ aws }: Run, table: Table, layout: Layout): Promise<Seen[]> {
   if (layout.depth === table.keys.length && !layout.isTemplate) return [];
   const registered = await Registered.read(aws, table, layout, undefined);
@@ -177,7 +179,7 @@ async function findLeftAbove({ aws }: Run, table: Table, layout: Layout): Promis
   for (let index = 0; index < registered.size && seen.length < MOST_NAMED; index++) {
     const path = registered.pathOf(index) ?? "";
     if (!registered.isLeftOver(index)) continue;
-    // With no real partition under it, it is only a custom location, and its files are its own.
+    // Without a real partition under it, this is only a custom location, and its files are its own.
     const hasFolders = async (): Promise<boolean> =>
       (await firstKeys(aws, layout, path)).some((key) => isPartition(layout.classify(key)));
     if (!registered.containsOthers(index) && !(await hasFolders())) continue;

@@ -6,8 +6,10 @@ import { listUploads } from "../../aws/uploads.js";
 import { inParallel } from "../../core/concurrency.js";
 import type { Prefix } from "../../core/prefix.js";
 import { deletablePrefixes } from "../../core/settings.js";
-import { hasTable, lookUp, type Survey, surveyCatalog, unabridged } from "../../runner/catalog.js";
+import { hasTable, lookUp, unabridged } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
+import type { Survey } from "../../runner/survey.js";
+import { surveyCatalog } from "../../runner/survey.js";
 import type { Scope } from "../../table/scope.js";
 import { isGiven } from "../../table/scope.js";
 import { fullName } from "../../table/table.js";
@@ -15,7 +17,7 @@ import type { BucketRules } from "../bucket-rules.js";
 import { checkEvents, checkSettings } from "./check-settings.js";
 import { checkStore } from "./check-store.js";
 import { checkTable } from "./check-table.js";
-import { type DoctorFinding, examine, fail, ok, type Seen, untried, warn } from "./finding.js";
+import { type DoctorFinding, fail, ok, runCheck, type Seen, untried, warn } from "./finding.js";
 import { probeStore } from "./probe/probe.js";
 import { why } from "./reasons.js";
 
@@ -52,7 +54,7 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
   const { run } = discover;
   const { settings } = run;
   const { state, purgeLocations, scratchRoots, stagingLocations } = settings;
-  const findings = await examine("settings", "TABLEKEEPER_…", () => checkSettings(settings));
+  const findings = await runCheck("settings", "TABLEKEEPER_…", () => checkSettings(settings));
   const each = async <Item>(items: Item[], check: (item: Item) => Promise<DoctorFinding[]>): Promise<void> => {
     const checked = await inParallel(items, AT_ONCE, (item) => {
       run.deadline.stopIfNear();
@@ -62,9 +64,9 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
   };
 
   const found: Survey["found"] = [];
-  await each(["the catalog"], (subject) => examine("permissions", subject, () => readCatalog(run, scope, found)));
-  await each(state ? [state] : [], (prefix) => examine("store", prefix.uri, () => checkState(context, prefix)));
-  if (!state) await each(["the state location"], (it) => examine("store", it, () => [untried(why.noStoreToTry())]));
+  await each(["the catalog"], (subject) => runCheck("permissions", subject, () => readCatalog(run, scope, found)));
+  await each(state ? [state] : [], (prefix) => runCheck("store", prefix.uri, () => checkState(context, prefix)));
+  if (!state) await each(["the state location"], (it) => runCheck("store", it, () => [untried(why.noStoreToTry())]));
   if (state && context.probe === "full") findings.push(...(await probeStore(own, state, run.deadline)));
 
   const roots = found.flatMap((entry) => (entry.skipped ? [] : (entry.table.layout?.root.places ?? [])));
@@ -74,13 +76,13 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
     ...inScope(purgeLocations).map((prefix) => ({ prefix, identity: expire })),
     ...inScope([...scratchRoots, ...stagingLocations]).map((prefix) => ({ prefix, identity: scratch })),
   ];
-  await each(trials, ({ prefix, identity }) => examine("permissions", prefix.uri, () => tryActions(identity, prefix)));
-  await each(inScope(scratchRoots), (root) => examine("settings", root.uri, () => checkScratchRoot(run, root)));
+  await each(trials, ({ prefix, identity }) => runCheck("permissions", prefix.uri, () => tryActions(identity, prefix)));
+  await each(inScope(scratchRoots), (root) => runCheck("settings", root.uri, () => checkScratchRoot(run, root)));
 
   const buckets = [...new Set(roots.map(({ bucket }) => bucket))].sort();
   // No function needs the right to read a bucket's notifications, so a user who lacks it has no fault to fix.
   await each(buckets, (bucket) =>
-    examine("events", `s3://${bucket}/`, () => checkEvents(own, bucket), { onError: untried }),
+    runCheck("events", `s3://${bucket}/`, () => checkEvents(own, bucket), { onError: untried }),
   );
   await each(
     found.toSorted((a, b) => (fullName(a.table) < fullName(b.table) ? -1 : 1)),

@@ -22,8 +22,8 @@ const judged =
 
 export const [ok, untried, warn, fail] = [judged("ok"), judged("untried"), judged("warn"), judged("fail")];
 
-/** Runs one check. If it throws, that is its finding, and the other checks go on. */
-export async function examine(
+/** Runs one check. An error becomes the check's finding, so that the other checks go on. */
+export async function runCheck(
   check: DoctorFinding["check"],
   subject: string,
   look: () => Seen[] | Promise<Seen[]>,

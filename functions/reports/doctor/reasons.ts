@@ -6,16 +6,18 @@ import { DISCOVER, FREQUENCY, PERIOD } from "../../table/properties.js";
 
 const TURN_ON_EVENTS =
   "Turn on Amazon EventBridge under the bucket's Properties. With put-bucket-notification-configuration, send the present settings too: it replaces them all.";
-export const PURGE_IS_IDLE = "It asks for a purge, but its expired data is kept.";
-export const PERIOD_IS_IDLE = `Its ${PERIOD} does nothing.`;
+export const PURGE_IS_IDLE = "The table asks for a purge, but its expired data is kept.";
+export const PERIOD_IS_IDLE = `The table's ${PERIOD} does nothing.`;
 
 export const why = reasons({
   looksAreDear: ({ lists, everyMs, dollars }: { lists: number; everyMs: number; dollars: number }) => ({
-    cause: `Each look at the table takes ${lists} listings. With a look every ${describeDuration(everyMs)}, that costs about ${describeDollars(dollars)} a month.`,
+    cause:
+      `Each discovery of the table takes ${lists} listings. At one discovery every ${describeDuration(everyMs)}, ` +
+      `that costs about ${describeDollars(dollars)} a month.`,
     remedy: `Turn on events for its bucket, which add partitions within about 20 seconds, and set ${FREQUENCY} on the table to a longer time, such as ${describeDuration(Math.ceil((everyMs * dollars) / HOUR) * HOUR)}.`,
   }),
   settingsValid: (deletable: string[]) => ({
-    cause: `They are valid, and allow deletion ${deletable.length > 0 ? `under ${deletable.join(", ")}` : "nowhere"}.`,
+    cause: `The settings are valid, and allow deletion ${deletable.length > 0 ? `under ${deletable.join(", ")}` : "nowhere"}.`,
   }),
   noStateLocation: () => ({
     cause: "There is no state location, so only dry runs work.",
@@ -34,7 +36,7 @@ export const why = reasons({
     remedy: "Do not nest roots.",
   }),
   scratchRootOverlapsTable: ({ table, uri }: { table: string; uri: string }) => ({
-    cause: `This scratch root overlaps the table ${table} at ${uri}. Sessions that do are never removed.`,
+    cause: `This scratch root overlaps the table ${table} at ${uri}. Sessions that overlap a table are never removed.`,
     remedy: "Check TABLEKEEPER_SCRATCH_ROOTS.",
   }),
   noPurgeDelay: () => ({
@@ -43,54 +45,62 @@ export const why = reasons({
   }),
   noTableTypes: () => ({
     cause: "No table is managed, since TABLEKEEPER_TABLE_TYPES is none.",
-    remedy: "Unset it to manage tables.",
+    remedy: "To manage tables, unset that setting.",
   }),
   alwaysDryRun: () => ({
     cause: "Every run is a dry run.",
     remedy: "Unset TABLEKEEPER_DRY_RUN to let runs make changes.",
   }),
 
-  catalogReadable: (optedIn: number) => ({ cause: `It can be read. Tables that have opted in: ${optedIn}.` }),
+  catalogReadable: (optedIn: number) => ({ cause: `The catalog can be read. Tables that have opted in: ${optedIn}.` }),
   definitionReadable: () => ({ cause: "The table's definition can be read." }),
   databaseUnread: alias,
   catalogWritesUntried: () => ({ cause: "Changing partitions is not tried, since that would write." }),
   noSuchTable: (table: string) => ({
-    cause: `It has no table ${table}.`,
+    cause: `The catalog has no table ${table}.`,
     remedy: "Check the name, the region and the catalog.",
   }),
   noTableOptedIn: () => ({
     cause: "No table has opted in.",
-    remedy: `Set ${DISCOVER}=true on one, and check the region and the patterns.`,
+    remedy: `Set ${DISCOVER}=true on a table, and check the region and the patterns.`,
   }),
-  actionsAllowed: (actions: string[]) => ({ cause: `Allowed: ${actions.join(", ")}.` }),
-  actionsUntried: (actions: string[]) => ({ cause: `Also needed: ${actions.join(", ")}.` }),
+  actionsAllowed: (actions: string[]) => ({ cause: `These actions are allowed: ${actions.join(", ")}.` }),
+  actionsUntried: (actions: string[]) => ({
+    cause: `These actions are needed too, and were not tried: ${actions.join(", ")}.`,
+  }),
 
-  noStoreToTry: () => ({ cause: "None is set." }),
-  conditionsUntried: () => ({ cause: "It can be listed. A dry run writes no probe, so conditions are not tried." }),
-  conditionsHonoured: () => ({ cause: "It honours conditions on writes and deletions." }),
+  noStoreToTry: () => ({ cause: "No state location is set." }),
+  conditionsUntried: () => ({
+    cause: "The state location can be listed. A dry run writes nothing, so conditional writes were not tried.",
+  }),
+  conditionsHonoured: () => ({ cause: "The store honours conditions on writes and deletions." }),
   writeConditionsBroken: (faults: string[]) => ({
     cause: `The store ${faults.join(", and ")}, so two jobs could hold one lease.`,
     remedy: "Keep the state and scratch roots in a store that honours conditions.",
   }),
   deleteConditionsBroken: (faults: string[]) => ({
     cause: `The store ${faults.join(", and ")}, so an object that is rewritten just before its deletion would be lost.`,
-    remedy: "Let nothing be deleted here.",
+    remedy: "Do not let tablekeeper delete anything in this store.",
   }),
-  probeLeft: ({ uri, error }: { uri: string; error: unknown }) => ({ cause: `${uri} is left: ${messageOf(error)}` }),
+  probeLeft: ({ uri, error }: { uri: string; error: unknown }) => ({
+    cause: `${uri} could not be deleted: ${messageOf(error)}`,
+  }),
 
-  eventsToEventBridge: () => ({ cause: "It sends its events to EventBridge." }),
+  eventsToEventBridge: () => ({ cause: "The bucket sends its events to EventBridge." }),
   eventsElsewhere: (targets: (string | undefined)[]) => ({
-    cause: `It announces new objects only to ${targets.join(", ")}. Unless that feeds register-objects, new partitions wait for the timer.`,
+    cause:
+      `The bucket announces new objects only to ${targets.join(", ")}. Unless that feeds register-objects, new ` +
+      "partitions wait for the timer.",
     remedy: TURN_ON_EVENTS,
   }),
   noEvents: () => ({
-    cause: "It does not announce new objects, so new partitions wait for the timer.",
+    cause: "The bucket does not announce new objects, so new partitions wait for the timer.",
     remedy: TURN_ON_EVENTS,
   }),
 
-  tableReadable: (settings: string) => ({ cause: `It can be read. ${settings}.` }),
+  tableReadable: (settings: string) => ({ cause: `The table can be read. Its settings are: ${settings}.` }),
   tableInsideState: (state: string) => ({
-    cause: `It lies inside the state location ${state}, where the functions write and delete.`,
+    cause: `The table lies inside the state location ${state}, where the functions write and delete.`,
     remedy: "Give TABLEKEEPER_STATE_LOCATION a prefix of its own.",
   }),
   moved: ({ from, to, payload }: { from: string; to: string; payload: Record<string, unknown> }) => ({
@@ -99,9 +109,10 @@ export const why = reasons({
     invoke: { job: "discover", payload },
   }),
   purgeNotAllowed: (reason: Reason) => because(PURGE_IS_IDLE, reason),
-  purgePartlyKept: (reason: Reason) => because("It asks for a purge, but part of its expired data is kept.", reason),
+  purgePartlyKept: (reason: Reason) =>
+    because("The table asks for a purge, but part of its expired data is kept.", reason),
   purgeInsideOtherTable: ({ table, uri }: { table: string; uri: string }) => ({
-    cause: `${PURGE_IS_IDLE} The table ${table} at ${uri} holds it.`,
+    cause: `${PURGE_IS_IDLE} The data lies inside the table ${table}, at ${uri}.`,
     remedy: "Move or drop that table.",
   }),
   emptyLocation: (root: string) => ({

@@ -28,7 +28,7 @@ export type ObjectStanding =
   | "outside"
   | "unmanaged";
 
-/** What one table makes of an object. */
+/** What an object is to one table. */
 export interface Membership extends Attribution {
   table: string;
   standing: ObjectStanding;
@@ -59,7 +59,7 @@ async function answer(run: Run, rules: TableRules, address: Address): Promise<An
   if (unreadable || !layout) return { standing: "unmanaged", reason: unreadable ?? why.notInS3() };
   const view = await TableView.open(run, rules);
 
-  // The catalog has the last word, since a partition can be registered at any location.
+  // Registered partitions are checked first, since a partition can be registered at any location.
   for (const partition of view.registered) {
     const { values, directory } = partition;
     if (!directory?.contains(address)) continue;
@@ -122,7 +122,9 @@ async function answerForFolder({ aws, settings }: Run, view: TableView, placed: 
   return { standing: "unregistered", reason: whyUnregistered() };
 }
 
-/** The drop record of the partition whose folder it is, or else of one that had a custom location around it. */
+/**
+ * The drop record of the partition whose folder contains the object, or else of a partition whose custom location does.
+ */
 async function recordAround(
   run: Run,
   { records, layout, survey }: TableView,

@@ -7,8 +7,9 @@ import { type Address, Prefix, uriOf } from "../../core/prefix.js";
 import { fieldsOf, type Reason, textOf } from "../../core/reason.js";
 import { SESSION_PATH } from "../../jobs/scratch/session-listing.js";
 import { readMarker } from "../../lease/marker.js";
-import { hasTable, lookUp, noSuchTable, surveyCatalog } from "../../runner/catalog.js";
+import { hasTable, lookUp, noSuchTable } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
+import { surveyCatalog } from "../../runner/survey.js";
 import { MARKER_NAME } from "../../session/session.js";
 import { fullName, type TableName } from "../../table/table.js";
 import { explainInTable, type Membership } from "./explain-table.js";
@@ -20,9 +21,9 @@ export interface Explanation {
   found: "object" | "folder" | "nothing" | "unknown";
   bytes?: number;
   modified?: string;
-  /** One for each table whose location holds it. */
+  /** An entry for each table whose location contains the object. */
   tables: Membership[];
-  /** Why there is none. */
+  /** Why the object belongs to no table, if it does not. */
   reason?: string;
   code?: string;
   warnings: string[];
@@ -31,7 +32,7 @@ export interface Explanation {
 const NO_STATE = "With no state location, a partition that retention has expired shows as unregistered.";
 
 interface ExplainOptions {
-  /** Without it, the whole catalog is searched. */
+  /** The only table to ask. Without it, the whole catalog is searched. */
   only?: TableName;
   /** Under a role, only the cleaner's session may read a scratch marker. */
   cleaner?: Run;
@@ -45,7 +46,7 @@ export async function explain(
 ): Promise<Explanation> {
   const warnings: string[] = [];
   const { address, ...seen } = await lookAt(run, typed, warnings);
-  const names = only ? [only] : await tablesHolding(run, address, warnings);
+  const names = only ? [only] : await tablesContaining(run, address, warnings);
   const tables = await inParallel(names, 4, async (name) => {
     const rules = await lookUp(run, name);
     if (hasTable(rules)) return explainInTable(run, rules, address);
@@ -75,8 +76,11 @@ async function lookAt(
   }
 }
 
-/** Whatever the patterns and types, since a table outside them is one answer to "why is it not registered?". */
-async function tablesHolding(run: Run, address: Address, warnings: string[]): Promise<TableName[]> {
+/**
+ * The settings' patterns and types are ignored here, since being outside them is one answer to "why is this not
+ * registered?".
+ */
+async function tablesContaining(run: Run, address: Address, warnings: string[]): Promise<TableName[]> {
   const wanted = ({ table }: TableRules): boolean =>
     [table.layout?.root, table.location].some((at) => at?.contains(address));
   const { found, unread } = await surveyCatalog(run, { wanted, beyond: "databases" });

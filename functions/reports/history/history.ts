@@ -1,4 +1,7 @@
-/** What happened, and when: the journal, with its gaps filled from receipts and drop records, and the holds. */
+/**
+ * `history`: what happened, and when. The entries come from the journal, from the holds and the policy's versions, and,
+ * where the journal has gaps, from receipts and drop records.
+ */
 
 import { listFolders, listObjects, listPage } from "../../aws/listing.js";
 import { inParallel } from "../../core/concurrency.js";
@@ -14,8 +17,9 @@ import { endOf, listHolds, readHold, readRelease } from "../../holds/store.js";
 import { prepareRule, ruleFor } from "../../policy/rule.js";
 import type { StoredPolicy } from "../../policy/store.js";
 import { policySchema } from "../../policy/store.js";
-import { lookUp, surveyCatalog } from "../../runner/catalog.js";
+import { lookUp } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
+import { surveyCatalog } from "../../runner/survey.js";
 import { stateAddress, tableOfFolder } from "../../state/addresses.js";
 import { damaged } from "../../state/stored.js";
 import type { PartitionFilter } from "../../table/partition-filter.js";
@@ -34,7 +38,7 @@ export interface HistoryRequest extends Scope {
 }
 
 export interface History {
-  /** Oldest first. They can be read more than once, and may be too many for an array. */
+  /** The entries, oldest first. They can be iterated more than once, and may be too many for an array. */
   entries: Iterable<TimelineEntry>;
   /** False if something could not be read. The warnings name it. */
   complete: boolean;
@@ -50,12 +54,12 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
   const timeline = await timelineFor(run, state, request);
   const found = table && (await timeline.tryTo(() => lookUp(run, table)));
   const tables = table ? [table] : (await tablesOnRecord(timeline)).filter((it) => isInScope(request, it));
-  const slips: Reason[] = [];
+  const badFilters: Reason[] = [];
   await inParallel(tables, TABLES_AT_ONCE, (each) =>
     timeline.tryTo(async () => {
       const now = partition && (await lookUp(run, each)).table;
       if (partition) timeline.filters.set(fullName(each), matcherFor(now, partition));
-      slips.push(...[(now && whyUnfitting(now, partition)) ?? []].flat());
+      badFilters.push(...[(now && whyUnfitting(now, partition)) ?? []].flat());
       await addTable(timeline, each);
     }),
   );
@@ -84,7 +88,7 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
   const entries = { [Symbol.iterator]: () => timeline.entries() };
   const isUnknown = table && found && !found.table && !namesAnyTable(entries);
   const hint = isUnknown ? [`The catalog has no table ${fullName(table)}. Check its name and the region.`] : [];
-  if (slips.length > 0 && slips.length === tables.length) hint.push(textOf(slips[0] as Reason));
+  if (badFilters.length > 0 && badFilters.length === tables.length) hint.push(textOf(badFilters[0] as Reason));
   return { entries, complete: gaps.length === 0, warnings: [...gaps, ...hint] };
 }
 
@@ -94,7 +98,7 @@ function namesAnyTable(entries: Iterable<TimelineEntry>): boolean {
 }
 
 export async function timelineFor({ aws }: Run, state: Prefix, request: HistoryRequest): Promise<Timeline> {
-  // This tells the time, and fails the command at once if the state location cannot be read at all.
+  // This request gives AWS's time, and fails the command at once if the state location cannot be read at all.
   await listPage(aws, state, { limit: 1 });
   const timeOf = (moment: Moment): number =>
     Math.min(END_OF_TIME, Math.max(0, "at" in moment ? moment.at : aws.now() - moment.agoMs));
@@ -105,7 +109,7 @@ export async function timelineFor({ aws }: Run, state: Prefix, request: HistoryR
   );
 }
 
-/** Whether or not the catalog still has them. */
+/** The tables that have any history, whether or not the catalog still has them. */
 export async function tablesOnRecord({ aws, state }: Timeline): Promise<TableName[]> {
   const folders = new Set<string>();
   for (const all of [stateAddress.allHistory, stateAddress.allReceipts, stateAddress.allRecords]) {
@@ -131,7 +135,7 @@ async function addHold(timeline: Timeline, listed: ListedHold, isWanted: HoldFil
   const { id, placed, released } = listed;
   const opened = <Value>(key: string, found: Decoded<Value>): Value => {
     if (found.kind === "value") return found.value;
-    throw damaged("hold", { bucket: state.bucket, key }, found, "Put back its previous version.");
+    throw damaged("hold", { bucket: state.bucket, key }, found, "Put back that object's previous version.");
   };
   const hold = opened(placed.key, await readHold(aws, state, listed));
   if (!isWanted(hold)) return;
@@ -148,12 +152,13 @@ async function addHold(timeline: Timeline, listed: ListedHold, isWanted: HoldFil
 
   const at = endOf(listed, until, aws.now());
   if (!timeline.spans(at)) return;
-  if (released?.modified !== at) return timeline.add({ at, action: "released", ...about, rule: "It reached its end." });
+  if (released?.modified !== at)
+    return timeline.add({ at, action: "released", ...about, rule: "The hold reached its end time." });
   const release = opened(released.key, await readRelease(aws, state, released));
   timeline.add({ at, action: "released", ...about, rule: release.reason, runId: release.runId, actor: release.actor });
 }
 
-/** The versions of the policy are their own history. A version that ends a rule bears on that rule's tables too. */
+/** Adds the policy's versions. A version that removes a rule concerns that rule's tables too. */
 async function addPolicies(timeline: Timeline, bears: (policy: StoredPolicy) => boolean): Promise<void> {
   const versions = new Map<number, StoredPolicy>();
   for await (const page of listObjects(timeline.aws, stateAddress.allPolicies(timeline.state)))

@@ -20,15 +20,18 @@ import {
   receiptSchemaFor,
 } from "../../drop-records/receipt.js";
 import { ERASURE_RULE } from "../../drop-records/record.js";
-import { DropRecords, type ListedRecord } from "../../drop-records/store.js";
+import type { ListedRecord } from "../../drop-records/record-listing.js";
+import { DropRecords } from "../../drop-records/store.js";
 import { stateAddress } from "../../state/addresses.js";
 import { batchSchema, type JournalBatch, listJournal } from "../../state/history.js";
 import { fullName, type TableName } from "../../table/table.js";
 import { PackedList } from "./packed-list.js";
+import { SeenChanges } from "./seen-changes.js";
 import type { Timeline } from "./timeline.js";
-import { Told } from "./told.js";
 
-/** An entry is written a little after its change, so near the edge of a span the two can lie on either side. */
+/**
+ * A journal entry is written a little after its change, so near the edge of a span the two can lie on different sides.
+ */
 const ENTRY_LAG = HOUR;
 const AT_ONCE = 16;
 /** With more records than this written after the span, reading on in the journal is cheaper than fetching each. */
@@ -39,23 +42,23 @@ const RECORDS_IN_MEMORY = 1000;
 const actionOf = ({ rule }: { rule: string }): string => (rule.startsWith(ERASURE_RULE) ? "erased" : "expired");
 
 export async function addTable(timeline: Timeline, table: TableName): Promise<void> {
-  const told = new Told();
-  await timeline.tryTo(() => addJournal(timeline, table, told));
+  const seen = new SeenChanges();
+  await timeline.tryTo(() => addJournal(timeline, table, seen));
   // Records go before receipts, because a purge that ends meanwhile turns the one into the other.
-  await timeline.tryTo(() => addRecords(timeline, table, told));
-  await addReceipts(timeline, table, told);
+  await timeline.tryTo(() => addRecords(timeline, table, seen));
+  await addReceipts(timeline, table, seen);
 }
 
 export async function addJournal(
   timeline: Timeline,
   table: TableName | undefined,
-  told = new Told(),
+  seen = new SeenChanges(),
   [from, to] = [timeline.since - ENTRY_LAG, timeline.until + ENTRY_LAG],
 ): Promise<void> {
   const add = ({ entries, ...by }: JournalBatch): void => {
     const origin = { ...by, table: table && fullName(table), source: "journal" as const };
     for (const entry of entries) {
-      told.add(entry.action, entry, by.at);
+      seen.add(entry.action, entry, by.at);
       // Spreading both into a new object takes several times as long.
       timeline.add(Object.assign(entry, origin));
     }
@@ -64,31 +67,36 @@ export async function addJournal(
     await inParallel(keys, AT_ONCE, (key) => timeline.open("journal entry", key, batchSchema, add));
 }
 
-async function addRecords(timeline: Timeline, table: TableName, told: Told): Promise<void> {
+async function addRecords(timeline: Timeline, table: TableName, seen: SeenChanges): Promise<void> {
   const { aws, state, since, until } = timeline;
   const records = new DropRecords(state, table);
   const listing = await records.list(aws);
-  function* untoldSince(time: number): Generator<ListedRecord> {
-    for (const listed of listing) if (listed.modified >= time && !told.covers(listed)) yield listed;
+  function* unseenSince(time: number): Generator<ListedRecord> {
+    for (const listed of listing) if (listed.modified >= time && !seen.covers(listed)) yield listed;
   }
   // A record that was written after the span may have been rewritten, and so still be of a drop within it.
-  const [later = []] = chunks(untoldSince(until), FEW_RECORDS + 1);
+  const [later = []] = chunks(unseenSince(until), FEW_RECORDS + 1);
   if (later.length > FEW_RECORDS) {
-    await addJournal(timeline, table, told, [until + ENTRY_LAG, Math.max(until, aws.now()) + ENTRY_LAG]);
+    await addJournal(timeline, table, seen, [until + ENTRY_LAG, Math.max(until, aws.now()) + ENTRY_LAG]);
   }
-  for (const untold of chunks(untoldSince(since), RECORDS_IN_MEMORY)) await addDrops(timeline, records, untold, told);
+  for (const unseen of chunks(unseenSince(since), RECORDS_IN_MEMORY)) await addDrops(timeline, records, unseen, seen);
 }
 
-async function addDrops(timeline: Timeline, records: DropRecords, untold: ListedRecord[], told: Told): Promise<void> {
+async function addDrops(
+  timeline: Timeline,
+  records: DropRecords,
+  unseen: ListedRecord[],
+  seen: SeenChanges,
+): Promise<void> {
   const [{ aws }, { table }] = [timeline, records];
-  const fetched = await inParallel(untold, AT_ONCE, async (listed) => {
+  const fetched = await inParallel(unseen, AT_ONCE, async (listed) => {
     const record = (await timeline.tryTo(() => records.read(aws, listed.id)))?.record;
     if (!record || !timeline.spans(record.droppedAt)) return [];
     const { partition, droppedAt, rule, keys } = record;
     const { values, descriptor, createdAt } = partition;
     return [{ keys, values, location: descriptor.Location, droppedAt, rule, createdAt }];
   });
-  const drops = fetched.flat().filter((drop) => told.add("expired", drop, drop.droppedAt));
+  const drops = fetched.flat().filter((drop) => seen.add("expired", drop, drop.droppedAt));
 
   // A record is written before its drop, which may never have followed.
   const wanted = drops.map(({ values }) => values);
@@ -102,27 +110,30 @@ async function addDrops(timeline: Timeline, records: DropRecords, untold: Listed
   }
 }
 
-/** Their keys count down by the time of their latest drop. A purge can follow at any later time, which a listing shows. */
-async function addReceipts(timeline: Timeline, table: TableName, told: Told): Promise<void> {
+/**
+ * Adds the purges from receipts. A receipt's key counts down by its latest drop, and its own time shows when the purge
+ * was.
+ */
+async function addReceipts(timeline: Timeline, table: TableName, seen: SeenChanges): Promise<void> {
   const { aws, state, since, until } = timeline;
   const folder: Prefix = stateAddress.receipts(state, table);
   /** Takes the name of a receipt or of a purge. Only fetching a shared receipt shows which purges it has. */
-  const mayBeUntold = (name: string): boolean => {
+  const mayBeUnseen = (name: string): boolean => {
     if (isSharedReceipt(name)) return true;
     if (until <= aws.now() && name < countdown(until)) return false;
     const isDroppedInSpan = name < `${countdown(since)}.`;
-    return !told.has("purged", name) || (isDroppedInSpan && !told.has("expired", name));
+    return !seen.has("purged", name) || (isDroppedInSpan && !seen.has("expired", name));
   };
   const tell = (action: string, at: number, purge: FinishedPurge, size = {}): void => {
     const { purgedAt: _, objects: _objects, bytes: _bytes, ...drop } = purge;
-    if (told.add(action, drop, at)) timeline.add({ at, action, ...drop, ...size, source: "receipt" });
+    if (seen.add(action, drop, at)) timeline.add({ at, action, ...drop, ...size, source: "receipt" });
   };
-  // Which finish of a purge was the first is known only once all receipts have been read.
+  // A purge can be in two receipts. Which of them is the earlier is known only once all receipts have been read.
   const finishes = new PackedList(byFinish);
   const read = (name: string): Promise<void> =>
     timeline.open("receipt", folder.key + name, receiptSchemaFor(name), (receipt) => {
       for (const [own, purge] of purgesIn(name, receipt)) {
-        if (!mayBeUntold(own)) continue;
+        if (!mayBeUnseen(own)) continue;
         tell(actionOf(purge), purge.droppedAt, purge);
         finishes.add(purge);
       }
@@ -131,7 +142,7 @@ async function addReceipts(timeline: Timeline, table: TableName, told: Told): Pr
     const start = until > aws.now() ? "" : folder.key + countdown(until + RECEIPT_SPAN);
     for await (const page of listObjects(aws, folder, start)) {
       const names = page.filter(({ modified }) => modified >= since).map(({ key }) => key.slice(folder.key.length));
-      await inParallel(names.filter(mayBeUntold), AT_ONCE, read);
+      await inParallel(names.filter(mayBeUnseen), AT_ONCE, read);
     }
   });
   for (const purge of finishes) tell("purged", purge.purgedAt, purge, { objects: purge.objects, bytes: purge.bytes });

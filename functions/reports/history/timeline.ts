@@ -20,7 +20,10 @@ export type Happening = JournalBatch["entries"][number] & {
 
 export type TimelineEntry = Omit<Happening, "at" | "droppedAt" | "keys"> & { at: string };
 
-/** Times are whole seconds, so within one these go in the order in which they can follow each other. */
+/**
+ * Times are in whole seconds. Within one second, entries are sorted in the order in which their actions can follow each
+ * other.
+ */
 const ORDER = [
   "released",
   "expired",
@@ -41,10 +44,10 @@ function inOrder(rank: (happening: Happening) => number): (a: Happening, b: Happ
 
 const usualRank = ({ action }: Happening): number => ORDER.indexOf(action);
 
-/** One reading of the history: its span, what it has found in it, and what it could not read. */
+/** Collects the history of a span of time: the entries that were found, and what could not be read. */
 export class Timeline {
   private readonly happenings = new PackedList(inOrder(usualRank));
-  /** These are few, and their order is known only once all have been read. */
+  /** Placed and released holds. They are few, and their order is known only once all have been read. */
   private readonly holdChanges: Happening[] = [];
   private readonly problems: string[] = [];
   /** By a table's full name, which of its partitions are asked about. Without an entry, all are. */
@@ -95,7 +98,7 @@ export class Timeline {
     await this.tryTo(async () => {
       const stored = await readStored(this.aws, what, address, schema);
       if (stored?.kind === "value") take(stored.value);
-      else if (stored) throw damaged(what, address, stored, "Put back its previous version.");
+      else if (stored) throw damaged(what, address, stored, "Put back that object's previous version.");
     });
   }
 
@@ -106,7 +109,7 @@ export class Timeline {
 
   /** Oldest first. Each entry is unpacked only when it is asked for. */
   *entries(): Generator<TimelineEntry> {
-    // A hold that is placed and lifted within one second is the exception to the order.
+    // A hold that is placed and released within one second is the exception to the usual order.
     const placedAt = new Map(this.holdChanges.filter(({ action }) => action === "held").map((it) => [it.hold, it.at]));
     const compare = inOrder((it) =>
       it.action === "released" && placedAt.get(it.hold) === it.at ? ORDER.length : usualRank(it),

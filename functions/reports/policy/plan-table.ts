@@ -13,7 +13,7 @@ import { Prefix } from "../../core/prefix.js";
 import type { Reason } from "../../core/reason.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import { DropRecords } from "../../drop-records/store.js";
-import { readRegistered, readTable, StockTaker } from "../../jobs/adopt/comparison.js";
+import { readRegistered, readTable, StorageTotal } from "../../jobs/adopt/comparison.js";
 import { forecast } from "../../jobs/adopt/forecast.js";
 import type { Registered } from "../../partitions/registered.js";
 import type { Policy } from "../../policy/policies.js";
@@ -29,7 +29,7 @@ import { why } from "./reasons.js";
 
 export interface PlannedTable {
   table: string;
-  /** Null if no rule takes it any more. */
+  /** Null if no rule matches the table any more. */
   rule: string | null;
   outcome: "changed" | "unchanged" | "conflict" | "notCovered";
   owner?: string;
@@ -45,7 +45,7 @@ export interface PlannedTable {
   /** What discovery would add and drop first. */
   adding?: number;
   dropping?: number;
-  /** Purges that are scheduled, and would be called off. */
+  /** Scheduled purges that would be cancelled. */
   purgesCancelled?: number;
   /** Purges that are scheduled, that the stored policy stops, and that would go ahead. */
   purgesResumed?: number;
@@ -58,7 +58,7 @@ export interface PlannedTable {
   findings: Finding[];
 }
 
-/** The trouble of a table that has lost a property or a name. It ends when an apply has shown it. */
+/** Why a table is stopped for having lost a property or a name. That ends when `policy apply` has shown the loss. */
 export function lossOf({ table, uncovered }: TableRules): Reason | undefined {
   const troubles = [table.properties.deletionBlockedBy, uncovered];
   return troubles.find((it) => it?.code === "protectionLost" || it?.code === "ruleLeftBehind");
@@ -131,7 +131,7 @@ export class TablePlanner {
     entry.partitions = registered.size;
     const { rule } = await readCircumstances(this.run, after);
     const isAnyExpired = (): boolean => Boolean(rule && Array.from(registered, rule).includes("expired"));
-    const undated = whyRuleDatesNothing(after, registered);
+    const undated = whyRuleDatesNothing(after, registered, this.run.aws.now());
     if (undated) entry.outcome = "notCovered";
     reasons.push(undated);
     // Listing every object is what takes time, so a table in which nothing is about to happen is not listed.
@@ -144,7 +144,7 @@ export class TablePlanner {
     const { table } = rules;
     const comparison = await readTable(run, table, registered, this.tableLocations);
     const { root } = layoutOf(table);
-    const [fingerprints, stock] = [[] as bigint[], new StockTaker(table, comparison)];
+    const [fingerprints, stock] = [[] as bigint[], new StorageTotal(table, comparison)];
     const unregistered = new Set(comparison.fresh.map(({ path }) => path));
     const { add, drop, expire, partitions, refusals, held } = await forecast(run, rules, comparison, (partition) => {
       const directory = Prefix.parse(partition.location);

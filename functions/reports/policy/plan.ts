@@ -11,14 +11,14 @@ import { fits } from "../../core/name-pattern.js";
 import { PathIndex } from "../../core/path-index.js";
 import type { Reason } from "../../core/reason.js";
 import { textOf } from "../../core/reason.js";
-import { TABLES_AT_ONCE } from "../../jobs/adopt/examination.js";
+import { TABLES_AT_ONCE } from "../../jobs/adopt/overview.js";
 import type { Policy } from "../../policy/policies.js";
 import type { Protection } from "../../policy/protection.js";
 import { Protections } from "../../policy/protection.js";
 import type { PolicyRule, StoredRule } from "../../policy/rule.js";
 import { prepareRule, ruleFor } from "../../policy/rule.js";
-import { surveyCatalog } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
+import { surveyCatalog } from "../../runner/survey.js";
 import { locationsOf } from "../../table/locations.js";
 import type { TableName } from "../../table/table.js";
 import { fullName } from "../../table/table.js";
@@ -28,7 +28,7 @@ import { why } from "./reasons.js";
 
 export interface PolicyPlan {
   rules: PlannedRule[];
-  /** Those that a rule takes, or took. */
+  /** The tables that a rule matches, or matched under the stored policy. */
   tables: PlannedTable[];
   /** The tables that no rule takes. They go by their own properties. */
   unmatched: string[];
@@ -38,7 +38,7 @@ export interface PolicyPlan {
 }
 
 export interface PlannedRule extends StoredRule {
-  /** The tables that take it. */
+  /** The tables for which this is the first matching rule. */
   takes: string[];
 }
 
@@ -104,7 +104,7 @@ export async function planPolicy(
   return { plan, shown: { ...shown, refused: planner.refused } };
 }
 
-/** What a rule names in vain. A mistyped exclusion protects nothing. */
+/** Warns of a rule, or an alternative in its pattern, that matches no table. A mistyped exclusion protects nothing. */
 function whyIdle(rule: PolicyRule, all: PolicyRule[], names: TableName[]): Reason[] {
   const takers = new Set(names.filter((it) => ruleFor([rule], it)).map((it) => ruleFor(all, it)));
   const unmet = rule.pattern.text.split("|").filter((glob) => !names.some((it) => fits(fullName(it), glob)));
@@ -113,7 +113,10 @@ function whyIdle(rule: PolicyRule, all: PolicyRule[], names: TableName[]): Reaso
   return unmet.map((alternative) => why.alternativeUnmet({ rule: rule.name, alternative }));
 }
 
-/** A table may be between its drop and its creation under another name, and the plan has shown nothing of that. */
+/**
+ * Keeps the memory of places that the plan did not see. A table may be between its drop and its creation under another
+ * name.
+ */
 function stillUnseen(current: Fact<Policy>, seen: Protection[]): Protection[] {
   const known = new Set(seen.map(({ place }) => place));
   const earlier = valueIfKnown(current)?.memory?.protections.all ?? [];

@@ -7,14 +7,15 @@ import { isoTime } from "../../core/duration.js";
 import { fieldsOf, type Reason } from "../../core/reason.js";
 import { why } from "../../deletion/reasons.js";
 import { endOfDelay, erasureOf } from "../../drop-records/record.js";
-import { DropRecords, type ListedRecord, type VersionedRecord } from "../../drop-records/store.js";
+import type { ListedRecord } from "../../drop-records/record-listing.js";
+import { DropRecords, type VersionedRecord } from "../../drop-records/store.js";
 import { RecordSummary } from "../../drop-records/summary.js";
 import type { Run } from "../../runner/run.js";
 import { fullName } from "../../table/table.js";
 
 export interface PurgeCounts {
   pending: number;
-  /** The earliest time at which a purge may begin that no hold and no rule stands against. */
+  /** The earliest time at which any purge may begin that no hold and no rule blocks. */
   nextAt?: string;
   /** Purges and revivals that have begun and not ended. */
   halfDone: number;
@@ -31,16 +32,19 @@ export interface PendingPurges {
   purges: PurgeCounts;
   /** The earliest time by which a purge that no hold stops must have fallen due, which may still be to come. */
   dueSince?: number;
-  /** Since when the oldest half-done one that no hold stops has been so. */
+  /** Since when the oldest unfinished purge or revival that no hold stops has been unfinished. */
   halfDoneSince?: number;
   /** What stands in the way of an erasure, so far as the record, the table and the holds show. */
   erasureVetoed?: Reason;
 }
 
-/** How many records are fetched, oldest first, in search of one that no hold has touched. */
+/** How many records are fetched, oldest first, in search of a purge that no hold has delayed. */
 const MOST_FETCHED = 200;
 
-/** Counts from a listing, or from its summary. Without holds it fetches only the oldest record of each stage. A damaged record throws. */
+/**
+ * Counts a table's drop records from their labels, and fetches only the oldest of each stage. Throws if a record is
+ * damaged.
+ */
 export async function readPurges(run: Run, rules: Rules, lastHolder: string | undefined): Promise<PendingPurges> {
   const { aws, settings } = run;
   const records = new DropRecords(settings.state, rules.name);
@@ -99,7 +103,7 @@ export async function readPurges(run: Run, rules: Rules, lastHolder: string | un
   return { purges, dueSince: first(dueSince), halfDoneSince: first(halfDoneSince), erasureVetoed };
 }
 
-/** A hold is no trouble for an expiry. It is for an erasure that would be due, since someone was promised that deletion. */
+/** A hold on an expiry is normal. A hold on a due erasure is trouble, since someone was promised that deletion. */
 function whyErasureVetoed(rules: Rules, stored: VersionedRecord, around: Circumstances): Reason | undefined {
   if (!erasureOf(stored.record)) return undefined;
   const isDue = endOfDelay(stored.record, rules.settings.purgeDelayMs) < around.now;

@@ -22,21 +22,24 @@ import { settingsOf, type TableSettings } from "../table-settings.js";
 import { NO_PURGES, type PendingPurges, type PurgeCounts, readPurges } from "./pending-purges.js";
 import { why } from "./reasons.js";
 
-/** Nobody repeats a named run that failed, and the slowest timer saves its outcome daily. */
+/**
+ * How long a run counts as recent. Even the slowest timer saves its outcome daily, and a failed named run is shown this
+ * long.
+ */
 export const RECENT = 2 * DAY;
 
 export interface TableStatus extends Attribution {
   table: string;
-  /** Why no job manages its partitions. */
+  /** Why no job manages the table's partitions. */
   skipped?: string;
   skippedCode?: string;
-  /** The ids of the holds in force on it, or on a part of it. */
+  /** The ids of the holds in force on the table, or on a part of it. */
   heldBy?: string[];
   settings?: TableSettings;
   lastRuns: { [Job in JobName]?: { at: string; runId: string; outcome: Outcome; reason?: string; code?: string } };
-  /** Absent while it is free. */
+  /** Absent while the table's lease is free. */
   lease?: { holder: string };
-  /** Absent if its drop records could not be read. */
+  /** Absent if the table's drop records could not be read. */
   purges?: PurgeCounts;
   /** Present while the table is late, by its `tablekeeper.freshness`. `newest` is absent if it has never had data. */
   late?: { since: string; seconds: number; newest?: { values: string[]; location: string; at: string } };
@@ -62,7 +65,10 @@ export interface Expectations {
   excusesNewTables?: boolean;
 }
 
-/** A part that cannot be read is trouble, and does not hide the others. */
+/**
+ * Reads one table's last runs, lease and drop records. A part that cannot be read is trouble, and does not hide the
+ * others.
+ */
 export async function readTableStatus(
   run: Run,
   state: Prefix,
@@ -94,12 +100,19 @@ export async function readTableStatus(
     expire: !rules.periodIdle && table?.properties.retention ? staleAfterMs : undefined,
   };
 
+  const problems = [
+    ...(isManaged ? [...propertyProblems(table), ...misspelledProperties(table)] : []),
+    ...(table?.properties.freshnessMs && discovery.off ? [why.freshnessUnwatched(discovery.off)] : []),
+    ...policyProblems(rules),
+  ];
+  const unlessListed = (text: string | undefined): string | undefined =>
+    problems.some((problem) => textOf(problem, run.voice) === text) ? undefined : text;
   const lastRunOf = Object.fromEntries(
     subject.jobs.map((job) => [job, once(() => readLastRun(run.aws, stateAddress.lastRun(state, job, name)))]),
   );
   const noteLateness = (watched: Table, newest: Newest | undefined): Reason[] => {
     const [from, now] = [lateFrom(watched, newest), run.aws.now()];
-    // Data may have come since the last look, so only a look can find a table late. A timer that is late is reported below.
+    // Data may have arrived since discovery last ran, so a table is late only if discovery itself found it late.
     if (from === undefined || now <= from || !newest?.isLate) return [];
     const { partition } = newest ?? {};
     status.late = {
@@ -127,7 +140,7 @@ export async function readTableStatus(
       ...(allowedMs === undefined ? [] : concernsAt(last, run.aws.now())).map(({ code, wording }) =>
         worded(code, wording),
       ),
-      ...(wentWrong ? [why.lastRunWentWrong({ job, outcome, at, runId, reason })] : []),
+      ...(wentWrong ? [why.lastRunWentWrong({ job, outcome, at, runId, reason: unlessListed(reason) })] : []),
       ...(isLate ? [why.timerLate({ job, at: isoTime(wholeAt), isDryRunDeployment })] : []),
     ];
   };
@@ -163,17 +176,12 @@ export async function readTableStatus(
     ];
   };
   const asTrouble = (error: unknown): Reason[] => {
-    // Throttling is no trouble of the table's, and must not raise the alarm for tables.
+    // Throttling is not the table's fault, and must not raise the alarm for tables in trouble.
     if (error instanceof OutOfTime) throw error;
     return [reasonOf(error)];
   };
   const parts = await together(...[...JOBS.map(readRun), readLease(), readRecords()].map((it) => it.catch(asTrouble)));
-  const trouble = [
-    ...(isManaged ? [...propertyProblems(table), ...misspelledProperties(table)] : []),
-    ...(table?.properties.freshnessMs && discovery.off ? [why.freshnessUnwatched(discovery.off)] : []),
-    ...policyProblems(rules),
-    ...parts.flat(),
-  ];
+  const trouble = [...problems, ...parts.flat()];
   status.trouble = trouble.map((reason) => textOf(reason, run.voice, status.table));
   status.troubleCodes = trouble.map(({ code }) => code);
   return status;

@@ -1,6 +1,7 @@
 /**
- * Is anything of some values still there, at any age? This is the proof of an erasure, so nothing is excused: not a hold,
- * a purge within its delay or an old version. The state only says where else to look.
+ * `verify --partition`: checks whether any data with some values is still there, at any age. This is the proof of an
+ * erasure, so nothing is excused: not a hold, a purge within its delay, or an old version. The state location is used
+ * only to learn where else to look.
  */
 
 import { attributionOf, type Rules } from "../../assess/rules.js";
@@ -35,16 +36,16 @@ import { Root } from "../../table/root.js";
 import { isInScope, type Scope } from "../../table/scope.js";
 import { fullName, layoutOf, placesOf, type Table, type TableName } from "../../table/table.js";
 import { matcherFor, ValueSearch, whyNotSearchable } from "../../table/value-search.js";
+import { BucketRules } from "../bucket-rules.js";
 import { tablesOnRecord, timelineFor } from "../history/history.js";
 import { addTable } from "../history/table-history.js";
 import { selectTables } from "../select-tables.js";
 import { Ledger, type TableVerdict } from "./ledger.js";
-import { removalOf } from "./lifecycle.js";
-import { readBucketRules } from "./old-versions.js";
 import { why } from "./reasons.js";
 import { Remains, type Sighted } from "./remains.js";
 import { isOnlyNamed, type Verification, whyNoData } from "./verify.js";
-import { type Owner, walk } from "./walk.js";
+import { removalOf } from "./version-removal.js";
+import { type Owner, walkObjects } from "./walk-objects.js";
 
 const TABLES_AT_ONCE = 2;
 const PLACES_AT_ONCE = 16;
@@ -62,7 +63,8 @@ export async function verifyAbsence(
     ? { tables: [], unread: [] }
     : await selectTables(run, { ...scope, beyond: "databases" }, () => true);
   const names = new Map([...tables.map(({ name }) => name), ...onRecord].map((name) => [fullName(name), name]));
-  const searches = [...names.values()].map((name) => new TableSearch(run, state, name, filter));
+  const buckets = new BucketRules(run.aws);
+  const searches = [...names.values()].map((name) => new TableSearch(run, state, name, filter, buckets));
   await inParallel(searches, TABLES_AT_ONCE, (search) => search.ledger.tryUntilStopped(() => search.check(scope)));
 
   const wasErased = searches.some((search) => search.wasErased);
@@ -109,6 +111,7 @@ class TableSearch {
     private readonly state: Prefix,
     readonly name: TableName,
     private readonly filter: PartitionFilter,
+    private readonly buckets: BucketRules,
   ) {
     this.ledger = new Ledger(fullName(name), run.voice);
   }
@@ -125,7 +128,8 @@ class TableSearch {
     const search = table ? new ValueSearch(table.keys, filter) : ValueSearch.byText(filter);
     const remains = new Remains(search, table?.layout);
 
-    // In this order, a partition that is erased or restored meanwhile is still met once.
+    // The catalog, the records and the history are read in this order, so that a partition which moves on meanwhile is
+    // still found.
     if (table) await this.readCatalog(table, search, remains);
     await ledger.tryTo(() => this.readRecords(rules, remains));
     await this.readHistory(rules, remains);
@@ -159,7 +163,10 @@ class TableSearch {
     }
   }
 
-  /** A record that the listing shows to be an expiry at its own folder tells nothing that the folder's name does not. */
+  /**
+   * Only records that may lie elsewhere are read. An expiry at its own folder says nothing that the folder's name does
+   * not.
+   */
   private async readRecords(rules: Rules, remains: Remains): Promise<void> {
     const { run, name } = this;
     const records = new DropRecords(this.state, name);
@@ -216,12 +223,12 @@ class TableSearch {
         }
       );
     };
-    return walk(this.run.aws, place, ownerOf, isNoMarker);
+    return walkObjects(this.run.aws, place, ownerOf, isNoMarker);
   }
 
   private async checkVersions(place: Prefix, remains: Remains): Promise<void> {
     const { aws } = this.run;
-    const rules = await readBucketRules(aws, place);
+    const rules = await this.buckets.versionRulesOf(place);
     if (!rules) return;
     // A partition may have been a single file, whose key has no slash.
     const isPartition = remains.current.has(place.uri) || remains.former.has(place.uri);
@@ -261,7 +268,7 @@ function rootAbove(location: string | undefined): Prefix | undefined {
   return Prefix.parse(/^(s3\w?:\/\/[^/]+\/(?:[^/=]*\/)*)[^/=]+=/.exec(location ?? "")?.[1]);
 }
 
-/** An empty object that only stands for a folder. The folders above an erased partition may keep theirs. */
+/** False for an empty object that only marks a folder. The folders above an erased partition may keep such markers. */
 function isNoMarker({ key, size }: { key: string; size: number }): boolean {
   return size > 0 || !(key.endsWith("/") || key.endsWith(FOLDER_MARKER));
 }

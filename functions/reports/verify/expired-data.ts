@@ -16,11 +16,11 @@ import type { Inspection, Standard } from "./inspection.js";
 import { whyKeptLonger } from "./inspection.js";
 import { inferKeptRecords } from "./kept-records.js";
 import { why } from "./reasons.js";
-import type { OldData, Owner } from "./walk.js";
+import type { OldData, Owner } from "./walk-objects.js";
 
 /**
- * The expired partitions, by the URI of each of their places. A record only says where to look and why data may still
- * be there: without it, the same data shows as an unregistered folder.
+ * The expired partitions, by the URI of each of their places. A drop record only says where to look, and why data may
+ * still be there. Without the record, the same data would show as an unregistered folder.
  */
 export async function readExpired(inspection: Inspection): Promise<Map<string, Owner>> {
   const { run, rules, ledger, around, standard } = inspection;
@@ -42,7 +42,7 @@ export async function readExpired(inspection: Inspection): Promise<Map<string, O
     const own = { stored, directory, isInferred: inferred.has(id), purgeAt: next?.at, hold: holdAmong(blockers) };
     return [own, ...others.map((other) => ({ stored, directory: other, isFurther: true }))];
   });
-  // Of partitions that share a directory, one whose data is kept speaks for all, or else the last to fall due.
+  // If partitions share a directory, the last entry wins: a partition whose data is kept, or else the last to fall due.
   const never = Number.MAX_SAFE_INTEGER;
   const all = read.flat().sort((a, b) => (a.purgeAt ?? never) - (b.purgeAt ?? never));
   const comebacks = once(() => readPendingComebacks(inspection, all));
@@ -58,7 +58,7 @@ interface Expired {
   directory: Prefix;
   /** Set for a further place that the partition read, which no purge takes. */
   isFurther?: boolean;
-  /** Its record was not fetched. */
+  /** The record was inferred from the listing, and not fetched. */
   isInferred?: boolean;
   /** Absent if its data is kept. */
   purgeAt?: number;
@@ -67,8 +67,8 @@ interface Expired {
 }
 
 /**
- * Reads the journal back to when the oldest of the purges that are within their delay can first have been scheduled.
- * A partition that ages from its creation shows no such time, since each comeback creates it anew.
+ * Reads the history back to the earliest time at which any pending purge can first have been scheduled. For a partition
+ * that ages from its creation, that time is unknown, since each comeback creates the partition again.
  */
 function readPendingComebacks({ run, rules, standard }: Inspection, all: Expired[]): Promise<Map<string, Comebacks>> {
   const { aws, settings } = run;
@@ -94,7 +94,7 @@ async function enter(
     return inspection.enter(why.keptOutsideTable(), where, data);
   if (purgeAt <= run.aws.now() || hold)
     return inspection.enter(await whyStillThere(standard, expired), { ...where, hold }, data);
-  // Only a delay that counts from the drop can have been renewed by a comeback.
+  // A comeback restarts only a delay that counts from the drop.
   const delayMs = delayOf(stored.record, run.settings.purgeDelayMs);
   const first =
     purgeAt === stored.record.droppedAt + delayMs ? (await comebacks()).get(directory.uri)?.firstExpiry : undefined;

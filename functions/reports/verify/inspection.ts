@@ -17,7 +17,7 @@ import type { Table } from "../../table/table.js";
 import type { TableView } from "../table-view.js";
 import type { Ledger } from "./ledger.js";
 import { why } from "./reasons.js";
-import type { Owner } from "./walk.js";
+import type { Owner } from "./walk-objects.js";
 export interface Standard {
   view: TableView;
   table: Table;
@@ -29,7 +29,7 @@ export interface Standard {
   cutoff: number;
 }
 
-/** The codes of "everything is held, since the holds cannot be read", which excuses nothing. */
+/** The codes that mean "everything is held, since the holds cannot be read". They do not excuse any data. */
 const DOUBTS = ["holdsUnknown", "holdUnreadable"];
 
 /** What the checks of one table share. */
@@ -47,7 +47,7 @@ export class Inspection {
     return this.around.holds({ table: this.rules.table ?? { ...this.rules.name, keys: [] }, values, location });
   }
 
-  /** Why no run would expire this partition once it is registered, old as it is. The mass-drop guard is left out. */
+  /** Why no run would expire this old partition, even once it is registered. The mass-drop guard is not considered. */
   obstacleTo(partition: Aged): Reason | undefined {
     const { next, blockers } = assess(this.rules, { is: "registered", ...partition }, this.around);
     const blocker = blockers.find(({ verdict }) => verdict === "keep")?.reason;
@@ -61,7 +61,7 @@ export class Inspection {
     return { ...owner, isHeld: true, enter: (data) => this.ledger.add("excused", hold, data.location, data) };
   }
 
-  /** Enters something that is past the period and still there: as held if it is, else as overdue. */
+  /** Records something that is past the period and still there: as excused if it is held, and otherwise as overdue. */
   enter(reason: Reason, where: { location: string; values?: string[]; hold?: Reason }, size?: Size): void {
     const { location, values, hold = this.heldOn(location, values).reason } = where;
     if (hold && !DOUBTS.includes(hold.code)) this.ledger.add("excused", hold, location, size);

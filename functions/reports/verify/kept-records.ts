@@ -1,18 +1,22 @@
-/** A table may have kept years of expired partitions. Their folders say nearly all that their drop records would. */
+/**
+ * A table may have years of expired partitions whose data is kept. `verify` avoids fetching all their drop records,
+ * since their folders say nearly as much.
+ */
 
 import { expiresAt } from "../../assess/expiry.js";
 import { recordId } from "../../drop-records/record.js";
-import type { ListedRecord, VersionedRecord } from "../../drop-records/store.js";
+import type { ListedRecord } from "../../drop-records/record-listing.js";
+import type { VersionedRecord } from "../../drop-records/store.js";
 import { DirectoryListing } from "../../listing/directory-listing.js";
 import { fullName } from "../../table/table.js";
 import type { Inspection } from "./inspection.js";
 
-/** So many kept records are fetched in any case. They are the ones that a finding's examples come from. */
+/** This many kept records are fetched in any case. A finding's examples come from them. */
 const FETCHED = 10;
 
 /**
- * Stands in for the records that a listing shows to be kept and at their values' own folders. Such data is overdue whatever
- * its record says. Only the remedy could differ, where something inside a folder would stop its purge.
+ * Makes stand-ins for the records whose labels say that they are kept and at their usual folders. Such data is overdue
+ * whatever its record says. Only the remedy could differ, if something inside a folder would stop its purge.
  */
 export async function inferKeptRecords(
   { run, standard }: Inspection,
@@ -23,25 +27,21 @@ export async function inferKeptRecords(
   if (!standard || kept.size <= FETCHED) return inferred;
   const { table, layout, retention } = standard;
   const keys = table.keys.map(({ name }) => name);
-  const listing = new DirectoryListing(run.aws, layout, [], "");
   let met = 0;
-  try {
-    for await (const range of listing.ranges())
-      for (const placed of range) {
-        if (placed.kind !== "partition") continue;
-        const { values, identity } = placed;
-        const { location } = layout.root.child(placed.path);
-        const id = recordId(identity, location);
-        const modified = kept.get(id);
-        // A partition was created before its record was written, which is all that is known of its age without a timestamp.
-        const partition = { values, descriptor: { Location: location }, createdAt: modified };
-        const isOld = (expiresAt(retention, { ...partition, location }) ?? run.aws.now()) < run.aws.now();
-        if (modified === undefined || !isOld || ++met <= FETCHED) continue;
-        const about = { table: fullName(table), keys, identity, partition, droppedAt: modified, rule: "", writeId: "" };
-        inferred.set(id, { id, etag: "", modified, record: { ...about, state: "dropped", listed: true, objects: [] } });
-      }
-  } finally {
-    await listing.close();
-  }
+  for await (const range of new DirectoryListing(run.aws, layout, [], "").ranges())
+    for (const placed of range) {
+      if (placed.kind !== "partition") continue;
+      const { values, identity } = placed;
+      const { location } = layout.root.child(placed.path);
+      const id = recordId(identity, location);
+      const modified = kept.get(id);
+      // A partition was created before its record was written, which is all that is known of its age without a timestamp.
+      const partition = { values, descriptor: { Location: location }, createdAt: modified };
+      const isOld = (expiresAt(retention, { ...partition, location }) ?? run.aws.now()) < run.aws.now();
+      if (modified === undefined || !isOld || ++met <= FETCHED) continue;
+      const about = { table: fullName(table), keys, identity, partition, droppedAt: modified, rule: "", writeId: "" };
+      inferred.set(id, { id, etag: "", modified, record: { ...about, state: "dropped", listed: true, objects: [] } });
+    }
+
   return inferred;
 }

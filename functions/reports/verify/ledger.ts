@@ -6,7 +6,7 @@ import { type Reason, textOf, type Voice } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
 import { why } from "./reasons.js";
 
-/** `excused` is past the period and still there for a good reason, such as a hold. */
+/** `excused` means that data is past the period, but still there for a good reason, such as a hold. */
 type Grade = "overdue" | "unchecked" | "excused";
 
 export interface CountedFinding extends Finding, Partial<Size> {
@@ -35,7 +35,7 @@ interface Line extends Partial<Size> {
 }
 
 const EXAMPLES = 5;
-/** Past this many, reasons that differ only in their words share a line, so that a million errors take no memory. */
+/** Beyond this many lines, reasons with the same code share a line, so that a million errors take little memory. */
 const MOST_LINES = 100;
 
 /** What was found in one table: a count and a few examples for each reason, however much there is. */
@@ -67,7 +67,7 @@ export class Ledger {
     line.examples = [...line.examples, detached(location)].sort(compareKeys).slice(0, EXAMPLES);
   }
 
-  /** What cannot be read is never taken for gone: it is a finding, and the other checks go on. */
+  /** Runs a check. What cannot be read never counts as gone: it becomes a finding, and the other checks go on. */
   async tryTo<Result>(check: () => Promise<Result>): Promise<Result | undefined> {
     try {
       return await check();

@@ -1,45 +1,26 @@
-import type { Aws } from "../../aws/aws.js";
-import { hasCode } from "../../aws/aws-error.js";
-import { keepsVersions } from "../../aws/objects.js";
-import {
-  type LifecycleRule,
-  listOldVersions,
-  type OldVersion,
-  readDefaultLock,
-  readLifecycleRules,
-} from "../../aws/versions.js";
+import { listOldVersions, type OldVersion } from "../../aws/versions.js";
 import { DAY } from "../../core/duration.js";
 import { Prefix, uriOf } from "../../core/prefix.js";
+import type { VersionRules } from "../bucket-rules.js";
 import type { Inspection, Standard } from "./inspection.js";
-import { removalOf } from "./lifecycle.js";
 import type { Owners } from "./owners.js";
 import { nearestIn } from "./owners.js";
 import { why } from "./reasons.js";
-import type { Owner } from "./walk.js";
-import { isData } from "./walk.js";
+import { removalOf } from "./version-removal.js";
+import type { Owner } from "./walk-objects.js";
+import { isData } from "./walk-objects.js";
 
 /** S3 applies lifecycle rules in the background, and promises no time. */
 const LIFECYCLE_LAG = 2 * DAY;
 
-interface BucketRules {
-  lifecycle: LifecycleRule[];
-  lockMs?: number;
-}
-
-/** Undefined for a bucket that never kept versions. One whose versioning is suspended still has those from before. */
-export async function readBucketRules(aws: Aws, place: Prefix): Promise<BucketRules | undefined> {
-  // A template may name a bucket that is yet to be made.
-  const unlessMissing = (error: unknown): false | Promise<never> =>
-    !hasCode(error, "NoSuchBucket") && Promise.reject(error);
-  if (!(await keepsVersions(aws, place).catch(unlessMissing))) return undefined;
-  return { lifecycle: await readLifecycleRules(aws, place), lockMs: await readDefaultLock(aws, place) };
-}
-
-/** In a versioned bucket a deletion only hides an object. `expired` has the places of the drop records. */
+/**
+ * Checks the old versions in a place, since a deletion there only hides an object. `expired` has the drop records'
+ * places.
+ */
 export async function checkVersions(
   inspection: Inspection,
   place: Prefix,
-  rules: BucketRules,
+  rules: VersionRules,
   { expired, owners }: { expired: Map<string, Owner>; owners?: Owners },
 ): Promise<void> {
   const { run, ledger, standard } = inspection;
@@ -70,7 +51,7 @@ export async function checkVersions(
   }
 }
 
-/** Its partition's values, if it has any, or undefined if it is within the period. */
+/** Undefined if the version is within the period. Otherwise the values of its partition, if it has one. */
 function asOld(
   standard: Standard,
   { bucket }: Prefix,

@@ -1,4 +1,7 @@
-/** What answers for an object: the nearest registered partition, drop record or partition's folder, or else nothing. */
+/**
+ * Finds the `Owner` of each object for `verify`: the innermost registered partition, drop record or partition's folder
+ * that contains the object, or else a stray folder. An object that may stay has no owner.
+ */
 
 import { ageCountsFrom } from "../../assess/expiry.js";
 import { why as whyNot } from "../../assess/reasons.js";
@@ -9,13 +12,13 @@ import type { PartitionDirectory } from "../../table/layout.js";
 import { otherPlacesOf } from "../../table/locations.js";
 import type { Inspection, Standard } from "./inspection.js";
 import { why } from "./reasons.js";
-import type { OldData, Owner } from "./walk.js";
+import type { OldData, Owner } from "./walk-objects.js";
 
 export class Owners {
   /** Where to look, beside the places of the drop records. */
   readonly places: Prefix[];
   private readonly outside = new Map<string, RegisteredPartition>();
-  /** The times of the partitions that are over and have data, and those partitions that `keep-newest` spares. */
+  /** The timestamps of the past partitions that have data, and the data of the partitions that `keep-newest` keeps. */
   private readonly timesWithData = new Set<number>();
   private readonly spared = new Map<number, OldData>();
 
@@ -34,7 +37,7 @@ export class Owners {
     }
   }
 
-  /** `ofRecord` is the nearest drop record. Of two that are as near, the catalog has the last word. */
+  /** `ofRecord` is the innermost drop record. If a registered partition has the same folder, that partition wins. */
   of(object: Address, ofRecord: Owner | undefined): Owner | undefined {
     const { layout } = this.standard;
     const asFolder = Prefix.bucket(object.bucket).child(object.key);
@@ -52,7 +55,7 @@ export class Owners {
     return this.ofStray(object, placed?.path);
   }
 
-  /** Once every place has been listed. `keep-newest` excuses its number of timestamps, and no more. */
+  /** Call this once every place has been listed. `keep-newest` excuses as many timestamps as it names, and no more. */
   enterSpared(): void {
     const { registered, rule, retention, table } = this.standard;
     const oldest = [...this.timesWithData].sort((a, b) => b - a)[retention.keepNewest - 1] ?? Number.NEGATIVE_INFINITY;
@@ -82,7 +85,7 @@ export class Owners {
     return inside ?? nearestIn(this.outside, folder);
   }
 
-  /** An expired partition is overdue whatever it holds, which the check of the catalog has entered. */
+  /** An expired partition gets no owner here, because the check of the catalog has already reported it. */
   private ofRegistered(partition: RegisteredPartition): Owner | undefined {
     const { layout, retention, rule, cutoff } = this.standard;
     const [folder, verdict] = [partition.directory as Prefix, rule(partition)];
@@ -134,7 +137,7 @@ export class Owners {
   }
 }
 
-/** The entry of the innermost folder that is or holds `folder`, in a map by URI. */
+/** The entry of the innermost folder that is or contains `folder`, in a map by URI. */
 export function nearestIn<Value>(byUri: Map<string, Value>, { uri }: Prefix): Value | undefined {
   for (let end = uri.length; byUri.size > 0 && end > "s3://".length; end = uri.lastIndexOf("/", end - 2) + 1) {
     const value = byUri.get(uri.slice(0, end));

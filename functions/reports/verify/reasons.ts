@@ -4,16 +4,16 @@ import { because, type Reason, reasons, type Wording } from "../../core/reason.j
 import { periodSetting } from "../../table/period.js";
 import { DISCOVER, PERIOD, READY_MARKER, TIMESTAMP } from "../../table/properties.js";
 import { payloadFor, type TableName } from "../../table/table.js";
-import type { Miss } from "./lifecycle.js";
+import type { Miss } from "./version-removal.js";
 
-/** Why no run would remove it as things stand. */
+/** `obstacle` says why no run would remove the data at present. */
 interface Obstructed {
   table: TableName;
   obstacle?: Reason;
 }
 
-const ERASE_THEM = "Erase them with tablekeeper erase.";
-const BY_HAND = "Check with tablekeeper explain that no table uses it, then delete it yourself.";
+const ERASE_THEM = "Erase the data with tablekeeper erase.";
+const BY_HAND = "Check with tablekeeper explain that no table uses the data, then delete it yourself.";
 
 /** A remedy that ends in a run of a job, once what stands in its way is fixed. */
 function running(cause: string, { table, obstacle }: Obstructed, aim: string, more = {}, job = "expire"): Wording {
@@ -37,10 +37,10 @@ export const why = reasons({
   overduePartitions: ({ force, ...about }: Obstructed & { force: boolean }) =>
     running("Partitions past the period are still in the catalog.", about, "expire them", force ? { force } : {}),
   overduePurges: (about: Obstructed) =>
-    running("Purges are due, and their data is still there.", about, "purge it or see what it waits for"),
+    running("Purges are due, and their data is still there.", about, "purge the data or see what it waits for"),
   keptData: (about: Obstructed) =>
     running("Partitions expired, and their data was kept.", about, "schedule its purge", { purgeKept: true }),
-  keptInUse: (veto: Reason) => because("Partitions expired, and no purge may take their data.", veto),
+  keptInUse: (veto: Reason) => because("Partitions expired, and their data may not be purged.", veto),
   expiredAgain: () => ({
     cause: "Partitions came back after they expired, and expired again, so their data has outlasted its purge delay.",
     remedy:
@@ -51,12 +51,16 @@ export const why = reasons({
     remedy: `The period counts from each partition's registration. To count it from the values, set ${TIMESTAMP}.`,
   }),
   sparedBeyondNewest: (readyMarker: string | null | undefined) => ({
-    cause: `Partitions past the period are spared although they are not among the newest with data${readyMarker ? `, since newer folders lack ${readyMarker}` : ""}.`,
+    cause:
+      "Partitions past the period are kept although they are not among the newest with " +
+      `data${readyMarker ? `, since newer folders lack ${readyMarker}` : ""}.`,
     remedy: `Correct ${READY_MARKER}, or remove tablekeeper.retention.keep-newest.`,
   }),
   holdsNoData: (skipped: Reason) => ({ cause: `There is no data to check. ${skipped.wording().cause}` }),
   keptOutsideTable: () => ({
-    cause: "Partitions expired, and their data is not inside the table's location, where alone a purge deletes.",
+    cause:
+      "Partitions expired, and their data lies outside the table's location. A purge deletes only inside that " +
+      "location.",
     remedy: BY_HAND,
   }),
   keptOfDroppedTable: () => ({
@@ -65,7 +69,7 @@ export const why = reasons({
   }),
   unregisteredFolders: ({ isDiscoverable, ...about }: Obstructed & { isDiscoverable: boolean }) => {
     const cause = "Folders past the period are not in the catalog, so retention does not see them.";
-    if (!isDiscoverable) return { cause: `${cause} Discovery would not get them expired.`, remedy: BY_HAND };
+    if (!isDiscoverable) return { cause: `${cause} Registering them would not make them expire.`, remedy: BY_HAND };
     return running(cause, about, "register them for the next expiry", {}, "discover");
   },
   strayData: () => ({
@@ -76,7 +80,8 @@ export const why = reasons({
     cause:
       "Objects that were written before the period lie at the table's location, but its template points elsewhere.",
     remedy:
-      "If the table has moved, correct storage.location.template. Otherwise check them, and delete them yourself.",
+      "If the table has moved, correct storage.location.template. Otherwise check the objects, and delete them " +
+      "yourself.",
   }),
   oldVersions: ({ root, rule, miss, isLocked }: { root: string; rule?: string; miss?: Miss; isLocked: boolean }) => ({
     cause: [
@@ -91,7 +96,8 @@ export const why = reasons({
   versionsPastLifecycle: () => ({
     cause: "A lifecycle rule should have removed old versions days ago, and they are still there.",
     remedy:
-      "If the rule is new, give S3 two days. Else look for an Object Lock retention or legal hold on them, or replication that is pending or failed.",
+      "If the rule is new, give S3 two days. Otherwise look for an Object Lock retention or legal hold on the " +
+      "versions, or for replication that is pending or failed.",
   }),
 
   purgeWithinDelay: (last: number) => ({
@@ -106,15 +112,21 @@ export const why = reasons({
 
   undatedPartitions: () => ({
     cause: "The values of some partitions name no real date, so their age is unknown and they never expire.",
-    remedy: "Check tablekeeper.retention.timestamp and .format, or drop and delete them yourself.",
+    remedy: "Check tablekeeper.retention.timestamp and .format, or drop and delete those partitions yourself.",
   }),
-  noPeriod: () => ({ cause: "It has no period to check against.", remedy: `Set ${PERIOD}, or pass --older-than.` }),
+  noPeriod: () => ({
+    cause: "The table has no period to check against.",
+    remedy: `Set ${PERIOD}, or pass --older-than.`,
+  }),
   retentionEnded: () => ({ cause: "The table has no period now, so it was not checked." }),
   expiredWithoutPeriod: () => ({
     cause: "Partitions of this table have expired, and the table no longer has a period to check their data against.",
     remedy: `Set ${PERIOD} again. If their data is meant to stay, restore the partitions, or set ${DISCOVER}=false.`,
   }),
-  interrupted: () => ({ cause: "The command was interrupted before this table was done.", remedy: "Run it again." }),
+  interrupted: () => ({
+    cause: "The command was interrupted before this table was done.",
+    remedy: "Run the command again.",
+  }),
   nothingToVerify: () => ({
     cause: `No table has a ${PERIOD}, so nothing was checked.`,
     remedy: "Check the region and the patterns, or name tables and pass --older-than.",
@@ -132,7 +144,9 @@ export const why = reasons({
   }),
   valuesAwaitPurge: (last: number) => ({
     cause: `The data of partitions with these values waits for its purge. The last is due at ${isoTime(last)}.`,
-    remedy: "Check again after the next run of expire from then on. If that leaves them, tablekeeper status says why.",
+    remedy:
+      "Check again after the first run of expire after that time. If the data is still there, tablekeeper status " +
+      "says why.",
   }),
   valuesOutsidePartitions: () => ({
     cause: "Objects of these values lie where no erasure reaches, such as in a staging folder or at a former location.",
@@ -158,7 +172,7 @@ export const why = reasons({
     cause: `Part of the history cannot be read, and may name a further place of these values. ${problem}`,
   }),
   onlyKnownPlaces: () => ({
-    cause: "The catalog no longer has the table, so it was looked for where its history shows it to have been.",
+    cause: "The catalog no longer has the table, so only the locations in its history were checked.",
   }),
   neverErased: () => ({
     cause: "No erasure of these values is on record in these tables.",
@@ -174,7 +188,7 @@ export const why = reasons({
   }),
 
   periodLonger: (retention: { rule?: string }) => ({
-    cause: "The table's period does not expire them.",
+    cause: "The table's period does not expire these partitions.",
     remedy: `Set a shorter ${periodSetting(retention)}.`,
   }),
 });

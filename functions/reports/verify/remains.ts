@@ -1,4 +1,7 @@
-/** Says of each object in a table's places whether it has some values, has other values, or cannot be told. */
+/**
+ * For `verify --partition`: decides for each object whether it has the sought values, has other values, or cannot be
+ * told.
+ */
 
 import type { StoredObject } from "../../aws/listing.js";
 import { type Address, Prefix } from "../../core/prefix.js";
@@ -8,7 +11,7 @@ import type { Layout } from "../../table/layout.js";
 import type { ValueSearch } from "../../table/value-search.js";
 import { nearestIn } from "./owners.js";
 import { why } from "./reasons.js";
-import { isData } from "./walk.js";
+import { isData } from "./walk-objects.js";
 
 export type Sighted = Address & Pick<StoredObject, "size" | "modified">;
 

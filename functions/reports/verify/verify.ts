@@ -1,6 +1,7 @@
 /**
- * Is anything older than the period still there? The catalog, the objects and their old versions are each read afresh
- * and judged by retention's own rule. Nothing is written, and nothing that tablekeeper stored is taken as proof.
+ * `verify`: checks whether anything older than the period is still there. The catalog, the objects and their old
+ * versions are each read afresh, and judged by retention's own rule. Nothing is written, and nothing that tablekeeper
+ * has stored is taken as proof.
  */
 
 import { readCircumstances } from "../../assess/circumstances.js";
@@ -33,6 +34,7 @@ import type { Scope } from "../../table/scope.js";
 import { isGiven } from "../../table/scope.js";
 import type { TableName } from "../../table/table.js";
 import { fullName, isWithoutData, type Table } from "../../table/table.js";
+import { BucketRules } from "../bucket-rules.js";
 import { whyOptInLost } from "../lapses.js";
 import type { Traces } from "../select-tables.js";
 import { selectTables } from "../select-tables.js";
@@ -40,11 +42,11 @@ import { TableView } from "../table-view.js";
 import { readExpired } from "./expired-data.js";
 import { Inspection, type Standard } from "./inspection.js";
 import { Ledger, type TableVerdict } from "./ledger.js";
-import { checkVersions, readBucketRules } from "./old-versions.js";
+import { checkVersions } from "./old-versions.js";
 import { nearestIn, Owners } from "./owners.js";
 import { why } from "./reasons.js";
-import type { Owner } from "./walk.js";
-import { isData, walk } from "./walk.js";
+import type { Owner } from "./walk-objects.js";
+import { isData, walkObjects } from "./walk-objects.js";
 
 export interface VerifyRequest extends Scope {
   /** In place of each table's own period. */
@@ -59,7 +61,7 @@ export interface Verification {
   warnings: Finding[];
 }
 
-/** Each holds its partitions in memory, as a job does. */
+/** Each table's partitions are kept in memory, as in a job. */
 const TABLES_AT_ONCE = 2;
 const PLACES_AT_ONCE = 16;
 
@@ -72,7 +74,8 @@ export async function verify(run: Run, request: VerifyRequest): Promise<Verifica
     (olderThanMs !== undefined && expectsManagement(rules));
   const hadRetention = (name: TableName, { hasRecords, jobsSince }: Traces): boolean =>
     hasRecords(name) || jobsSince(name, 0).includes("expire");
-  // By default, a period on a table of a type that no job takes is a promise too.
+  // Even by default, tables of every type are checked, since a period is a promise whether or not a job takes the
+  // table.
   const selected = await selectTables(
     run,
     { ...request, beyond: isGiven(request) ? "databases" : "types" },
@@ -121,7 +124,9 @@ export function isOnlyNamed({ excused: [first] }: TableVerdict): boolean {
   return first?.code === "holdsNoData" || first?.code === "retentionEnded";
 }
 
-/** A table that had a period and has none now is named. It fails the run, unless that seems to be what its owner means. */
+/**
+ * Names a table that had a period and has none now. That fails the check, unless the owner seems to have intended it.
+ */
 async function enterLapsed(run: Run, rules: TableRules, ledger: Ledger, hasRecords: boolean): Promise<void> {
   const last = await readLastRun(run.aws, stateAddress.lastRun(run.settings.state as Prefix, "discover", rules.name));
   const isForgotten = hasRecords && rules.table.properties.discover !== false && (await hasExpired(run, rules.name));
@@ -153,7 +158,7 @@ async function verifyTable(
   const around = standard?.view.around ?? (await readCircumstances(run, rules));
   const { holds } = around;
   const inspection = new Inspection(run, rules, ledger, around, standard);
-  // With no subject, only a pause or a doubt about all holds answers.
+  // With an empty subject, a reason means a pause, or that the holds cannot be read.
   const everything = holds({}).reason;
   if (everything && everything.code !== "paused") ledger.add("unchecked", everything);
   if (standard) checkCatalog(inspection, standard);
@@ -165,19 +170,19 @@ async function verifyTable(
     return inspection.unlessHeld(owners ? owners.of(object, ofRecord) : ofRecord, object);
   };
   const { places } = Root.across([...(owners?.places ?? []), ...[...expired.values()].map(({ folder }) => folder)], "");
-  await inParallel(places, PLACES_AT_ONCE, (place) => ledger.tryTo(() => walk(run.aws, place, ownerOf)));
+  await inParallel(places, PLACES_AT_ONCE, (place) => ledger.tryTo(() => walkObjects(run.aws, place, ownerOf)));
   owners?.enterSpared();
 
-  const bucketRules = new Map<string, Awaited<ReturnType<typeof readBucketRules>>>();
+  const buckets = new BucketRules(run.aws);
+  const skippedBuckets = new Set<string>();
   for (const place of places) {
-    if (!bucketRules.has(place.bucket))
-      bucketRules.set(place.bucket, await ledger.tryTo(() => readBucketRules(run.aws, place)));
-    const ofBucket = bucketRules.get(place.bucket);
-    if (ofBucket) await ledger.tryTo(() => checkVersions(inspection, place, ofBucket, { expired, owners }));
+    if (skippedBuckets.has(place.bucket)) continue;
+    const versionRules = await ledger.tryTo(() => buckets.versionRulesOf(place));
+    if (versionRules) await ledger.tryTo(() => checkVersions(inspection, place, versionRules, { expired, owners }));
+    else skippedBuckets.add(place.bucket);
   }
 }
-
-/** A table that cannot be judged is only named if it is a view or a link, or is unpartitioned and empty. */
+/** Why a table has no data to check: it is a view or a link, or it is unpartitioned and empty. */
 export async function whyNoData({ aws }: Run, table: Table): Promise<Reason | undefined> {
   const { foreign, unmanaged, location } = table;
   if (foreign) return isWithoutData(table) ? foreign : undefined;
@@ -189,7 +194,7 @@ export async function whyNoData({ aws }: Run, table: Table): Promise<Reason | un
   return unmanaged;
 }
 
-/** Throws the reason if the table cannot be judged. */
+/** Works out what counts as old in a table. Throws if the table cannot be judged. */
 async function readStandard(run: Run, rules: TableRules, ledger: Ledger, olderThanMs?: number): Promise<Standard> {
   const { table } = rules;
   const { retention: own, timestamp, keepNewest, deletionBlockedBy, bad } = table.properties;

@@ -44,7 +44,7 @@ function subjectOf(operation: string, { DatabaseName, TableName, Name, TableInpu
  * The conditions bind requests only. `sandbox.call` goes past them, so that a test can always see the truth.
  */
 export class Glue extends Catalogs {
-  /** A database or table that is missing is denied, as one without a grant is. */
+  /** Makes Glue deny a database or table that is missing, as Lake Formation does. */
   lakeFormation = false;
   /** Each `database` or `database.table` here is left out of lists without a word, and denied when it is named. */
   readonly revoked = new Set<string>();
@@ -67,7 +67,9 @@ export class Glue extends Catalogs {
     super();
   }
 
-  /** From now on a write shows in reads, or in those that `when` picks, only `ms` later. The result ends that. */
+  /**
+   * Makes reads show each write only `ms` later. `when` picks the reads that lag. Returns a function that ends the lag.
+   */
   lag(ms: number, when: (operation: string, input: object) => boolean = () => true): () => void {
     this.replica = { catalogs: this.copy(), ms, when, pending: [] };
     return () => {

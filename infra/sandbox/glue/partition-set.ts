@@ -1,7 +1,10 @@
 import type * as Aws from "@aws-sdk/client-glue";
 import { SortedMap } from "../sorted-map.js";
 
-/** Held as JSON text, which nothing can alias and which a million like partitions can share. */
+/**
+ * A partition whose nested fields are JSON text. No caller can change text, and a million similar partitions can share
+ * it.
+ */
 export interface StoredPartition {
   values: string[];
   location?: string;

@@ -6,7 +6,7 @@ import { alreadyExists, checkLocation, checkRange, invalidInput, page, storedNam
 import { PartitionSet, withDefaults } from "./partition-set.js";
 import { canBeIndexed } from "./value-types.js";
 
-/** Glue sets the two extra fields itself; here they are the way to set up such a table. */
+/** The real Glue sets the two extra fields itself. Here a test gives them, to set up a federated or governed table. */
 type TableInput = Aws.TableInput & Pick<Aws.Table, "FederatedTable" | "IsRegisteredWithLakeFormation">;
 type WithTable<Request> = Omit<Request, "TableInput"> & { TableInput: TableInput | undefined };
 

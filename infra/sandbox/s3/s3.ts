@@ -9,9 +9,9 @@ import { type DeleteMarker, idOf, isObject, setVersions, type Version, versionsO
 
 const md5 = (bytes: Uint8Array) => createHash("md5").update(bytes).digest("hex");
 
-/** The buckets, with direct ways to fill and inspect them. */
 type PutOptions = Partial<Pick<StoredObject, "lastModified" | "storageClass" | "listedSize">>;
 
+/** The buckets of the sandbox, with direct ways for a test to fill and inspect them. */
 export class S3 {
   readonly buckets = new Map<string, Bucket>();
   /** A listing with a delimiter shows a folder that holds only delete markers, as moto, MinIO and SeaweedFS do. */
@@ -69,7 +69,7 @@ export class S3 {
     return marker;
   }
 
-  /** Destroys one version or marker, and gives it. The one before it may become current. */
+  /** Destroys one version or delete marker, and returns it. The next older version may become current. */
   removeVersion(name: string, key: string, versionId: string): Version | undefined {
     const bucket = this.bucket(name);
     const versions = versionsOf(bucket, key);
@@ -169,7 +169,7 @@ export class S3 {
     return content;
   }
 
-  /** With versioning suspended the new version is `null`, and destroys the one that had that id. */
+  /** While versioning is suspended, the new version has the id `null`, and destroys the version that had that id. */
   private addVersion(bucket: Bucket, version: Version): void {
     if (bucket.versioning === "Enabled") version.versionId = `version-${String(++this.versionsMade).padStart(10, "0")}`;
     const older = versionsOf(bucket, version.key).filter(({ versionId }) => versionId !== version.versionId);

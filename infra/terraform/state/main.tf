@@ -14,7 +14,7 @@ variable "bucket" {
 }
 
 variable "arn" {
-  description = "The ARN that it will have."
+  description = "The ARN that the bucket will have."
   type        = string
 }
 
@@ -24,7 +24,7 @@ variable "kms_key" {
 }
 
 variable "tags" {
-  description = "Its tags."
+  description = "The bucket's tags."
   type        = map(string)
 }
 

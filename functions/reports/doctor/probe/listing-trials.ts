@@ -3,7 +3,7 @@ import { listFolders, listPage } from "../../../aws/listing.js";
 import { deleteObject, getObject, keepsVersions } from "../../../aws/objects.js";
 import { difference, ok, rule, type Trial, untried, warn } from "./trial.js";
 
-/** In the order of their UTF-8 bytes. JavaScript would put the last before the one before it. */
+/** Names in the order of their UTF-8 bytes. JavaScript's own order would swap the last two. */
 const IN_ORDER = ["B", "a-b", "a0", "\uff5e", "\u{1f600}"];
 const ODD_NAMES = ["a\u0001b", "a\rb", "a b", "a%3Db", "a+b", "a=b"];
 const ODD_PATHS = ["a/../b", "c/./d", "e//f"];
@@ -13,7 +13,7 @@ export const LISTING_TRIALS: Trial[] = [
     name: "consistency",
     holds: "A write and a deletion show at once, in reads and in listings.",
     otherwise:
-      "A partition that has just been written could be dropped as empty. Let nothing be dropped or deleted here.",
+      "A partition that has just been written could be dropped as empty. Do not let tablekeeper drop or delete anything in this store.",
     guardsData: true,
     async differs(folder) {
       const { aws, prefix } = folder;
@@ -30,7 +30,7 @@ export const LISTING_TRIALS: Trial[] = [
     name: "order",
     holds: "Listings are in UTF-8 byte order, and go on from any key.",
     otherwise:
-      "A listing in pages could miss keys, so partitions could look empty. Let nothing be dropped or deleted here.",
+      "A listing in pages could miss keys, so partitions could look empty. Do not let tablekeeper drop or delete anything in this store.",
     guardsData: true,
     async differs(folder) {
       await folder.putAll(IN_ORDER.toReversed());
@@ -58,7 +58,7 @@ export const LISTING_TRIALS: Trial[] = [
   rule({
     name: "paths",
     holds: "//, . and .. are ordinary parts of a key.",
-    otherwise: "Two spellings of a location may be one place here. Keep them out of locations.",
+    otherwise: "Two spellings of a location may be one place here. Keep //, . and .. out of locations.",
     async differs(folder) {
       await folder.putAll(ODD_PATHS);
       return difference("it lists", await folder.names(), ODD_PATHS);
@@ -67,7 +67,7 @@ export const LISTING_TRIALS: Trial[] = [
   rule({
     name: "delimiter",
     holds: "Any text can be a delimiter, so one request lists 1,000 partitions at any depth.",
-    otherwise: "Discovery lists without it, which takes more requests.",
+    otherwise: "Discovery lists without such a delimiter, which takes more requests.",
     async differs(folder) {
       await folder.putAll(["a/b/part-0", "a/b/part-1", "c/d/part-0"]);
       const { prefixes } = await listPage(folder.aws, folder.prefix, { delimiter: "/part-" });
@@ -80,12 +80,15 @@ export const LISTING_TRIALS: Trial[] = [
     refused: untried,
     async run(folder) {
       const { aws, prefix } = folder;
-      if (!(await keepsVersions(aws, prefix))) return untried("Only a versioned bucket has them, and this is none.");
+      if (!(await keepsVersions(aws, prefix)))
+        return untried("Only a versioned bucket has delete markers, and this bucket is not versioned.");
       await folder.put("gone/a");
       await deleteObject(aws, prefix.object("gone/a"));
-      if ((await listFolders(aws, prefix)).length === 0) return ok("A folder that holds only them is not listed.");
+      if ((await listFolders(aws, prefix)).length === 0)
+        return ok("A folder that contains only delete markers is not listed.");
       return warn(
-        "A folder that holds only them is still listed, which costs requests. Let a lifecycle rule remove expired markers.",
+        "A folder that contains only delete markers is still listed, which costs requests. Let a lifecycle rule " +
+          "remove expired markers.",
       );
     },
   },

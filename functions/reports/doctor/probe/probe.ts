@@ -13,7 +13,7 @@ import { messageOf } from "../../../core/errors.js";
 import type { Prefix } from "../../../core/prefix.js";
 import { stateAddress } from "../../../state/addresses.js";
 import type { DoctorFinding, Seen } from "../finding.js";
-import { examine as examineCheck } from "../finding.js";
+import { runCheck } from "../finding.js";
 import { LISTING_TRIALS } from "./listing-trials.js";
 import { Folder, type Trial } from "./trial.js";
 import { WRITING_TRIALS } from "./writing-trials.js";
@@ -30,24 +30,26 @@ export async function probeStore(aws: Aws, state: Prefix, deadline: Deadline): P
     for (const trial of [...WRITING_TRIALS, ...LISTING_TRIALS]) {
       deadline.stopIfNear();
       const folder = new Folder(aws, root.child(trial.name), written);
-      findings.push(...(await examine(trial.name, async () => [await attempt(trial, folder)])));
+      findings.push(...(await runTrial(trial.name, async () => [await attempt(trial, folder)])));
     }
-    findings.push(...(await examine("event-keys", () => [untried(EVENT_KEYS)])));
+    findings.push(...(await runTrial("event-keys", () => [untried(EVENT_KEYS)])));
   } finally {
-    findings.push(...(await examine("clean-up", () => clear(new Folder(aws, root, written)))));
+    findings.push(...(await runTrial("clean-up", () => clear(new Folder(aws, root, written)))));
   }
   return findings;
 }
 
 /** A trial's name is its code, so that `missing-key` gives `probeMissingKey` whatever its verdict. */
-function examine(name: string, look: () => Seen[] | Promise<Seen[]>): Promise<DoctorFinding[]> {
+function runTrial(name: string, look: () => Seen[] | Promise<Seen[]>): Promise<DoctorFinding[]> {
   const code = `probe-${name}`.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
-  return examineCheck("probe", name, async () =>
+  return runCheck("probe", name, async () =>
     (await look()).map(({ grade, reason }) => ({ grade, reason: { ...reason, code } })),
   );
 }
 
-/** A missing right or a passing fault says nothing of how the store behaves. */
+/**
+ * Runs a trial. A denial or a transient fault says nothing about how the store behaves, and is reported as a failure.
+ */
 async function attempt(trial: Trial, folder: Folder): Promise<Seen> {
   try {
     return await trial.run(folder);
@@ -57,7 +59,7 @@ async function attempt(trial: Trial, folder: Folder): Promise<Seen> {
   }
 }
 
-/** By the keys as written and then as listed, since the trials are there to find a store in which the two differ. */
+/** Deletes the keys as they were written, and then as they are listed, since on a faulty store the two may differ. */
 async function clear(folder: Folder): Promise<Seen[]> {
   const { aws, prefix, written } = folder;
   const faults: string[] = [];

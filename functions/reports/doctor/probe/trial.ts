@@ -58,7 +58,7 @@ interface StoreRule {
   name: string;
   /** What S3 does. */
   holds: string;
-  /** What follows in a store that does not. */
+  /** What follows in a store that behaves differently, and what to do about it. */
   otherwise: string;
   /** Whether data could then be lost. If not, work only fails or is slower. */
   guardsData?: boolean;
@@ -68,7 +68,7 @@ interface StoreRule {
 
 /** The trial of something that AWS documents. */
 export function rule({ name, holds, otherwise, guardsData, differs }: StoreRule): Trial {
-  const refused = (how: string): Seen => (guardsData ? fail : warn)(`Differs from S3: ${how} ${otherwise}`);
+  const refused = (how: string): Seen => (guardsData ? fail : warn)(`This store differs from S3: ${how} ${otherwise}`);
   const run = async (folder: Folder): Promise<Seen> => {
     const how = await differs(folder);
     return how ? refused(how) : ok(holds);

@@ -33,7 +33,7 @@ export const WRITING_TRIALS: Trial[] = [
   rule({
     name: "batch-delete",
     holds: "One request deletes the objects whose ETags match, and leaves one that was rewritten.",
-    otherwise: "A purge could delete new data, or never finish. Let nothing be deleted here.",
+    otherwise: "A purge could delete new data, or never finish. Do not let tablekeeper delete anything in this store.",
     guardsData: true,
     async differs(folder) {
       await folder.putAll(["as-listed", "rewritten"]);
@@ -49,11 +49,12 @@ export const WRITING_TRIALS: Trial[] = [
     async run(folder) {
       await folder.put("there");
       const [there] = await folder.objects();
-      if (!there) return untried("The object that was written for it is not listed.");
+      if (!there) return untried("The object that was written for this trial is not listed.");
       const missing = { ...there, key: folder.prefix.object("missing").key };
       const answer = await answerForMissing(folder, missing);
       await unlessMissing(deleteListed(folder.aws, folder.prefix, [missing, there]));
-      if ((await folder.names()).length === 0) return ok(`In a batch, a key that is gone ${answer}. Purges cope.`);
+      if ((await folder.names()).length === 0)
+        return ok(`In a batch, a key that is gone ${answer}. Purges handle that.`);
       return warn(`In a batch, a key that is gone ${answer}, and the others stay. Purges may take several runs.`);
     },
   },

@@ -1,4 +1,7 @@
-/** Lists a place object by object, and hands each object to whatever answers for it. */
+/**
+ * Lists a place object by object, and adds each old object to its `Owner`: the partition, drop record or stray folder
+ * that it belongs to. Each owner is then told its total once.
+ */
 
 import type { Aws } from "../../aws/aws.js";
 import { hasCode } from "../../aws/aws-error.js";
@@ -10,23 +13,26 @@ import { findFileAt } from "../../listing/location-kind.js";
 
 /** The old data in a folder. */
 export interface OldData extends Size {
-  /** The folder, or its first old object if it also holds what must stay. Someone may delete what a finding names. */
+  /**
+   * The folder or, if it also contains data that must stay, its first old object. Someone may delete whatever a finding
+   * names.
+   */
   location: string;
 }
 
-/** A partition, a drop record or a stray folder, which answers for the objects that nothing nearer does. */
+/** A partition, a drop record or a stray folder. An object belongs to the innermost owner that contains it. */
 export interface Owner {
   folder: Prefix;
   /** Set if only the objects that were written before this time count. */
   cutoff?: number;
-  /** Set if its folder is no thing to delete, such as the table's own. */
+  /** Set if a finding must not name the whole folder, as with the table's own location. */
   isShared?: boolean;
   isHeld?: boolean;
-  /** Hears once of all that counted, if anything did. */
+  /** Called once with all the objects that counted, if any did. */
   enter(data: OldData): void | Promise<void>;
 }
 
-/** Files that describe a table's other files, and hold none of its rows. */
+/** Files that describe a table's other files, and contain none of its rows. */
 const BOOKKEEPING =
   /(?:^|\/)(?:_SUCCESS|_metadata|_common_metadata|\.[^/]*\.crc|_(?:committed|started)_\w+|_spark_metadata\/[^/]*)$/;
 
@@ -34,7 +40,7 @@ export function isData({ key, size }: { key: string; size: number }): boolean {
   return size > 0 && !BOOKKEEPING.test(key);
 }
 
-/** What is held in a folder is counted apart from the rest, which the hold does not excuse. */
+/** The held objects in a folder are counted apart from the others, which the hold does not excuse. */
 const nameOf = ({ folder, isHeld }: Owner): string => `${isHeld ? "held " : ""}${folder.uri}`;
 
 interface FolderCount {
@@ -45,7 +51,7 @@ interface FolderCount {
 }
 
 /** `ownerOf` gives nothing for an object that may stay. */
-export async function walk(
+export async function walkObjects(
   aws: Aws,
   place: Prefix,
   ownerOf: (object: Address & Pick<StoredObject, "size" | "modified">) => Owner | undefined,

@@ -1,4 +1,7 @@
-/** Whether a timestamp is fit to count a partition's age by. Values that read as dates may as well be birthdays. */
+/**
+ * Checks whether a timestamp really shows the age of a partition's data. Values that are valid dates may be birthdays,
+ * or may each stand for a whole week.
+ */
 
 import { toleratedLateness, USUAL_LATENESS } from "../../assess/contradictions.js";
 import { DAY } from "../../core/duration.js";
@@ -15,7 +18,7 @@ import { partitionsIn, spansOf, stepBetween, stepsInEverySeries, unitBetween } f
 import { timestampOf } from "./suggest-timestamp.js";
 import { EARLIEST, LEAST_FIT } from "./suggestion.js";
 
-/** Why the suggested timestamp needs a person's word. One that the table already has is its owner's choice. */
+/** Why a person must confirm the suggested timestamp. A timestamp that the table already has is its owner's choice. */
 export function whyDoubted(
   table: Table,
   { timestamp: { properties }, suggested, prospect }: Examination,
@@ -48,10 +51,16 @@ function whySpanDoubted(
   return needs.datesMayLastLonger({ key: timestamp.keys[used[0] ?? 0]?.name ?? "", unit });
 }
 
-/** A copy or a backfill writes many dates in a day. This many that were each written on a day of their own are a feed. */
+/**
+ * A copy or a backfill writes many dates in one day. This many dates, each written on a different day, show a live
+ * feed.
+ */
 const FEWEST_OF_A_FEED = 3;
 
-/** Why a purge should not rest on a timestamp, whoever chose that, if it should not. */
+/**
+ * Why data should not be purged by a timestamp: the files' own times contradict the dates, or the span of a date is in
+ * doubt.
+ */
 export function whyUnfitToPurgeBy(
   timestamp: Timestamp,
   periodMs: number,
@@ -69,7 +78,8 @@ export function whyUnfitToPurgeBy(
   }).flat();
   const disagreeing = dated.filter(({ agrees }) => !agrees);
   const placeholder = disagreeing.find(({ end }) => end < EARLIEST);
-  // A few folders may have been written again, but not so lately that a purge would take files within the period.
+  // A few folders may have been rewritten, but not so recently that a purge would delete files that are within the
+  // period.
   const endangered = disagreeing.filter(({ end, lastWrite }) => lastWrite > end && now - lastWrite < periodMs);
   const isBorneOut =
     dated.length > 0 && endangered.length === 0 && dated.length - disagreeing.length >= dated.length * LEAST_FIT;
@@ -90,7 +100,7 @@ export function whyUnfitToPurgeBy(
 
 const DAYS_IN = { quarter: 92, week: 7, day: 1 };
 
-/** Of a timestamp that names a week or more, and leaves out a key that splits that time further. */
+/** Warns of a timestamp that stands for a week or more, and leaves out a key that divides that time further. */
 export function whyCoarse(timestamp: Timestamp | undefined, comparison: Comparison): Reason | undefined {
   if (!timestamp) return undefined;
   let dated: string[] = [];

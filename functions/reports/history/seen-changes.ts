@@ -1,10 +1,13 @@
-/** The expiries and purges that a table's history has told already, in a few bytes each. */
+/**
+ * The expiries and purges that a table's history already has, in a few bytes each. The same change can be in the
+ * journal, in a drop record and in a receipt, and must be shown once.
+ */
 
 import { valuesKey } from "../../aws/partitions.js";
 import { SECOND } from "../../core/duration.js";
 import { countdown } from "../../drop-records/receipt.js";
 import { recordId } from "../../drop-records/record.js";
-import type { ListedRecord } from "../../drop-records/store.js";
+import type { ListedRecord } from "../../drop-records/record-listing.js";
 
 interface PastDrop {
   values?: string[];
@@ -14,41 +17,42 @@ interface PastDrop {
 
 type Action = "expired" | "purged";
 
-export class Told {
+export class SeenChanges {
   private readonly changes = new FingerprintMap();
   private readonly lastExpirySecond = new FingerprintMap();
 
-  /** False if it was told before. */
-  add(told: string, { values, location, droppedAt }: PastDrop, at: number): boolean {
-    const action = told === "erased" ? "expired" : told;
+  /** Returns false if the change has been seen before. */
+  add(named: string, { values, location, droppedAt }: PastDrop, at: number): boolean {
+    const action = named === "erased" ? "expired" : named;
     if (droppedAt === undefined || (action !== "expired" && action !== "purged")) return true;
     // For values such as `01` on an integer key this is not the record's id. That only costs a fetch.
     const id = recordId(valuesKey(values), location);
-    if (action === "expired") this.lastExpirySecond.raise(fingerprintOf(id), Math.floor(at / SECOND));
+    if (action === "expired") this.lastExpirySecond.raise(leadingBits(id), Math.floor(at / SECOND));
     return this.changes.raise(fingerprintOfChange(action, countdown(droppedAt), id), 1);
   }
 
-  /** For the name of a receipt of one purge. Any other name gives false. */
+  /** Whether the change of a receipt of one purge has been seen, by that receipt's name. Any other name gives false. */
   has(action: Action, receiptName: string): boolean {
     const [, drop, id] = /^(\d{10})-([0-9a-f]{32})\.json$/.exec(receiptName) ?? [];
     return drop !== undefined && id !== undefined && this.changes.get(fingerprintOfChange(action, drop, id)) > 0;
   }
 
+  /** Whether the record's expiry has been seen, so that the record need not be fetched. */
   covers({ id, modified }: ListedRecord): boolean {
-    const second = this.lastExpirySecond.get(fingerprintOf(id));
+    const second = this.lastExpirySecond.get(leadingBits(id));
     return second > 0 && modified <= second * SECOND;
   }
 }
 
-/** An id is a hash already. Among a million, two share their first 64 bits in one history of thirty million. */
-function fingerprintOf(id: string): bigint {
+/** An id is already a hash. Among a million ids, two share their first 64 bits in one history out of thirty million. */
+function leadingBits(id: string): bigint {
   return BigInt(`0x${id.slice(0, 16)}`);
 }
 
 function fingerprintOfChange(action: Action, dropCountdown: string, id: string): bigint {
   // A damaged entry's time can be so large that its countdown is no number.
   const drop = BigInt(Math.max(0, Number(dropCountdown) || 0));
-  return fingerprintOf(id) ^ (2n * drop + (action === "purged" ? 1n : 0n));
+  return leadingBits(id) ^ (2n * drop + (action === "purged" ? 1n : 0n));
 }
 
 /** A hash table from 64 bits to a positive number of 32 bits. A `Map` would take several times the memory. */

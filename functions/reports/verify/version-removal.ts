@@ -2,10 +2,10 @@ import type { LifecycleRule, OldVersion } from "../../aws/versions.js";
 import { DAY } from "../../core/duration.js";
 import { filterOf } from "../bucket-rules.js";
 
-/** Why a rule for old versions passes one by. */
+/** Why a lifecycle rule for old versions does not apply to a version. */
 export type Miss = "disabled" | "prefix" | "size" | "newest" | "tags";
 
-/** When the bucket's rules remove an old version, or else why the first that is about its key does not. */
+/** When the bucket's rules will remove an old version. If none will, why the closest rule does not apply. */
 export function removalOf(
   version: OldVersion,
   rules: LifecycleRule[],

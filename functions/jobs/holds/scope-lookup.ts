@@ -1,4 +1,7 @@
-/** What a hold's scope names today: to record its places, refuse a bad filter, and warn of a hold on nothing. */
+/**
+ * Looks up what a new hold's scope names today: to record its locations, to refuse a bad filter, and to warn if the
+ * hold matches nothing.
+ */
 
 import type { Aws } from "../../aws/aws.js";
 import { AwsError } from "../../aws/aws-error.js";
@@ -20,41 +23,46 @@ import { locationsOf } from "../../table/locations.js";
 import { describeTable, fullName, type Table, type TableDefinition } from "../../table/table.js";
 import { why } from "./reasons.js";
 
-export interface Named {
-  /** If it names a resource link: what that stands for, which is the name that the jobs go by. */
+export interface ScopeLookup {
+  /** If the scope names a resource link: the link's target, which is the name that the jobs use. */
   target?: HoldScope;
-  /** Where the tables that it names keep their data. */
+  /** Where the tables in the scope keep their data. */
   locations?: string[];
-  /** Says why it matches nothing. That can take long, so it is asked once the hold is in place. */
-  whyIdle(): Promise<Reason | undefined>;
+  /** Why the hold matches nothing. That can take long to find out, so it is asked only once the hold is in place. */
+  whyMatchesNothing(): Promise<Reason | undefined>;
 }
 
 /** A pause reads nothing, so that it works while the catalog does not. */
-export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true): Promise<Named> {
+export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true): Promise<ScopeLookup> {
   const { aws } = run;
   const { database, table: name, partition, location } = scope;
-  if (database === undefined) return { whyIdle: async () => (location ? whyLocationIdle(run, location) : undefined) };
+  if (database === undefined)
+    return { whyMatchesNothing: async () => (location ? whyLocationIdle(run, location) : undefined) };
   const urisOf = (definition: TableDefinition): string[] =>
     locationsOf(definition, deletablePrefixes(run.settings)).map(({ uri }) => uri);
-  const follow = async (target: HoldScope): Promise<Named> => ({ ...(await lookUpScope(run, target, false)), target });
+  const follow = async (target: HoldScope): Promise<ScopeLookup> => ({
+    ...(await lookUpScope(run, target, false)),
+    target,
+  });
   const found = await getDatabase(aws, database);
   if (mayFollow && found?.linksTo) return follow({ ...scope, database: found.linksTo });
   if (name === undefined) {
-    if (!found) return { whyIdle: async () => why.heldDatabaseMissing(database) };
-    if (found.isForeign) return { whyIdle: async () => why.heldOnlyNames([database]) };
+    if (!found) return { whyMatchesNothing: async () => why.heldDatabaseMissing(database) };
+    if (found.isForeign) return { whyMatchesNothing: async () => why.heldOnlyNames([database]) };
     const definitions: TableDefinition[] = [];
     for await (const { tables } of tablePages(aws, database)) definitions.push(...tables);
     const others = definitions.filter(standsForOthers).map(({ Name = "" }) => fullName({ database, name: Name }));
     const idle = definitions.length === 0 ? why.heldDatabaseEmpty(database) : undefined;
     const locations = outermost(definitions.flatMap(urisOf));
-    return { locations, whyIdle: async () => (others.length > 0 ? why.heldOnlyNames(others) : idle) };
+    return { locations, whyMatchesNothing: async () => (others.length > 0 ? why.heldOnlyNames(others) : idle) };
   }
   const definition = await getTable(aws, { database, name });
-  if (!definition) return { whyIdle: async () => why.heldTableMissing(fullName({ database, name })) };
+  if (!definition) return { whyMatchesNothing: async () => why.heldTableMissing(fullName({ database, name })) };
   const { TargetTable: link } = definition;
   if (mayFollow && link?.DatabaseName && link.Name && isInSameCatalog(aws, definition, link))
     return follow({ ...scope, database: link.DatabaseName, table: link.Name });
-  if (standsForOthers(definition)) return { whyIdle: async () => why.heldOnlyNames([fullName({ database, name })]) };
+  if (standsForOthers(definition))
+    return { whyMatchesNothing: async () => why.heldOnlyNames([fullName({ database, name })]) };
   const table = describeTable(database, { ...definition, Name: name });
   if (partition && table.keys.length === 0) {
     throw new InputError(`${fullName(table)} has no partition keys. Hold the whole table.`);
@@ -64,7 +72,8 @@ export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true):
   const isMatched = (): Promise<boolean> => hasPartition(aws, table, (partition) => reader.isHeld(wanted, partition));
   return {
     locations: outermost(urisOf(definition)),
-    whyIdle: async () => (!partition || (await isMatched()) ? undefined : why.heldPartitionMissing(fullName(table))),
+    whyMatchesNothing: async () =>
+      !partition || (await isMatched()) ? undefined : why.heldPartitionMissing(fullName(table)),
   };
 }
 
@@ -86,9 +95,9 @@ async function hasPartition(aws: Aws, table: Table, matches: (partition: Valued)
 }
 
 async function whyLocationIdle(run: Run, location: string): Promise<Reason | undefined> {
-  const readings = interpretationsOf(location);
+  const folders = interpretationsOf(location);
   try {
-    for (const prefix of readings) {
+    for (const prefix of folders) {
       if (await hasData(run.aws, prefix)) return undefined;
     }
     return why.heldLocationEmpty(location);
@@ -97,16 +106,16 @@ async function whyLocationIdle(run: Run, location: string): Promise<Reason | und
     if (error.code === "NoSuchBucket") return why.heldLocationEmpty(location);
     // The function's own role has no right in the lake, so it can only ask the catalog.
     if (!error.isDenial) throw error;
-    const places = await placesAt(run, readings);
-    if (places.some((place) => readings.some((reading) => reading.contains(place)))) return undefined;
+    const places = await placesAt(run, folders);
+    if (places.some((place) => folders.some((folder) => folder.contains(place)))) return undefined;
     return (places.length > 0 ? why.heldLocationUnseen : why.heldLocationUnused)(location);
   }
 }
 
 /** The scratch roots and the tables' places that overlap a location. */
-async function placesAt({ aws, settings }: Run, readings: Prefix[]): Promise<Prefix[]> {
-  const roots = settings.scratchRoots.filter((root) => readings.some((reading) => reading.overlaps(root)));
+async function placesAt({ aws, settings }: Run, folders: Prefix[]): Promise<Prefix[]> {
+  const roots = settings.scratchRoots.filter((root) => folders.some((folder) => folder.overlaps(root)));
   if (roots.length > 0) return roots;
-  const references = await readReferences(aws, { ...settings, referencesIgnore: undefined }, readings, true);
-  return readings.flatMap((reading) => references.overlapping(reading)).flatMap(({ uri }) => interpretationsOf(uri));
+  const references = await readReferences(aws, { ...settings, referencesIgnore: undefined }, folders, true);
+  return folders.flatMap((folder) => references.overlapping(folder)).flatMap(({ uri }) => interpretationsOf(uri));
 }

@@ -1,4 +1,7 @@
-/** Gathers the facts about one scratch session: its marker first, and where that proves nothing, its age. */
+/**
+ * Gathers the facts about one scratch session: first its marker and, if it has no usable marker, how long it has been
+ * idle.
+ */
 
 import type { Aws } from "../../aws/aws.js";
 import { containsAnything } from "../../aws/listing.js";
@@ -98,7 +101,7 @@ async function removeIfDead(work: Work, directory: Prefix, request: CleanRequest
   noteObjection(work, directory, outcome);
 }
 
-/** Its holder or another cleaner may have removed it since it was listed. */
+/** Whether the session has gone. Its holder or another cleaner may have removed it since it was listed. */
 async function isGone(aws: Aws, session: Prefix): Promise<boolean> {
   return !(await containsAnything(aws, session)) && (await listUploads(aws, session)).length === 0;
 }
