@@ -198,8 +198,8 @@ test("--sql prints statements in which names stay names, and writes nothing", as
 });
 
 test.each([
-  ["adopt db.t --retain 30", /no clear unit/],
-  ["adopt db.t --retain 6m", /no clear unit/],
+  ["adopt db.t --retain 30", /not a clear period/],
+  ["adopt db.t --retain 6m", /not a clear period/],
   ["adopt db.t --retain 2d", /under TABLEKEEPER_MIN_RETENTION/],
   ["adopt db.other --region eu-north-1", /No table matches "db.other" in eu-north-1/],
   ["adopt", /missing required argument/],

@@ -192,7 +192,7 @@ test("it shows at a terminal how many tables are done", async () => {
 test.each([
   ["audit sales", /not a pattern on database.table.*write "sales\.\*"/],
   ["audit --orphans lake/", /not an S3 location/],
-  ["audit --retain 90", /Write days as 90d/],
+  ["audit --retain 90", /such as 90d or 12h/],
   ["audit --html /no/such/folder/a.html", /cannot be written/],
   ["audit --csv --json", /cannot be used with/],
 ])("%s is refused before any table is read", async (line, message) => {

@@ -17,7 +17,7 @@ test.each([
   for (const flags of ["--retain 90d --purge", "", "--retain 90d --purge"]) {
     expect(await adopt(lake, flags)).toMatchObject({
       firstRun: { expire: 0, purges: false },
-      warnings: [expect.stringMatching(/not given.*what the rows describe.*ALTER TABLE/)],
+      warnings: [expect.stringMatching(/not given.*things that the rows describe.*ALTER TABLE/)],
     });
   }
   expect(lake.definitionOf().Parameters).toEqual({ "discover.partitions": "true" });
@@ -47,7 +47,7 @@ test.each(["week", "half", "month"])("a year alone is said to be coarser than fo
   lake.table({ keys: ["year", key] }).put(`year=2026/${key}=x1/f`, `year=2026/${key}=x2/f`);
   expect(await adopt(lake, "--retain 90d")).toMatchObject({
     properties: { [TIMESTAMP]: "${year}" },
-    warnings: [expect.stringMatching(new RegExp(`coarser.*leaves out ${key}.*365 days`))],
+    warnings: [expect.stringMatching(new RegExp(`timestamp leaves out ${key}.*365 days`))],
   });
   expect(codesOf(await lake.audited())).toContain("coarseTimestamp");
 });
@@ -222,7 +222,9 @@ describe("adopt --retain 90d --purge", () => {
     for (const country of ["de", "fr", "us"]) table.put(`country=${country}/f`).add(country, `country=${country}`);
     lake.sandbox.advance(100 * DAY);
     const { out } = await lake.tk(`adopt db.* ${PURGING} --dry-run`);
-    expect(out).toMatch(/expire 3 of 3\. Their data is kept\.\n.*warning: It is not given external.table.purge=true/);
+    expect(out).toMatch(
+      /expire 3 of 3\. Their data is kept\.\n.*warning: The table is not given external.table.purge=true/,
+    );
     expect((await lake.tk(`adopt db.t ${PURGING} --dry-run`)).out).toContain(
       "expire 3 of 3. Data that expires is DELETED",
     );

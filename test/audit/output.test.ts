@@ -207,7 +207,7 @@ describe("commands", () => {
       "tablekeeper adopt db.t --region us-east-1",
       "TABLEKEEPER_STAGING_LOCATIONS=s3://b/t/ tablekeeper scratch clean --region us-east-1 --dry-run",
     ]);
-    for (const shown of both) expect(shown).toContain("--state s3://BUCKET/PREFIX/ in its place");
+    for (const shown of both) expect(shown).toContain("replace --dry-run with --state s3://BUCKET/PREFIX/");
     const [discover, adopt, clean] = commands.page;
     const { stdout } = await runInShell(lake, cli, `${discover} && ${adopt} --yes && ${clean}`);
     expect(stdout).toMatch(/added 1.*1 adopted.*_temporary/s);
@@ -225,13 +225,13 @@ describe("commands", () => {
   );
 
   test.each([
-    ["the whole table is empty", {}, "Without --force, a guard would refuse this command. Its whole location"],
+    ["the whole table is empty", {}, "Without --force, a guard would refuse this command. The table's whole location"],
     [
       "a property stops deletions",
       { "tablekeeper.max-drop-percent": "x" },
       "would refuse this command, even with --force",
     ],
-    ["there is a hold", {}, "the command leaves whatever is held", "hold db.t --reason case"],
+    ["there is a hold", {}, "the command does not touch held data", "hold db.t --reason case"],
   ])("say what a guard does to a drop when %s", async (_, properties, said, first) => {
     const lake = await open();
     lake.table({ properties }).add("1", "dt=1");
@@ -260,7 +260,7 @@ describe("commands", () => {
     for (const day of times(30, (at) => dayAgo(at + 1))) table.put(`dt=${day}/f`).add(day, `dt=${day}`);
     const { commands, text } = await look(lake, "--retain 5d");
     expect(commands.terminal).toEqual(["tablekeeper adopt db.t --dry-run --retain 5d --purge"]);
-    expect(text).toContain("A guard would stop the first run. It would drop 25 of 30");
+    expect(text).toContain("A guard would stop the first run. The run would drop 25 of 30");
     expect((await lake.tk(commands.terminal[0].split(" ").slice(1))).out).toContain("A guard would stop that run");
   });
 

@@ -143,7 +143,7 @@ test.each([
   [{ relocate: true }, /relocate needs a table/],
   [{ database: "db", columns: true }, /columns needs a table/],
   [{ ...RELOCATE, mode: "SYNC" }, /takes no mode/],
-  [{ table: "db.t", columns: true, force: true }, /Leave it out/],
+  [{ table: "db.t", columns: true, force: true }, /Leave force out/],
   [{ table: "db.ice", relocate: true }, /Iceberg/],
 ])("%j is refused", async (payload, message) => {
   const lake = await openDirectLake();

@@ -127,7 +127,7 @@ describe("under Lake Formation", () => {
       expect((await lake.expire()).tables).toMatchObject([{ outcome: "skipped", code: "tableHidden" }]);
     }
     expect([table.keys(), lake.sandbox.s3.keys("state", "tk/records/")]).toEqual([["dt=1/f"], records]);
-    await expect(lake.expire({ table: "db.t" })).rejects.toThrow(/dropped, or is not granted/);
+    await expect(lake.expire({ table: "db.t" })).rejects.toThrow(/dropped, or this identity has no grant/);
   });
 
   test("a purge goes on once the grant is back", async () => {

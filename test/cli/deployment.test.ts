@@ -45,7 +45,10 @@ describe("a timer run", () => {
   test("does its work, with a warning, if it may not write them", async () => {
     const lake = await open();
     lake.deny("PutObject", ({ Key }) => Key === KEY);
-    expect(await lake.timer()).toMatchObject({ expired: 1, warnings: [saying("could not be left")] });
+    expect(await lake.timer()).toMatchObject({
+      expired: 1,
+      warnings: [saying("Could not save this function's settings")],
+    });
   });
 
   test("says for how long deletions have been paused", async () => {
@@ -73,7 +76,7 @@ describe("a command", () => {
   test("opens the settings of version 1", async () => {
     const lake = await open();
     lake.sandbox.s3.put("state", KEY, readFileSync(new URL("../fixtures/settings-v1.json", import.meta.url), "utf8"));
-    expect((await lake.tk("expire --dry-run")).out).toContain("data goes at 2026-12-03T12:00:00Z");
+    expect((await lake.tk("expire --dry-run")).out).toContain("data is deleted from 2026-12-03T12:00:00Z");
   });
 
   test("lets the shell win, and warns only where that changes the meaning", async () => {
@@ -81,7 +84,7 @@ describe("a command", () => {
     await lake.timer(undefined, { ...DEPLOYED, TABLE_PATTERN: "other" });
     const settings = { TABLE_PATTERN: "t", PURGE_DELAY: "48h", LEASE_TTL: "60s", TABLE_CONCURRENCY: "2" };
     const { out, err } = await lake.tk("expire --dry-run", { settings });
-    expect(out).toContain("data goes at 2026-12-03T12:00:00Z");
+    expect(out).toContain("data is deleted from 2026-12-03T12:00:00Z");
     expect(err.split("\n").slice(1, -1)).toEqual([
       saying('TABLEKEEPER_TABLE_PATTERN is "t" in this shell and "other" in the deployment'),
       saying('TABLEKEEPER_TABLE_CONCURRENCY is "2" in this shell and the default in'),
@@ -112,7 +115,9 @@ describe("a command", () => {
     await lake.discover();
     expect((await lake.tk("status")).err).toBe("");
     for (const line of ["pause --reason incident", "status"]) {
-      expect((await lake.tk(`${line} --state s3://state/kt`)).err).toContain("s3://state/kt/ is empty");
+      expect((await lake.tk(`${line} --state s3://state/kt`)).err).toContain(
+        "No job has used the state location s3://state/kt/",
+      );
     }
   });
 });
@@ -135,7 +140,7 @@ describe("--stage", () => {
   test("finds the state location and the settings, before any timer has run", async () => {
     const { lake, tk } = await openStage({ Variables });
     const { out, err } = await tk("expire --stage prod --yes", { STATE_LOCATION: "s3://state/dev/" });
-    expect(out).toContain("data goes at 2026-12-02T12:00:00Z");
+    expect(out).toContain("data is deleted from 2026-12-02T12:00:00Z");
     expect(err).toMatch(/s3:\/\/state\/dev\/.*is used\.\n.*from the function tablekeeper-prod-expire-partitions/);
     expect(new Set(lake.sandbox.s3.keys("state").map((key) => key.split("/")[0]))).toEqual(new Set(["prod"]));
   });
@@ -167,7 +172,10 @@ describe("--stage", () => {
   test("of a live deployment is not taken for a dry run because the shell asks for one", async () => {
     const { tk } = await openStage({ Variables: { ...Variables, TABLEKEEPER_DRY_RUN: "false" } });
     const shell = { DRY_RUN: "true" };
-    expect(await tk("status --stage prod --failing", shell)).toMatchObject({ code: 1, out: saying("Is it new?") });
+    expect(await tk("status --stage prod --failing", shell)).toMatchObject({
+      code: 1,
+      out: saying("only if the table has just opted in"),
+    });
     expect((await tk("doctor --stage prod", shell)).out).toContain("Unset TABLEKEEPER_DRY_RUN");
   });
 

@@ -114,8 +114,8 @@ test.each([
 );
 
 test.each([
-  [1, "1 table that you do, such as db.it's.", `'{"Table":{"DatabaseName":"db","Name":"it'\\''s"}}'`],
-  [101, "1 table that you do.", "TableWildcard"],
+  [1, "1 table that you can see, such as db.it's.", `'{"Table":{"DatabaseName":"db","Name":"it'\\''s"}}'`],
+  [101, "1 table that you can see.", "TableWildcard"],
 ])("a table that is hidden from discovery is noticed among %i more", async (count, text, resource) => {
   const lake = await openStage();
   for (const name of ["it's", ...times(count - 1, (at) => `u${pad(at, 3)}`)]) lake.table({ name });
@@ -137,9 +137,12 @@ test("a function that is missing, cannot be invoked or gives no report fails alo
   lake.functions["tablekeeper-prod-restore-partitions"].invoke = async () => null;
   lake.functions["tablekeeper-prod-register-objects"].invoke = () => Promise.reject(new Error("Task timed out"));
   expect((await lake.consult()).faults.map(({ detail }) => detail)).toEqual(
-    [/^Task timed out$/, /no report/, /lambda:InvokeFunction .* Grant it to yourself/, /There is no function/].map(
-      (text) => expect.stringMatching(text),
-    ),
+    [
+      /^Task timed out$/,
+      /not a report/,
+      /lambda:InvokeFunction .* Grant that action to your own identity/,
+      /There is no function/,
+    ].map((text) => expect.stringMatching(text)),
   );
 });
 

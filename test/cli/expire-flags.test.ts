@@ -18,7 +18,7 @@ test("a trial period shows partitions and bytes, with no opt-in and no state loc
   expect(await lake.json(trial)).toMatchObject({ expired: 0 });
   lake.sandbox.advance(91 * DAY);
   expect(await lake.json(trial)).toMatchObject({ expired: 3, objects: 6, bytes: 6 });
-  expect(await lake.tk(`${trial} --timestamp \${day}`)).toMatchObject({ code: 1, err: saying("no partition key") });
+  expect(await lake.tk(`${trial} --timestamp \${day}`)).toMatchObject({ code: 1, err: saying("not a partition key") });
   expect(lake.writes()).toEqual([]);
 });
 

@@ -175,7 +175,9 @@ describe("doctor", () => {
   ])("when %s is denied, it names what to grant", async (operation, grant) => {
     const lake = await healthy();
     lake.deny(operation);
-    expect(await problemsOf(lake, { probe: true })).toContainEqual(expect.stringMatching(`^fail .*${grant}.*Grant it`));
+    expect(await problemsOf(lake, { probe: true })).toContainEqual(
+      expect.stringMatching(`^fail .*${grant}.*Grant that action`),
+    );
   });
 
   test("it tries each role under the session policy of the function that would assume it", async () => {
@@ -207,12 +209,12 @@ describe("doctor", () => {
     [{ "partition.retention.period": "7" }, /^warn .*means 7s/],
     [{ "partition.retention.period": "soon" }, /^fail .*not a duration/],
     [{ "tablekeeper.retention.keepnewest": "3" }, /^fail .*Did you mean tablekeeper.retention.keep-newest/],
-    [{ "tablekeeper.retention.format": "dd/MM/yyyy" }, /^warn .*read as no date/],
-    [{ "storage.location.template": "s3://b/t/${day}" }, /^fail .*is no partition key/],
+    [{ "tablekeeper.retention.format": "dd/MM/yyyy" }, /^warn .*cannot be read as dates/],
+    [{ "storage.location.template": "s3://b/t/${day}" }, /^fail .*is not a partition key/],
     [{ "storage.location.template": "s3://b/t/day=${dt}" }, /^warn .*Folders here must be named/],
     [{ "discover.partitions": "false" }, /^warn .*period does nothing.*Set discover.partitions=true/],
     [{ "external.table.purg": "true" }, /Did you mean external.table.purge/],
-    [{ table_type: "DELTA" }, /^warn .*It is skipped. It is in Delta format/],
+    [{ table_type: "DELTA" }, /^warn .*is skipped. The table is in Delta format/],
   ])("it finds the fault in the properties %j", async (properties, problem) => {
     const lake = await healthy();
     lake.t.set(properties);
@@ -224,7 +226,7 @@ describe("doctor", () => {
     lake.table({ name: "moved" });
     lake.table({ name: "all", location: "s3://b/t", properties: OPTED_OUT });
     expect(await problemsOf(lake)).toEqual(
-      matching(/db.moved: s3:\/\/b\/moved\/ is empty/, /db.t: .*The table db.all/),
+      matching(/db.moved: s3:\/\/b\/moved\/ is empty/, /db.t: .*the table db.all/),
     );
     expect(await problemsOf(lake, { name: "nope" })).toEqual(matching(/^fail .*It has no table db.nope/));
   });
@@ -233,14 +235,14 @@ describe("doctor", () => {
     const lake = await healthy();
     lake.table({ name: "records", location: "s3://b/sales/records" }).put("dt=1/f");
     expect(await problemsOf(lake, { settings: { STATE_LOCATION: "s3://b/sales/" } })).toEqual(
-      matching(/^fail table db.records: It lies inside the state location/),
+      matching(/^fail table db.records: The table lies inside the state location/),
     );
   });
 
   test("it says how to turn on a bucket's events, and does not count a denial to read them as a fault", async () => {
     const lake = await openCommand();
     lake.table().put("dt=1/f");
-    expect(await problemsOf(lake)).toEqual(matching(/^warn events s3:\/\/b\/: It does not announce.*Turn on/));
+    expect(await problemsOf(lake)).toEqual(matching(/^warn events s3:\/\/b\/: The bucket does not announce.*Turn on/));
     const queue =
       "<QueueConfiguration><Queue>arn:aws:sqs:us-east-1:1:loads</Queue><Event>s3:ObjectCreated:*</Event></QueueConfiguration>";
     lake.sandbox.fail(
@@ -281,16 +283,16 @@ describe("explain", () => {
     ["t/year=01/kind=a/_SUCCESS", "registered", { year: "01", kind: "a" }, "Queries skip"],
     ["t/custom/f", "registered", { year: "3", kind: "c" }, "is in the catalog"],
     ["t/YEAR=1/kind=a/f", "duplicate", { year: "1", kind: "a" }, "is at s3://b/t/year=01/kind=a"],
-    ["t/year=2/kind=10%3A00/f", "unregistered", { year: "2", kind: "10:00" }, "The next timer run adds it"],
+    ["t/year=2/kind=10%3A00/f", "unregistered", { year: "2", kind: "10:00" }, "The next timer run adds the partition"],
     ["t/year=9/kind=a/f", "unregistered", { year: "9", kind: "a" }, "is empty"],
-    ["t/year=x/kind=a/f", "stray", undefined, '"x" is no value for year (int)'],
+    ["t/year=x/kind=a/f", "stray", undefined, '"x" is not a valid value for year (int)'],
     ["t/f", "stray", undefined, "in no partition"],
     ["t/_temporary/f", "hidden", undefined, "s3://b/t/_temporary/ is hidden"],
     ["t/year=01/", "outside", undefined, "above the partitions"],
     ["ready/dt=1/f", "notReady", { dt: "1" }, "its ready marker, _SUCCESS"],
     ["plain/dt=1/f", "unregistered", { dt: "1" }, "has not opted in"],
     ["ice/data/f", "unmanaged", undefined, "Iceberg"],
-    ["bare/in/7/f", "unregistered", { dt: "7" }, "The next timer run adds it"],
+    ["bare/in/7/f", "unregistered", { dt: "7" }, "The next timer run adds the partition"],
     ["bare/out/7/f", "outside", undefined, "not under s3://b/bare/in/"],
   ])("s3://b/%s is %s", async (key, standing, partition, reason) => {
     const lake = await mixed();
@@ -300,7 +302,7 @@ describe("explain", () => {
   });
 
   test.each([
-    ["s3://b/t2/dt=1/f", "No table's location holds it"],
+    ["s3://b/t2/dt=1/f", "No table's location contains this path"],
     ["s3://b/tmp/u/s/f", "scratch session s3://b/tmp/u/s/, which etl-3 is using"],
     ["s3://b/tmp/u/hive/f", "no usable marker"],
     ["s3://b/tmp/u/f", "in no session"],
@@ -325,7 +327,10 @@ describe("explain", () => {
     lake.table({ keys: ["year:int", "kind"] }).put(key);
     for (const line of [`explain s3://b/t/${key}`, "doctor db.t --dry-run"]) {
       const { out } = await lake.tk(line);
-      expect([out, out.includes("storage.location.template")]).toEqual([saying("Rename or move it"), isAdvised]);
+      expect([out, out.includes("storage.location.template")]).toEqual([
+        saying("Rename or move the folder"),
+        isAdvised,
+      ]);
     }
   });
 

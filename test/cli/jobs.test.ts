@@ -84,7 +84,7 @@ describe("exit codes", () => {
     ["--profile prod discover db.t", "Options go after the command"],
     ["discover t", "Write it as database.name"],
     ["discover db.*", "Name one table"],
-    [["discover", ""], "It is empty"],
+    [["discover", ""], "The value is empty"],
     ["discover --database --dry-run", "That is another option"],
     ["discover --database db --database logs", "given twice"],
     ["discover --force", "--force needs a table"],
@@ -94,10 +94,10 @@ describe("exit codes", () => {
     ["discover db.t --partition dt=1/h=2", "Repeat --partition"],
     ["discover db.t --partition dt=1,h=2", "Repeat --partition"],
     ["discover db.t --partition dt='1'", "in quotes"],
-    ["discover db.t --partition dt=1/", "a slash at an end"],
+    ["discover db.t --partition dt=1/", "a slash at one end"],
     [["discover", "db.t", "--partition", "dt = 1"], "a blank"],
     ["discover db.t --partition dt=10%3A00", "escaped"],
-    ["restore db.t --since 2026", "is unclear"],
+    ["restore db.t --since 2026", "not a clear, valid time"],
     ["scratch clean --force", "--force needs a --holder"],
     ["scratch run --root s3://b/tmp", "missing required argument"],
     ["scratch run --root s3://b/tmp --ttl 1.5m true", "not a duration"],
@@ -113,7 +113,7 @@ describe("exit codes", () => {
 
   test.each(["discover db.t", "restore db.t --dry-run", "status"])("%s needs a state location", async (line) => {
     const lake = await openCommand();
-    expect(await lake.tk(line, NO_STATE)).toMatchObject({ code: 2, err: expect.stringContaining("Pass --state") });
+    expect(await lake.tk(line, NO_STATE)).toMatchObject({ code: 2, err: expect.stringContaining("pass --state") });
   });
 
   test("a value that looks like a mistake can be given as JSON, and a line end is no part of one", async () => {

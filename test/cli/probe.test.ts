@@ -102,7 +102,7 @@ test("a missing right is named as one, and so is the folder that could not be cl
   const lake = await openCommand();
   lake.deny("DeleteObject");
   const found = await probe(lake);
-  expect(found.consistency).toMatch(/^fail: s3:DeleteObject on .* Grant it/);
+  expect(found.consistency).toMatch(/^fail: s3:DeleteObject on .* Grant that action/);
   expect(found["clean-up"]).toMatch(/^fail: Something may be left in s3:\/\/state\/tk\/probes\/[\da-f-]+\//);
 });
 

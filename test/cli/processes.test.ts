@@ -113,7 +113,11 @@ describe("a job", () => {
     writeFileSync(join(folder, "credentials"), "[lake]\naws_access_key_id = LAKE\naws_secret_access_key = dummy\n");
     const { child, ended } = start(lake, ["discover", "db.t", "--profile", "lake"], { AWS_REGION: "" });
     child.stdout.destroy();
-    expect(await ended).toEqual({ code: 0, out: "", err: expect.stringMatching(/^warning: .* is empty.*\n$/) });
+    expect(await ended).toEqual({
+      code: 0,
+      out: "",
+      err: expect.stringMatching(/^warning: No job has used the state location.*\n$/),
+    });
     const callers = new Set(lake.sandbox.requests.map(({ accessKeyId, region }) => `${accessKeyId} ${region}`));
     expect([[...callers], table.values(), leaseOf(lake).state]).toEqual([["LAKE eu-west-1"], ["1"], "released"]);
   });

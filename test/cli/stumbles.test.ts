@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { openCommand } from "./command.js";
 
 test.each([
-  ["pause sales.orders --reason r", /To stop one table, use tablekeeper hold/],
+  ["pause sales.orders --reason r", /To protect one table, use tablekeeper hold/],
   ["status --state s3://stat/tk/", /NoSuchBucket.*Check the bucket's name/],
 ])("%s fails with its remedy, and writes nothing", async (line, remedy) => {
   const lake = await openCommand();

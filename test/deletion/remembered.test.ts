@@ -324,6 +324,6 @@ test("a pause that is aimed at another region works, and says so", async () => {
   const { lake } = await keptSession();
   expect(await lake.tk("pause --region eu-west-1 --reason Oops")).toMatchObject({
     code: 0,
-    err: expect.stringMatching(/warning: The pause is in force.*belongs to .* us-east-1/),
+    err: expect.stringMatching(/warning: The pause applies only to this state location.*belongs to .* us-east-1/),
   });
 });

@@ -133,16 +133,16 @@ test("--wait looks again until the data has come, and says what it waits for", a
   lake.t.put("dt=1/_SUCCESS");
   expect(await waiting).toMatchObject({
     code: 0,
-    err: expect.stringMatching(/Not yet; looking again in .*ready marker/),
+    err: expect.stringMatching(/not ready. Checking again in .*ready marker/),
   });
 });
 
 test("--wait gives up in the end, ends at once where waiting cannot help, and can be interrupted", async () => {
   const lake = await open();
   const wait = (rest) => lake.tk(`discover db.t --partition dt=1 --wait ${rest}`);
-  expect(await wait("100ms")).toMatchObject({ code: 1, err: expect.stringContaining("Gave up after") });
-  expect(await wait("1h --mode DROP")).toMatchObject({ code: 1, err: expect.not.stringContaining("Not yet") });
-  expect(await wait("30")).toMatchObject({ code: 2, err: expect.stringContaining("has no unit") });
+  expect(await wait("1s")).toMatchObject({ code: 1, err: expect.stringContaining("Gave up after") });
+  expect(await wait("1h --mode DROP")).toMatchObject({ code: 1, err: expect.not.stringContaining("Checking again") });
+  expect(await wait("30")).toMatchObject({ code: 2, err: expect.stringContaining("and its unit") });
   lake.sandbox.resetRequests();
   const waiting = wait("1h");
   await vi.waitFor(() => expect(lake.sandbox.counts.GetPartitions).toBeGreaterThan(0), { timeout: 60_000 });

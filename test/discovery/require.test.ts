@@ -28,8 +28,13 @@ test("a partition that an event registers at the same moment meets the requireme
 });
 
 test.each([
-  ["nothing is written", {}, (table) => table, "that the data is written"],
-  ["its folder has just been dropped", {}, (table) => table.put("dt=2/f").add("1", "dt=1"), "that the data is written"],
+  ["nothing is written", {}, (table) => table, "that the data has been written"],
+  [
+    "its folder has just been dropped",
+    {},
+    (table) => table.put("dt=2/f").add("1", "dt=1"),
+    "that the data has been written",
+  ],
   [
     "it lacks its marker",
     { "tablekeeper.discover.ready-marker": "_SUCCESS" },
@@ -56,7 +61,7 @@ test("a date that is asked for in another format than the folders' is named as t
     const { tables } = await lake.discover({ table: "db.t", partition: { dt }, mode: "DROP" });
     expect(tables[0].warnings).toEqual([expect.stringContaining(cause)]);
   }
-  await expect(lake.discover(asking({ dt: "2026/12/02" }))).rejects.toThrow("that the data is written");
+  await expect(lake.discover(asking({ dt: "2026/12/02" }))).rejects.toThrow("that the data has been written");
   expect(await lake.discover(asking({ dt: "2026/12/01" }))).toMatchObject({ registered: 1 });
 });
 

@@ -181,7 +181,7 @@ test("partition limits the adds, the drops and the listing, whatever the spellin
     expect.stringContaining("No directory matches"),
   ]);
   await expect(lake.discover({ table: "db.t", partition: { hour: "1" } })).rejects.toThrow(
-    /"hour" is no partition key. Use year, month, day/,
+    /"hour" is not a partition key. Use year, month, day/,
   );
 });
 

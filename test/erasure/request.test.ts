@@ -105,7 +105,10 @@ test.each([
   [{ erase: true, table: "pii.t", reason: "r" }, "needs the values"],
   [{ erase: true, table: "pii.t", partition: { dt: "1" } }, "needs a reason"],
   [{ table: "pii.t", partition: { dt: "1" }, reason: "r" }, "only for an erasure"],
-  [{ erase: true, table: "pii.t", partition: { dt: "1" }, reason: "r", purgeKept: true }, "about age"],
+  [
+    { erase: true, table: "pii.t", partition: { dt: "1" }, reason: "r", purgeKept: true },
+    "does not apply to an erasure",
+  ],
 ])("half a request is refused: %j", async (payload, message) => {
   const lake = await openErasable();
   await expect(lake.expire(payload)).rejects.toThrow(message);

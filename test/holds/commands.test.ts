@@ -23,8 +23,8 @@ describe("hold and pause", () => {
     const [{ id, actor }] = (await lake.json("hold")).holds;
     expect(out.split("\n")).toEqual([
       `Held: ${id} keeps db.t where dt=${OLD} until 2026-12-03T12:00:00Z.`,
-      "New runs obey it now, and runs that are already going within 60 seconds: by 2026-12-01T12:01:00Z.",
-      `To lift it, run: tablekeeper release ${id} --state s3://state/tk`,
+      "New runs obey the hold now. Runs that have already started obey it within 60 seconds, by 2026-12-01T12:01:00Z.",
+      `To end it, run: tablekeeper release ${id} --state s3://state/tk`,
       "",
     ]);
     expect(actor).toMatch(/.@.+ \(command line\)/);
@@ -37,9 +37,9 @@ describe("hold and pause", () => {
     ["hold db --reason x", "--database db"],
     ["hold --reason x", "tablekeeper pause"],
     ["hold --partition dt=1 --reason x", "needs a table"],
-    ["hold db.t --partition day=1 --reason x", "no partition key"],
+    ["hold db.t --partition day=1 --reason x", "not a partition key"],
     ["hold db.t --location s3://b/t --reason x", "one scope"],
-    ["pause --reason x --until 2020-01-01", "is past"],
+    ["pause --reason x --until 2020-01-01", "is in the past"],
     ["release h-1 --yes", "There is no hold"],
   ])("%s is misuse", async (line, cause) => {
     const { lake, inForce } = await open();
@@ -57,7 +57,7 @@ describe("hold and pause", () => {
 
 test.each(["s3://state/", "s3://b/"])("a pause sent to %s, where no job has run, draws a warning", async (state) => {
   const { lake } = await open();
-  expect((await lake.tk(`pause --reason x --state ${state}`)).err).toContain("no job has run with it");
+  expect((await lake.tk(`pause --reason x --state ${state}`)).err).toContain("No job has used the state location");
   expect((await lake.tk("pause --reason x")).err).toBe("");
 });
 
@@ -99,7 +99,7 @@ describe("release and resume", () => {
     await lake.expire();
     const { err } = await lake.tk("resume --yes");
     expect(err).toContain(
-      "The data of 1 expired partition would be purged. What was held first waits a whole new delay of at least 1d",
+      "The data of 1 expired partition would be purged. Data that was held first waits a whole new delay of at least 1d",
     );
     lake.sandbox.advance(DAY - HOUR);
     await lake.expire();
@@ -137,7 +137,7 @@ describe("release and resume", () => {
     const { lake, place } = await open();
     await place("pause");
     lake.deny("GetDatabases");
-    expect((await lake.tk("resume --dry-run")).out).toMatch(/not all that would follow.*glue:GetDatabases/);
+    expect((await lake.tk("resume --dry-run")).out).toMatch(/preview is incomplete.*glue:GetDatabases/);
   });
 });
 

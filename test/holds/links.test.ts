@@ -13,7 +13,7 @@ test("a hold on a name that later becomes a link keeps the data behind it, and i
   lake.sandbox.call("CreateTable", { DatabaseName: "db", TableInput: { Name: "link", TargetTable } });
   expect((await deployedExpiry({}, lake.host())).warnings).toEqual([
     expect.stringContaining("names a resource link"),
-    expect.stringContaining("In trouble: db.link"),
+    expect.stringContaining("in trouble: db.link"),
   ]);
   expect(table.keys()).toContain(`dt=${OLD}/f`);
   expect((await lake.json("status db.t")).tables[0].heldBy).toHaveLength(1);

@@ -157,7 +157,7 @@ test("the preview of a release shows a table whose turn has not come, and warns 
   await lake.discover();
   expect((await lake.tk(`release ${id} --dry-run`)).out).toContain("- dropped  db.t  [2]");
   lake.sandbox.glue.revoked.add("db.t");
-  expect((await lake.tk(`release ${id} --dry-run`)).out).toContain("warning: This may not be all that would follow.");
+  expect((await lake.tk(`release ${id} --dry-run`)).out).toContain("warning: This preview may be incomplete.");
 });
 
 describe("status calls a hold trouble", () => {
@@ -192,7 +192,7 @@ describe("status calls a hold trouble", () => {
     expect(await trouble()).toEqual(["heldTableGone"]);
     expect((await timers()).warnings).toEqual([
       expect.stringContaining("the catalog no longer shows"),
-      expect.stringContaining("In trouble: db."),
+      expect.stringContaining("in trouble: db."),
     ]);
     daily();
     expect(await trouble()).toEqual([]);

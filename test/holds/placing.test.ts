@@ -61,17 +61,17 @@ test.each([
   ["one scope", { all: true, table: "db.t", reason }],
   ["one scope", { database: "db", location: "s3://b/t", reason }],
   ["needs a table", { database: "db", partition: { day: "1" }, reason }],
-  ["no partition key. Use day", { table: "db.t", partition: { dya: "1" }, reason }],
-  ["Give one of type int", { table: "db.t", partition: { day: "one" }, reason }],
+  ["not a partition key. Use day", { table: "db.t", partition: { dya: "1" }, reason }],
+  ["Give a value of type int", { table: "db.t", partition: { day: "one" }, reason }],
   ["has no partition keys", { table: "db.flat", partition: { day: "1" }, reason }],
   ["no pattern", { table: "db.later", partition: { dt: "2026-*" }, reason }],
   ["no pattern", { table: "db.*", reason }],
   ["not an S3 location", { location: "b/t", reason }],
-  ["is past: it is now 2026-12-01T12:00:00Z", { all: true, reason, until: "2026-12-01" }],
-  ["is past", { all: true, reason, until: "0d" }],
+  ["is in the past. It is now 2026-12-01T12:00:00Z", { all: true, reason, until: "2026-12-01" }],
+  ["is in the past", { all: true, reason, until: "0d" }],
   ["unclear", { all: true, reason, until: "6M" }],
   ["unclear", { all: true, reason, until: 90 }],
-  ["no real time", { all: true, reason, until: "2027-02-30" }],
+  ["not a clear, valid time", { all: true, reason, until: "2027-02-30" }],
   ["There is no hold", { release: "h-000000000000" }],
   ["two calls", { release: "h-000000000000", all: true }],
   ["not a field here", { all: true, reason, force: true }],
@@ -103,7 +103,7 @@ describe("a hold on nothing is placed, with a warning", () => {
     lake.deny("ListObjectsV2", ({ Bucket }) => Bucket === "b");
     const warningsFor = async (location) => (await lake.hold({ location, reason })).warnings;
     expect([await warningsFor("s3://b/t"), await warningsFor("s3://b/tmp")]).toEqual([undefined, undefined]);
-    expect(await warningsFor("s3://b/t/day=0")).toEqual([saying("none whose name only starts alike")]);
+    expect(await warningsFor("s3://b/t/day=0")).toEqual([saying("no folder whose name only starts the same way")]);
     expect(await warningsFor("s3://b/u")).toEqual([saying("No table's location")]);
   });
 });

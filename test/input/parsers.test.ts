@@ -108,7 +108,7 @@ describe("any input gives a value or an error that names the cause", () => {
           expect(placed).toMatchObject({ values: ["value", "42"], path: inside.slice(0, -1) });
         }
       },
-      names: () => /not closed|is no partition key|Nothing shows where|two slashes/,
+      names: () => /not closed|is not a partition key|Nothing shows where|two slashes/,
     });
   });
 
@@ -189,7 +189,7 @@ describe("any input gives a value or an error that names the cause", () => {
           expect([bucket !== "", key !== "", key.isWellFormed(), Number.isFinite(at)]).not.toContain(false);
         }
       },
-      names: () => /not JSON|no S3 event|lacks its bucket|eventVersion|not form-encoded|not UTF-8/,
+      names: () => /not JSON|not an S3 event|lacks its bucket|eventVersion|not form-encoded|not UTF-8/,
     });
   });
 
@@ -265,7 +265,7 @@ describe("limits", () => {
   test("nesting far past the limit is refused without following it", () => {
     expect(() => readEvent(inRecords(100_000))).toThrow("nested more than 8");
     expect(() => readPayload({ partition: inRecords(100_000) }, FIELDS)).toThrow("longer than 65536");
-    expect(() => readEvent("[".repeat(100_000) + "]".repeat(100_000))).toThrow("no S3 event");
+    expect(() => readEvent("[".repeat(100_000) + "]".repeat(100_000))).toThrow("not an S3 event");
   });
 
   test("a payload that is nested as deep as its length allows names the field", () => {

@@ -94,13 +94,13 @@ describe("payloads", () => {
     [{ database: "other", table: "db.t" }, 'is not in the database "other"'],
     [{ force: true }, "force needs a table"],
     [{ partition: { dt: "1" } }, "partition needs a table"],
-    [{ table: "db.t", partition: {} }, "partition: It names no key"],
-    [{ table: "db.t", partition: "dt=1" }, "partition: It is not JSON"],
+    [{ table: "db.t", partition: {} }, "partition: No key is named"],
+    [{ table: "db.t", partition: "dt=1" }, "partition: The value is not JSON"],
     [{ table: "db.t", partition: { id: 2 ** 60 } }, 'The value for "id" must be text'],
-    [{ since: "20261201" }, "is unclear"],
+    [{ since: "20261201" }, "not a clear, valid time"],
     [{ since: "01/12/2026" }, "Write a time as"],
     [{ since: "yesterday" }, "Write a time as"],
-    [{ since: "2026-02-30" }, "no real time"],
+    [{ since: "2026-02-30" }, "not a clear, valid time"],
     [null, "must be a JSON object"],
     [[], "must be a JSON object"],
     ["", "is not JSON"],
@@ -138,8 +138,8 @@ describe("payloads", () => {
   });
 
   test.each([
-    [{ day: "1" }, '"day" is no partition key. Use n.'],
-    [{ n: "one" }, '"one" is no value for n'],
+    [{ day: "1" }, '"day" is not a partition key. Use n.'],
+    [{ n: "one" }, '"one" is not a valid value for n'],
     [{ n: "1", N: "2" }, "names n twice"],
   ])("the partition %j fails the run with the cause", async (partition, message) => {
     const lake = await openDirectLake();
@@ -153,8 +153,8 @@ describe("events", () => {
     Records: [{ ...notification("").Records[0], s3: { bucket: { name: "b" }, object: { key } } }],
   });
   test.each([
-    [{}, "This is no S3 event"],
-    [{ Type: "SubscriptionConfirmation", Message: "…" }, "This is no S3 event"],
+    [{}, "This is not an S3 event"],
+    [{ Type: "SubscriptionConfirmation", Message: "…" }, "This is not an S3 event"],
     [bridged("k", { "detail-type": "AWS API Call via CloudTrail" }), "lacks its eventName"],
     [notification("k", { eventVersion: "3.0" }), "major eventVersion"],
     [withKey(undefined), "lacks its bucket's name or its object's key"],
@@ -233,7 +233,7 @@ describe("settings", () => {
     ["TABLE_TYPES", "none,MANAGED_TABLE", "none alone"],
     ["CATALOG_ID", "AwsDataCatalog", "twelve digits"],
     ["QUEUE_URL", "arn:aws:sqs:us-east-1:111122223333:work", "not the ARN"],
-    ["ROLES", ROLE, "is not a pair"],
+    ["ROLES", ROLE, "is not a prefix with its role"],
     ["ROLES", `s3://b=${ROLE},s3://b/=${ROLE}2`, "has two roles"],
     ...["a,b", "a;b", "a b", "a.*", "a%", '"a', "a\u200b", "|"].map((text) => ["TABLE_PATTERN", text, "only * and |"]),
   ])("%s=%s is refused, naming the variable and the cause", (name, value, message) => {

@@ -226,8 +226,8 @@ describe("the command", () => {
   test.each([
     ["history db.nope", 0, "has no table db.nope"],
     ["history --since 2026-12-01 --until 2026-12-01", 2, "Make --until later"],
-    ["history --since 20261201", 2, "is unclear"],
-    ["history --until 2026-02-30", 2, "no real time"],
+    ["history --since 20261201", 2, "not a clear, valid time"],
+    ["history --until 2026-02-30", 2, "not a clear, valid time"],
     ["history --csv --json", 2, "cannot be used with"],
   ])("%s exits with %i and says why", async (line, code, words) => {
     const lake = await open();

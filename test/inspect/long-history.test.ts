@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { Terminal } from "../../functions/cli/terminal.js";
 import { PackedList } from "../../functions/reports/history/packed-list.js";
-import { Told } from "../../functions/reports/history/seen-changes.js";
+import { SeenChanges } from "../../functions/reports/history/seen-changes.js";
 import { NOW, times } from "../support/lake.js";
 
 test("a packed list gives what a stable sort gives, each time that it is read", () => {
@@ -16,7 +16,7 @@ test("a packed list gives what a stable sort gives, each time that it is read", 
 });
 
 test("each change is told once, whatever else has been told of the same partition", () => {
-  const told = new Told();
+  const told = new SeenChanges();
   const changes = times(4000, (n) => {
     const drop = { values: [`${n >> 2}`], location: `s3://b/t/dt=${n >> 2}`, droppedAt: NOW + (n & 1) * 1000 };
     return () => told.add(n & 2 ? "purged" : "expired", drop, NOW);

@@ -100,7 +100,7 @@ test("the timer skips a held table and names its holder, and has it again within
   lake.sandbox.advance(66 * SECOND);
   const report = await lake.discover();
   expect(report.totals).toEqual({ skipped: 1, done: 1 });
-  expect(report.tables.find((entry) => entry.table === "db.t").reason).toMatch(/other holds its lease/);
+  expect(report.tables.find((entry) => entry.table === "db.t").reason).toMatch(/other holds the table's lease/);
   expect([table.values(), free.values(), lastRun(lake)]).toEqual([[], ["1"], null]);
   lake.sandbox.advance(SECOND);
   await lake.discover();
@@ -131,7 +131,7 @@ test("a named run that is still waiting at its deadline fails, and names the hol
   hold(lake);
   const clock = { ...impatient.clock, monotonic: () => lake.sandbox.requests.length * 10 * SECOND };
   const run = lake.discover({ table: "db.t" }, { clock, remainingMs: 5 * MINUTE });
-  await expect(run).rejects.toThrow(/db.t: skipped. other holds its lease/);
+  await expect(run).rejects.toThrow(/db.t: skipped. other holds the table's lease/);
 });
 
 test("a plan is not applied if another job held the table while it was being made", async () => {
@@ -190,7 +190,7 @@ test("a job that outlives its lease makes no further change", async () => {
 });
 
 test.each([
-  ["{", /Delete it while no job is running/],
+  ["{", /Delete that object while no job is running/],
   ['{"version":2}', /newer release/],
 ])("the table lease %s stops changes to its table, and is left as it is", async (body, reason) => {
   const lake = await openLake();

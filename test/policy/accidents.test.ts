@@ -101,7 +101,7 @@ describe("nothing goes that the rule or the table would keep, or that the plan d
     const table = lake.daily("raw.a");
     await lake.apply([PURGING]);
     await lake.timers();
-    expect(await lake.apply([FOREVER])).toContain("1 scheduled purge would be called off");
+    expect(await lake.apply([FOREVER])).toContain("1 scheduled purge would be cancelled");
     lake.sandbox.advance(HOUR);
     await lake.timers();
     const plan = await lake.apply([PURGING]);

@@ -54,7 +54,7 @@ describe("policy plan", () => {
     ];
     const { warnings, tables } = await lake.plan(...rules);
     expect(warnings).toEqual(
-      ['"!raw.legl" matches no table', '"late" is shadowed', '"typo" matches no table'].map((text) =>
+      ['"!raw.legl" matches no table', '"late" has no effect', '"typo" matches no table'].map((text) =>
         expect.stringContaining(text),
       ),
     );

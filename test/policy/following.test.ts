@@ -231,7 +231,7 @@ describe("protection is not lost by accident", () => {
     await lake.settle();
     expect([table.ages(), await lake.trouble()]).toEqual([[1, 80], [expect.stringContaining("raw.a protectionLost")]]);
     expect(await lake.apply([PURGING])).toMatch(
-      /1 of 2 partitions would expire[\s\S]*accepts the loss[\s\S]*version 2/,
+      /1 of 2 partitions would expire[\s\S]*accepts that change[\s\S]*version 2/,
     );
     await lake.settle();
     expect([table.stored(), await lake.trouble()]).toEqual([[1], []]);

@@ -473,6 +473,6 @@ test.each([
   const scene = await openScene({ properties: PURGES });
   await followedBy(setUp, expired)(scene);
   const { out } = await scene.lake.tk("verify db.t");
-  expect(out).toContain("no purge may take their data");
+  expect(out).toContain("their data may not be purged");
   expect(out).not.toContain("--purge-kept");
 });

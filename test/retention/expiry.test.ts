@@ -219,7 +219,10 @@ describe("drop records", () => {
     await expire();
     for (let round = 0; round < 2; round++) {
       table.drop();
-      expect(await expire()).toMatchObject({ outcome: "skipped", reason: expect.stringContaining("no longer has it") });
+      expect(await expire()).toMatchObject({
+        outcome: "skipped",
+        reason: expect.stringContaining("no longer has the table"),
+      });
       sandbox.advance(6 * DAY);
       await expire();
       lake.table();

@@ -84,9 +84,9 @@ describe("the conditions", () => {
 
   test.each([
     ...obstacles,
-    ["the period is longer", property(PERIOD, "300d", "30d"), /no longer expire it/],
-    ["the period is gone", property(PERIOD, undefined, "30d"), /no longer expire it/],
-    ["the table has opted out", property("discover.partitions", "false", "true"), /no longer expire it/],
+    ["the period is longer", property(PERIOD, "300d", "30d"), /would not have expired/],
+    ["the period is gone", property(PERIOD, undefined, "30d"), /would not have expired/],
+    ["the table has opted out", property("discover.partitions", "false", "true"), /would not have expired/],
   ])("if at the purge %s, the data is kept for good", async (_, obstruct, reason) => {
     const world = await oldTable(["1"], { settings: { DATABASE_PATTERN: "db" } });
     await world.expire();
@@ -184,10 +184,10 @@ describe("the directory", () => {
     longAgo(() => places.map((place, at) => table.put("f").add(String(at), place)));
     const { notes } = await expire();
     expect(Object.fromEntries(notes.map(({ location, reason }) => [location, reason.split(".")[0]]))).toEqual({
-      "s3://b": "Its location is the root of a bucket",
-      "s3://b/t": "Its location is the table's own, or above it",
-      "s3://other/x": "Its location is outside the table's",
-      "hdfs://old/t": "Its location is not in S3",
+      "s3://b": "The partition's location is the root of a bucket",
+      "s3://b/t": "The partition's location is the table's own location, or above it",
+      "s3://other/x": "The partition's location is outside the table's location",
+      "hdfs://old/t": "The partition's location is not in S3",
     });
     expect([table.values(), table.keys(), sandbox.s3.keys("other")]).toEqual([[], ["f"], ["x/f"]]);
   });
@@ -413,7 +413,7 @@ describe("restore", () => {
     expect((await restore({ partition: { dt: "2" } })).warnings).toEqual([
       expect.stringContaining("No expired or erased partition"),
     ]);
-    await expect(restore({ partition: { day: "1" } })).rejects.toThrow("no partition key");
+    await expect(restore({ partition: { day: "1" } })).rejects.toThrow("not a partition key");
     await expect(restore({ table: "db.none" })).rejects.toThrow("no such table");
     await expect(lake.restore({})).rejects.toThrow("needs a table");
   });
@@ -437,7 +437,7 @@ describe("restore", () => {
     await expire();
     table.remove("dt=1/g", "dt=2/_SUCCESS", "dt=3/f").put("dt=3/rewritten");
     expect((await restore()).notes).toMatchObject(
-      pastSaving(/1 of its objects.*before its purge at 2026-12-02T12:00:00Z/),
+      pastSaving(/has lost 1 object.*before its purge at 2026-12-02T12:00:00Z/),
     );
     expect(table.values()).toEqual(["2", "3"]);
   });

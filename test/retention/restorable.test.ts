@@ -135,7 +135,7 @@ describe("a purge that has deleted part of a directory", () => {
     const { lake, table, restore, recordKeys } = await begunPurge();
     const { notes } = await failureOf(restore());
     expect(notes).toMatchObject([
-      { kind: "pastSaving", reason: expect.stringContaining("1 of its objects are gone: 1 of 2 bytes") },
+      { kind: "pastSaving", reason: expect.stringContaining("has lost 1 object: 1 of its 2 bytes") },
     ]);
     const [entry] = (await lake.restore(payloadIn(notes[0].reason))).tables;
     expect(entry.warnings).toContainEqual(expect.stringContaining("without all its data"));

@@ -58,7 +58,7 @@ test("a partition that was written a minute ago expires by its creation time, wi
   table.put("dt=1/late");
   sandbox.advance(MINUTE);
   const { expired, warnings } = await expire();
-  expect([expired, warnings]).toEqual([1, [expect.stringContaining("written to lately")]]);
+  expect([expired, warnings]).toEqual([1, [expect.stringContaining("written to recently")]]);
   await lake.restore(payloadIn(warnings[0]));
   expect(table.values()).toEqual(["1"]);
 });

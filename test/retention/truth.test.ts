@@ -140,7 +140,9 @@ describe("purgeKept", () => {
     await expire();
     table.set({ [PURGE]: "true" }).remove("dt=2/f");
     await purgeKept();
-    await expect(restore({ partition: { dt: "2" } })).rejects.toThrow("past saving");
+    await expect(restore({ partition: { dt: "2" } })).rejects.toThrow(
+      "None of the matching partitions can be restored",
+    );
   });
 
   test.each([

@@ -95,7 +95,7 @@ test("a table that a whole invocation gets nowhere with is reported", async () =
   lake.sandbox.pageSize = (operation, most) => (operation === "ListObjectsV2" ? 0 : most);
   expect(await lake.discover({}, short)).toMatchObject({
     complete: false,
-    tables: [{ outcome: "failed", reason: expect.stringContaining("no further") }],
+    tables: [{ outcome: "failed", reason: expect.stringContaining("made no progress") }],
   });
 });
 

@@ -111,7 +111,7 @@ test("a chain that makes no progress stops and is reported", async () => {
   await lake.discover();
   lake.sandbox.pageSize = (operation, most) => (operation === "ListObjectsV2" ? 0 : most);
   expect(await drain(lake.discover, { requests: 60 })).toMatchObject([
-    { tables: [{ outcome: "failed", reason: expect.stringContaining("no further") }] },
+    { tables: [{ outcome: "failed", reason: expect.stringContaining("made no progress") }] },
   ]);
 });
 

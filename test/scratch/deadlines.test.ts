@@ -131,7 +131,9 @@ test("a session that two invocations get nowhere with is reported and passed ove
     return next();
   });
   const reports = await lake.untilComplete(200);
-  expect(reports.map(({ roots }) => roots[0].reason)).toContainEqual(like(/no further with s3:\/\/b\/tmp\/u\/a\//));
+  expect(reports.map(({ roots }) => roots[0].reason)).toContainEqual(
+    like(/made no progress with s3:\/\/b\/tmp\/u\/a\//),
+  );
   expect(lake.sessions()).toEqual(["u/a"]);
 });
 

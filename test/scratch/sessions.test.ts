@@ -52,7 +52,7 @@ describe("sessions with markers", () => {
     lake.before("PutObject", () => lake.live("u/a"), isMarker);
     const report = await lake.clean({ ...payload, verbose: true });
     expect([lake.keys(), lake.marker("u/a").state]).toEqual([["u/a/f", "u/a/inuse.lck"], "held"]);
-    expect(reasonsIn(report)).toEqual({ [`${ROOT}u/a/`]: like(/holder renewed it/) });
+    expect(reasonsIn(report)).toEqual({ [`${ROOT}u/a/`]: like(/holder renewed or deleted the marker/) });
   });
 
   test("an object that arrives during the deletion goes too, but a writer that never stops is reported", async () => {
@@ -291,7 +291,7 @@ describe("narrowed runs", () => {
   });
 
   test.each([
-    [{ force: true }, /force needs a holder/],
+    [{ force: true }, /force needs the name of a holder/],
     [{ force: true, holder: " " }, /holder/],
     [{ root: "s3://b/" }, /s3:\/\/b\/ is refused.* not one of TABLEKEEPER_SCRATCH_ROOTS \(s3:\/\/b\/tmp\/\)/],
     [{ root: "s3://b/tmp/etl-1/" }, /is refused/],

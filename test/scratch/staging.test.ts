@@ -85,7 +85,11 @@ test("large partitions and logs are not listed to their ends", async () => {
 
 test.each([
   ["a partition", (lake) => lake.t.add("1", "_temporary/0"), /A partition is registered at/],
-  ["a table", (lake) => lake.table({ name: "u", location: "s3://b/t/_temporary" }), /The table db.u is located in it/],
+  [
+    "a table",
+    (lake) => lake.table({ name: "u", location: "s3://b/t/_temporary" }),
+    /The table db.u is located inside this directory/,
+  ],
   ["the state", (lake) => Object.assign(lake.settings, { STATE_LOCATION: "s3://b/t/_temporary/tk/" }), /STATE_LOC/],
 ])("a staging directory that holds %s is kept and reported", async (_, arrange, reason) => {
   const lake = await openStaging({}, { TABLE_PATTERN: "t", DRY_RUN: "true" });

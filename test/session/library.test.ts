@@ -77,7 +77,7 @@ test("a close that is denied says what to grant, and leaves the session to the c
   const session = await open();
   store.put("b", `${session.prefix}f`);
   sandbox.fail("DeleteObjects", new ServiceError("AccessDenied", 403));
-  await expect(session.close()).rejects.toThrow(/s3:DeleteObject on s3:\/\/b\/tmp\/.* was denied .* Grant it/);
+  await expect(session.close()).rejects.toThrow(/s3:DeleteObject on s3:\/\/b\/tmp\/.* was denied .* Grant that action/);
   expect([(await clean()).sessions.removed, store.keys("b")]).toEqual([1, []]);
 });
 

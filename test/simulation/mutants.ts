@@ -206,10 +206,10 @@ const OF_FACTS = [
     PROMISE.referenced,
     [
       "references/references.ts",
-      "if (now - ended > USABLE_FOR) return",
+      "if (now - ended > SCAN_USABLE_FOR) return",
       'if (ended) return "use";\n    if (false) return',
     ],
-    ["references/reference-set.ts", "> USABLE_FOR)", "> Infinity)"],
+    ["references/reference-set.ts", "> SCAN_USABLE_FOR)", "> Infinity)"],
     ANY_READING,
   ),
   mutant(
@@ -265,7 +265,7 @@ const OF_POLICY = [
   mutant(
     "wait for old files under a rule's timestamp",
     PROMISE.allowed,
-    inRule("clock !== undefined && !rule.trustTimestamp", "false"),
+    inRule("template !== undefined && !rule.trustTimestamp", "false"),
   ),
   mutant(
     "stop for a table that a rule cannot date",

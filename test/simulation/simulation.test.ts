@@ -24,5 +24,5 @@ test("a seed tells the same story alone as it does after others", async () => {
 });
 
 test("every mutant's patch still fits the product", () => {
-  for (const { guard, patches } of MUTANTS) expect(() => patched(patches), guard).not.toThrow();
+  for (const { guard, patches } of MUTANTS) expect.soft(() => patched(patches), guard).not.toThrow();
 });

@@ -57,10 +57,10 @@ describe("advice, when followed,", () => {
   });
 
   test.each([
-    [["dt"], {}, "f", /Move it under a folder named dt=…/, "dt=2/f"],
+    [["dt"], {}, "f", /Move the file under a folder named dt=…/, "dt=2/f"],
     [["dt"], template("at-${dt}"), "2/f", /must be named at-\$\{dt\}/, "at-2/f"],
-    [["dt:int"], {}, "dt=two/f", /no value for dt \(int\).*Rename/, "dt=2/f"],
-    [["partition_0"], {}, "f", /Move it under a folder named \$\{partition_0\}/, "2/f"],
+    [["dt:int"], {}, "dt=two/f", /not a valid value for dt \(int\).*Rename/, "dt=2/f"],
+    [["partition_0"], {}, "f", /Move the file under a folder named \$\{partition_0\}/, "2/f"],
     [["dt"], template("${dt}/${dt}"), "2/3/f", /two different values/, "2/2/f"],
   ])("turns a stray of %j with %j at %s into a partition", async (keys, properties, from, words, to) => {
     const lake = await openCommand();

@@ -160,6 +160,6 @@ describe("where nothing lists the buckets,", () => {
 test.each(["us", "unmade", "unlisted"])("a run for the region %s, which has no data, blames no template", async (r) => {
   const { lake } = await logs(["logs-eu/x/1/f", "logs-us/y"]);
   const failure = await lake.discover({ table: "db.t", partition: { r }, require: true }).catch((error) => error);
-  expect(failure.message).toContain("that the data is written");
+  expect(failure.message).toContain("that the data has been written");
   expect(failure.report.tables[0].warnings).toEqual([expect.stringContaining("No directory matches")]);
 });

@@ -100,7 +100,7 @@ describe("templates", () => {
   });
 
   test.each([
-    [laidOut("${account_id}/${a}/${b}"), '"${account_id}" is no partition key'],
+    [laidOut("${account_id}/${a}/${b}"), '"${account_id}" is not a partition key'],
     [laidOut("${a}"), "lacks ${b}"],
     [laidOut("{a}/{b}"), "lacks ${a}"],
     [laidOut("${a}/${b"), "not closed"],

@@ -154,16 +154,16 @@ describe("an undated value", () => {
   });
 
   test.each([
-    ["y m d h", "${y}${m}${d}${h}", {}, "2026,1,1,12", "beyond doubt"],
+    ["y m d h", "${y}${m}${d}${h}", {}, "2026,1,1,12", "with certainty"],
     ["y n", "${y}-${n}", { ...integers("n"), "n.range": "1,53" }, "2026,7", "YYYY-ww"],
     ["dt", "${dt}", date("yyyy-ww"), "2021-07", "has a week but no YYYY"],
-    ["dt", "${dt}", date("yyyy-dd-MM"), "2021-02-13", "beyond doubt"],
+    ["dt", "${dt}", date("yyyy-dd-MM"), "2021-02-13", "with certainty"],
     [
       "y m d",
       "${y}-${m}-${d}",
       { "y.format": "yyyy", "m.format": "MM", "d.format": "dd" },
       "2021,02,31",
-      "beyond doubt",
+      "with certainty",
     ],
     ["dt", "${dt}", { "dt.interval.unit": "FORTNIGHTS" }, "2021-02-01", "Use one of: YEARS"],
     ["dt", "${dt}", {}, "__HIVE_DEFAULT_PARTITION__", "default partition"],

@@ -264,7 +264,7 @@ describe("properties", () => {
     [{ "tablekeeper.discover.ready-marker": "*.done" }, "is not a file name"],
     [{ "tablekeeper.max-drop-percent": "101" }, "from 0 to 100"],
     [{ "tablekeeper.retention.timestamp": "dt" }, "Write it as ${dt}"],
-    [{ "tablekeeper.retention.timestamp": "${day}" }, '"${day}" is no partition key'],
+    [{ "tablekeeper.retention.timestamp": "${day}" }, '"${day}" is not a partition key'],
     [{ "tablekeeper.retention.keep-newest": "3" }, "needs a valid tablekeeper.retention.timestamp"],
     [{ ...DATED, "tablekeeper.retention.format": "yyyy-mm-dd" }, "no month"],
     [{ ...DATED, "tablekeeper.retention.format": "MM-dd" }, "has no year"],

@@ -24,7 +24,7 @@ interface Loss {
 }
 
 const describeLoss = ({ gone, recorded }: Loss): string =>
-  `${gone.objects} of the partition's objects are gone: ${gone.bytes} of ${recorded.bytes} bytes.`;
+  `The partition has lost ${counted(gone.objects, "object")}: ${gone.bytes} of its ${recorded.bytes} bytes.`;
 
 export const why = reasons({
   nothingCanExpire: (cause: Reason) =>

@@ -64,7 +64,8 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
   };
 
   const found: Survey["found"] = [];
-  await each(["the catalog"], (subject) => runCheck("permissions", subject, () => readCatalog(run, scope, found)));
+  const ofCatalog = await runCheck("permissions", "the catalog", () => readCatalog(run, scope, found));
+  findings.push(...ofCatalog);
   await each(state ? [state] : [], (prefix) => runCheck("store", prefix.uri, () => checkState(context, prefix)));
   if (!state) await each(["the state location"], (it) => runCheck("store", it, () => [untried(why.noStoreToTry())]));
   if (state && context.probe === "full") findings.push(...(await probeStore(own, state, run.deadline)));
@@ -77,7 +78,9 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
     ...inScope([...scratchRoots, ...stagingLocations]).map((prefix) => ({ prefix, identity: scratch })),
   ];
   await each(trials, ({ prefix, identity }) => runCheck("permissions", prefix.uri, () => tryActions(identity, prefix)));
-  await each(inScope(scratchRoots), (root) => runCheck("settings", root.uri, () => checkScratchRoot(run, root)));
+  // Without the catalog, an overlap of a scratch root with a table cannot be found.
+  const comparable = ofCatalog.some(({ verdict }) => verdict === "fail") ? [] : inScope(scratchRoots);
+  await each(comparable, (root) => runCheck("settings", root.uri, () => checkScratchRoot(run, root)));
 
   const buckets = [...new Set(roots.map(({ bucket }) => bucket))].sort();
   // No function needs the right to read a bucket's notifications, so a user who lacks it has no fault to fix.

@@ -80,7 +80,7 @@ export const why = reasons({
   }),
   deleteConditionsBroken: (faults: string[]) => ({
     cause: `The store ${faults.join(", and ")}, so an object that is rewritten just before its deletion would be lost.`,
-    remedy: "Do not let tablekeeper delete anything in this store.",
+    remedy: "Do not turn on purging or scratch cleaning for this store.",
   }),
   probeLeft: ({ uri, error }: { uri: string; error: unknown }) => ({
     cause: `${uri} could not be deleted: ${messageOf(error)}`,

@@ -125,7 +125,7 @@ export function putRight(world): void {
  */
 export function ignoreDroppedTables(world, report): boolean {
   const { ignored = [] } = world.settings;
-  const advised = [...JSON.stringify(report ?? {}).matchAll(/if it was dropped, add (\w+\.(\w+)) to/g)];
+  const advised = [...JSON.stringify(report ?? {}).matchAll(/If it was dropped, add (\w+\.(\w+)) to/g)];
   const gone = advised.filter(([, full, name]) => !ignored.includes(full) && !world.history.definitionOf(name));
   if (gone.length > 0) world.settings = { ...world.settings, ignored: [...ignored, ...gone.map(([, full]) => full)] };
   return gone.length > 0;

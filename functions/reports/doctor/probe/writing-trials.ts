@@ -33,7 +33,8 @@ export const WRITING_TRIALS: Trial[] = [
   rule({
     name: "batch-delete",
     holds: "One request deletes the objects whose ETags match, and leaves one that was rewritten.",
-    otherwise: "A purge could delete new data, or never finish. Do not let tablekeeper delete anything in this store.",
+    otherwise:
+      "A purge could delete new data, or never finish. Do not turn on purging or scratch cleaning for this store.",
     guardsData: true,
     async differs(folder) {
       await folder.putAll(["as-listed", "rewritten"]);
