@@ -2,7 +2,7 @@ service: tablekeeper
 frameworkVersion: "4"
 
 # A deployment does not remember its parameters, so keep each stage's here. --param overrides them.
-# docs/reference/deployment.md lists them all.
+# docs/reference/settings.md lists them all.
 #
 # params:
 #   prod:

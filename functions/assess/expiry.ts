@@ -1,4 +1,4 @@
-/**  */
+/** Decides when a partition expires, from the table's period and the partition's values or creation time. */
 import { quoted } from "../core/errors.js";
 import type { Aged } from "../drop-records/record.js";
 import type { Retention } from "../table/period.js";

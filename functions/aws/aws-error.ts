@@ -1,4 +1,4 @@
-/**  */
+/** Classifies a failed call to AWS, as throttled, worth a retry or final, and words the error for the user. */
 import { KnownError, messageOf, Throttled } from "../core/errors.js";
 import { OPERATIONS, serviceOf } from "./operations.js";
 import type { Operation } from "./send.js";

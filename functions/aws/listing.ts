@@ -1,4 +1,4 @@
-/**  */
+/** Lists S3 page by page, and checks each page, so that an odd reply is never taken for an empty folder. */
 import { compareKeys, laterKey } from "../core/key-order.js";
 import { type Address, type Prefix, uriOf } from "../core/prefix.js";
 import type { Aws } from "./aws.js";

@@ -1,4 +1,4 @@
-/**  */
+/** S3's calls for single small objects, with their conditions, and for a bucket's versioning. */
 import { createHash } from "node:crypto";
 import { Throttled } from "../core/errors.js";
 import { type Address, uriOf } from "../core/prefix.js";

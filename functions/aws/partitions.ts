@@ -1,4 +1,4 @@
-/**  */
+/** Glue's batch calls that get, create, update and delete partitions. */
 import { type Descriptor, fullName, type TableName } from "../table/table.js";
 import type { Aws } from "./aws.js";
 import type { Fault } from "./aws-error.js";

@@ -1,4 +1,4 @@
-/**  */
+/** Glue's calls for databases and tables. */
 import type { Table, TableInput } from "@aws-sdk/client-glue";
 import { fullName, type TableDefinition, type TableName } from "../table/table.js";
 import type { Aws } from "./aws.js";

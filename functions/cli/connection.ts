@@ -1,4 +1,4 @@
-/**  */
+/** Works out the account, the state location and the settings with which a command runs. */
 
 import { hostname } from "node:os";
 import { Aws } from "../aws/aws.js";

@@ -1,4 +1,4 @@
-/**  */
+/** Counts and sizes: adding them up, and writing them for people. */
 import type { Size } from "./report.js";
 
 export function counted(count: number, noun: string): string {

@@ -1,4 +1,7 @@
-/**  */
+/**
+ * The report that every function returns. Its fields are a public interface, which docs/reference/configuration.md
+ * describes.
+ */
 import { KnownError } from "./errors.js";
 
 /** From worst to best, which is the order of a report's entries. */

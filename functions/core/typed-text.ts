@@ -1,4 +1,4 @@
-/**  */
+/** Reads simple values as people type them: lists, keywords, booleans and numbers. */
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { distance as editsBetween } from "fastest-levenshtein";
 import { InputError, quoted } from "./errors.js";

@@ -1,4 +1,7 @@
-/**  */
+/**
+ * Checks the holds and the policy again before each request that drops or deletes, because either can change after the
+ * plan was made.
+ */
 import type { Aws } from "../aws/aws.js";
 import { KnownError } from "../core/errors.js";
 import type { Holds } from "../holds/holds.js";

@@ -1,4 +1,4 @@
-/**  */
+/** Describes holds for reports and for the `hold` command. */
 import type { Aws } from "../aws/aws.js";
 import { inParallel } from "../core/concurrency.js";
 import { isoTime } from "../core/duration.js";

@@ -1,4 +1,4 @@
-/**  */
+/** The stored form of a lease, which is called its marker, and what a read of the marker says about the lease. */
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
 import { type Fetched, getObject } from "../aws/objects.js";

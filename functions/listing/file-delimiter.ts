@@ -1,4 +1,7 @@
-/**  */
+/**
+ * Uses the common start of the files' names, such as `/part-`, as S3's delimiter. S3 then returns one entry for each
+ * partition in place of one for each file.
+ */
 import { sharedLength } from "../core/key-order.js";
 import { isHiddenName } from "../table/layout.js";
 

@@ -1,4 +1,4 @@
-/**  */
+/** Lists many neighbouring directories in one pass, which takes fewer requests than a listing for each directory. */
 import type { Aws } from "../aws/aws.js";
 import { identityFor } from "../aws/identity.js";
 import { listPage, PAGE_SIZE, type StoredObject } from "../aws/listing.js";

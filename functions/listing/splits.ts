@@ -1,4 +1,4 @@
-/**  */
+/** Guesses keys at which a long listing can be split into ranges, so that the ranges can be listed in parallel. */
 import { compareKeys, laterKey, sharedLength } from "../core/key-order.js";
 
 const MOST_DIGITS = 6;

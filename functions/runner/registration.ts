@@ -1,4 +1,4 @@
-/**  */
+/** Registers directories as partitions. Discovery and events share these steps. */
 import { hasReadinessRule, Readiness } from "../assess/readiness.js";
 import { why } from "../assess/reasons.js";
 import { AwsError } from "../aws/aws-error.js";

@@ -1,4 +1,6 @@
-/**  */
+/**
+ * Runs a job on its tables or scratch roots within one invocation, and turns each result into an entry of the report.
+ */
 import { inParallel } from "../core/concurrency.js";
 import { digest } from "../core/digest.js";
 import { messageOf } from "../core/errors.js";

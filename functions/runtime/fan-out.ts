@@ -1,4 +1,7 @@
-/**  */
+/**
+ * A timer hands its tables or scratch roots to workers through a queue, or works through them itself if there is no
+ * queue.
+ */
 import { countWaiting, sendMessages } from "../aws/queue.js";
 import { InputError, messageOf } from "../core/errors.js";
 import { fieldsOf } from "../core/reason.js";

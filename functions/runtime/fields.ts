@@ -1,4 +1,4 @@
-/**  */
+/** Helpers for zod schemas whose fields are typed by people, such as settings and payloads. */
 import * as z from "zod/mini";
 import { InputError } from "../core/errors.js";
 

@@ -1,4 +1,7 @@
-/**  */
+/**
+ * The IAM rights that each function needs in the lake. The stack's roles and the session policies of `ROLES` are made
+ * from them.
+ */
 import { type Identity, identityFor } from "../aws/identity.js";
 import { InputError, quoted } from "../core/errors.js";
 import type { Prefix } from "../core/prefix.js";

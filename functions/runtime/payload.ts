@@ -1,4 +1,4 @@
-/**  */
+/** Reads and checks the payload with which a function is invoked. */
 import * as z from "zod/mini";
 import { DAY, describeDuration, MINUTE, type Moment, readDuration } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";

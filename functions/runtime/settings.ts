@@ -1,4 +1,4 @@
-/**  */
+/** Reads and checks the `TABLEKEEPER_` environment variables. */
 import * as z from "zod/mini";
 import type { Environment } from "../aws/client-config.js";
 import { describeDuration, HOUR, isAmbiguousDuration, readDuration, SECOND } from "../core/duration.js";
@@ -31,27 +31,55 @@ const unlessNone =
   (text: string): Value | undefined =>
     /^none$/i.test(tidy(text)) ? undefined : reader(text);
 
+/** docs/reference/settings.md is generated from these comments and defaults. */
 const shape = {
+  /**
+   * The `s3://bucket/prefix/` in which tablekeeper keeps its own state. The functions require it. A deployment creates
+   * a bucket if it is not set.
+   */
   STATE_LOCATION: optional(Prefix.read),
+  /** The account that owns the catalog, if that is not the caller's own account. */
   CATALOG_ID: optional(readCatalogId),
+  /** The databases on which any function may work, such as `sales_*|logs`. */
   DATABASE_PATTERN: orElse("*", readNamePattern),
+  /** The tables on which any function may work. */
   TABLE_PATTERN: orElse("*", readNamePattern),
+  /** The types of table to work on, or `none`. A table without a type counts as external. */
   TABLE_TYPES: orElse("MANAGED_TABLE,EXTERNAL_TABLE", readTableTypes),
+  /** With `true`, every external table is opted in unless it has `discover.partitions=false`. */
   DISCOVER_BY_DEFAULT: orElse("false", readBoolean),
+  /** How many tables one invocation works on at once, up to 100. */
   TABLE_CONCURRENCY: orElse("5", (text) => readWholeNumber(text, 1, 100)),
+  /** The only prefixes under which table data may be deleted. */
   PURGE_LOCATIONS: orElse("", readPrefixes),
+  /** The time between dropping a partition and deleting its data. `0` deletes in the same run. */
   PURGE_DELAY: orElse("1d", readDuration),
+  /** A table whose retention period is shorter than this duration is refused. */
   MIN_RETENTION: optional(unlessNone(readAtLeastASecond)),
+  /**
+   * A pattern on `database.table`, such as `hr.*`. Before data is deleted, these tables are not checked for using the
+   * data, unless a hold names them.
+   */
   REFERENCES_IGNORE: optional(unlessNone(readTablePattern)),
+  /** A pattern on `database.table`. Partitions can be erased on request only in these tables. */
   ERASABLE_TABLES: optional(unlessNone(readTablePattern)),
+  /** The prefixes that contain scratch sessions. */
   SCRATCH_ROOTS: orElse("", readPrefixes),
+  /** How long a session without a usable marker must be idle to count as dead. By default such a session stays. */
   SCRATCH_MAX_IDLE: optional((text) => (/^never$/i.test(tidy(text)) ? undefined : readAtLeastASecond(text))),
+  /** Abandoned staging directories are deleted in the tables under these prefixes. */
   STAGING_LOCATIONS: orElse("", readPrefixes),
+  /** How long a staging directory must be idle to count as abandoned. */
   STAGING_MAX_IDLE: orElse("7d", readAtLeastASecond),
+  /** Further names of staging directories, such as `.staging_*`. */
   STAGING_NAMES: orElse("", readStagingNames),
+  /** How long a job's lease on a table lasts without renewal, from a second to a day. */
   LEASE_TTL: orElse("60s", (text) => readAtLeastASecond(text, 24 * HOUR)),
+  /** Pairs of the form `s3://prefix/=role-arn`. The functions assume that role to reach that prefix. */
   ROLES: orElse("", readRoles),
+  /** With `true`, every run is a dry run. In a deployment this does not apply to `hold-deletions`. */
   DRY_RUN: orElse("false", readBoolean),
+  /** The function's own work queue, which a deployment sets. Without a queue, the timer does the work itself. */
   QUEUE_URL: optional(readQueueUrl),
 };
 

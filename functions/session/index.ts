@@ -1,4 +1,4 @@
-/**  */
+/** The entry point of the `tablekeeper/scratch` library, with which a Node program opens a scratch session. */
 import { Aws } from "../aws/aws.js";
 import { type S3Client, sendThrough } from "../aws/s3-commands.js";
 import { systemClock } from "../core/clock.js";

@@ -1,4 +1,4 @@
-/**  */
+/** The stored outcome of each job's last run on a table. `status` shows it, and the next run takes hints from it. */
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
 import { putObject } from "../aws/objects.js";

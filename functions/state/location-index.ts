@@ -1,4 +1,4 @@
-/**  */
+/** The stored list of the opted-in tables' roots, by which an S3 event finds its table. */
 import * as z from "zod/mini";
 
 export const locationIndexSchema = z.object({

@@ -1,4 +1,4 @@
-/**  */
+/** Decides whether a partition can be given its table's columns without its files being misread. */
 
 import { type Reason, reasons } from "../core/reason.js";
 import { type Parameters, parameter } from "./parameters.js";

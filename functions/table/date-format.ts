@@ -1,4 +1,4 @@
-/**  */
+/** Reads and writes dates in the formats of Java's `DateTimeFormatter`, which Athena's partition projection uses. */
 import { InputError, quoted } from "../core/errors.js";
 
 /** Year, month, day, hour, minute, second: as many as the text gave. */

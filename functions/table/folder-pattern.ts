@@ -1,4 +1,4 @@
-/**  */
+/** The pattern that the folder's name must have at each level of a table, such as `dt=VALUE`. */
 import { InputError } from "../core/errors.js";
 import { type DateToken, scanDate } from "./date-format.js";
 import { escapeValue, unescapeValue } from "./hive-escape.js";

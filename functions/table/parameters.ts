@@ -1,4 +1,4 @@
-/**  */
+/** Looks up a table's properties, which Glue calls parameters, whatever the case of their names. */
 import { InputError } from "../core/errors.js";
 import { tidy } from "../core/typed-text.js";
 

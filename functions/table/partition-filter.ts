@@ -1,4 +1,4 @@
-/**  */
+/** Selects partitions by the values of some of their keys, as `--partition year=2026` does. */
 
 import { InputError, quoted } from "../core/errors.js";
 import { tidy } from "../core/typed-text.js";

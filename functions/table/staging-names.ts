@@ -1,4 +1,4 @@
-/**  */
+/** Recognises the names of the directories in which query engines stage files before they commit them. */
 import { InputError, quoted } from "../core/errors.js";
 import { readListOrNone } from "../core/typed-text.js";
 import { DEFAULT_PARTITION } from "./hive-escape.js";

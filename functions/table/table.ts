@@ -1,4 +1,7 @@
-/**  */
+/**
+ * Turns Glue's definition of a table into the `Table` that the jobs use: its keys, layout and properties, or the reason
+ * to skip it.
+ */
 import { digest } from "../core/digest.js";
 import { InputError } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";

@@ -1,4 +1,4 @@
-/** The files that are made from the stack's tables. `npm run generate` writes them, and a test sees that they are current. */
+/** The data from which the Terraform module builds the same stack as the template. `npm run generate` writes it. */
 
 import { type FunctionName, LAKE_RIGHTS, type LakeRight } from "../../functions/runtime/grants.js";
 import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS_OF } from "../../functions/runtime/metrics.js";
@@ -13,12 +13,11 @@ import {
   REGIONS_WITHOUT_MAPPING_TAGS,
   REGIONS_WITHOUT_RECURSION_SETTING,
 } from "./plans.js";
-import { RIGHTS, type Right, SCOPES, type Scope } from "./rights.js";
+import { RIGHTS, type Right, type Scope } from "./rights.js";
 
 export const BLUEPRINT_FILE = "infra/terraform/blueprint.json";
-export const ROLES_PAGE_FILE = "docs/reference/roles.md";
 
-const EVERY_RIGHT: (Omit<Right, "on"> & { on: Scope | LakeRight["on"] })[] = [...LAKE_RIGHTS, ...RIGHTS];
+export const EVERY_RIGHT: (Omit<Right, "on"> & { on: Scope | LakeRight["on"] })[] = [...LAKE_RIGHTS, ...RIGHTS];
 
 /** What the Terraform module reads, so that it states no right, alarm or graph a second time. */
 export function blueprint(): object {
@@ -42,70 +41,4 @@ export function blueprint(): object {
     regionsWithoutRecursionSetting: REGIONS_WITHOUT_RECURSION_SETTING.source,
     regionsWithoutMappingTags: REGIONS_WITHOUT_MAPPING_TAGS.source,
   };
-}
-
-const PLACES: Record<Scope | LakeRight["on"], string> = {
-  ...SCOPES,
-  lakeBuckets: "`LAKE_BUCKETS`",
-  purgeBuckets: "the buckets of `PURGE_LOCATIONS`",
-  purged: "objects under `PURGE_LOCATIONS`",
-  cleanedBuckets: "the buckets of `SCRATCH_ROOTS` and `STAGING_LOCATIONS`",
-  cleaned: "objects under `SCRATCH_ROOTS`, and in staging directories under `STAGING_LOCATIONS`",
-  markers: `\`${MARKER_NAME}\` files under \`SCRATCH_ROOTS\``,
-};
-
-const INTRODUCTION = `# Roles
-
-<!-- Written by \`npm run generate\` from infra/stack/rights.ts and functions/runtime/grants.ts. -->
-
-Each function has a role of its own, \`tablekeeper-STAGE-REGION-FUNCTION\`, which only Lambda may assume. These are all of
-its rights, whichever way it is [deployed](deployment.md). It has no managed policy.
-
-- A right on a parameter that is not set is left out. So by default no role can read, write or delete any file of the lake.
-- *The patterns* are \`DATABASE_PATTERN\` and \`TABLE_PATTERN\`.
-- No role can create, alter or drop a table or a database, or change a bucket.
-- Rights in the lake end where a prefix of \`ROLES\` begins. There the same rights are the
-  [session policy](identities.md#sessions) of the role that is assumed.
-- \`clean-scratch\` has no right in the catalog unless \`SCRATCH_ROOTS\` or \`STAGING_LOCATIONS\` is set.
-`;
-
-const NAMES = Object.keys(DEFINITIONS) as FunctionName[];
-const QUEUE_SCOPES = ["queue", "outbox", "queueKey"];
-
-const code = (items: string[]): string => items.map((item) => `\`${item}\``).join(", ");
-const shortName = (name: FunctionName): string => name.replace(/-.*/, "");
-const table = (header: string[], rows: string[][]): string =>
-  [
-    `| ${header.join(" | ")} |`,
-    `|${"---|".repeat(header.length)}`,
-    ...rows.map((row) => `| ${row.join(" | ")} |`),
-  ].join("\n");
-
-function rightRow({ to, deny, actions, on, keys, condition = {}, why }: (typeof EVERY_RIGHT)[number]): string[] {
-  const holders = NAMES.filter((name) => to.includes(name) && (DEFINITIONS[name].queue || !QUEUE_SCOPES.includes(on)));
-  const conditions = Object.entries(condition).flatMap(([operator, values]) =>
-    Object.entries(values).map(([key, value]) => `, only if \`${key}\` ${conditionInWords(operator, value)}`),
-  );
-  return [
-    holders.length === NAMES.length ? "all" : holders.map(shortName).join(", "),
-    `${deny ? "**denied:** " : ""}${code(actions)}`,
-    `${keys ? `${code(keys)} in ` : ""}${PLACES[on]}${conditions.join("")}`,
-    why,
-  ];
-}
-
-function conditionInWords(operator: string, value: string): string {
-  if (operator === "Null") return value === "false" ? "is set" : "is not set";
-  return `is \`${value}\``;
-}
-
-export function rolesPage(): string {
-  const roles = NAMES.map((name) => [shortName(name), code([name]), DEFINITIONS[name].description]);
-  return `${INTRODUCTION}
-${table(["Role", "`FUNCTION`", "What it does"], roles)}
-
-## Rights
-
-${table(["Roles", "Actions", "On", "Why"], EVERY_RIGHT.map(rightRow))}
-`;
 }

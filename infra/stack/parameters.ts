@@ -44,32 +44,63 @@ const STACK_TAG = "tablekeeper:stack";
 /** The only periods that CloudWatch Logs takes. */
 const RETENTION_DAYS = "1 3 5 7 14 30 60 90 120 150 180 365 400 545 731 1096 1827 2192 2557 2922 3288 3653".split(" ");
 
+/** docs/reference/settings.md is generated from these comments and defaults. */
 const shape = {
+  /** Required. The buckets that contain tables and scratch roots. */
   LAKE_BUCKETS: orElse("", listOf(readBucket)),
+  /**
+   * The buckets or `s3://` prefixes whose new objects are sent to `register-objects`, or `none`. By default,
+   * `LAKE_BUCKETS`.
+   */
   EVENT_BUCKETS: z.optional(readBy(z.string(), listOf(readPlace))),
+  /** SNS topics that already carry bucket notifications. The event queue subscribes to them. */
   EVENT_TOPICS: orElse("", listOf(readTopic)),
+  /** Other accounts whose buckets send their notifications straight to the event queue. */
   EVENT_ACCOUNTS: orElse("", listOf(matching(/^\d{12}$/, "an account. Write its twelve digits"))),
+  /** When `discover-partitions` runs. */
   DISCOVER_SCHEDULE: orElse("5m", readSchedule),
+  /** When `expire-partitions` runs. */
   EXPIRE_SCHEDULE: orElse("1h", readSchedule),
+  /** When `clean-scratch` runs. */
   SCRATCH_SCHEDULE: orElse("30m", readSchedule),
+  /**
+   * The most workers at once on each work queue, from 2 to 1,000. Each takes `TABLE_CONCURRENCY` tables, and at most
+   * ten.
+   */
   WORKER_CONCURRENCY: orElse("5", readConcurrency),
+  /** The most workers at once on the event queue. Each takes up to 1,000 events. */
   EVENT_CONCURRENCY: orElse("5", readConcurrency),
+  /** The memory of each function. */
   MEMORY_MB: orElse("1024", (text) => readWholeNumber(text, 256, 10_240)),
+  /** The timeout of each function, from `1m` to `15m`. `register-objects` always has one minute. */
   TIMEOUT: orElse("5m", readTimeout),
+  /** How long logs are kept. It must be one of the periods that CloudWatch Logs offers. */
   LOG_RETENTION_DAYS: orElse("30", (text) => Number(readKeyword(text, RETENTION_DAYS))),
+  /** The keys of the state bucket. The first key encrypts new objects, so list an earlier key second. */
   STATE_KMS_KEYS: orElse("", listOf(readKey)),
+  /** The present and earlier keys of an encrypted Data Catalog. `CATALOG_KMS_KEY` is the same parameter. */
   CATALOG_KMS_KEYS: orElse("", listOf(readKey)),
+  /** The keys of scratch buckets, for the sessions' markers. Listing and deleting data need no key. */
   LAKE_KMS_KEYS: orElse("", listOf(readKey)),
+  /** The key that encrypts the queues, in place of SQS's own key. */
   QUEUE_KMS_KEY: orElse("", oneOf(readKey)),
+  /** The key that encrypts the stack's own alarm topic. */
   TOPIC_KMS_KEY: orElse("", oneOf(readKey)),
+  /** The key that encrypts the log groups, in place of CloudWatch's own key. */
   LOG_KMS_KEY: orElse("", oneOf(readKey)),
+  /** The ids of the subnets in which the functions run. By default they run in no VPC. */
   VPC_SUBNETS: orElse("", listOf(matching(/^subnet-[\da-f]{8,17}$/, "a subnet's id. Write subnet-0123abcd"))),
+  /** The ids of the functions' security groups, which are required with `VPC_SUBNETS`. */
   VPC_SECURITY_GROUPS: orElse("", listOf(matching(/^sg-[\da-f]{8,17}$/, "a security group's id. Write sg-0123abcd"))),
+  /** Up to 45 tags, as in `team=data,env=prod`. The stack adds `tablekeeper:stack`, whose value is its name. */
   TAGS: orElse("", readTags),
+  /** The ARN of a policy to set as the boundary of every role. */
   PERMISSIONS_BOUNDARY: orElse("", oneOf(readPolicy)),
+  /** The ARN of an SNS topic in the stack's region, for the alarms. By default the stack creates a topic. */
   ALARM_TOPIC: orElse("", oneOf(readTopic)),
+  /** Addresses to subscribe to the alarm topic. */
   ALARM_EMAIL: orElse("", listOf(readEmail)),
-  // The stack names each function's queue itself, so the only value that a user can give is `none`.
+  /** The stack names the queues itself, so the only value is `none`, which leaves out the work queues. */
   QUEUE_URL: z.optional(readBy(z.string(), (text) => readKeyword(text, ["none"]))),
 };
 

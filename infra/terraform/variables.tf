@@ -1,4 +1,4 @@
-# Each variable is the parameter of the same name: docs/reference/deployment.md and configuration.md give the rules.
+# Each variable is the parameter of the same name: docs/reference/settings.md and deployment.md give the rules.
 # A setting that is null takes the functions' own default. Spellings are stricter here than on a command line.
 
 locals {

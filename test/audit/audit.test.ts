@@ -30,7 +30,8 @@ test("it counts what is wrong in a table that has not opted in, with no state lo
   expect(tables[0]).toMatchObject({ unqueryableBytes: 122, stagingBytes: 32 });
   expect(codesOf(tables[0])).toEqual(["unregistered", "empty", "strays", "abandonedStaging", "drifted"]);
   expect(tables[0].findings.filter(({ remedy }) => !remedy)).toEqual([]);
-  expect([complete, lake.writes()]).toEqual([true, []]);
+  expect(complete).toBe(true);
+  expect(lake.writes()).toEqual([]);
 });
 
 test("the commands in its remedies fix what it found", async () => {

@@ -10,7 +10,8 @@ test("a template that a move has left behind is flagged by audit, doctor and rep
     expect((await lake.tk(line)).out).toContain("location and template disagree");
   table.set({ [TEMPLATE]: "s3://b/t/${dt}/" });
   await lake.tk("repair db.t --relocate --yes");
-  expect([table.partitions(), codesOf(await lake.audited())]).toEqual([{ a: "a" }, []]);
+  expect(table.partitions()).toEqual({ a: "a" });
+  expect(codesOf(await lake.audited())).toEqual([]);
 });
 
 test("with projection, only other engines miss unregistered folders", async () => {
@@ -45,7 +46,8 @@ test.each([
   if (location) table.add(location.split(/[=/]/).at(-1), location);
   expect(codesOf(await lake.audited())).toContain("nestedTooDeep");
   const [{ properties, warnings }] = (await lake.json("adopt db.t --yes")).tables;
-  expect([properties[TEMPLATE], warnings[0]]).toEqual([undefined, expect.stringContaining("too deep")]);
+  expect(properties[TEMPLATE]).toBeUndefined();
+  expect(warnings[0]).toContain("too deep");
 });
 
 test("a moved table whose partitions always had an extra folder gets its template", async () => {
@@ -64,5 +66,6 @@ test.each([
   expect(text).toContain(cause);
   expect(text).not.toContain("not named key=value");
   const { code, out } = await lake.tk("discover db.t --require");
-  expect([code, out.split(cause).length - 1]).toEqual([1, 1]);
+  expect(code).toBe(1);
+  expect(out.split(cause).length - 1).toBe(1);
 });

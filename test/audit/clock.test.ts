@@ -23,7 +23,8 @@ test.each([
   expect(lake.definitionOf().Parameters).toEqual({ "discover.partitions": "true" });
   await lake.discover();
   await lake.expire();
-  expect([table.keys(), table.values().length]).toEqual([files, files.length]);
+  expect(table.keys()).toEqual(files);
+  expect(table.values().length).toEqual(files.length);
 });
 
 test("a table's own period gets no doubtful clock either", async () => {
@@ -56,7 +57,8 @@ test("--retain says so when age would count from creation", async () => {
   const lake = await openAudit();
   lake.table({ keys: ["partition_0", "partition_1", "partition_2"] }).put("2026/08/08/f");
   const audited = await lake.audited({ period: "90d" });
-  expect([audited.suggested, codesOf(audited)]).toEqual([{}, ["unregistered", "agesByCreation"]]);
+  expect(audited.suggested).toEqual({});
+  expect(codesOf(audited)).toEqual(["unregistered", "agesByCreation"]);
 });
 
 test("a table whose period is withheld is not said to lose data", async () => {

@@ -107,7 +107,8 @@ test("the timer does it only for a table that asks", async () => {
   expect(await lake.discover({ dryRun: true })).toMatchObject({ added: 1, updated: 1 });
   expect(namesIn(table, "1")).toBe("a");
   expect(await lake.discover()).toMatchObject({ added: 1, updated: 1 });
-  expect([namesIn(table, "1"), namesIn(table, "2")]).toEqual(["a,b", "a,b"]);
+  expect(namesIn(table, "1")).toEqual("a,b");
+  expect(namesIn(table, "2")).toEqual("a,b");
   expect((await lake.discover()).updated).toBeUndefined();
 });
 

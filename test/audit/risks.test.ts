@@ -157,7 +157,8 @@ test("costs go by storage class, and a saving leaves out what an early deletion 
     expiringBytes: 200 * GB,
     monthlySaving: expect.closeTo(1.25 + 0.2),
   };
-  expect([tables[0], totals]).toMatchObject([amounts, amounts]);
+  expect(tables[0]).toMatchObject(amounts);
+  expect(totals).toMatchObject(amounts);
   const { monthlyCost } = amounts;
   expect(costs).toEqual({ databases: [{ name: "db", monthlyCost }], owners: [{ name: "ads", monthlyCost }] });
   expect(orphans).toMatchObject([{ monthlyCost: expect.closeTo(0.23) }]);

@@ -100,5 +100,6 @@ test.each([
   ["month day", "01,02 03,04", []],
 ])("keys %s with %s get no timestamp", async (keys, values, codes) => {
   const audited = await (await lakeWith(keys, hive(keys, values))).lake.audited();
-  expect([audited.suggested, codesOf(audited).slice(1)]).toEqual([{}, codes]);
+  expect(audited.suggested).toEqual({});
+  expect(codesOf(audited).slice(1)).toEqual(codes);
 });

@@ -93,7 +93,8 @@ test("a warm instance survives dead connections, and one run's end does not dist
   table.put("dt=3/f");
   const runs = await Promise.allSettled(["db.t", "db.nope", "db.other"].map((name) => lake.discover({ table: name })));
   expect(runs.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
-  expect([table.values().length, other.values().length]).toEqual([2, 300]);
+  expect(table.values().length).toBe(2);
+  expect(other.values().length).toBe(300);
 });
 
 test("under throttling a run slows down and finishes", async () => {

@@ -54,7 +54,8 @@ describe("whose identity makes a call", () => {
     lake.table().put("dt=1/f");
 
     await lake.discover();
-    expect([callers(lake, "b/t/"), callers(lake, "b/tk/")]).toEqual([["owner"], ["own"]]);
+    expect(callers(lake, "b/t/")).toEqual(["owner"]);
+    expect(callers(lake, "b/tk/")).toEqual(["own"]);
   });
 
   it("travels with the call, so two owners' tables run side by side and no variable changes", async () => {
@@ -76,7 +77,8 @@ describe("whose identity makes a call", () => {
     });
 
     expect(await lake.discover()).toMatchObject({ added: 2 });
-    expect([callers(lake, "b/"), callers(lake, "other/")]).toEqual([["one"], ["two"]]);
+    expect(callers(lake, "b/")).toEqual(["one"]);
+    expect(callers(lake, "other/")).toEqual(["two"]);
     expect([...seen]).toEqual([before]);
   });
 });
@@ -161,7 +163,8 @@ describe("a role that cannot be assumed", () => {
     await listing(send, "b", "plain/");
     abort.abort();
     await listing(send, "b", "slow/");
-    expect([callers(lake, "b/plain/"), callers(lake, "b/slow/")]).toEqual([["own"], ["slow"]]);
+    expect(callers(lake, "b/plain/")).toEqual(["own"]);
+    expect(callers(lake, "b/slow/")).toEqual(["slow"]);
   });
 });
 
@@ -235,7 +238,8 @@ describe("the session policy", () => {
 
     expect(await lake.clean()).toMatchObject({ totals: { done: 8 }, removed: 8 });
     expect(refused).toEqual([]);
-    expect([callers(lake, "b/table_0/"), callers(lake, "b/table_7/")]).toEqual([["owner"], ["other"]]);
+    expect(callers(lake, "b/table_0/")).toEqual(["owner"]);
+    expect(callers(lake, "b/table_7/")).toEqual(["other"]);
   });
 
   it("stops the function before any request when even one location's is too long", async () => {

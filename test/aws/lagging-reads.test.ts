@@ -32,7 +32,8 @@ test.each(["discover", "expire"])("an expired partition that Glue still shows to
   await lake.discover();
   expect(table.values()).toEqual([]);
   lake.sandbox.advance(DAY);
-  expect([(await lake.expire()).purged, table.keys()]).toEqual([1, []]);
+  expect((await lake.expire()).purged).toBe(1);
+  expect(table.keys()).toEqual([]);
 });
 
 test("a purge without a delay is not cancelled by the partition that it has just dropped", async () => {
@@ -41,7 +42,8 @@ test("a purge without a delay is not cancelled by the partition that it has just
   lake.sandbox.advance(LAG);
   await lake.discover();
   await lake.expire();
-  expect([table.values(), table.keys()]).toEqual([[], []]);
+  expect(table.values()).toEqual([]);
+  expect(table.keys()).toEqual([]);
 });
 
 test("a restored partition that Glue does not show yet keeps its data", async () => {
@@ -51,7 +53,8 @@ test("a restored partition that Glue does not show yet keeps its data", async ()
   expect((await lake.restore({ table: "db.t" })).restored).toBe(1);
   await lake.expire();
   await lake.discover();
-  expect([table.values(), table.keys()]).toEqual([["1"], ["dt=1/f"]]);
+  expect(table.values()).toEqual(["1"]);
+  expect(table.keys()).toEqual(["dt=1/f"]);
 });
 
 test("a restore straight after the drop is not fooled by the partition that Glue still shows", async () => {

@@ -126,7 +126,8 @@ describe("under Lake Formation", () => {
       lake.sandbox.advance(8 * DAY);
       expect((await lake.expire()).tables).toMatchObject([{ outcome: "skipped", code: "tableHidden" }]);
     }
-    expect([table.keys(), lake.sandbox.s3.keys("state", "tk/records/")]).toEqual([["dt=1/f"], records]);
+    expect(table.keys()).toEqual(["dt=1/f"]);
+    expect(lake.sandbox.s3.keys("state", "tk/records/")).toEqual(records);
     await expect(lake.expire({ table: "db.t" })).rejects.toThrow(/dropped, or this identity has no grant/);
   });
 
@@ -136,7 +137,8 @@ describe("under Lake Formation", () => {
     lake.sandbox.advance(30 * DAY);
     await lake.expire();
     lake.sandbox.glue.revoked.clear();
-    expect([(await lake.expire()).purged, table.keys()]).toEqual([1, []]);
+    expect((await lake.expire()).purged).toBe(1);
+    expect(table.keys()).toEqual([]);
   });
 });
 

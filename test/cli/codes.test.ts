@@ -75,7 +75,8 @@ test("each of the doctor's findings has a code, and its text and remedy make up 
     expect.arrayContaining(["noPurgeDelay", "catalogReadable", "conditionsHonoured", "noEvents", "misspelledProperty"]),
   );
   for (const { code, text, remedy, detail } of findings) {
-    expect([code, [text, remedy].join(" ").trim()]).toEqual([expect.stringMatching(/^[a-z]\w+$/), detail]);
+    expect(code).toMatch(/^[a-z]\w+$/);
+    expect([text, remedy].join(" ").trim()).toEqual(detail);
   }
 });
 

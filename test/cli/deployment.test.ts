@@ -37,7 +37,8 @@ describe("a timer run", () => {
     expect(writes()).toBe(1);
     lake.sandbox.resetRequests();
     const { requests } = await lake.timer();
-    expect([writes(), requests]).toEqual([0, lake.sandbox.counts]);
+    expect(writes()).toBe(0);
+    expect(requests).toEqual(lake.sandbox.counts);
     await lake.timer(undefined, { ...DEPLOYED, PURGE_DELAY: "3d" });
     expect(writes()).toBe(1);
   });
@@ -69,7 +70,8 @@ describe("a command", () => {
     await lake.timer();
     lake.sandbox.advance(2 * DAY);
     const { code, err } = await lake.tk("expire --yes");
-    expect([code, err]).toEqual([0, "Using the deployment's settings, from s3://state/tk/settings/.\n"]);
+    expect(code).toBe(0);
+    expect(err).toEqual("Using the deployment's settings, from s3://state/tk/settings/.\n");
     expect(lake.t.keys()).toEqual([`dt=${NEW}/f`]);
   });
 
@@ -95,7 +97,8 @@ describe("a command", () => {
     const lake = await open();
     await lake.timer("discover-partitions");
     const { out, err } = await lake.tk("expire --dry-run");
-    expect([out, err]).toEqual([expect.not.stringContaining("data goes"), saying("No timer run of expire-partitions")]);
+    expect(out).toEqual(expect.not.stringContaining("data goes"));
+    expect(err).toEqual(saying("No timer run of expire-partitions"));
     expect((await lake.tk("status")).err).toContain("Using the deployment's settings");
   });
 

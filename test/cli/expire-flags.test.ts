@@ -11,10 +11,8 @@ test("a trial period shows partitions and bytes, with no opt-in and no state loc
   for (const day of ["2026-01-01", "2026-02-01", NEW]) table.put(`dt=${day}/a`, `dt=${day}/b`).add(day, `dt=${day}`);
   const trial = "expire db.t --dry-run --period 90d";
   const { code, out } = await lake.tk(`${trial} --timestamp \${dt}`);
-  expect([code, out]).toEqual([
-    0,
-    expect.stringMatching(/- expired .*2026-02-01.*2 objects, 2 B.*expired 2.*4 objects, 4 B/s),
-  ]);
+  expect(code).toBe(0);
+  expect(out).toMatch(/- expired .*2026-02-01.*2 objects, 2 B.*expired 2.*4 objects, 4 B/s);
   expect(await lake.json(trial)).toMatchObject({ expired: 0 });
   lake.sandbox.advance(91 * DAY);
   expect(await lake.json(trial)).toMatchObject({ expired: 3, objects: 6, bytes: 6 });
@@ -55,8 +53,6 @@ test("restore --force brings back what is left of a purge that stopped half-way"
     out: expect.stringMatching(/tablekeeper restore .*--force/),
   });
   expect(await lake.tk("restore db.t --force")).toMatchObject({ code: 0, out: saying("+ restored") });
-  expect([table.values(), table.keys()]).toEqual([
-    [OLD, NEW],
-    [`dt=${OLD}/g`, `dt=${NEW}/f`],
-  ]);
+  expect(table.values()).toEqual([OLD, NEW]);
+  expect(table.keys()).toEqual([`dt=${OLD}/g`, `dt=${NEW}/f`]);
 });

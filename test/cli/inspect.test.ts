@@ -175,9 +175,9 @@ describe("doctor", () => {
   ])("when %s is denied, it names what to grant", async (operation, grant) => {
     const lake = await healthy();
     lake.deny(operation);
-    expect(await problemsOf(lake, { probe: true })).toContainEqual(
-      expect.stringMatching(`^fail .*${grant}.*Grant that action`),
-    );
+    const problems = await problemsOf(lake, { probe: true });
+    expect(problems.filter((problem) => !problem.includes("was denied"))).toEqual([]);
+    expect(problems).toContainEqual(expect.stringMatching(`^fail .*${grant}.*Grant that action`));
   });
 
   test("it tries each role under the session policy of the function that would assume it", async () => {
@@ -228,7 +228,7 @@ describe("doctor", () => {
     expect(await problemsOf(lake)).toEqual(
       matching(/db.moved: s3:\/\/b\/moved\/ is empty/, /db.t: .*the table db.all/),
     );
-    expect(await problemsOf(lake, { name: "nope" })).toEqual(matching(/^fail .*It has no table db.nope/));
+    expect(await problemsOf(lake, { name: "nope" })).toEqual(matching(/^fail .*The catalog has no table db.nope/));
   });
 
   test("it finds a table inside the state location, where every function may write and delete", async () => {
@@ -298,7 +298,8 @@ describe("explain", () => {
     const lake = await mixed();
     const { tables } = await explain(startRun("discover-partitions", hostOf(lake), true), { bucket: "b", key });
     expect(tables).toMatchObject([{ standing, reason: saying(reason) }]);
-    expect([tables[0].partition, lake.writes()]).toEqual([partition, []]);
+    expect(tables[0].partition).toEqual(partition);
+    expect(lake.writes()).toEqual([]);
   });
 
   test.each([
@@ -316,7 +317,8 @@ describe("explain", () => {
     const refused = enforce(lake.sandbox, () => [{ Effect: "Allow", Action: "*", Resource: "*" }]);
     const settings = { ROLES: "s3://b/=arn:aws:iam::111111111111:role/owner" };
     const { out } = await lake.tk("explain s3://b/tmp/u/s/f", { settings });
-    expect([out, refused]).toEqual([saying("which etl-3 is using"), []]);
+    expect(out).toEqual(saying("which etl-3 is using"));
+    expect(refused).toEqual([]);
   });
 
   test.each([
@@ -327,10 +329,8 @@ describe("explain", () => {
     lake.table({ keys: ["year:int", "kind"] }).put(key);
     for (const line of [`explain s3://b/t/${key}`, "doctor db.t --dry-run"]) {
       const { out } = await lake.tk(line);
-      expect([out, out.includes("storage.location.template")]).toEqual([
-        saying("Rename or move the folder"),
-        isAdvised,
-      ]);
+      expect(out).toEqual(saying("Rename or move the folder"));
+      expect(out.includes("storage.location.template")).toEqual(isAdvised);
     }
   });
 

@@ -13,7 +13,9 @@ describe("output", () => {
     const lake = await openCommand();
     lake.table({ properties: { "discover.partitions": undefined } }).put(times(12, (at) => `dt=${at}/f`));
     const { code, out, err } = await lake.tk("discover db.t --dry-run", NO_STATE);
-    expect([code, err, lake.writes()]).toEqual([0, "", []]);
+    expect(code).toBe(0);
+    expect(err).toEqual("");
+    expect(lake.writes()).toEqual([]);
     expect(out.match(/^\+ added {2}db\.t {2}\[\d+\] {2}s3:\/\/b\/t\/dt=\d+$/gm)).toHaveLength(12);
     expect(out).toMatch(/^db\.t {2}done {2}added 12$/m);
     expect(out).toContain("nothing was changed");
@@ -58,7 +60,9 @@ describe("output", () => {
     const table = lake.table().add("1", "dt=1");
     const { code, err } = await lake.tk("discover db.t --partition dt=1");
     const advised = /run: tablekeeper (.*)/.exec(err)[1];
-    expect([code, advised, table.values()]).toEqual([1, "discover db.t --partition dt=1 --force", ["1"]]);
+    expect(code).toBe(1);
+    expect(advised).toEqual("discover db.t --partition dt=1 --force");
+    expect(table.values()).toEqual(["1"]);
     expect((await lake.tk(advised)).code).toBe(0);
     expect(table.values()).toEqual([]);
   });
@@ -138,7 +142,8 @@ describe("exit codes", () => {
     vi.stubEnv("AWS_CONFIG_FILE", join(folder, "config"));
     vi.stubEnv("AWS_SHARED_CREDENTIALS_FILE", join(folder, "none"));
     const { code, err } = await lake.tk("discover db.t --profile prodution");
-    expect([code, err]).toEqual([2, 'error: There is no AWS profile "prodution". Did you mean production?\n']);
+    expect(code).toBe(2);
+    expect(err).toEqual('error: There is no AWS profile "prodution". Did you mean production?\n');
     expect(lake.sandbox.requests).toEqual([]);
   });
 
@@ -151,7 +156,8 @@ describe("exit codes", () => {
     expect(await lake.tk("discover db.ice")).toMatchObject({ code: 1, err: expect.stringContaining("Iceberg") });
     lake.deny("ListObjectsV2", ({ Prefix }) => Prefix.startsWith("locked/"));
     const { code, out } = await lake.tk("discover");
-    expect([code, table.values()]).toEqual([1, ["1"]]);
+    expect(code).toBe(1);
+    expect(table.values()).toEqual(["1"]);
     expect(out).toContain("In all: 1 failed, 1 skipped, 1 done; added 1");
   });
 
@@ -159,7 +165,8 @@ describe("exit codes", () => {
     const lake = await openCommand({ QUEUE_URL: "http://127.0.0.1:9/1/work", STATE_LOCATION: "s3://state/other/" });
     const table = lake.table().put("dt=1/f");
     expect((await lake.tk("discover --state s3://state/tk")).code).toBe(0);
-    expect([table.values(), lake.sandbox.s3.keys("state", "other/")]).toEqual([["1"], []]);
+    expect(table.values()).toEqual(["1"]);
+    expect(lake.sandbox.s3.keys("state", "other/")).toEqual([]);
   });
 });
 
@@ -175,7 +182,8 @@ describe("the question before deleting", () => {
     lake.sandbox.resetRequests();
     const result = await lake.tk("expire db.t", { tty: true, answer });
     expect(result.err).toMatch(/- expired {2}db\.t {2}\[2026-01-01\].*Go ahead, and delete data\? \[y\/N\]/s);
-    expect([result.code, lake.writes()]).toEqual([code, []]);
+    expect(result.code).toEqual(code);
+    expect(lake.writes()).toEqual([]);
   });
 
   test.each([
@@ -185,7 +193,8 @@ describe("the question before deleting", () => {
     const lake = await openCommand(PURGING);
     const table = lake.retained();
     expect((await lake.tk(line, options)).code).toBe(0);
-    expect([table.values(), table.keys()]).toEqual([[NEW], [`dt=${NEW}/f`]]);
+    expect(table.values()).toEqual([NEW]);
+    expect(table.keys()).toEqual([`dt=${NEW}/f`]);
   });
 
   test("with no terminal it refuses, whether the purge is scheduled or due", async () => {

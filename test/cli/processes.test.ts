@@ -100,7 +100,8 @@ describe("a job", () => {
       return next();
     });
     expect(await ended).toMatchObject({ code: 130, out: expect.stringMatching(/db\.u +unfinished/) });
-    expect([whenPressed, leaseOf(lake).state]).toEqual(["held", "released"]);
+    expect(whenPressed).toEqual("held");
+    expect(leaseOf(lake).state).toEqual("released");
     expect(tables.map((table) => table.values())).toEqual([["1"], []]);
     expect((await start(lake, ["discover"]).ended).code).toBe(0);
     expect(tables[1].values()).toEqual(["1"]);
@@ -119,7 +120,9 @@ describe("a job", () => {
       err: expect.stringMatching(/^warning: No job has used the state location.*\n$/),
     });
     const callers = new Set(lake.sandbox.requests.map(({ accessKeyId, region }) => `${accessKeyId} ${region}`));
-    expect([[...callers], table.values(), leaseOf(lake).state]).toEqual([["LAKE eu-west-1"], ["1"], "released"]);
+    expect([...callers]).toEqual(["LAKE eu-west-1"]);
+    expect(table.values()).toEqual(["1"]);
+    expect(leaseOf(lake).state).toEqual("released");
   });
 });
 
@@ -231,7 +234,9 @@ describe("scratch run", () => {
   test("a program that is not there is 127, and nothing runs without a session", async () => {
     const lake = await openLake();
     const missing = await start(lake, ["scratch", "run", "--root", "s3://b/tmp", "./load.sh --all"]).ended;
-    expect([missing.code, missing.err, keysOf(lake)]).toEqual([127, expect.stringContaining("put sh -c before"), []]);
+    expect(missing.code).toBe(127);
+    expect(missing.err).toContain("put sh -c before");
+    expect(keysOf(lake)).toEqual([]);
     const refused = await start(lake, ["scratch", "run", "--root", "s3://nowhere/tmp", "echo", "ran"]).ended;
     expect(refused).toEqual({ code: 1, out: "", err: expect.stringContaining("NoSuchBucket") });
   });

@@ -14,5 +14,12 @@ test.each([
   const settings = await serveLambdaApi({ "tablekeeper-prod-clean-scratch": { Environment } });
   const { code, err } = await lake.tk(`scratch run --stage prod ${option}--user u --keep /bin/true`, { settings });
   const outcome = expected.endsWith("/u/") ? [0, lake.sandbox.s3.keys("b").join()] : [2, err];
-  expect([code, outcome[1]]).toEqual([outcome[0], expect.stringContaining(expected)]);
+  expect(code).toEqual(outcome[0]);
+  expect(outcome[1]).toContain(expected);
+});
+
+test("without --root and --stage, scratch run takes the only root of the shell's settings", async () => {
+  const lake = await openCommand({ SCRATCH_ROOTS: "s3://b/tmp/" });
+  expect(await lake.tk("scratch run --user u --keep /bin/true")).toMatchObject({ code: 0 });
+  expect(lake.sandbox.s3.keys("b").join()).toContain("tmp/u/");
 });

@@ -1,16 +1,5 @@
-/** What the source of functions/ defines, found by its syntax, so that no file's name or place matters. */
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { transformSync } from "esbuild";
-import { parseAst } from "vitest/node";
-import { ROOT } from "../../infra/bundle.js";
-
-function* nodesIn(node) {
-  if (typeof node?.type === "string") yield node;
-  for (const child of Object.values(node ?? {})) if (typeof child === "object") yield* nodesIn(child);
-}
-
-const nameOf = ({ key }) => key?.name ?? key?.value;
+/** The codes that the source of functions/ defines, found by its syntax, so that no file's name or place matters. */
+import { nameOf, nodesIn, parseSource, reasonsIn } from "../../infra/docs/source.js";
 
 /** The strings that an expression spells. Whatever a template fills in stands as `X`. */
 function stringsIn(node) {
@@ -30,26 +19,18 @@ function codesSetBy(node) {
     });
     return values.flatMap(stringsIn);
   }
-  if (node.type !== "ObjectExpression" || !node.properties.some((it) => nameOf(it) === "wording")) return [];
-  return node.properties.filter((it) => nameOf(it) === "code").flatMap(({ value }) => value.value ?? []);
+  if (node.type !== "ObjectExpression" || !node.properties.some((it) => it.key && nameOf(it) === "wording")) return [];
+  return node.properties.filter((it) => it.key && nameOf(it) === "code").flatMap(({ value }) => value.value ?? []);
 }
 
-/** Each code with its file and the texts of its wording, and every string of the files that name a command. */
-export function readSource(folder = join(ROOT, "functions")) {
+/** Each code with the texts of its wording, and every string of the source. */
+export function readSource() {
   const [codes, strings] = [[], []];
-  for (const file of readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(".ts"))) {
-    const text = readFileSync(join(folder, file), "utf8");
-    if (!/\breasons\(|\bclass \w+ extends |\bwording: |["`].*tablekeeper \w/.test(text)) continue;
-    const tree = parseAst(transformSync(text, { loader: "ts" }).code);
-    const declared = tree.body.flatMap((node) => node.declarations ?? (node.id ? node : []));
-    const helpers = new Map(declared.map((node) => [node.id.name, node]));
-    const textsOf = (node) => [node, ...[...nodesIn(node)].map(({ name }) => helpers.get(name))].flatMap(stringsIn);
-    for (const node of nodesIn(tree)) {
-      codes.push(...codesSetBy(node).map((code) => ({ code, file, texts: [] })));
-      if (node.type !== "CallExpression" || node.callee.name !== "reasons") continue;
-      for (const entry of node.arguments[0].properties)
-        codes.push({ code: nameOf(entry), file, texts: textsOf(entry.value) });
-    }
+  for (const file of parseSource()) {
+    const { tree, constants } = file;
+    const textsOf = (node) => [node, ...[...nodesIn(node)].map(({ name }) => constants.get(name))].flatMap(stringsIn);
+    codes.push(...[...nodesIn(tree)].flatMap(codesSetBy).map((code) => ({ code, texts: [] })));
+    codes.push(...reasonsIn(file).map((entry) => ({ code: nameOf(entry), texts: textsOf(entry.value) })));
     strings.push(...stringsIn(tree));
   }
   return { codes, strings };

@@ -208,7 +208,8 @@ describe("metadata at the table's root", () => {
     await expire();
     table.put(key);
     const entry = await expireNextDay();
-    expect([entry.purged, entry.warnings]).toEqual([1, warnings]);
+    expect(entry.purged).toBe(1);
+    expect(entry.warnings).toEqual(warnings);
   });
 });
 
@@ -226,7 +227,8 @@ describe("data that a kept partition would need for its restore", () => {
     longAgo(() => table.add("2", laterAt));
     expect(await expire()).toMatchObject({ expired: 1, notes: [{ code: "keptPartition" }] });
     await expireNextDay();
-    expect([(await restore()).restored, table.keys()]).toEqual([2, before]);
+    expect((await restore()).restored).toBe(2);
+    expect(table.keys()).toEqual(before);
   });
 
   test("stays when its table has moved away, and another has taken the place", async () => {
@@ -239,14 +241,16 @@ describe("data that a kept partition would need for its restore", () => {
     const heir = lake.table({ name: "u", location: "s3://b/t", properties: { [PERIOD]: "30d", [PURGE]: "true" } });
     longAgo(() => heir.add("1", "dt=1"));
     await lake.expire({ table: "db.u" }, { settings: { PURGE_DELAY: "0" } });
-    expect([heir.values(), heir.keys()]).toEqual([[], ["dt=1/f"]]);
+    expect(heir.values()).toEqual([]);
+    expect(heir.keys()).toEqual(["dt=1/f"]);
   });
 
   test("stays in a staging folder while its purge is only scheduled", async () => {
     const { lake, table, longAgo, expire } = await oldTable([], { settings: { STAGING_LOCATIONS: "s3://b/t/" } });
     longAgo(() => table.put("_temporary/0/f").add("1", "_temporary/0"));
     await expire();
-    expect([(await lake.clean()).kept, table.keys()]).toEqual([1, ["_temporary/0/f"]]);
+    expect((await lake.clean()).kept).toBe(1);
+    expect(table.keys()).toEqual(["_temporary/0/f"]);
   });
 
   test("stays when the kept one is another table's", async () => {
@@ -258,6 +262,7 @@ describe("data that a kept partition would need for its restore", () => {
     expect(await expireNextDay()).toMatchObject({
       notes: [{ reason: expect.stringContaining("db.borrower has an expired") }],
     });
-    expect([borrower.values(), table.keys()]).toEqual([[], ["dt=1/f"]]);
+    expect(borrower.values()).toEqual([]);
+    expect(table.keys()).toEqual(["dt=1/f"]);
   });
 });

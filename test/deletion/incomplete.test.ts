@@ -29,7 +29,8 @@ describe("a catalog that cannot be read whole", () => {
       expect(await expire()).toMatchObject({ expired: 1, purged: 0, purgesWaiting: 1, notes });
       sandbox.advance(5 * HOUR);
       expect(await expire()).toMatchObject({ purgesWaiting: 1, purgeOverdueSeconds: 5 * 3600 });
-      expect([table.values(), table.keys()]).toEqual([[], ["dt=1/f"]]);
+      expect(table.values()).toEqual([]);
+      expect(table.keys()).toEqual(["dt=1/f"]);
       lake.settings.REFERENCES_IGNORE = part;
       expect(await expire()).toMatchObject({ purged: 1 });
     },

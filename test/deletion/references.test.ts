@@ -29,7 +29,8 @@ test("with 200 databases, 25 tables due and five workers, a round lists each dat
     sandbox.resetRequests();
     await lake.expire();
     await Promise.all(times(5, worker));
-    expect([sandbox.counts.GetTables, sandbox.s3.keys("b").length]).toEqual([400, filesLeft]);
+    expect(sandbox.counts.GetTables).toBe(400);
+    expect(sandbox.s3.keys("b").length).toEqual(filesLeft);
     sandbox.advance(DAY);
   }
 });
@@ -52,8 +53,12 @@ test("a reading that no invocation has time for goes on in the next, and nothing
   sandbox.advance(DAY);
   let calls = 0;
   const invoke = () => lake.expire({ table: "db.t" }, { requests: 80 }).catch((error) => error.report);
-  for (; !(await invoke()).complete; calls++) expect([table.keys().length, calls < 20]).toEqual([2, true]);
-  expect([calls > 2, table.keys()]).toEqual([true, ["dt=1/f"]]);
+  for (; !(await invoke()).complete; calls++) {
+    expect(table.keys()).toHaveLength(2);
+    expect(calls).toBeLessThan(20);
+  }
+  expect(calls > 2).toBe(true);
+  expect(table.keys()).toEqual(["dt=1/f"]);
 });
 
 test("a catalog of over 2,000 calls is read every four hours, and a purge waits for a reading that began after it fell due", async () => {

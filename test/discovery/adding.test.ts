@@ -192,7 +192,8 @@ test("a dry run reports the same plan and writes nothing, not even a lease", asy
   const dry = await lake.discover({ dryRun: true });
   const forced = await lake.discover({ dryRun: false }, { settings: { DRY_RUN: "true" } });
   expect(lake.writes()).toEqual([]);
-  expect([dry.dryRun, forced.dryRun]).toEqual([true, true]);
+  expect(dry.dryRun).toBe(true);
+  expect(forced.dryRun).toBe(true);
   expect((await lake.discover()).tables).toEqual(dry.tables);
   expect(table.partitions()).toEqual({ 1: "dt=1", 3: "DT=3" });
 });

@@ -69,7 +69,8 @@ test("a table stays late once retention has expired all that it had", async () =
   const lake = await open({ ...WATCHED, "partition.retention.period": "5d" }, [13]);
   await lake.discover();
   await lake.expire();
-  expect([await lake.late(), lake.t.values()]).toMatchObject([{ newest: { values: [dayAgo(13)] } }, []]);
+  expect(await lake.late()).toMatchObject({ newest: { values: [dayAgo(13)] } });
+  expect(lake.t.values()).toMatchObject([]);
 });
 
 test("without a timestamp it counts from a partition's creation, and without data from the table's", async () => {

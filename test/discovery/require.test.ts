@@ -84,7 +84,8 @@ test("on a deployment that is on trial, require is met only by a partition that 
   await expect(lake.discover(asking({ dt: "1" }))).rejects.toThrow("TABLEKEEPER_DRY_RUN");
   expect(await lake.discover(asking({ dt: "2" }))).toMatchObject({ registered: 1 });
   const codeOf = async (more) => (await lake.tk(`discover db.t --require --partition dt=1${more}`)).code;
-  expect([await codeOf(""), await codeOf(" --dry-run")]).toEqual([1, 0]);
+  expect(await codeOf("")).toBe(1);
+  expect(await codeOf(" --dry-run")).toBe(0);
 });
 
 test("a partition that Glue refuses is not counted, and a repair takes no require", async () => {

@@ -71,7 +71,8 @@ test.each([
   const table = lake.table().put("dt=1/f");
   lake.sandbox.call("UpdateDatabase", { Name: "db", DatabaseInput: { Name: "db", Parameters } });
   const named = await lake.discover({ table: "db.t" }).catch((error) => error.report);
-  expect([named.totals, (await lake.discover()).totals]).toEqual([{ [outcome]: 1 }, { [outcome]: 1 }]);
+  expect(named.totals).toEqual({ [outcome]: 1 });
+  expect((await lake.discover()).totals).toEqual({ [outcome]: 1 });
   expect(table.values()).toEqual(outcome === "done" ? ["1"] : []);
 });
 

@@ -39,9 +39,11 @@ test("taking back the erasure of a day leaves the erasure of a customer in force
   const lake = await erasedLake();
   await lake.erase("pii.t --partition dt=1");
   const { code, out } = await lake.tk("restore pii.t --partition dt=1");
-  expect([code, out]).toEqual([1, expect.stringContaining(`restore pii.t ${ACME} --partition dt=1`)]);
+  expect(code).toBe(1);
+  expect(out).toContain(`restore pii.t ${ACME} --partition dt=1`);
   await lake.nextDay();
-  expect([lake.t.values(), lake.t.keys()]).toEqual([["bob,1", "bob,2"], BOB]);
+  expect(lake.t.values()).toEqual(["bob,1", "bob,2"]);
+  expect(lake.t.keys()).toEqual(BOB);
 });
 
 test("a partition that a crawler registers again is dropped again, and its data goes on time", async () => {
@@ -51,7 +53,8 @@ test("a partition that a crawler registers again is dropped again, and its data 
   expect(await lake.expire()).toMatchObject({ dropped: 1 });
   crawl();
   expect(await lake.nextDay()).toMatchObject({ dropped: 1, purged: 2 });
-  expect([lake.t.values(), lake.t.keys()]).toEqual([["bob,1", "bob,2"], BOB]);
+  expect(lake.t.values()).toEqual(["bob,1", "bob,2"]);
+  expect(lake.t.keys()).toEqual(BOB);
 });
 
 test("no data goes from under a partition that is registered just before the purge", async () => {
@@ -70,7 +73,8 @@ test("corrected data that is registered at another location stays registered", a
   const lake = await erasedLake();
   lake.t.put("fixed/f").add(["acme", "1"], "fixed");
   await lake.nextDay();
-  expect([lake.t.partitions()["acme,1"], lake.t.keys()]).toEqual(["fixed", [...BOB, "fixed/f"]]);
+  expect(lake.t.partitions()["acme,1"]).toEqual("fixed");
+  expect(lake.t.keys()).toEqual([...BOB, "fixed/f"]);
 });
 
 test.each([[{}], [OPTED_IN]])(
@@ -84,10 +88,8 @@ test.each([[{}], [OPTED_IN]])(
     expect(tables[0].notes).toMatchObject([{ code: "awaitsErasure" }]);
     expect(lake.t.values()).toEqual(["bob,1", "bob,2"]);
     await lake.nextDay();
-    expect([lake.t.values(), lake.t.keys()]).toEqual([
-      ["acme,1", "bob,1", "bob,2"],
-      [LATER, ...BOB],
-    ]);
+    expect(lake.t.values()).toEqual(["acme,1", "bob,1", "bob,2"]);
+    expect(lake.t.keys()).toEqual([LATER, ...BOB]);
     expect(await lake.left()).toEqual(["valuesRegistered", "valuesStored"]);
   },
 );
@@ -132,7 +134,8 @@ test("a vetoed erasure goes ahead once the cause is gone", async () => {
   await lake.nextDay();
   reader.drop();
   await lake.nextDay();
-  expect([lake.t.keys(), await lake.trouble()]).toEqual([BOB, []]);
+  expect(lake.t.keys()).toEqual(BOB);
+  expect(await lake.trouble()).toEqual([]);
 });
 
 test("data outside the table is named, stays, and is trouble until someone has deleted it", async () => {
@@ -141,10 +144,12 @@ test("data outside the table is named, stays, and is trouble until someone has d
   lake.t.add(["acme", "3"], "s3://b/elsewhere");
   expect((await lake.erased()).tables).toMatchObject([{ outcome: "refused", erased: 3, kept: 1 }]);
   await lake.nextDay();
-  expect([await lake.trouble(), await lake.left()]).toEqual([["erasureVetoed"], ["valuesAwaitPurge"]]);
+  expect(await lake.trouble()).toEqual(["erasureVetoed"]);
+  expect(await lake.left()).toEqual(["valuesAwaitPurge"]);
   lake.sandbox.s3.remove("b", "elsewhere/f");
   await lake.expire();
-  expect([await lake.trouble(), await lake.left()]).toEqual([[], []]);
+  expect(await lake.trouble()).toEqual([]);
+  expect(await lake.left()).toEqual([]);
 });
 
 test.each([

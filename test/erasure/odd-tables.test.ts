@@ -98,7 +98,8 @@ test("the trouble ends once someone has deleted the files, though the folder's m
   await lake.nextDay();
   lake.sandbox.s3.remove("b", "elsewhere/f");
   await lake.nextDay();
-  expect([await lake.left(), await lake.trouble()]).toEqual([[], []]);
+  expect(await lake.left()).toEqual([]);
+  expect(await lake.trouble()).toEqual([]);
 });
 
 test("after a rename, erasing under the new name deletes the data and ends the trouble", async () => {
@@ -113,7 +114,8 @@ test("after a rename, erasing under the new name deletes the data and ends the t
     lake.sandbox.advance(days * DAY);
     await lake.expire();
   }
-  expect([renamed.keys(), await lake.trouble()]).toEqual([BOB, []]);
+  expect(renamed.keys()).toEqual(BOB);
+  expect(await lake.trouble()).toEqual([]);
 });
 
 test("an erasure can be finished after the table was created anew with another key", async () => {
@@ -154,7 +156,8 @@ test("an erasure finishes when a second erased table points at the same folder",
   await lake.erase(`pii.* ${ACME}`);
   await lake.nextDay();
   await lake.nextDay();
-  expect([lake.t.keys(), await lake.trouble()]).toEqual([BOB, []]);
+  expect(lake.t.keys()).toEqual(BOB);
+  expect(await lake.trouble()).toEqual([]);
 });
 
 test("a time of day does not erase the whole day of a date key", async () => {

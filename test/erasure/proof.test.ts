@@ -14,7 +14,8 @@ test("a pass says what it cannot see", async () => {
   const { code, out } = await (await afterErasure()).tk(`verify pii.t ${ACME}`);
   expect(out).toContain("Nothing is left.");
   expect(out).toContain("The state location and the logs still name these values.");
-  expect([code, out.includes("No erasure of these values")]).toEqual([0, false]);
+  expect(code).toBe(0);
+  expect(out.includes("No erasure of these values")).toBe(false);
 });
 
 test.each([

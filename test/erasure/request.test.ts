@@ -39,7 +39,9 @@ test("it finds unregistered folders, kept data, scheduled data and custom locati
   expect((await lake.erase(`pii.* ${ACME}`)).code).toBe(0);
   await lake.nextDay();
   await lake.nextDay();
-  expect([kept.keys(), purging.keys(), lake.t.keys()]).toEqual([["customer=bob/dt=1/f"], [], BOB]);
+  expect(kept.keys()).toEqual(["customer=bob/dt=1/f"]);
+  expect(purging.keys()).toEqual([]);
+  expect(lake.t.keys()).toEqual(BOB);
   expect(await lake.left(`pii.* ${ACME}`)).toEqual([]);
 });
 
@@ -49,7 +51,8 @@ test("it shows each table's amounts and asks, and without an answer changes noth
   const { code, err } = await lake.tk(`erase pii.* ${ACME} --reason r`);
   expect(err).toMatch(/pii\.t +done +erased 2, .*2 objects/);
   expect(err).toContain("Pass --yes");
-  expect([code, lake.writes()]).toEqual([2, []]);
+  expect(code).toBe(2);
+  expect(lake.writes()).toEqual([]);
 });
 
 test("a table that lacks the key, or cannot be managed, is named and fails the run, and a view is only named", async () => {
@@ -79,7 +82,8 @@ test("values match exactly by the key's type, and lookalikes are pointed out", a
   numbers.put("n=01/f", "n=1/f", "n=10/f").add("01", "n=01").add("10", "n=10");
   await lake.erase("pii.n --partition n=1");
   await lake.nextDay();
-  expect([numbers.values(), numbers.keys()]).toEqual([["10"], ["n=10/f"]]);
+  expect(numbers.values()).toEqual(["10"]);
+  expect(numbers.keys()).toEqual(["n=10/f"]);
 });
 
 test("a value with a blank does not erase the value without it", async () => {
@@ -152,7 +156,8 @@ test("the mass-drop guard needs --force, for unregistered folders too", async ()
   lake.t.put(times(20, (day) => `customer=acme/dt=x${day}/f`));
   const refused = await lake.erase();
   expect(refused.out).toContain(`run: tablekeeper erase pii.t ${ACME} --reason Ticket-7 --force`);
-  expect([refused.code, lake.t.values().length]).toEqual([1, 4]);
+  expect(refused.code).toBe(1);
+  expect(lake.t.values().length).toBe(4);
   expect(await lake.erased(`pii.t ${ACME} --force`)).toMatchObject({ erased: 22 });
 });
 
@@ -201,7 +206,8 @@ test("a request that runs out of time is finished by repeating it", async () => 
   expect(lake.t.values().length).toBeLessThan(154);
   await lake.expire(payload);
   await lake.nextDay();
-  expect([lake.t.values(), lake.t.keys()]).toEqual([["bob,1", "bob,2"], BOB]);
+  expect(lake.t.values()).toEqual(["bob,1", "bob,2"]);
+  expect(lake.t.keys()).toEqual(BOB);
 });
 
 test("the history shows the request, its reason, who asked and what went, even without the journal", async () => {

@@ -105,7 +105,9 @@ describe("routing", () => {
     const lake = await openDirectLake();
     const [first, second] = ["table", "table2"].map((name) => lake.table({ name }).put("dt=1/f"));
     const { tables } = await lake.register(notification("table2/dt=1/f"));
-    expect([tables.length, first.values(), second.values()]).toEqual([1, [], ["1"]]);
+    expect(tables.length).toBe(1);
+    expect(first.values()).toEqual([]);
+    expect(second.values()).toEqual(["1"]);
   });
 
   test("every table whose location holds the object gets its partition", async () => {
@@ -173,7 +175,8 @@ describe("routing", () => {
     spoil(lake);
     lake.sandbox.resetRequests();
     for (const key of table.keys()) await lake.register(notification(`t/${key}`));
-    expect([table.values(), lake.sandbox.counts.GetTables]).toEqual([["1", "2"], 1]);
+    expect(table.values()).toEqual(["1", "2"]);
+    expect(lake.sandbox.counts.GetTables).toBe(1);
   });
 
   test("the timer keeps an unchanged index from going stale", async () => {
@@ -193,7 +196,8 @@ describe("routing", () => {
     const table = lake.table().put("dt=1/f");
     lake.sandbox.s3.put("state", INDEX, '{"version":2}');
     await lake.register(notification("t/dt=1/f"));
-    expect([table.values(), lake.sandbox.s3.text("state", INDEX)]).toEqual([["1"], '{"version":2}']);
+    expect(table.values()).toEqual(["1"]);
+    expect(lake.sandbox.s3.text("state", INDEX)).toEqual('{"version":2}');
   });
 
   test("an index that cannot be stored is a warning, and the partition is registered", async () => {
@@ -255,13 +259,15 @@ describe("failures", () => {
     const fix = refuseValue(lake, "bad", "InternalServiceException");
     const batch = viaSqs(notification("t/dt=good/f"), TEST_EVENT, "not JSON", notification("t/dt=bad/f"));
     const report = await lake.register(batch);
-    expect([table.values(), failedIn(report)]).toEqual([["good"], ["m2", "m3"]]);
+    expect(table.values()).toEqual(["good"]);
+    expect(failedIn(report)).toEqual(["m2", "m3"]);
     expect(report).toMatchObject({ complete: false, events: { received: 3, ignored: 1, unreadable: 1, failed: 1 } });
     expect(lake.log).toContainEqual(
       expect.objectContaining({ messageId: "m2", reason: expect.stringMatching("JSON") }),
     );
     fix();
-    expect([failedIn(await lake.register(batch)), table.values()]).toEqual([["m2"], ["bad", "good"]]);
+    expect(failedIn(await lake.register(batch))).toEqual(["m2"]);
+    expect(table.values()).toEqual(["bad", "good"]);
   });
 
   test("a partition that Glue can never take is reported, and its message is not sent round again", async () => {
@@ -377,6 +383,7 @@ describe("cost", () => {
     expect(JSON.parse(lake.sandbox.s3.text("state", INDEX)).tables).toHaveLength(10_000);
     lake.sandbox.resetRequests();
     await lake.register(viaSqs(bridged("t/dt=1/f")));
-    expect([table.values(), lake.sandbox.requests.length]).toEqual([["1"], 9]);
+    expect(table.values()).toEqual(["1"]);
+    expect(lake.sandbox.requests.length).toBe(9);
   });
 });

@@ -30,7 +30,8 @@ describe("late, repeated and out of order", () => {
     const table = lake.table().put("dt=1/f");
     const event = notification("t/dt=1/f");
     const reports = await Promise.all([lake.register(viaSqs(event, event)), lake.register(viaSqs(event))]);
-    expect([reports.map(failedIn), table.values()]).toEqual([[[], []], ["1"]]);
+    expect(reports.map(failedIn)).toEqual([[], []]);
+    expect(table.values()).toEqual(["1"]);
     expect((await lake.register(event)).added).toBe(0);
   });
 
@@ -59,7 +60,8 @@ describe("late, repeated and out of order", () => {
     const { lake, table } = await withExpired({ properties: PURGE });
     lake.sandbox.resetRequests();
     expect(await lake.register(viaSqs(event, event))).toMatchObject({ stayedExpired: 1, batchItemFailures: [] });
-    expect([table.values(), lake.writes()]).toEqual([[], []]);
+    expect(table.values()).toEqual([]);
+    expect(lake.writes()).toEqual([]);
   });
 
   test("a late event for an object that is gone does not bring back its neighbours", async () => {
@@ -107,7 +109,8 @@ describe("late, repeated and out of order", () => {
       notification("t/dt=1/old", { at: NOW, etag: ETAG }),
     ];
     expect(await lake.register(viaSqs(events))).toMatchObject({ revived: 1, batchItemFailures: [] });
-    expect([table.get("1").Parameters, records()]).toEqual([{ numRows: "7" }, []]);
+    expect(table.get("1").Parameters).toEqual({ numRows: "7" });
+    expect(records()).toEqual([]);
   });
 
   test("a new object is found behind a page of old ones", async () => {
@@ -123,7 +126,9 @@ describe("late, repeated and out of order", () => {
     table.put("dt=1/new");
     lake.sandbox.resetRequests();
     const report = await lake.register(viaSqs(notification("t/dt=1/new")), { settings: { DRY_RUN: "true" } });
-    expect([report.revived, failedIn(report), lake.writes()]).toEqual([1, [], []]);
+    expect(report.revived).toBe(1);
+    expect(failedIn(report)).toEqual([]);
+    expect(lake.writes()).toEqual([]);
   });
 
   test("a revival that Glue cut short is finished by the retry", async () => {
@@ -132,7 +137,9 @@ describe("late, repeated and out of order", () => {
     lake.sandbox.fail("BatchCreatePartition", new ServiceError("AccessDenied", 403));
     const batch = viaSqs(notification("t/dt=1/new"));
     expect(failedIn(await lake.register(batch))).toEqual(["m0"]);
-    expect([failedIn(await lake.register(batch)), table.values(), records()]).toEqual([[], ["1"], []]);
+    expect(failedIn(await lake.register(batch))).toEqual([]);
+    expect(table.values()).toEqual(["1"]);
+    expect(records()).toEqual([]);
   });
 
   test("Glue is asked first: a partition that is registered again needs no drop record", async () => {
@@ -157,7 +164,8 @@ describe("late, repeated and out of order", () => {
 
     await lake.expire();
     await lake.register(event);
-    expect([table.values(), table.keys()]).toEqual([["1"], ["dt=1/new"]]);
+    expect(table.values()).toEqual(["1"]);
+    expect(table.keys()).toEqual(["dt=1/new"]);
   });
 
   test("a write whose revival loses to a purge that ends at once is retried, not forgotten", async () => {
@@ -173,7 +181,8 @@ describe("late, repeated and out of order", () => {
     const batch = viaSqs(notification("t/dt=1/new"));
     expect(failedIn(await lake.register(batch))).toEqual(["m0"]);
     stop();
-    expect([failedIn(await lake.register(batch)), table.values()]).toEqual([[], ["1"]]);
+    expect(failedIn(await lake.register(batch))).toEqual([]);
+    expect(table.values()).toEqual(["1"]);
   });
 
   test("a damaged drop record is named, and holds back its own partition only", async () => {
@@ -181,7 +190,8 @@ describe("late, repeated and out of order", () => {
     lake.sandbox.s3.put("state", records()[0], "{");
     table.put("dt=1/new", "dt=2/f");
     const report = await lake.register(viaSqs(notification("t/dt=1/new"), notification("t/dt=2/f")));
-    expect([failedIn(report), table.values()]).toEqual([["m0"], ["2"]]);
+    expect(failedIn(report)).toEqual(["m0"]);
+    expect(table.values()).toEqual(["2"]);
     expect(report.tables[0].reason).toContain(`s3://state/${records()[0]}`);
   });
 });
@@ -245,7 +255,9 @@ describe("events and discovery agree", () => {
       if (duplicates === 0) expect(notified.partitions()).toEqual(discovered.partitions());
       expect(notified.values()).toHaveLength(added);
       const after = await lake.discover({}, events);
-      expect([after.added, after.dropped, after.moved]).toEqual([0, 0, undefined]);
+      expect(after.added).toBe(0);
+      expect(after.dropped).toBe(0);
+      expect(after.moved).toBeUndefined();
       seen.partitions += added;
       seen.duplicates += duplicates;
     });

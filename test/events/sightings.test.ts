@@ -103,7 +103,8 @@ test("the memory is bounded in number and in age", async () => {
   const { warm, pass, write } = await open();
   for (let at = 0; at < MOST_SIGHTINGS; at++) warm.sightings.set(`${at}`, { at: NOW, monotonic: 0, mayExpire: false });
   await write("t/dt=1/a");
-  expect([warm.sightings.size, warm.sightings.has("0")]).toEqual([MOST_SIGHTINGS, false]);
+  expect(warm.sightings.size).toEqual(MOST_SIGHTINGS);
+  expect(warm.sightings.has("0")).toBe(false);
   pass(16 * MINUTE);
   await write("t/dt=2/a");
   expect(warm.sightings.size).toBe(1);

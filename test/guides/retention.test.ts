@@ -32,7 +32,8 @@ test("the guide to adding retention deletes nothing until its last step, and the
     },
   };
   await follow(page, { env: { ...lake.server.env, ...lake.host().env }, steps });
-  expect([table.values(), table.keys()]).toEqual([days.slice(2), days.slice(2).map(fileOf)]);
+  expect(table.values()).toEqual(days.slice(2));
+  expect(table.keys()).toEqual(days.slice(2).map(fileOf));
 });
 
 test("the guide to undoing a mistake brings back an expired partition and a purged one", async () => {
@@ -65,5 +66,6 @@ test("the guide to undoing a mistake brings back an expired partition and a purg
   expect(transcript.filter(({ code }) => code !== 0)).toEqual([]);
   sandbox.advance(2 * DAY);
   await lake.expire();
-  expect([table.values(), table.keys()]).toEqual([days, days.map(fileOf)]);
+  expect(table.values()).toEqual(days);
+  expect(table.keys()).toEqual(days.map(fileOf));
 });

@@ -33,7 +33,8 @@ test("the guide leads from a wrong period, through a pause, to a table that has 
   const masks = [/\S+@\S+(?= \(command line)/g, /h-[0-9a-f]{12}/g];
   const { transcript } = await follow(PAGE, { env, steps, masks });
   expect(transcript.filter(({ code }) => code !== 0)).toEqual([]);
-  expect([table.values(), table.keys().length]).toEqual([days, days.length]);
+  expect(table.values()).toEqual(days);
+  expect(table.keys().length).toEqual(days.length);
 
   expect((await lake.hold({})).holds).toEqual([]);
   const [, payload] = /```json\n(.*)/.exec(readFileSync(new URL(`../../${PAGE}`, import.meta.url), "utf8"));

@@ -87,7 +87,8 @@ describe("release and resume", () => {
     expect(await inForce()).toEqual([id]);
     const saysYes = { tty: true, answer: ({ stdin }) => stdin.write("y\n") };
     expect(await lake.tk(`release ${id}`, saysYes)).toMatchObject({ code: 0, out: `Released: ${id} kept db.t.\n` });
-    expect([await inForce(), table.values()]).toEqual([[], [OLD, NEW]]);
+    expect(await inForce()).toEqual([]);
+    expect(table.values()).toEqual([OLD, NEW]);
     expect(await lake.tk(`release ${id}`)).toMatchObject({ code: 0, out: saying("already ended") });
   });
 

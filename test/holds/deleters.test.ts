@@ -135,7 +135,8 @@ test.each(["release", "until"])("after its %s, what a hold kept waits a whole ne
     expect(report.purgeOverdueSeconds).toBeUndefined();
   }
   lake.sandbox.advance(SECOND);
-  expect([await run(), table.keys()]).toMatchObject([{ purged: 1 }, []]);
+  expect(await run()).toMatchObject({ purged: 1 });
+  expect(table.keys()).toMatchObject([]);
 });
 
 test("a half-done purge is held too, and ends a whole delay after the release", async () => {
@@ -150,16 +151,19 @@ test("a half-done purge is held too, and ends a whole delay after the release", 
   lake.sandbox.advance(5 * DAY);
   expect(await run()).toMatchObject({ held: 1, objects: 0 });
   await lake.hold({ release: id });
-  expect([await run(), table.keys().length]).toMatchObject([{ objects: 0 }, 1]);
+  expect(await run()).toMatchObject({ objects: 0 });
+  expect(table.keys().length).toBe(1);
   lake.sandbox.advance(DAY);
-  expect([await run(), table.keys()]).toMatchObject([{ purged: 1, objects: 1 }, []]);
+  expect(await run()).toMatchObject({ purged: 1, objects: 1 });
+  expect(table.keys()).toMatchObject([]);
 });
 
 test("a held purge is not overdue, and can be restored; adding goes on", async () => {
   const { lake, table, run, place } = await openDue("purge");
   await place({ all: true });
   const { purgeOverdueSeconds, purgesWaiting } = await run();
-  expect([purgeOverdueSeconds, purgesWaiting]).toEqual([undefined, undefined]);
+  expect(purgeOverdueSeconds).toBeUndefined();
+  expect(purgesWaiting).toBeUndefined();
   table.put("day=2/f", "day=3/f");
   const detail = { bucket: { name: "b" }, object: { key: "t/day=2/f" } };
   expect(await lake.register({ source: "aws.s3", "detail-type": "Object Created", detail })).toMatchObject({
@@ -178,7 +182,8 @@ test("a filter covers a partition that arrives later, in a table that was droppe
   const again = lake.table({ keys: ["day:int"], location: "s3://b/t2", properties });
   for (const day of ["007", "8"]) again.put(`day=${day}/f`).add(day, `day=${day}`);
   lake.sandbox.advance(2 * HOUR);
-  expect([await run(), again.values()]).toMatchObject([{ expired: 1, held: 1 }, ["007"]]);
+  expect(await run()).toMatchObject({ expired: 1, held: 1 });
+  expect(again.values()).toMatchObject(["007"]);
 });
 
 test("a hold on a table that is dropped keeps its data from another table's purge", async () => {
@@ -186,7 +191,8 @@ test("a hold on a table that is dropped keeps its data from another table's purg
   const other = lake.table({ name: "other", location: "s3://b/t/day=01" });
   await place({ table: "db.other" });
   other.drop();
-  expect([await run(), table.keys()]).toMatchObject([{ purged: 0, held: 1 }, ["day=01/f"]]);
+  expect(await run()).toMatchObject({ purged: 0, held: 1 });
+  expect(table.keys()).toMatchObject(["day=01/f"]);
 });
 
 test("a hold on one partition keeps the data that it shares with another", async () => {
@@ -196,7 +202,8 @@ test("a hold on one partition keeps the data that it shares with another", async
   expect(await run()).toMatchObject({ expired: 2 });
   await place({ table: "db.t", partition: { day: "2" } });
   lake.sandbox.advance(2 * DAY);
-  expect([await run(), table.keys()]).toMatchObject([{ purged: 0 }, ["day=01/f"]]);
+  expect(await run()).toMatchObject({ purged: 0 });
+  expect(table.keys()).toMatchObject(["day=01/f"]);
 });
 
 test("a filter holds a staging directory in a folder above the partitions", async () => {
@@ -204,5 +211,6 @@ test("a filter holds a staging directory in a folder above the partitions", asyn
   const table = lake.table({ name: "deep", keys: ["year", "month"] }).put("year=2024/_temporary/f", "_temporary/f");
   lake.sandbox.advance(31 * DAY);
   await place({ table: "db.deep", partition: { year: "2024" } });
-  expect([await run(), table.keys()]).toMatchObject([{ held: 1, removed: 1 }, ["year=2024/_temporary/f"]]);
+  expect(await run()).toMatchObject({ held: 1, removed: 1 });
+  expect(table.keys()).toMatchObject(["year=2024/_temporary/f"]);
 });

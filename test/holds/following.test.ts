@@ -83,7 +83,8 @@ test("partitions that one run has no time for are read by the next ones", async 
   await idleTimer({ requests: 40 });
   expect(stored().places[id].length).toBeLessThan(30);
   for (let run = 0; run < 10 && stored().todo.length > 0; run++) await idleTimer({ requests: 40 });
-  expect([stored().places[id].length, stored().todo]).toEqual([30, []]);
+  expect(stored().places[id].length).toBe(30);
+  expect(stored().todo).toEqual([]);
 });
 
 test("a long reading keeps its place though it finds nothing new", async () => {
@@ -144,7 +145,8 @@ test.each([
     sandbox.advance(10 * DAY);
     await timer();
   }
-  expect([table.values(), table.keys()]).toEqual([[], ["dt=2/f"]]);
+  expect(table.values()).toEqual([]);
+  expect(table.keys()).toEqual(["dt=2/f"]);
 });
 
 test.each([

@@ -63,7 +63,8 @@ test("kept data is overdue until --purge-kept has had it purged, and both are in
   lake.sandbox.advance(DAY - HOUR);
   expect(await lake.expire()).toMatchObject({ purged: 0 });
   lake.sandbox.advance(HOUR);
-  expect([await lake.expire(), table.keys()]).toMatchObject([{ purged: 1 }, [`dt=${NEW}/f`]]);
+  expect(await lake.expire()).toMatchObject({ purged: 1 });
+  expect(table.keys()).toMatchObject([`dt=${NEW}/f`]);
   expect(await verdict()).toEqual({ findings: [], excused: [] });
   const { entries } = await lake.json("history db.t");
   expect(entries.map(({ action }) => action)).toEqual(["expired", "purgesScheduled", "purged"]);

@@ -102,7 +102,8 @@ describe("a hold on nothing is placed, with a warning", () => {
     const lake = await open({ SCRATCH_ROOTS: "s3://b/tmp" });
     lake.deny("ListObjectsV2", ({ Bucket }) => Bucket === "b");
     const warningsFor = async (location) => (await lake.hold({ location, reason })).warnings;
-    expect([await warningsFor("s3://b/t"), await warningsFor("s3://b/tmp")]).toEqual([undefined, undefined]);
+    expect(await warningsFor("s3://b/t")).toBeUndefined();
+    expect(await warningsFor("s3://b/tmp")).toBeUndefined();
     expect(await warningsFor("s3://b/t/day=0")).toEqual([saying("no folder whose name only starts the same way")]);
     expect(await warningsFor("s3://b/u")).toEqual([saying("No table's location")]);
   });
@@ -164,5 +165,7 @@ test("a dry run places nothing, and says so if it was the setting's doing", asyn
   const lake = await open();
   expect((await lake.hold({ all: true, reason, dryRun: true })).warnings).toBeUndefined();
   const { code, out } = await lake.tk("pause --reason x", { settings: { DRY_RUN: "true" } });
-  expect([code, out, lake.writes()]).toEqual([1, saying("No hold was placed"), []]);
+  expect(code).toBe(1);
+  expect(out).toEqual(saying("No hold was placed"));
+  expect(lake.writes()).toEqual([]);
 });

@@ -9,7 +9,9 @@ const x = (count) => "x".repeat(count);
 async function expectRefusal(line, cause) {
   const lake = await openCommand();
   const { code, err } = await lake.tk(line);
-  expect([code, err, lake.sandbox.requests]).toEqual([2, expect.stringMatching(cause), []]);
+  expect(code).toBe(2);
+  expect(err).toEqual(expect.stringMatching(cause));
+  expect(lake.sandbox.requests).toEqual([]);
   expect(err.length).toBeLessThan(500);
 }
 

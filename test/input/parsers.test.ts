@@ -186,7 +186,10 @@ describe("any input gives a value or an error that names the cause", () => {
     fuzz(events, readEvent, {
       check({ created }) {
         for (const { bucket, key, at = 0 } of created) {
-          expect([bucket !== "", key !== "", key.isWellFormed(), Number.isFinite(at)]).not.toContain(false);
+          expect(bucket).not.toBe("");
+          expect(key).not.toBe("");
+          expect(key.isWellFormed(), key).toBe(true);
+          expect(Number.isFinite(at), `${at}`).toBe(true);
         }
       },
       names: () => /not JSON|not an S3 event|lacks its bucket|eventVersion|not form-encoded|not UTF-8/,

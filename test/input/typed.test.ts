@@ -77,7 +77,8 @@ describe("payloads", () => {
 
   const timer = { source: "aws.events", "detail-type": "Scheduled Event", time: "2026-12-01T00:00:00Z", detail: {} };
   test("a timer's event asks for everything, unless a field was added to it", () => {
-    expect([read(timer), read({ ...timer, dryRun: true })]).toEqual([{}, { dryRun: true }]);
+    expect(read(timer)).toEqual({});
+    expect(read({ ...timer, dryRun: true })).toEqual({ dryRun: true });
   });
 
   test.each([
@@ -325,8 +326,10 @@ describe("what is read back from S3", () => {
     expect((await lake.expire()).tables[0]).toMatchObject(stopped(key));
     await expect(lake.restore({ table: "db.t" })).rejects.toThrow(key);
     await lake.discover();
-    expect([table.keys(), other.keys()]).toEqual([["dt=1/f", "dt=2/f"], []]);
-    expect([table.values().includes("1"), lake.sandbox.s3.text("state", key)]).toEqual([false, body]);
+    expect(table.keys()).toEqual(["dt=1/f", "dt=2/f"]);
+    expect(other.keys()).toEqual([]);
+    expect(table.values().includes("1")).toBe(false);
+    expect(lake.sandbox.s3.text("state", key)).toEqual(body);
   });
 
   test.each([
@@ -348,7 +351,9 @@ describe("what is read back from S3", () => {
     const { tables, roots = [] } = await lake[job](payload).catch((error) => error.report);
     const { outcome, reason } = [...roots, ...tables][0];
     const named = lake.sandbox.s3.keys("state", "tk/cursors/").filter((key) => reason.includes(`s3://state/${key}`));
-    expect([outcome, named.length]).toEqual(["failed", 1]);
-    expect([table.values(), lake.sandbox.s3.keys("b")]).toEqual([["2"], before]);
+    expect(outcome).toEqual("failed");
+    expect(named.length).toBe(1);
+    expect(table.values()).toEqual(["2"]);
+    expect(lake.sandbox.s3.keys("b")).toEqual(before);
   });
 });

@@ -287,7 +287,8 @@ describe("status is in trouble", () => {
     const warnings = async () => (await lake.discover()).tables[0].warnings;
     expect(await warnings()).toBeUndefined();
     table.set({ [PERIOD]: undefined });
-    expect([await warnings(), await warnings()]).toEqual([[expect.stringContaining("has none now")], undefined]);
+    expect(await warnings()).toEqual([expect.stringContaining("has none now")]);
+    expect(await warnings()).toBeUndefined();
     expect(await troubleIn(lake)).toEqual([]);
   });
 
@@ -355,7 +356,8 @@ describe("status is in trouble", () => {
       await lake.expire();
       return troubleIn(lake);
     };
-    expect([await timers(), await timers()]).toEqual([["vanishedEarly"], ["vanishedEarly"]]);
+    expect(await timers()).toEqual(["vanishedEarly"]);
+    expect(await timers()).toEqual(["vanishedEarly"]);
     await end(lake);
     expect(await timers()).toEqual([]);
   });
@@ -371,7 +373,8 @@ describe("status is in trouble", () => {
     await lake.discover();
     expect(await narrowly()).toEqual(["lastRunWentWrong"]);
     await lake.discover();
-    expect([table.values(), await narrowly()]).toEqual([["new"], []]);
+    expect(table.values()).toEqual(["new"]);
+    expect(await narrowly()).toEqual([]);
     lake.sandbox.advance(DAY);
     expect(await narrowly()).toEqual(["timerLate"]);
   });
@@ -445,7 +448,8 @@ describe("the expire timer counts the tables in trouble", () => {
     expect(await count(lake)).toBe(0);
     await lake.discover();
     table.set({ ...NOT_OPTED_IN, [PERIOD]: undefined, [TIMESTAMP]: undefined });
-    expect([await count(lake), (await lake.json("status")).totals.inTrouble]).toEqual([1, 1]);
+    expect(await count(lake)).toBe(1);
+    expect((await lake.json("status")).totals.inTrouble).toBe(1);
   });
 
   test("and holds that cannot be listed count, with a warning that names them", async () => {

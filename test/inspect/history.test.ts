@@ -56,18 +56,23 @@ describe("without the journal", () => {
     lake.deny("BatchDeletePartition");
     lake.deny("DeleteObject");
     await lake.expireNow();
-    expect([lake.sandbox.s3.keys("state", "tk/records/").length, await lake.told()]).toEqual([1, []]);
+    expect(lake.sandbox.s3.keys("state", "tk/records/").length).toBe(1);
+    expect(await lake.told()).toEqual([]);
   });
 
   test("what the first release stored is all there, though the catalog no longer has the tables", async () => {
     const lake = await open();
     lake.load("state-v1.json");
     const { entries, complete } = await lake.read();
-    expect([complete, entries.length, entries.at(-1)]).toMatchObject([
-      true,
-      7,
-      { action: "purged", table: "db.t", values: ["2020-01-01", "01"], objects: 1, source: "receipt" },
-    ]);
+    expect(complete).toBe(true);
+    expect(entries.length).toBe(7);
+    expect(entries.at(-1)).toMatchObject({
+      action: "purged",
+      table: "db.t",
+      values: ["2020-01-01", "01"],
+      objects: 1,
+      source: "receipt",
+    });
   });
 });
 
@@ -111,7 +116,8 @@ describe("receipts that purges share", () => {
     await lake.expireNow({ table: "db.t", force: true });
     lake.sandbox.resetRequests();
     const told = await lake.told();
-    expect([told.length, new Set(told)]).toEqual([600, new Set(["expired by journal", "purged by journal"])]);
+    expect(told.length).toBe(600);
+    expect(new Set(told)).toEqual(new Set(["expired by journal", "purged by journal"]));
     expect(lake.sandbox.counts.GetObject).toBeLessThanOrEqual(8);
   });
 });
@@ -133,10 +139,8 @@ test("holds are told when placed, lifted and ended, and a table's history has th
     { action: "held", hold: folder },
     { action: "released", hold: folder, at: iso(NOW + DAY) },
   ]);
-  expect([(await lake.told()).length, await lake.told({ since: { agoMs: 2 * DAY - HOUR } })]).toEqual([
-    5,
-    ["released by hold"],
-  ]);
+  expect((await lake.told()).length).toBe(5);
+  expect(await lake.told({ since: { agoMs: 2 * DAY - HOUR } })).toEqual(["released by hold"]);
 });
 
 describe("the fetches for three days of sixty", () => {
@@ -198,7 +202,8 @@ describe("the command", () => {
     expect((await lake.tk("history --json")).out).toBe(`${JSON.stringify(await lake.read(), undefined, 2)}\n`);
     expect((await lake.tk("history --csv")).out.split("\n")).toHaveLength(count + 2);
     const [, ...rows] = (await lake.tk("history")).out.trimEnd().split("\n");
-    expect([rows.length, new Set(rows.map((row) => row.indexOf("s3:"))).size]).toEqual([count, Math.min(count, 1)]);
+    expect(rows.length).toEqual(count);
+    expect(new Set(rows.map((row) => row.indexOf("s3:"))).size).toEqual(Math.min(count, 1));
   });
 
   test.each([

@@ -12,7 +12,8 @@ test("a packed list gives what a stable sort gives, each time that it is read", 
   const list = new PackedList(compare);
   for (const item of items) list.add(item);
   const sorted = JSON.stringify(items.toSorted(compare));
-  expect([JSON.stringify([...list]) === sorted, JSON.stringify([...list]) === sorted]).toEqual([true, true]);
+  expect(JSON.stringify([...list]) === sorted).toBe(true);
+  expect(JSON.stringify([...list]) === sorted).toBe(true);
 });
 
 test("each change is told once, whatever else has been told of the same partition", () => {
@@ -21,7 +22,8 @@ test("each change is told once, whatever else has been told of the same partitio
     const drop = { values: [`${n >> 2}`], location: `s3://b/t/dt=${n >> 2}`, droppedAt: NOW + (n & 1) * 1000 };
     return () => told.add(n & 2 ? "purged" : "expired", drop, NOW);
   });
-  expect([changes.every((add) => add()), changes.some((add) => add())]).toEqual([true, false]);
+  expect(changes.every((add) => add())).toBe(true);
+  expect(changes.some((add) => add())).toBe(false);
 });
 
 test.each([

@@ -26,7 +26,8 @@ async function open(settings = PURGE) {
     async follow() {
       const { out, code } = await lake.tk("verify");
       const [, remedy, command] = /^ +(.*) run: tablekeeper (.*)$/m.exec(out);
-      expect([code, (await lake.tk(command.startsWith("expire") ? `${command} --yes` : command)).code]).toEqual([1, 0]);
+      expect(code).toBe(1);
+      expect((await lake.tk(command.startsWith("expire") ? `${command} --yes` : command)).code).toBe(0);
       return remedy;
     },
     putOld: (key) => lake.sandbox.s3.put("b", key, "x", { lastModified: NOW - 30 * DAY }),
@@ -52,7 +53,8 @@ describe("each finding goes when its remedy is followed", () => {
     const table = lake.retained();
     for (const day of times(20, (at) => `2025-01-${pad(at + 1)}`)) table.put(`dt=${day}/f`).add(day, `dt=${day}`);
     const [finding] = (await lake.check()).tables[0].findings;
-    expect([finding.count, finding.examples.length]).toEqual([21, 5]);
+    expect(finding.count).toBe(21);
+    expect(finding.examples.length).toBe(5);
     await lake.follow();
     expect(await lake.seen()).toEqual([{}, { purgeWithinDelay: 21 }]);
   });
@@ -246,7 +248,8 @@ describe("the command", () => {
     lake.sandbox.s3.bucket("b").versioning = "Enabled";
     lake.retained();
     const { code, out } = await lake.tk("verify --json");
-    expect([code, lake.writes()]).toEqual([1, []]);
+    expect(code).toBe(1);
+    expect(lake.writes()).toEqual([]);
     expect(JSON.parse(out).tables).toMatchObject([{ table: "db.t", overdue: 1, unchecked: 0 }]);
     await lake.tk("verify --partition dt=1");
     const [session] = lake.sandbox.sts.sessions.values();

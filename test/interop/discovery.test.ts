@@ -76,7 +76,8 @@ test.each(["moto", "MinIO"])("on %s a partition expires, stays out, is restored,
   expect(await run("restore-partitions")).toMatchObject({ restored: 1 });
   expect(await table.values()).toHaveLength(2);
   expect(await run("expire-partitions", { TABLEKEEPER_PURGE_DELAY: "0" })).toMatchObject({ purged: 1, objects: 2 });
-  expect([await table.keys(), await table.values()]).toEqual([["a=2999-01-01/b=1/f"], ["2999-01-01,1"]]);
+  expect(await table.keys()).toEqual(["a=2999-01-01/b=1/f"]);
+  expect(await table.values()).toEqual(["2999-01-01,1"]);
 });
 
 test("the timer hands a table to a worker through moto's SQS, and adds nothing while it waits", async () => {

@@ -54,7 +54,8 @@ test("Trino reads the right rows after adopt, after a move and after a column is
   expect(await roots()).toEqual([["t"]]);
   await run("repair db.t --relocate --yes");
   for (const key of sandbox.s3.keys("b", "t/")) sandbox.s3.remove("b", key);
-  expect([await roots(), await rows()]).toEqual([[["moved"]], kept]);
+  expect(await roots()).toEqual([["moved"]]);
+  expect(await rows()).toEqual(kept);
 
   await trino.query("ALTER TABLE db.t ADD COLUMN note varchar");
   // Unlike Hive, Trino sees a new column without the repair. This shows that it can read what the repair writes.

@@ -101,7 +101,8 @@ contract("alive, a session is kept however old it is", async ({ open, sandbox, s
   for (let round = 0; round < 2; round++) {
     sandbox.advance(HOUR);
     await nextWrite(marker);
-    expect([await clean(), keys()]).toEqual([{ inUse: 1, skipped: 0, removed: 0 }, both]);
+    expect(await clean()).toEqual({ inUse: 1, skipped: 0, removed: 0 });
+    expect(keys()).toEqual(both);
   }
   expect(await ask("check")).toBe("ok");
   const fields = { version: 1, holder: "etl-3", state: "held", ttlSeconds: 6, writeId: expect.any(String) };
@@ -116,9 +117,11 @@ contract("killed, it is cleared after its TTL and margin, and not before", async
   child.kill("SIGKILL");
   await exited;
   sandbox.advance(990 * SECOND);
-  expect([(await clean()).inUse, keys()]).toEqual([1, both]);
+  expect((await clean()).inUse).toBe(1);
+  expect(keys()).toEqual(both);
   sandbox.advance(SECOND);
-  expect([(await clean()).removed, keys()]).toEqual([1, []]);
+  expect((await clean()).removed).toBe(1);
+  expect(keys()).toEqual([]);
 });
 
 contract("paused past its lease, it knows at once, and changes nothing", async ({ open, sandbox, keys, clean }) => {
@@ -131,8 +134,10 @@ contract("paused past its lease, it knows at once, and changes nothing", async (
   const answer = ask("check");
   child.kill("SIGCONT");
   expect(await answer).toMatch(/was lost: it could not be renewed in time/);
-  expect([await ask("wait"), await ask("close")]).toEqual(["ok", "ok"]);
-  expect([keys(), sandbox.requests.filter(({ operation }) => /^(?:Put|Delete)/.test(operation))]).toEqual([[], []]);
+  expect(await ask("wait")).toEqual("ok");
+  expect(await ask("close")).toEqual("ok");
+  expect(keys()).toEqual([]);
+  expect(sandbox.requests.filter(({ operation }) => /^(?:Put|Delete)/.test(operation))).toEqual([]);
 });
 
 contract("a lost reply costs it nothing: on opening, renewing or closing", async (scene) => {
@@ -152,10 +157,13 @@ contract("a lost reply costs it nothing: on opening, renewing or closing", async
   await nextWrite(marker);
   sandbox.advance(HOUR);
   await nextWrite(marker);
-  expect([await ask("check"), (await clean()).inUse, keys()]).toEqual(["ok", 1, both]);
+  expect(await ask("check")).toEqual("ok");
+  expect((await clean()).inUse).toBe(1);
+  expect(keys()).toEqual(both);
 
   sandbox.fail("DeleteObject", new ConnectionLost(), { after: true });
-  expect([await ask("close"), keys()]).toEqual(["ok", []]);
+  expect(await ask("close")).toEqual("ok");
+  expect(keys()).toEqual([]);
 });
 
 contract("cut off, taken over or without its marker, it is told why, and deletes nothing", async (scene) => {
@@ -163,8 +171,10 @@ contract("cut off, taken over or without its marker, it is told why, and deletes
   const lose = async (ttlSeconds, cause, why) => {
     const { ask, marker, both } = await open({ ttlSeconds });
     cause(marker);
-    expect([await ask("wait"), await ask("check")]).toEqual(["ok", expect.stringContaining(`was lost: ${why}`)]);
-    expect([await ask("close"), keys()]).toEqual(["ok", expect.arrayContaining([both[0]])]);
+    expect(await ask("wait")).toEqual("ok");
+    expect(await ask("check")).toContain(`was lost: ${why}`);
+    expect(await ask("close")).toEqual("ok");
+    expect(keys()).toEqual(expect.arrayContaining([both[0]]));
   };
   const cutOff = (marker) => sandbox.intercept(({ input }, next) => (input.Key === marker ? never() : next()));
   await Promise.all([
@@ -177,10 +187,14 @@ contract("cut off, taken over or without its marker, it is told why, and deletes
 contract("at its maximum age it is lost, and cleared while its process lives", async (scene) => {
   const { open, sandbox, keys, clean } = scene;
   const { ask, both } = await open({ ttlSeconds: 6, maxAgeSeconds: 3 });
-  expect([await ask("wait"), await ask("check")]).toEqual(["ok", expect.stringContaining("its maximum age of 3s")]);
-  expect([(await clean()).inUse, keys()]).toEqual([1, both]);
+  expect(await ask("wait")).toEqual("ok");
+  expect(await ask("check")).toContain("its maximum age of 3s");
+  expect((await clean()).inUse).toBe(1);
+  expect(keys()).toEqual(both);
   sandbox.advance(HOUR);
-  expect([(await clean()).removed, await ask("close"), keys()]).toEqual([1, "ok", []]);
+  expect((await clean()).removed).toBe(1);
+  expect(await ask("close")).toEqual("ok");
+  expect(keys()).toEqual([]);
 });
 
 contract("close deletes its objects and uploads, the marker last", async ({ open, sandbox, store, keys }) => {
@@ -189,19 +203,24 @@ contract("close deletes its objects and uploads, the marker last", async ({ open
   for (const name of ["", "a\r\nb", "a+b &<", ...times(1000, String)]) store.put("b", prefix + name);
   store.put("b", neighbour);
   for (const key of [`${prefix}big +`, neighbour]) store.startUpload("b", key);
-  expect([await ask("close"), await ask("close")]).toEqual(["ok", "ok"]);
-  expect([keys(), store.uploads("b")]).toMatchObject([[neighbour], [{ key: neighbour }]]);
+  expect(await ask("close")).toEqual("ok");
+  expect(await ask("close")).toEqual("ok");
+  expect(keys()).toMatchObject([neighbour]);
+  expect(store.uploads("b")).toMatchObject([{ key: neighbour }]);
   const last = { operation: "DeleteObject", input: { Key: marker, IfMatch: expect.any(String) } };
-  expect([sandbox.requests.at(-1), await ask("check")]).toMatchObject([last, expect.stringContaining("given up")]);
+  expect(sandbox.requests.at(-1)).toMatchObject(last);
+  expect(await ask("check")).toContain("given up");
 });
 
 contract("released, or denied its deletion, it goes on the cleaner's next run", async (scene) => {
   const { open, sandbox, keys, clean } = scene;
   const [released, denied] = await Promise.all([open(), open()]);
-  expect([await released.ask("release"), await released.ask("close")]).toEqual(["ok", "ok"]);
+  expect(await released.ask("release")).toEqual("ok");
+  expect(await released.ask("close")).toEqual("ok");
   const allow = deny(sandbox, "DeleteObjects");
   expect(await denied.ask("close")).toContain("s3:DeleteObject");
   allow();
   expect(keys()).toHaveLength(4);
-  expect([(await clean()).removed, keys()]).toEqual([2, []]);
+  expect((await clean()).removed).toBe(2);
+  expect(keys()).toEqual([]);
 });

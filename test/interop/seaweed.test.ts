@@ -77,7 +77,8 @@ describe.each([
     expect(await run("expire")).toMatchObject({ expired: 1, purged: 0 });
     expect(await run("discover")).toMatchObject({ added: 0, stayedExpired: 1 });
     expect(await run("restore")).toMatchObject({ restored: 1 });
-    expect([values().length, (await keys()).length]).toEqual([2, 4]);
+    expect(values().length).toBe(2);
+    expect((await keys()).length).toBe(4);
   });
 
   test("a purge deletes one directory, counts it, and leaves old versions only where they are kept", async () => {
@@ -108,7 +109,8 @@ describe.each([
     const settings = { ERASABLE_TABLES: "db.t", PURGE_DELAY: "1s", MIN_RETENTION: "1000d" };
     const erase = (dt) => run("expire", settings, undefined, { erase: true, partition: { dt }, reason: "r" });
     await put("dt=unregistered/a");
-    expect([await erase("2999-01-01"), await erase("unregistered")]).toMatchObject([{ erased: 1 }, { erased: 1 }]);
+    expect(await erase("2999-01-01")).toMatchObject({ erased: 1 });
+    expect(await erase("unregistered")).toMatchObject({ erased: 1 });
     await put(`${NEW}/later`);
     expect(await left({ dt: "unregistered" })).toEqual(["valuesAwaitPurge"]);
     await setTimeout(3000);
@@ -125,7 +127,8 @@ describe.each([
       if (operation === "DeleteObjects" && input.Delete.Objects[0].Key.startsWith("t/"))
         await put(`${OLD}/a`, "rewritten");
     });
-    expect([await keys(), await text(`${OLD}/a`)]).toEqual([[`${OLD}/a`, `${NEW}/a`], "rewritten"]);
+    expect(await keys()).toEqual([`${OLD}/a`, `${NEW}/a`]);
+    expect(await text(`${OLD}/a`)).toEqual("rewritten");
     expect(report).toMatchObject({ objects: 2, bytes: 10 });
   });
 });

@@ -63,7 +63,8 @@ test("a lease is acquired, renewed every third of its TTL and released, by condi
   expect(marker()).toMatchObject({ state: "released", writeId: "write-5" });
   const puts = sandbox.requests.filter(({ operation }) => operation === "PutObject");
   expect(puts.map(({ input }) => input.IfNoneMatch ?? typeof input.IfMatch)).toEqual(["*", ...Array(4).fill("string")]);
-  expect([lease.signal.aborted, timers.countTimers()]).toEqual([false, 0]);
+  expect(lease.signal.aborted).toBe(false);
+  expect(timers.countTimers()).toBe(0);
   expect(await host().take("b")).toBeDefined();
 });
 
@@ -81,7 +82,9 @@ test.each([10, 150])("a lease with a maximum age of %i seconds is lost then, and
   sandbox.resetRequests();
   await pass(1);
   expect(lease.signal.reason.message).toContain(`reached its maximum age of ${seconds}s`);
-  expect([await lease.release(), sandbox.requests, timers.countTimers()]).toEqual([false, [], 0]);
+  expect(await lease.release()).toBe(false);
+  expect(sandbox.requests).toEqual([]);
+  expect(timers.countTimers()).toBe(0);
   expect(Object.keys(marker())).toEqual(["version", "holder", "state", "ttlSeconds", "writeId"]);
   expect(await host().take("b")).toBeUndefined();
   await pass(67 * SECOND);
@@ -103,7 +106,9 @@ test("nothing can be written under a lease that was given up, and giving it up a
   await lease.release();
   sandbox.resetRequests();
   await expect(putObject(lease.aws, { bucket: "b", key: "f" }, "x")).rejects.toThrow(/has been given up/);
-  expect([await lease.release(), await lease.remove(), sandbox.requests]).toEqual([false, false, []]);
+  expect(await lease.release()).toBe(false);
+  expect(await lease.remove()).toBe(false);
+  expect(sandbox.requests).toEqual([]);
 });
 
 test.each([
@@ -163,7 +168,9 @@ test("a holder that wakes after its lease ran out writes nothing, though no time
   expect(lease.signal.aborted).toBe(false);
   sandbox.resetRequests();
   await expect(putObject(lease.aws, { bucket: "b", key: "f" }, "x")).rejects.toThrow(/was lost/);
-  expect([lease.signal.aborted, await lease.release(), sandbox.requests]).toEqual([true, false, []]);
+  expect(lease.signal.aborted).toBe(true);
+  expect(await lease.release()).toBe(false);
+  expect(sandbox.requests).toEqual([]);
 });
 
 test("an outage shorter than the TTL loses nothing", async () => {
@@ -174,7 +181,8 @@ test("an outage shorter than the TTL loses nothing", async () => {
   await pass(55 * SECOND);
   holder.link = (send) => send();
   await pass(5 * MINUTE);
-  expect([lease.signal.aborted, await lease.release()]).toEqual([false, true]);
+  expect(lease.signal.aborted).toBe(false);
+  expect(await lease.release()).toBe(true);
 });
 
 test.each([
@@ -186,7 +194,8 @@ test.each([
   change(sandbox.s3);
   await pass(20 * SECOND);
   expect(lease.signal.reason.message).toMatch(/s3:\/\/b\/inuse.lck was lost/);
-  expect([await lease.release(), sandbox.s3.text("b", address.key)]).toEqual([false, left]);
+  expect(await lease.release()).toBe(false);
+  expect(sandbox.s3.text("b", address.key)).toEqual(left);
 });
 
 describe.each([
@@ -204,7 +213,8 @@ describe.each([
     await pass(5 * MINUTE);
     expect(lease.signal.aborted).toBe(false);
     loseReply();
-    expect([await finish(lease.release()), marker().state]).toEqual([true, "released"]);
+    expect(await finish(lease.release())).toBe(true);
+    expect(marker().state).toEqual("released");
   });
 });
 
@@ -226,7 +236,8 @@ test.each([
   sandbox.fail("PutObject", new ConnectionLost(), { after: true });
   sandbox.fail("GetObject", new ConnectionLost());
   await pass(20 * SECOND);
-  expect([await step(lease, pass), sandbox.s3.keys("b")]).toEqual([true, left]);
+  expect(await step(lease, pass)).toBe(true);
+  expect(sandbox.s3.keys("b")).toEqual(left);
 });
 
 test("a release waits for the renewal in flight, which would otherwise undo it", async () => {
@@ -237,7 +248,9 @@ test("a release waits for the renewal in flight, which would otherwise undo it",
   await pass(21 * SECOND);
   holder.link = (send) => send();
   expect(await finish(lease.release())).toBe(true);
-  expect([timers.now - NOW, marker().state, timers.countTimers()]).toEqual([25 * SECOND, "released", 0]);
+  expect(timers.now - NOW).toEqual(25 * SECOND);
+  expect(marker().state).toEqual("released");
+  expect(timers.countTimers()).toBe(0);
 });
 
 test("a marker that cannot be deleted is released, and one that is no longer ours is left", async () => {

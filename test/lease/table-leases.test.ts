@@ -53,7 +53,8 @@ test("a run with nothing to do writes nothing, and saves its outcome once an hou
   expect(lake.writes()).toEqual([]);
   lake.sandbox.advance(5 * MINUTE);
   await lake.discover();
-  expect([lastRun(lake).at, stored(lake, LEASE)]).toEqual([NOW + HOUR, null]);
+  expect(lastRun(lake).at).toEqual(NOW + HOUR);
+  expect(stored(lake, LEASE)).toEqual(null);
 });
 
 test("a change, or a change of outcome, is saved at once, and each job keeps its own", async () => {
@@ -74,7 +75,8 @@ test("a change, or a change of outcome, is saved at once, and each job keeps its
   expect(lastRun(lake).reason).toMatch(/glue:GetPartitions/);
   fix();
   expect(await minuteLater()).toEqual([5, "done"]);
-  expect([lastRun(lake).reason, lastRun(lake, "expire").at]).toEqual([undefined, NOW]);
+  expect(lastRun(lake).reason).toBeUndefined();
+  expect(lastRun(lake, "expire").at).toEqual(NOW);
 });
 
 test("a frequency spaces timer discoveries, while named runs neither wait for it nor put the timer off", async () => {
@@ -101,7 +103,9 @@ test("the timer skips a held table and names its holder, and has it again within
   const report = await lake.discover();
   expect(report.totals).toEqual({ skipped: 1, done: 1 });
   expect(report.tables.find((entry) => entry.table === "db.t").reason).toMatch(/other holds the table's lease/);
-  expect([table.values(), free.values(), lastRun(lake)]).toEqual([[], ["1"], null]);
+  expect(table.values()).toEqual([]);
+  expect(free.values()).toEqual(["1"]);
+  expect(lastRun(lake)).toEqual(null);
   lake.sandbox.advance(SECOND);
   await lake.discover();
   expect(table.values()).toEqual(["1"]);
@@ -122,7 +126,8 @@ test.each([
     hold(lake, "released");
   });
   expect((await run(lake)).totals).toEqual({ done: 1 });
-  expect([table.values(), stored(lake, LEASE).state]).toEqual([values, "released"]);
+  expect(table.values()).toEqual(values);
+  expect(stored(lake, LEASE).state).toEqual("released");
 });
 
 test("a named run that is still waiting at its deadline fails, and names the holder", async () => {
@@ -141,7 +146,8 @@ test("a plan is not applied if another job held the table while it was being mad
     if (operation === "GetPartitions") hold(lake, "released");
     return next();
   });
-  expect([(await lake.discover()).totals, table.values()]).toEqual([{ skipped: 1 }, []]);
+  expect((await lake.discover()).totals).toEqual({ skipped: 1 });
+  expect(table.values()).toEqual([]);
 });
 
 test("twenty named runs at once all succeed, one holder at a time, and add each partition once", async () => {
@@ -151,7 +157,8 @@ test("twenty named runs at once all succeed, one holder at a time, and add each 
   lake.sandbox.s3.onChange(({ key }) => key === LEASE && states.push(stored(lake, LEASE).state));
   const direct = { ...impatient, sendAs: () => lake.sandbox.send };
   const reports = await Promise.all(times(20, () => lake.discover({ table: "db.t" }, direct)));
-  expect([table.values(), reports.reduce((sum, { added }) => sum + added, 0)]).toEqual([["1", "2"], 2]);
+  expect(table.values()).toEqual(["1", "2"]);
+  expect(reports.reduce((sum, { added }) => sum + added, 0)).toBe(2);
   expect(states.join()).toMatch(/^(held,released,?)+$/);
 });
 
@@ -177,7 +184,8 @@ test("when one batch fails, the lease is kept until the others have been answere
   });
   const report = await lake.discover({}, { sendAs: () => lake.sandbox.send });
   expect(order).toEqual(["held", "failed", "answered", "released"]);
-  expect([report.totals, table.values().length]).toEqual([{ failed: 1 }, 100]);
+  expect(report.totals).toEqual({ failed: 1 });
+  expect(table.values().length).toBe(100);
 });
 
 test("a job that outlives its lease makes no further change", async () => {
@@ -197,5 +205,6 @@ test.each([
   const table = lake.table().put("dt=1/f");
   lake.sandbox.s3.put("state", LEASE, body);
   expect((await lake.discover()).tables).toMatchObject([{ outcome: "failed", reason: expect.stringMatching(reason) }]);
-  expect([table.values(), lake.sandbox.s3.text("state", LEASE)]).toEqual([[], body]);
+  expect(table.values()).toEqual([]);
+  expect(lake.sandbox.s3.text("state", LEASE)).toEqual(body);
 });

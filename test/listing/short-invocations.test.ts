@@ -58,5 +58,7 @@ test("an enum over several buckets and depths is synced by short invocations, an
       lake.sandbox.s3.put(...`${source}/${key}`.split(/\/(.*)/, 2));
   }
   const reports = await lake.play(() => lake.repeat(() => lake.discover({}, { remainingMs: 4000 }), 100));
-  expect([reports.length > 1, reports.at(-1).dropped, table.values().length]).toEqual([true, 4, 4 * 8 * 40]);
+  expect(reports.length > 1).toBe(true);
+  expect(reports.at(-1).dropped).toBe(4);
+  expect(table.values().length).toEqual(4 * 8 * 40);
 });

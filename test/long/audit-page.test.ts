@@ -70,7 +70,8 @@ describe.each([1280, 360])("at %i pixels", (width) => {
     expect(await names()).toEqual(opening.toSorted());
     await press("Worst finding");
     expect(await names()).toEqual(opening);
-    expect([await overflow(), events]).toEqual([0, []]);
+    expect(await overflow()).toBe(0);
+    expect(events).toEqual([]);
   });
 
   test("a hostile name stays text, and nothing is wider than the screen", async () => {
@@ -88,7 +89,8 @@ describe.each([1280, 360])("at %i pixels", (width) => {
     const { page, events, names, overflow } = await openPage(width, { fill });
     expect(await names()).toContain(`${HOSTILE}.${HOSTILE}`);
     expect(await page.locator("img").count()).toBe(0);
-    expect([await overflow(), events]).toEqual([0, []]);
+    expect(await overflow()).toBe(0);
+    expect(events).toEqual([]);
   });
 
   test("without colour or scripts, each state of a day has a look of its own, and no control is dead", async () => {
@@ -123,7 +125,8 @@ test("the search and the filters narrow the rows and the sections, and a link to
   expect(await names()).toEqual(["db1.t041"]);
   await page.locator("#s0").click();
   expect(await page.locator("section:focus h3").textContent()).toBe(DEAREST[0]);
-  expect([(await names()).length, events]).toEqual([60, []]);
+  expect((await names()).length).toBe(60);
+  expect(events).toEqual([]);
 });
 
 test("the keyboard follows a link, copies a command that runs, and returns to its place", async () => {

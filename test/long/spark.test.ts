@@ -115,7 +115,8 @@ test("killed in the middle of a write, it has its session and its staging direct
   expect((await lake.clean()).sessions).toMatchObject({ inUse: 1, removed: 0 });
   lake.sandbox.advance(10 * MINUTE);
   expect((await lake.clean()).sessions).toMatchObject({ inUse: 0, removed: 1 });
-  expect([keys("tmp/"), table.keys().length > 1]).toEqual([[], true]);
+  expect(keys("tmp/")).toEqual([]);
+  expect(table.keys().length > 1).toBe(true);
   lake.sandbox.advance(8 * DAY);
   await lake.clean();
   expect(table.keys()).toEqual(["dt=2026-11-30/f"]);

@@ -64,7 +64,8 @@ describe("nothing goes that the rule or the table would keep, or that the plan d
     const { code } = await lake.tk(`policy apply ${fileOf(PURGING)} --yes`);
     isDenied = false;
     await lake.settle();
-    expect([code, table.stored()]).toEqual([1, [1, 100]]);
+    expect(code).toBe(1);
+    expect(table.stored()).toEqual([1, 100]);
   });
 
   test("--force does not cover restored partitions that were unregistered in the plan", async () => {
@@ -134,7 +135,8 @@ describe("nothing goes that the rule or the table would keep, or that the plan d
     table.set(wipe(properties));
     lake.sandbox.advance(5 * DAY);
     await lake.settle();
-    expect([table.stored(), await lake.trouble()]).toEqual([[1, 89], [expect.stringContaining("protectionLost")]]);
+    expect(table.stored()).toEqual([1, 89]);
+    expect(await lake.trouble()).toEqual([expect.stringContaining("protectionLost")]);
   });
 
   test("a rule's time zone does not shorten a table's own period", async () => {
@@ -179,7 +181,8 @@ describe("a table that stops expiring is noticed", () => {
       await lake.tk("status --failing --owner privacy"),
       await lake.tk("verify --owner privacy"),
     ];
-    expect([status.code, verify.code]).toEqual([1, 1]);
+    expect(status.code).toBe(1);
+    expect(verify.code).toBe(1);
   });
 
   test("a table's keep-newest cannot undo its rule unnoticed", async () => {
@@ -208,7 +211,8 @@ describe("a table that stops expiring is noticed", () => {
     await lake.timers();
     for (const key of lake.sandbox.s3.keys("state", "tk/policy/")) lake.sandbox.s3.remove("state", key);
     await lake.settle();
-    expect([table.stored(), await verdictOf(lake)]).toEqual([[1, 50], NOTICED]);
+    expect(table.stored()).toEqual([1, 50]);
+    expect(await verdictOf(lake)).toEqual(NOTICED);
   });
 
   test("a table that is renamed out of its rule is noticed", async () => {
@@ -252,7 +256,8 @@ describe("a healthy table raises no alarm", () => {
     table.set(wipe(properties));
     lake.sandbox.advance(20 * DAY);
     await lake.settle();
-    expect([table.stored(), await lake.trouble()]).toEqual([[1], []]);
+    expect(table.stored()).toEqual([1]);
+    expect(await lake.trouble()).toEqual([]);
   });
 });
 
@@ -270,10 +275,12 @@ describe("a loss", () => {
     const rules = [{ ...PURGING, reason: "Storage costs money." }];
     expect(await lake.apply(rules)).toContain("The loss in 1 table is not accepted");
     await lake.settle();
-    expect([table.stored(), await lake.trouble()]).toEqual([[1, 100], [expect.stringContaining("protectionLost")]]);
+    expect(table.stored()).toEqual([1, 100]);
+    expect(await lake.trouble()).toEqual([expect.stringContaining("protectionLost")]);
     await lake.apply(rules);
     await lake.settle();
-    expect([table.stored(), await lake.trouble()]).toEqual([[1], []]);
+    expect(table.stored()).toEqual([1]);
+    expect(await lake.trouble()).toEqual([]);
   });
 
   test("stands in the summary and the first section of a pull request's comment", async () => {

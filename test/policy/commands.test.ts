@@ -13,7 +13,8 @@ describe("policy plan", () => {
     lake.daily("other.a");
     lake.sandbox.resetRequests();
     const { code, out } = await lake.tk(`policy plan ${fileOf(PURGING)}`, { settings: { STATE_LOCATION: undefined } });
-    expect([code, lake.writes()]).toEqual([0, []]);
+    expect(code).toBe(0);
+    expect(lake.writes()).toEqual([]);
     expect(out).toContain("3 of 3 partitions would expire (3 B). Their data would be PURGED.");
     expect(out).toMatch(/no rule matches.*\n {2}other\.a/);
     expect((await lake.plan(PURGING)).tables[1]).toMatchObject({
@@ -41,7 +42,8 @@ describe("policy plan", () => {
     ]);
     await lake.apply(next);
     expect(await lake.settle()).toMatchObject({ purgesCancelled: 2, purged: 1 });
-    expect([tables.map((table) => table.stored()), await lake.trouble()]).toEqual([[[1, 100], [1], [1, 100]], []]);
+    expect(tables.map((table) => table.stored())).toEqual([[1, 100], [1], [1, 100]]);
+    expect(await lake.trouble()).toEqual([]);
   });
 
   test("names idle rules, mistyped exclusions, and what would stop a purge", async () => {
@@ -91,7 +93,8 @@ describe("policy apply", () => {
     const line = `policy apply ${fileOf(RAW)}`;
     const answering = (text) => ({ tty: true, answer: ({ stdin }) => stdin.write(text) });
     const codes = [await lake.tk(line), await lake.tk(`${line} --dry-run`), await lake.tk(line, answering("n\n"))];
-    expect([codes.map(({ code }) => code), lake.sandbox.s3.keys("state", "tk/policy")]).toEqual([[2, 0, 1], []]);
+    expect(codes.map(({ code }) => code)).toEqual([2, 0, 1]);
+    expect(lake.sandbox.s3.keys("state", "tk/policy")).toEqual([]);
     expect(await lake.tk(line, answering("y\n"))).toMatchObject({ code: 0, out: expect.stringContaining("version 1") });
     expect(await lake.json(line)).toMatchObject({ outcome: "unchanged" });
   });
@@ -119,7 +122,8 @@ describe("policy apply", () => {
     await lake.apply([]);
     lake.sandbox.advance(200 * DAY);
     await lake.timers();
-    expect([table.ages(), await lake.trouble()]).toEqual([[1], []]);
+    expect(table.ages()).toEqual([1]);
+    expect(await lake.trouble()).toEqual([]);
     const actor = expect.stringContaining("command line");
     expect((await lake.json("history raw.a")).entries).toMatchObject([
       { action: "policyApplied", scope: "version 1: raw", actor },
@@ -183,6 +187,7 @@ test("version 1 of the stored policy and of its memory opens whole", async () =>
   );
   const wiped = lake.daily("raw.b");
   await lake.timers();
-  expect([confirmed.ages(), wiped.ages()]).toEqual([[], [1, 100]]);
+  expect(confirmed.ages()).toEqual([]);
+  expect(wiped.ages()).toEqual([1, 100]);
   expect((await lake.json("history")).entries[0]).toMatchObject({ action: "policyApplied", scope: "version 1: raw" });
 });

@@ -16,9 +16,13 @@ test("a rule discovers, expires and purges tables that have no properties, even 
   const later = lake.daily("raw.b", []);
   later.fill([2, 200], { registers: false });
   await lake.settle();
-  expect([first.stored(), later.ages(), later.stored(), other.ages()]).toEqual([[1], [2], [2], [1, 100]]);
+  expect(first.stored()).toEqual([1]);
+  expect(later.ages()).toEqual([2]);
+  expect(later.stored()).toEqual([2]);
+  expect(other.ages()).toEqual([1, 100]);
   expect(lake.sandbox.counts.UpdateTable).toBeUndefined();
-  expect([await lake.trouble(), (await lake.json("verify")).passed]).toEqual([[], true]);
+  expect(await lake.trouble()).toEqual([]);
+  expect((await lake.json("verify")).passed).toBe(true);
 });
 
 test("events and named runs follow the policy", async () => {
@@ -29,7 +33,8 @@ test("events and named runs follow the policy", async () => {
     table.put(`dt=${dayAgo(0)}/${name}`);
     return lake.register(notification(`raw/a/dt=${dayAgo(0)}/${name}`));
   };
-  expect([(await arrive("f")).notReady, (await arrive("_SUCCESS")).added]).toEqual([1, 1]);
+  expect((await arrive("f")).notReady).toBe(1);
+  expect((await arrive("_SUCCESS")).added).toBe(1);
   expect(await lake.expire({ table: "raw.a" })).toMatchObject({ expired: 1, kept: 1 });
 });
 
@@ -57,7 +62,8 @@ describe("nothing goes that the rule or the table would keep", () => {
     const [planned] = (await lake.plan(rule)).tables;
     await lake.apply([rule]);
     await lake.settle();
-    expect([table.ages(), table.stored()]).toEqual([registered, stored]);
+    expect(table.ages()).toEqual(registered);
+    expect(table.stored()).toEqual(stored);
     expect(planned).toMatchObject({ outcome: isConflict ? "conflict" : "changed", expiring: 4 - registered.length });
     expect((await lake.trouble()).map((it) => it.split(",")[0])).toEqual(isConflict ? ["raw.a policyConflict"] : []);
   });
@@ -67,7 +73,8 @@ describe("nothing goes that the rule or the table would keep", () => {
     const table = lake.daily("raw.a", [100], { properties: { [PERIOD]: "7 years" } });
     await lake.apply([PURGING]);
     await lake.settle();
-    expect([table.ages(), await lake.trouble()]).toEqual([[100], ["raw.a badProperty"]]);
+    expect(table.ages()).toEqual([100]);
+    expect(await lake.trouble()).toEqual(["raw.a badProperty"]);
   });
 
   test("and verify judges by the rule, and names the conflict", async () => {
@@ -99,7 +106,9 @@ test("a rule without retain starts no retention", async () => {
   expect((await lake.plan(rule)).tables).toMatchObject([{ expiring: 0, adding: 1 }, { expiring: 1 }]);
   await lake.apply([rule]);
   await lake.timers();
-  expect([idle.ages(), opted.ages(), await lake.trouble()]).toEqual([[1, 100], [], []]);
+  expect(idle.ages()).toEqual([1, 100]);
+  expect(opted.ages()).toEqual([]);
+  expect(await lake.trouble()).toEqual([]);
 });
 
 test.each([
@@ -164,7 +173,8 @@ describe("nothing is guessed", () => {
       false,
     ]);
     await lake.apply([{ ...rule, tables: "raw.*|!raw.ids|!raw.ice" }]);
-    expect([await lake.trouble(), (await lake.json("verify")).passed]).toEqual([[], true]);
+    expect(await lake.trouble()).toEqual([]);
+    expect((await lake.json("verify")).passed).toBe(true);
   });
 
   test("a table whose values are no dates is not covered", async () => {
@@ -187,7 +197,9 @@ describe("nothing is guessed", () => {
       const table = lake.daily("raw.a", [], { properties }).put(`dt=${dayAgo(200)}/f`);
       await lake.apply([{ ...PURGING, "trust-timestamp": trust }]);
       await lake.settle();
-      expect([table.ages(), table.stored(), await lake.trouble()]).toEqual([[], left, []]);
+      expect(table.ages()).toEqual([]);
+      expect(table.stored()).toEqual(left);
+      expect(await lake.trouble()).toEqual([]);
       lake.sandbox.advance(90 * DAY);
       await lake.timers();
       expect(table.stored()).toEqual([]);
@@ -200,7 +212,8 @@ describe("nothing is guessed", () => {
     lake.sandbox.s3.put("b", "theirs/2020-01-01/f", "x", { lastModified: NOW - 400 * DAY });
     await lake.apply([{ ...PURGING, properties: { "storage.location.template": "s3://b/theirs/${dt}" } }]);
     await lake.settle();
-    expect([table.values(), lake.sandbox.s3.keys("b", "theirs/").length]).toEqual([[], 1]);
+    expect(table.values()).toEqual([]);
+    expect(lake.sandbox.s3.keys("b", "theirs/").length).toBe(1);
     expect(await lake.trouble()).toEqual([expect.stringContaining("ruleMovesTable")]);
   });
 });
@@ -229,12 +242,14 @@ describe("protection is not lost by accident", () => {
     lake.sandbox.advance(20 * DAY);
     await expect(lake.expire({ table: "raw.a", force: true })).rejects.toThrow("has lost");
     await lake.settle();
-    expect([table.ages(), await lake.trouble()]).toEqual([[1, 80], [expect.stringContaining("raw.a protectionLost")]]);
+    expect(table.ages()).toEqual([1, 80]);
+    expect(await lake.trouble()).toEqual([expect.stringContaining("raw.a protectionLost")]);
     expect(await lake.apply([PURGING])).toMatch(
       /1 of 2 partitions would expire[\s\S]*accepts that change[\s\S]*version 2/,
     );
     await lake.settle();
-    expect([table.stored(), await lake.trouble()]).toEqual([[1], []]);
+    expect(table.stored()).toEqual([1]);
+    expect(await lake.trouble()).toEqual([]);
   });
 
   test("but properties that the rule repeats may go, and a property may be set to another value", async () => {
@@ -248,7 +263,9 @@ describe("protection is not lost by accident", () => {
     edited.set(same);
     lake.sandbox.advance(20 * DAY);
     await lake.settle();
-    expect([wiped.stored(), edited.stored(), await lake.trouble()]).toEqual([[], [], []]);
+    expect(wiped.stored()).toEqual([]);
+    expect(edited.stored()).toEqual([]);
+    expect(await lake.trouble()).toEqual([]);
   });
 
   test.each(["finance.a", "unruled.a"])(
@@ -295,18 +312,18 @@ describe("a policy that cannot be read stops every expiry and purge", () => {
     lake.sandbox.advance(3 * DAY);
     await expect(lake.expire({ table: "own.a" })).rejects.toThrow("the policy cannot be read");
     const report = await deployedExpiry({}, lake.host());
-    expect([ruled.stored(), own.ages(), report.totals.refused, report.purgesCancelled]).toEqual([
-      [1, 100],
-      [1, 29],
-      1,
-      undefined,
-    ]);
+    expect(ruled.stored()).toEqual([1, 100]);
+    expect(own.ages()).toEqual([1, 29]);
+    expect(report.totals.refused).toBe(1);
+    expect(report.purgesCancelled).toBeUndefined();
     expect(report.tablesInTrouble).toBeGreaterThan(0);
     for (const command of ["verify", "status --failing", "doctor", "policy show"])
       expect((await lake.tk(command)).code).toBe(1);
     await lake.apply([PURGING]);
     await lake.timers();
-    expect([ruled.stored(), own.ages(), await lake.trouble()]).toEqual([[1], [1], []]);
+    expect(ruled.stored()).toEqual([1]);
+    expect(own.ages()).toEqual([1]);
+    expect(await lake.trouble()).toEqual([]);
   });
 
   test("and a fault that may pass fails the run, so that an event is delivered again", async () => {
@@ -337,7 +354,8 @@ test.each([
     return next();
   });
   await lake.expire({}, { settings: { LEASE_TTL: "1h" } });
-  expect([table.ages(), table.stored()]).toEqual([wait ? [1] : [1, 100], [1, 100]]);
+  expect(table.ages()).toEqual(wait ? [1] : [1, 100]);
+  expect(table.stored()).toEqual([1, 100]);
 });
 
 describe("apply --force confirms the expiries of its plan", () => {

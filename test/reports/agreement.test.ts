@@ -43,18 +43,17 @@ async function check({ isBare, marker, mode, files, others, partitions, hasRunBe
   // The count is unknown only where no folder fits the layout, and discovery then adds nothing.
   const unregistered = audited.unregistered ?? 0;
   const named = await lake.discover({ table: "db.t", mode: "SYNC", force: true, dryRun: true });
-  expect([audited.partitions, unregistered, audited.empty]).toEqual([
-    table.values().length,
-    named.added,
-    named.dropped,
-  ]);
+  expect(audited.partitions).toEqual(table.values().length);
+  expect(unregistered).toEqual(named.added);
+  expect(audited.empty).toEqual(named.dropped);
 
   if (heldDay) await lake.hold({ table: "db.t", partition: { day: heldDay }, reason: "a case" });
   const [{ firstRun }] = (await lake.json("adopt * --dry-run")).tables;
   const [{ expiring }] = heldDay ? (await lake.json("audit")).tables : [audited];
   const { added, dropped, totals } = await lake.discover();
   const { expired = 0 } = await lake.expire();
-  expect([added, expired]).toEqual([mode === "DROP" ? 0 : unregistered, expiring]);
+  expect(added).toEqual(mode === "DROP" ? 0 : unregistered);
+  expect(expired).toEqual(expiring);
   if (!totals.refused) expect(firstRun).toMatchObject({ add: added, drop: dropped, expire: expired });
   for (const [name, count] of Object.entries({ added, dropped, expired })) see(name, count > 0);
 }

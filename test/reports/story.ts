@@ -105,10 +105,10 @@ export async function checkFirstRun(story, see = () => {}) {
     ({ expired = 0 } = await lake.expire());
   }
   const gone = [...discovered].filter(([day]) => !catalog().has(day));
-  expect([overdue?.count ?? 0, overdue?.examples ?? []], "what verify says is overdue").toEqual([
-    gone.length,
+  expect(overdue?.count ?? 0, "what verify says is overdue").toEqual(gone.length);
+  expect(overdue?.examples ?? [], "what verify says is overdue").toEqual(
     [...new Set(gone.map(([, home]) => story.uriOf(home).slice(0, -1)))].sort(),
-  ]);
+  );
   see("expired", expired > 0);
   if (story.isOptedIn) {
     expect(audited, "the counts of audit").toMatchObject({
@@ -171,7 +171,8 @@ export async function checkPurges(story, see = () => {}) {
     const before = story.withData();
     lake.sandbox.setTime(nextAt - SECOND);
     const early = await lake.expire();
-    expect([early.purged ?? 0, story.withData()], "a second before the next purge").toEqual([0, before]);
+    expect(early.purged ?? 0, "a second before the next purge").toBe(0);
+    expect(story.withData(), "a second before the next purge").toEqual(before);
     lake.sandbox.setTime(nextAt);
     const { purged = 0 } = await lake.expire();
     const due = [...dates].filter(([, date]) => date === nextAt).map(([day]) => day);
@@ -192,7 +193,8 @@ async function checkSettled(story, see = () => {}) {
   lake.sandbox.advance(4 * DAY);
   expect((await checkStatus(story, see)).troubleCodes).not.toContain("purgeOverdue");
   const { purged = 0 } = await lake.expire();
-  expect([purged, story.withData()], "what goes with no date given").toEqual([0, before]);
+  expect(purged, "what goes with no date given").toBe(0);
+  expect(story.withData(), "what goes with no date given").toEqual(before);
 
   // A partition excuses its folder if it is young, held, or among the newest that have data.
   const live = [...catalog()].filter(([, home]) => story.hasData(home));

@@ -288,7 +288,8 @@ test.each([
   sandbox.advance(20 * DAY);
   table.set({ [PERIOD]: period });
   const entry = await expire();
-  expect([entry.purgeOverdueSeconds, table.keys()]).toEqual([undefined, ["elsewhere/f"]]);
+  expect(entry.purgeOverdueSeconds).toBeUndefined();
+  expect(table.keys()).toEqual(["elsewhere/f"]);
 });
 
 test("purgeKept warns of a backfill, as an expiry does", async () => {

@@ -49,7 +49,8 @@ describe("what expires", () => {
     const { lake, table, recordKeys } = await oldTable(["1"], options);
     await lake.expire();
     await expect(lake.expire({ table: "db.t", force: true })).rejects.toThrow(/skipped|refused/);
-    expect([table.values(), recordKeys()]).toEqual([["1"], []]);
+    expect(table.values()).toEqual(["1"]);
+    expect(recordKeys()).toEqual([]);
   });
 
   test("a month counts from its end: on 15 November, 30 days expire September and not October", async () => {
@@ -111,7 +112,9 @@ describe("what expires", () => {
     const { lake, table, fill, expire, recordKeys } = await oldTable(times(11, String));
     fill(times(10, (n) => `new${n}`));
     const { outcome, reason } = await expire();
-    expect([outcome, table.values().length, recordKeys()]).toEqual(["refused", 21, []]);
+    expect(outcome).toEqual("refused");
+    expect(table.values().length).toBe(21);
+    expect(recordKeys()).toEqual([]);
     expect(reason).toContain("11 of 21");
     expect(await lake.expire(payloadIn(reason))).toMatchObject({ expired: 11, purged: 0 });
     expect(table.keys()).toHaveLength(21);
@@ -139,7 +142,8 @@ describe("what expires", () => {
     const { table, longAgo, expire, restore, recordKeys } = await oldTable([], { keys: ["dt:int"] });
     longAgo(() => table.put("dt=01/f").add("01", "dt=01").add("1", "s3a://b/t/dt=01/"));
     await expire();
-    expect([table.values(), recordKeys().length]).toEqual([[], 1]);
+    expect(table.values()).toEqual([]);
+    expect(recordKeys().length).toBe(1);
     await restore();
     expect(table.values()).toHaveLength(1);
   });
@@ -194,7 +198,8 @@ describe("drop records", () => {
     sandbox.fail("BatchDeletePartition", new ServiceError("AccessDeniedException", 400));
     expect(await expire()).toMatchObject({ outcome: "failed", expired: 0 });
     expect(await expireNextDay()).toMatchObject({ outcome: "done", expired: 1, purged: 0, purgesPending: 1 });
-    expect([table.keys(), recordKeys().length]).toEqual([["dt=1/f"], 1]);
+    expect(table.keys()).toEqual(["dt=1/f"]);
+    expect(recordKeys().length).toBe(1);
   });
 
   test("an ordinary external table keeps its data, and discovery does not add the partition back", async () => {
@@ -211,7 +216,8 @@ describe("drop records", () => {
     );
     expect(order.indexOf("records")).toBeGreaterThan(order.lastIndexOf("GetPartitions"));
     await lake.discover({ table: "db.t", force: true });
-    expect([table.values(), table.keys()]).toEqual([["2"], ["dt=1/f", "dt=2/f"]]);
+    expect(table.values()).toEqual(["2"]);
+    expect(table.keys()).toEqual(["dt=1/f", "dt=2/f"]);
   });
 
   test("records outlive a DROP and CREATE of the table", async () => {
@@ -243,7 +249,8 @@ describe("drop records", () => {
     expect(recordKeys()).toHaveLength(1);
     sandbox.advance(HOUR);
     expect(await expire()).toMatchObject({ outcome: "done", retired: 1, purged: 0 });
-    expect([recordKeys(), table.keys()]).toEqual([[], ["dt=1/f"]]);
+    expect(recordKeys()).toEqual([]);
+    expect(table.keys()).toEqual(["dt=1/f"]);
   });
 
   test("discovery retires a record whose directory is gone, and a later directory is new", async () => {
@@ -287,7 +294,8 @@ describe("revival", () => {
       await lake.discover();
       expect(table.values()).toEqual([]);
       await notice(world, key);
-      expect([table.get("1").Parameters, recordKeys()]).toEqual([{ numRows: "7" }, []]);
+      expect(table.get("1").Parameters).toEqual({ numRows: "7" });
+      expect(recordKeys()).toEqual([]);
       await expireNextDay();
       expect(table.keys()).toEqual([...new Set(["dt=1/f", key, "dt=1/h"])]);
     }
@@ -301,8 +309,11 @@ describe("revival", () => {
       table.add("1", "s3a://b/t/dt=1/");
       sandbox.advance(wait);
       const entry = await expire();
-      expect([entry.revived, entry.purgesPending ?? 0]).toEqual([1, 0]);
-      expect([table.values(), table.keys(), recordKeys()]).toEqual([["1"], ["dt=1/f"], []]);
+      expect(entry.revived).toBe(1);
+      expect(entry.purgesPending ?? 0).toBe(0);
+      expect(table.values()).toEqual(["1"]);
+      expect(table.keys()).toEqual(["dt=1/f"]);
+      expect(recordKeys()).toEqual([]);
     },
   );
 

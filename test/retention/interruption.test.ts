@@ -109,8 +109,11 @@ describe("a table too large for one invocation", () => {
   test.each([50, 90, 200])("expires and purges in invocations of %d requests", async (requests) => {
     const world = await oldTable(times(100, String), { settings: AT_ONCE, properties: NO_GUARD });
     const reports = await untilComplete((host) => world.lake.expire({}, host), world, requests);
-    expect([world.table.values(), world.table.keys(), world.recordKeys()]).toEqual([[], [], []]);
-    expect([total(reports, "expired"), world.receipts().length]).toEqual([100, 100]);
+    expect(world.table.values()).toEqual([]);
+    expect(world.table.keys()).toEqual([]);
+    expect(world.recordKeys()).toEqual([]);
+    expect(total(reports, "expired")).toBe(100);
+    expect(world.receipts().length).toBe(100);
   });
 
   test.each([50, 90])("is restored in calls of %d requests, past the records that it leaves", async (requests) => {
@@ -122,7 +125,8 @@ describe("a table too large for one invocation", () => {
     const payload = { table: "db.t", partition: { region: "eu" } };
     await untilComplete((host) => lake.restore(payload, host), world, requests);
     expect(table.values()).toEqual(times(50, (n) => `${4 * n},eu`).sort());
-    expect([world.recordKeys().length, world.sandbox.s3.keys("state", "tk/cursors/")]).toEqual([150, []]);
+    expect(world.recordKeys().length).toBe(150);
+    expect(world.sandbox.s3.keys("state", "tk/cursors/")).toEqual([]);
   });
 
   test("a restore that goes on comes back to a partition that Glue refused", async () => {
@@ -173,7 +177,8 @@ describe("a table too large for one invocation", () => {
     const deletions = sandbox.requests.filter(
       ({ operation, input }) => operation === "DeleteObjects" && input.Bucket === "b",
     );
-    expect([table.keys(), deletions.length]).toEqual([[], 10]);
+    expect(table.keys()).toEqual([]);
+    expect(deletions.length).toBe(10);
   });
 });
 
@@ -232,7 +237,8 @@ describe("requests", () => {
     times(15_999, (n) => sandbox.s3.put("state", `tk/records/db.t/${hash("md5", String(n))}.json`, record));
     sandbox.resetRequests();
     expect(await restore({ partition: { dt: "7" } })).toMatchObject({ restored: 1 });
-    expect([table.values(), sandbox.requests.length <= 40]).toEqual([["7"], true]);
+    expect(table.values()).toEqual(["7"]);
+    expect(sandbox.requests.length <= 40).toBe(true);
   });
 });
 
@@ -274,7 +280,9 @@ describe("damaged state", () => {
     expect(reason).toContain(why);
     await expect(restore()).rejects.toThrow(key);
     await lake.discover();
-    expect([table.values(), table.keys().length, other.values()]).toEqual([[], 3, []]);
+    expect(table.values()).toEqual([]);
+    expect(table.keys().length).toBe(3);
+    expect(other.values()).toEqual([]);
     sandbox.s3.put("state", key, whole);
     sandbox.advance(DAY);
     expect(await expire()).toMatchObject({ outcome: "done", purged: 3 });
@@ -295,7 +303,9 @@ describe("damaged state", () => {
     await expect(restore()).rejects.toThrow(named);
     await expect(lake.discover({ table: "db.t", partition: { dt: "1" } })).rejects.toThrow(named);
     await expect(announce("dt=1/f")).rejects.toThrow(named);
-    expect([table.values(), table.keys(), recordKeys().length]).toEqual([[], ["dt=1/f", "dt=2/f"], 2]);
+    expect(table.values()).toEqual([]);
+    expect(table.keys()).toEqual(["dt=1/f", "dt=2/f"]);
+    expect(recordKeys().length).toBe(2);
   });
 
   test("a damaged cursor stops a restore and is named, and deleting it starts the work over", async () => {
@@ -306,7 +316,8 @@ describe("damaged state", () => {
     const before = table.values();
     sandbox.s3.put("state", key, '{"version":1,"after":7}');
     await expect(restore()).rejects.toThrow(`The cursor s3://state/${key} cannot be read`);
-    expect([table.values(), table.keys().length]).toEqual([before, 60]);
+    expect(table.values()).toEqual(before);
+    expect(table.keys().length).toBe(60);
     sandbox.s3.remove("state", key);
     await restore();
     expect(table.values()).toHaveLength(60);

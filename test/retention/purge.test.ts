@@ -25,7 +25,8 @@ describe("the conditions", () => {
       properties: { [PURGE]: undefined, ...more },
     });
     await expire();
-    expect([table.values(), table.keys()]).toEqual([[], asks ? [] : ["dt=1/f"]]);
+    expect(table.values()).toEqual([]);
+    expect(table.keys()).toEqual(asks ? [] : ["dt=1/f"]);
   });
 
   /** Each breaks one condition and returns what fixes it. */
@@ -107,7 +108,8 @@ describe("the conditions", () => {
     expect(await expire()).toMatchObject({ expired: 2, warnings: [expect.stringContaining("which means 7s")] });
     table.set({ [PERIOD]: "7d" });
     const { purged, warnings } = await expireNextDay();
-    expect([purged, table.keys()]).toEqual([0, ["dt=1/f", "dt=2/f"]]);
+    expect(purged).toBe(0);
+    expect(table.keys()).toEqual(["dt=1/f", "dt=2/f"]);
     await lake.restore(payloadIn(warnings[0]));
     expect(table.values()).toEqual(["1", "2"]);
   });
@@ -189,7 +191,9 @@ describe("the directory", () => {
       "s3://other/x": "The partition's location is outside the table's location",
       "hdfs://old/t": "The partition's location is not in S3",
     });
-    expect([table.values(), table.keys(), sandbox.s3.keys("other")]).toEqual([[], ["f"], ["x/f"]]);
+    expect(table.values()).toEqual([]);
+    expect(table.keys()).toEqual(["f"]);
+    expect(sandbox.s3.keys("other")).toEqual(["x/f"]);
   });
 
   test("an expired partition that shares its location with [latest] is dropped, and the data is kept", async () => {
@@ -197,7 +201,8 @@ describe("the directory", () => {
     table.add("latest", "dt=2020-01-01");
     await expire();
     await lake.discover();
-    expect([table.values(), table.keys()]).toEqual([["latest"], ["dt=2020-01-01/f"]]);
+    expect(table.values()).toEqual(["latest"]);
+    expect(table.keys()).toEqual(["dt=2020-01-01/f"]);
   });
 
   test.each([
@@ -209,7 +214,8 @@ describe("the directory", () => {
     await expire();
     table.set({ [PERIOD]: period });
     await expireNextDay();
-    expect([table.keys(), recordKeys().length]).toEqual([left, 2 * left.length]);
+    expect(table.keys()).toEqual(left);
+    expect(recordKeys().length).toEqual(2 * left.length);
   });
 
   test("a partition that the purge revives protects the expired one under it", async () => {
@@ -232,7 +238,8 @@ describe("the directory", () => {
     for (const key of ["sales_1/f", "payroll/f"]) sandbox.s3.put("b", key);
     longAgo(() => table.add("1", "s3://b/sales_1").add("2", "s3://b/payroll"));
     await expire();
-    expect([table.values(), sandbox.s3.keys("b")]).toEqual([[], ["payroll/f"]]);
+    expect(table.values()).toEqual([]);
+    expect(sandbox.s3.keys("b")).toEqual(["payroll/f"]);
   });
 
   test("a directory that holds the state location is kept", async () => {
@@ -246,7 +253,8 @@ describe("the directory", () => {
     await expire();
     table.set({}, { StorageDescriptor: { Location: "s3://b/moved" } }).put("dt=2/of-another-owner");
     expect(await expireNextDay()).toMatchObject({ outcome: "done", purged: 0, purgesCancelled: 2 });
-    expect([table.values(), table.keys().length]).toEqual([[], 3]);
+    expect(table.values()).toEqual([]);
+    expect(table.keys().length).toBe(3);
   });
 
   test("a table created anew with other keys purges nothing of the old one's", async () => {
@@ -276,7 +284,9 @@ describe("the objects", () => {
     write(sandbox.s3);
     const keys = table.keys();
     expect(await expireNextDay()).toMatchObject({ revived: 1, purged: 0 });
-    expect([table.values(), table.keys(), recordKeys()]).toEqual([["1"], keys, []]);
+    expect(table.values()).toEqual(["1"]);
+    expect(table.keys()).toEqual(keys);
+    expect(recordKeys()).toEqual([]);
   });
 
   test("a directory that has only lost objects is purged, and the receipt counts what was deleted", async () => {
@@ -290,7 +300,8 @@ describe("the objects", () => {
     expect(receipts()).toEqual([
       { version: 1, ...partition, rule, objects: 1, bytes: 5, droppedAt: NOW, purgedAt: NOW + DAY },
     ]);
-    expect([table.keys(), recordKeys()]).toEqual([[], []]);
+    expect(table.keys()).toEqual([]);
+    expect(recordKeys()).toEqual([]);
   });
 
   test("what is written once the purge has begun survives it, and is registered only afterwards", async () => {
@@ -303,7 +314,8 @@ describe("the objects", () => {
       await Promise.allSettled([announce("dt=1/new")]);
     });
     expect(await expireNextDay()).toMatchObject({ outcome: "done", purged: 1 });
-    expect([table.values(), table.keys()]).toEqual([[], ["dt=1/g", "dt=1/new"]]);
+    expect(table.values()).toEqual([]);
+    expect(table.keys()).toEqual(["dt=1/g", "dt=1/new"]);
     await lake.discover();
     expect(table.values()).toEqual(["1"]);
   });
@@ -316,7 +328,8 @@ describe("the objects", () => {
       return announce("dt=1/g");
     });
     expect(await expireNextDay()).toMatchObject({ outcome: "done", purged: 0 });
-    expect([table.values(), table.keys()]).toEqual([["1"], ["dt=1/f", "dt=1/g"]]);
+    expect(table.values()).toEqual(["1"]);
+    expect(table.keys()).toEqual(["dt=1/f", "dt=1/g"]);
   });
 
   test.each([
@@ -341,10 +354,13 @@ describe("the objects", () => {
     const reason = expect.stringContaining("s3:DeleteObject on s3://b/t/dt=1/f was denied");
     expect(await expire()).toMatchObject({ outcome: "failed", reason, purged: 1 });
     await lake.discover({ table: "db.t", partition: { dt: "1" } });
-    expect([table.values(), table.keys(), receipts().length]).toEqual([[], ["dt=1/f"], 1]);
+    expect(table.values()).toEqual([]);
+    expect(table.keys()).toEqual(["dt=1/f"]);
+    expect(receipts().length).toBe(1);
     allow();
     expect(await expire()).toMatchObject({ outcome: "done", purged: 1 });
-    expect([table.keys(), recordKeys()]).toEqual([[], []]);
+    expect(table.keys()).toEqual([]);
+    expect(recordKeys()).toEqual([]);
     expect(
       receipts()
         .map(({ objects }) => objects)
@@ -356,7 +372,8 @@ describe("the objects", () => {
     const { sandbox, expire, records, receipts } = await oldTable(["1"], { settings: AT_ONCE, http: true });
     sandbox.fail("DeleteObjects", new RawReply(200), { times: Infinity });
     expect(await expire()).toMatchObject({ outcome: "failed", purged: 0 });
-    expect([records(), receipts()]).toMatchObject([[{ state: "purging" }], []]);
+    expect(records()).toMatchObject([{ state: "purging" }]);
+    expect(receipts()).toMatchObject([]);
   });
 
   test.each([true, false])("the report warns if the bucket is versioned: %s", async (versioned) => {
@@ -384,7 +401,9 @@ describe("restore", () => {
     await expire();
     expect(await restore()).toMatchObject({ outcome: "done", restored: 3 });
     await expireNextDay();
-    expect([definitions(), table.keys(), recordKeys()]).toEqual([original, ["dt=1/f"], []]);
+    expect(definitions()).toEqual(original);
+    expect(table.keys()).toEqual(["dt=1/f"]);
+    expect(recordKeys()).toEqual([]);
   });
 
   test.each([
@@ -448,7 +467,8 @@ describe("restore", () => {
     table.add("1", "v2/dt=1");
     expect(await restore()).toMatchObject({ restored: 0, purgesCancelled: 1, notes: keptFor(/another location/) });
     await expireNextDay();
-    expect([table.partitions(), table.keys()]).toEqual([{ 1: "v2/dt=1" }, ["dt=1/f"]]);
+    expect(table.partitions()).toEqual({ 1: "v2/dt=1" });
+    expect(table.keys()).toEqual(["dt=1/f"]);
   });
 
   test("a partition that Glue refuses fails the call, is safe from its purge, and is registered by a later run", async () => {
@@ -457,7 +477,8 @@ describe("restore", () => {
     sandbox.fail("BatchCreatePartition", new ServiceError("AccessDeniedException", 400));
     await expect(restore()).rejects.toThrow("glue:BatchCreatePartition");
     await expireNextDay();
-    expect([table.values(), table.keys()]).toEqual([["1"], ["dt=1/f"]]);
+    expect(table.values()).toEqual(["1"]);
+    expect(table.keys()).toEqual(["dt=1/f"]);
   });
 
   test.each([

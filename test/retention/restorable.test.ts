@@ -30,7 +30,8 @@ test.each([
     table.set({ [PERIOD]: "300d" });
     sandbox.advance(HOUR);
     expect(await restore()).toMatchObject({ restored: 12 });
-    expect([table.values().length, table.keys().length]).toEqual([12, 12]);
+    expect(table.values().length).toBe(12);
+    expect(table.keys().length).toBe(12);
   },
 );
 
@@ -41,7 +42,8 @@ test("a purge that was plainly refused is scheduled again, so that a new write s
   expect(records()).toMatchObject([{ state: "dropped", purge: {} }]);
   table.put("dt=1/g");
   await announce("dt=1/g");
-  expect([table.values(), table.keys()]).toEqual([["1"], ["dt=1/f", "dt=1/g"]]);
+  expect(table.values()).toEqual(["1"]);
+  expect(table.keys()).toEqual(["dt=1/f", "dt=1/g"]);
 });
 
 describe("a purge that has deleted part of a directory", () => {
@@ -90,7 +92,8 @@ describe("a purge that has deleted part of a directory", () => {
     world.allow();
     change(world);
     expect(await world.expire()).toMatchObject(expected);
-    expect([world.table.keys(), world.receipts()]).toEqual([["dt=1/g"], []]);
+    expect(world.table.keys()).toEqual(["dt=1/g"]);
+    expect(world.receipts()).toEqual([]);
   });
 
   test("is not given up while a deletion may still land", async () => {
@@ -112,7 +115,8 @@ describe("a purge that has deleted part of a directory", () => {
     await expire();
     allow();
     await expire();
-    expect([deletions(), receipts()]).toMatchObject([["partlyPurged 1", "purged 1"], [{ objects: 2 }]]);
+    expect(deletions()).toMatchObject(["partlyPurged 1", "purged 1"]);
+    expect(receipts()).toMatchObject([{ objects: 2 }]);
   });
 
   test("is not forgotten by a restore after it was cancelled and the directory written to", async () => {
@@ -128,7 +132,8 @@ describe("a purge that has deleted part of a directory", () => {
     allow();
     table.put("dt=1/g");
     await expire();
-    expect([table.keys(), receipts()]).toMatchObject([["dt=1/g"], [{ objects: 1 }]]);
+    expect(table.keys()).toMatchObject(["dt=1/g"]);
+    expect(receipts()).toMatchObject([{ objects: 1 }]);
   });
 
   test("fails a restore, which says how much is gone and gives the call that brings back the rest", async () => {
@@ -139,14 +144,17 @@ describe("a purge that has deleted part of a directory", () => {
     ]);
     const [entry] = (await lake.restore(payloadIn(notes[0].reason))).tables;
     expect(entry.warnings).toContainEqual(expect.stringContaining("without all its data"));
-    expect([table.values(), table.keys(), recordKeys()]).toEqual([["1"], ["dt=1/g"], []]);
+    expect(table.values()).toEqual(["1"]);
+    expect(table.keys()).toEqual(["dt=1/g"]);
+    expect(recordKeys()).toEqual([]);
   });
 });
 
 test("a drop that Glue refuses leaves no record, so no purge delay runs while the partition is live", async () => {
   const { sandbox, expire, recordKeys } = await oldTable();
   sandbox.fail("BatchDeletePartition", new ServiceError("AccessDeniedException", 400));
-  expect([(await expire()).outcome, recordKeys()]).toEqual(["failed", []]);
+  expect((await expire()).outcome).toEqual("failed");
+  expect(recordKeys()).toEqual([]);
 });
 
 test("files that their own writer replaced during an unanswered purge are not counted as deleted", async () => {
@@ -156,7 +164,8 @@ test("files that their own writer replaced during an unanswered purge are not co
   fix();
   table.remove("dt=1/f").put("dt=1/compacted");
   await expire();
-  expect([table.keys(), receipts()]).toMatchObject([["dt=1/compacted"], [{ objects: 0 }]]);
+  expect(table.keys()).toMatchObject(["dt=1/compacted"]);
+  expect(receipts()).toMatchObject([{ objects: 0 }]);
 });
 
 test.each([
@@ -178,7 +187,8 @@ test.each([
   world.sandbox.advance(DAY);
   await arrange(world, () => world.table.add("01", "m=01"));
   expect(await world.lake.expire({ table: "db.t" })).toMatchObject({ revived: 1, purged: 0 });
-  expect([world.table.keys(), world.recordKeys()]).toEqual([["m=01/f"], []]);
+  expect(world.table.keys()).toEqual(["m=01/f"]);
+  expect(world.recordKeys()).toEqual([]);
 });
 
 test("a record that an earlier release scheduled at a custom location is seen by its neighbours", async () => {

@@ -39,7 +39,8 @@ test.each([PURGE, "external.table.purg"])("a managed table with %s=false keeps i
     properties: { [PURGE]: undefined, [name]: "false" },
   });
   await expire();
-  expect([table.values(), table.keys()]).toEqual([[], ["dt=1/f"]]);
+  expect(table.values()).toEqual([]);
+  expect(table.keys()).toEqual(["dt=1/f"]);
 });
 
 test.each([
@@ -58,7 +59,8 @@ test("a partition that was written a minute ago expires by its creation time, wi
   table.put("dt=1/late");
   sandbox.advance(MINUTE);
   const { expired, warnings } = await expire();
-  expect([expired, warnings]).toEqual([1, [expect.stringContaining("written to recently")]]);
+  expect(expired).toBe(1);
+  expect(warnings).toEqual([expect.stringContaining("written to recently")]);
   await lake.restore(payloadIn(warnings[0]));
   expect(table.values()).toEqual(["1"]);
 });
@@ -70,7 +72,8 @@ test("a period under MIN_RETENTION is refused, and its scheduled purges wait", a
   longAgo(() => fill(["2"]));
   expect(await expireNextDay()).toMatchObject({ outcome: "refused", code: "belowMinRetention", purgesWaiting: 1 });
   await expect(lake.expire({ table: "db.t", force: true })).rejects.toThrow("MIN_RETENTION");
-  expect([table.values(), table.keys().length]).toEqual([["2"], 2]);
+  expect(table.values()).toEqual(["2"]);
+  expect(table.keys().length).toBe(2);
 });
 
 test.each([60, 61, 0])(

@@ -19,7 +19,8 @@ test("keys that S3 refuses with PreconditionFailed are not counted, and get no r
     bytes: 0,
     notes: [{ kind: "purgesWaiting", code: "deletionRefused" }],
   });
-  expect([receipts(), (await restore()).restored]).toEqual([[], 1]);
+  expect(receipts()).toEqual([]);
+  expect((await restore()).restored).toBe(1);
 });
 
 test.each(["0", "1d"])("two partitions that share one file count it once, with a delay of %s", async (delay) => {
@@ -33,7 +34,8 @@ test.each(["0", "1d"])("two partitions that share one file count it once, with a
   expect(
     ["purged", "objects", "bytes"].map((name) => reports.reduce((total, it) => total + (it[name] ?? 0), 0)),
   ).toEqual([2, 1, 5]);
-  expect([sum(receipts(), "objects"), sum(receipts(), "bytes")]).toEqual([1, 5]);
+  expect(sum(receipts(), "objects")).toBe(1);
+  expect(sum(receipts(), "bytes")).toBe(5);
 });
 
 test.each(["0", "1d"])(
@@ -84,7 +86,8 @@ test.each([
   await expire();
   catchUp();
   await lake.discover();
-  expect([table.values(), records()]).toMatchObject([[], [{ purge: {} }]]);
+  expect(table.values()).toMatchObject([]);
+  expect(records()).toMatchObject([{ purge: {} }]);
   expect(await expireNextDay()).toMatchObject({ purged: 1 });
 });
 

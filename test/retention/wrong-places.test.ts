@@ -42,7 +42,8 @@ describe("a partition of 2020 that is registered", () => {
   ])("%s is purged once its files are old", async (_, location, key) => {
     const { table, longAgo, expire } = await oldTable([], { settings: AT_ONCE, properties: DATED });
     longAgo(() => table.put(key).add("2020-01-01", location));
-    expect([await expire(), table.keys()]).toMatchObject([{ purged: 1 }, []]);
+    expect(await expire()).toMatchObject({ purged: 1 });
+    expect(table.keys()).toMatchObject([]);
   });
 
   test("too high has its purge cancelled, if that was scheduled without this check", async () => {

@@ -27,7 +27,9 @@ describe("a table's partitions", () => {
     const { lake, sync, pieces } = await largeTable();
     const reports = await sync(event);
     expect(reports.length).toBeGreaterThan(2);
-    expect([failures(reports), changes(reports), pieces()]).toEqual([[], ["new", "gone"], []]);
+    expect(failures(reports)).toEqual([]);
+    expect(changes(reports)).toEqual(["new", "gone"]);
+    expect(pieces()).toEqual([]);
     expect(lake.sandbox.counts.GetPartitions).toBeLessThan(920);
   });
 
@@ -52,7 +54,9 @@ describe("a table's partitions", () => {
     await spoil(large);
     large.lake.sandbox.resetRequests();
     const reports = await large.sync();
-    expect([failures(reports), changes(reports), large.pieces()]).toEqual([[], ["new", "gone"], []]);
+    expect(failures(reports)).toEqual([]);
+    expect(changes(reports)).toEqual(["new", "gone"]);
+    expect(large.pieces()).toEqual([]);
     expect(large.lake.sandbox.counts.GetPartitions).toBeGreaterThan(900);
   });
 
@@ -84,14 +88,20 @@ describe("the catalog", () => {
     const first = await lake.play(() => lake.discover({}, SHORT));
     expect(first.tables).toContainEqual(expect.objectContaining({ table: "*", code: "moreOfCatalog" }));
     const reports = await lake.play(() => lake.drain(lake.discover, SHORT));
-    expect([failures(reports), unsynced(), indexed(), lake.sandbox.counts.GetTables]).toEqual([[], [], 90, 90]);
+    expect(failures(reports)).toEqual([]);
+    expect(unsynced()).toEqual([]);
+    expect(indexed()).toBe(90);
+    expect(lake.sandbox.counts.GetTables).toBe(90);
     expect(lake.sandbox.s3.keys("state", "tk/cursors/")).toEqual([]);
   });
 
   test("is read in parts without a queue, and every table has its turn in one pass", async () => {
     const { lake, indexed, unsynced } = await largeCatalog();
     const reports = await lake.play(() => lake.repeat(() => lake.discover({}, SHORT)));
-    expect([failures(reports), unsynced(), indexed(), lake.sandbox.counts.GetTables]).toEqual([[], [], 90, 90]);
+    expect(failures(reports)).toEqual([]);
+    expect(unsynced()).toEqual([]);
+    expect(indexed()).toBe(90);
+    expect(lake.sandbox.counts.GetTables).toBe(90);
   });
 
   test("keeps the index whole from part to part, and loses a table from it once two passes have missed it", async () => {
@@ -122,7 +132,9 @@ describe("the catalog", () => {
       return lake.discover(event, options).finally(fix);
     };
     const reports = await lake.play(() => lake.discover({}, SHORT).then(() => lake.drain(invoke, SHORT)));
-    expect([refused, failures(reports), unsynced()]).toEqual([1, [], []]);
+    expect(refused).toBe(1);
+    expect(failures(reports)).toEqual([]);
+    expect(unsynced()).toEqual([]);
   });
 });
 
@@ -136,7 +148,9 @@ describe("the location index", () => {
     await lake.play(() => lake.discover().then(() => lake.sleep(age)));
     table.put("dt=1/f");
     const report = await lake.play(() => lake.register(notification("t/dt=1/f")));
-    expect([report.added, report.requests.GetTables, report.warnings]).toEqual([1, undefined, warnings]);
+    expect(report.added).toBe(1);
+    expect(report.requests.GetTables).toBeUndefined();
+    expect(report.warnings).toEqual(warnings);
   });
 
   test("is built once an hour by an instance that may not store it", async () => {
@@ -148,6 +162,7 @@ describe("the location index", () => {
     expect(lake.sandbox.counts.GetTables).toBe(1);
     await lake.play(() => lake.sleep(HOUR));
     await batch();
-    expect([lake.sandbox.counts.GetTables, lake.writes()]).toEqual([2, []]);
+    expect(lake.sandbox.counts.GetTables).toBe(2);
+    expect(lake.writes()).toEqual([]);
   });
 });

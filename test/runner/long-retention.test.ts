@@ -38,8 +38,11 @@ describe("a table's drop records", () => {
     const { table, listings, toEnd, pieces } = await manyRecords();
     table.put("dt=new/f");
     const reports = await toEnd("discover");
-    expect([failures(reports), table.values(), pieces()]).toEqual([[], ["new", "old"], []]);
-    expect([reports[0].complete, sum(reports, "stayedExpired")]).toEqual([false, 150]);
+    expect(failures(reports)).toEqual([]);
+    expect(table.values()).toEqual(["new", "old"]);
+    expect(pieces()).toEqual([]);
+    expect(reports[0].complete).toBe(false);
+    expect(sum(reports, "stayedExpired")).toBe(150);
     expect(listings.length).toBeLessThan(190);
   });
 
@@ -51,7 +54,8 @@ describe("a table's drop records", () => {
     for (let at = 0; at < 10; at++) table.put(`dt=more${at}/f`).add(`more${at}`, `dt=more${at}`);
     table.set({ "partition.retention.period": "1m" });
     await lake.play(() => lake.sleep(5 * MINUTE).then(() => lake.expire(FORCED)));
-    expect([failures(await toEnd("discover")), table.values()]).toEqual([[], []]);
+    expect(failures(await toEnd("discover"))).toEqual([]);
+    expect(table.values()).toEqual([]);
   });
 
   test.each([
@@ -61,7 +65,9 @@ describe("a table's drop records", () => {
   ])("and its partitions may each outlast an invocation of %s", async (job, event, count, expected) => {
     const { toEnd, pieces } = await manyRecords(80);
     const reports = await toEnd(job, event);
-    expect([failures(reports), sum(reports, count), pieces()]).toEqual([[], expected, []]);
+    expect(failures(reports)).toEqual([]);
+    expect(sum(reports, count)).toEqual(expected);
+    expect(pieces()).toEqual([]);
   });
 });
 
@@ -77,7 +83,9 @@ test("a purge waits for a catalog that takes many invocations to read, and heeds
     await lake.sleep(2 * DAY);
     return [await lake.expire({}, SHORT), ...(await lake.drain(lake.expire, SHORT))];
   });
-  expect([failures(reports), table.values(), table.keys()]).toEqual([[], [], ["dt=2/f"]]);
+  expect(failures(reports)).toEqual([]);
+  expect(table.values()).toEqual([]);
+  expect(table.keys()).toEqual(["dt=2/f"]);
 });
 
 const GLUE = ["GetDatabases", "GetTables", "GetTable", "GetPartitions", "BatchGetPartition", "BatchDeletePartition"];
@@ -98,7 +106,8 @@ test.each([
   });
   expect(failures(reports)).toEqual([]);
   expect(entriesOf(reports)).toContainEqual(expect.objectContaining({ outcome: "queued", code: "throttled" }));
-  expect([table.values(), table.keys()]).toEqual([["2"], ["dt=2/f"]]);
+  expect(table.values()).toEqual(["2"]);
+  expect(table.keys()).toEqual(["dt=2/f"]);
 });
 
 test("five workers expire and purge 25 tables at ten Glue calls a second", async () => {
@@ -111,7 +120,9 @@ test("five workers expire and purge 25 tables at ten Glue calls a second", async
     await lake.sleep(2 * DAY);
     return [await lake.expire(), ...(await lake.drain(lake.expire, { workers: 5 }))];
   });
-  expect([failures(reports), sum(reports, "purged"), lake.sandbox.s3.keys("b")]).toEqual([[], 200, []]);
+  expect(failures(reports)).toEqual([]);
+  expect(sum(reports, "purged")).toBe(200);
+  expect(lake.sandbox.s3.keys("b")).toEqual([]);
   expect(lake.sandbox.glue.throttled).toBeGreaterThan(0);
 });
 

@@ -14,7 +14,8 @@ test.each([[{}], [{ table: "db.t" }]])(
     lake.table({ properties: RETAINED }).put("dt=1/f", "dt=2/f");
     await lake.discover(first);
     const seven = { GetDatabase: 1, GetTable: 1, GetObject: 3, GetPartitions: 1, ListObjectsV2: 1 };
-    expect([(await look(lake)).requests, (await look(lake)).requests]).toEqual([seven, seven]);
+    expect((await look(lake)).requests).toEqual(seven);
+    expect((await look(lake)).requests).toEqual(seven);
   },
 );
 

@@ -68,7 +68,8 @@ test("a throttled pass goes on from its checkpoint", async () => {
   lake.sandbox.resetRequests();
   expect(await lake.play(() => lake.discover())).toMatchObject({ complete: true, added: 500 });
   const starts = lake.sandbox.requests.filter(({ input }) => input.Bucket === "b").map(({ input }) => input.StartAfter);
-  expect([starts, table.values().length]).toEqual([[expect.stringContaining("t/dt=1999/")], 2500]);
+  expect(starts).toEqual([expect.stringContaining("t/dt=1999/")]);
+  expect(table.values().length).toBe(2500);
 });
 
 test("work that a low rate keeps from ending in time is late, not stuck", async () => {
@@ -96,7 +97,9 @@ test("a throttled named run says that it is delayed, and a throttled event goes 
     /db.t: delayed. AWS keeps throttling glue:BatchCreatePartition/,
   );
   const report = await lake.play(() => lake.register(viaSqs(notification("t/dt=1/f"))));
-  expect([report.totals, report.delayed, report.batchItemFailures.length]).toEqual([{ queued: 1 }, 1, 1]);
+  expect(report.totals).toEqual({ queued: 1 });
+  expect(report.delayed).toBe(1);
+  expect(report.batchItemFailures.length).toBe(1);
 });
 
 test("the timer adds nothing to tables that wait out a delay", async () => {
@@ -122,7 +125,8 @@ test.each([
   const look = async () => (await lake.play(() => lake.discover())).tables[0];
   expect((await look()).outcome).toBe(outcome);
   fix();
-  expect([(await look()).outcome, table.values()]).toEqual(["done", ["1"]]);
+  expect((await look()).outcome).toEqual("done");
+  expect(table.values()).toEqual(["1"]);
   expect((await look()).code).toBe("notDueYet");
   await lake.play(() => lake.sleep(DAY));
   expect((await look()).outcome).toBe("done");

@@ -110,6 +110,7 @@ test.each(["{not json", '{"version":1}', '{"version":2}'])(
       outcome: "failed",
       reason: expect.stringContaining("s3://state/tk/cursors/discover/db.t/timer.json"),
     });
-    expect([table.values(), other.values()]).toEqual([["2"], ["1"]]);
+    expect(table.values()).toEqual(["2"]);
+    expect(other.values()).toEqual(["1"]);
   },
 );

@@ -64,7 +64,8 @@ test("retention and scratch roots go through their queues too", async () => {
     expect((await invoke()).totals).toEqual({ queued: 1 });
     expect(await drain(invoke)).toMatchObject([{ totals: { done: 1 } }]);
   }
-  expect([table.values(), lake.sandbox.s3.keys("b", "tmp/")]).toEqual([[], []]);
+  expect(table.values()).toEqual([]);
+  expect(lake.sandbox.s3.keys("b", "tmp/")).toEqual([]);
 });
 
 test("named runs and dry runs stay inline", async () => {
@@ -142,5 +143,7 @@ test("a message cannot opt a table in, force a drop or pass for another function
   send({ version: 1, job: "expire", table: { database: "db", name: "empty" }, hop: 0 });
   send("not JSON");
   expect(await drain(lake.discover, {}, 10)).toMatchObject([{ totals: { skipped: 2, refused: 1 } }]);
-  expect([out.values(), empty.values(), depth()]).toEqual([[], ["1"], 2]);
+  expect(out.values()).toEqual([]);
+  expect(empty.values()).toEqual(["1"]);
+  expect(depth()).toBe(2);
 });

@@ -87,7 +87,8 @@ it("can show writes late to the reads that are picked, while writes see the trut
   await glue.deletePartition(first);
   sandbox.advance(10_000);
   table.add("2", "dt=2");
-  expect([await read(), table.values()]).toEqual([["1"], ["2"]]);
+  expect(await read()).toEqual(["1"]);
+  expect(table.values()).toEqual(["2"]);
   expect(await outcome(glue.getPartition(first))).toBe("400 EntityNotFoundException");
   expect(await outcome(glue.deletePartition(first))).toBe("400 EntityNotFoundException");
   sandbox.advance(5000);
@@ -102,7 +103,8 @@ it("refuses a descriptor with both a schema reference and columns", async () => 
   const { target } = createTable(sandbox, { more: { StorageDescriptor: both } });
   const create = (StorageDescriptor) =>
     outcome(glue.batchCreatePartition({ ...target, PartitionInputList: [{ Values: ["1"], StorageDescriptor }] }));
-  expect([await create(both), await create({ ...both, Columns: [] })]).toEqual(["400 InvalidInputException", "ok"]);
+  expect(await create(both)).toEqual("400 InvalidInputException");
+  expect(await create({ ...both, Columns: [] })).toEqual("ok");
   const TableInput = { Name: "t", StorageDescriptor: both };
   expect(await outcome(glue.updateTable({ DatabaseName, TableInput }))).toBe("400 InvalidInputException");
 });
@@ -130,5 +132,6 @@ it("can limit Glue to so many calls a second", async () => {
   sandbox.advance(500);
   expect(await allowed()).toBe(2);
   sandbox.advance(60_000);
-  expect([await allowed(), sandbox.glue.throttled]).toEqual([4, 9]);
+  expect(await allowed()).toBe(4);
+  expect(sandbox.glue.throttled).toBe(9);
 });

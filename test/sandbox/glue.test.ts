@@ -98,7 +98,8 @@ it("keeps a partition's creation time through an update", async () => {
 it("keeps catalogs apart", () => {
   const sandbox = withTable([]);
   const names = (CatalogId) => sandbox.call("GetDatabases", { CatalogId }).DatabaseList.map(({ Name }) => Name);
-  expect([names("123456789012"), names("999999999999")]).toEqual([["d"], []]);
+  expect(names("123456789012")).toEqual(["d"]);
+  expect(names("999999999999")).toEqual([]);
 });
 
 it("keeps the marks of links, federation and views", async () => {
@@ -113,5 +114,6 @@ it("shares no objects with its callers", () => {
   const readTable = () => sandbox.call("GetTable", { DatabaseName, Name: "t" }).Table;
   readTable().PartitionKeys.pop();
   sandbox.call("GetPartitions", table).Partitions[0].Values.pop();
-  expect([readTable().PartitionKeys.length, readAll(sandbox, {})]).toEqual([1, ["1"]]);
+  expect(readTable().PartitionKeys.length).toBe(1);
+  expect(readAll(sandbox, {})).toEqual(["1"]);
 });

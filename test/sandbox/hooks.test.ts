@@ -59,7 +59,8 @@ describe.each(["the SDK", "send"])("through %s", (way) => {
     const { sandbox, request } = await open();
     sandbox.s3.put(Bucket, "a\rb c");
     const listed = async (EncodingType) => (await request("ListObjectsV2", { Bucket, EncodingType })).Contents[0].Key;
-    expect([await listed(undefined), await listed("url")]).toEqual(["a\nb c", "a%0Db+c"]);
+    expect(await listed(undefined)).toEqual("a\nb c");
+    expect(await listed("url")).toEqual("a%0Db+c");
   });
 
   it("lets a hook change the input and the output until it is removed", async () => {
@@ -83,7 +84,8 @@ describe.each(["the SDK", "send"])("through %s", (way) => {
     expect(sandbox.counts).toEqual({ ListObjectsV2: 2 });
     expect(sandbox.requests).toMatchObject([{ operation: "ListObjectsV2", input: { Bucket, MaxKeys: 1 } }]);
     sandbox.resetRequests();
-    expect([sandbox.counts, sandbox.requests]).toEqual([{}, []]);
+    expect(sandbox.counts).toEqual({});
+    expect(sandbox.requests).toEqual([]);
   });
 
   it("refuses a parameter that it does not implement, by name", async () => {

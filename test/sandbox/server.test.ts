@@ -79,7 +79,8 @@ it("hands out messages as Lambda records, by the sandbox's clock", async () => {
   expect(sandbox.sqs.receive(QueueUrl)).toEqual([]);
   sandbox.advance(1);
   const [again] = sandbox.sqs.receive(QueueUrl);
-  expect([again.attributes.ApproximateReceiveCount, sandbox.sqs.depth(QueueUrl)]).toEqual(["2", 1]);
+  expect(again.attributes.ApproximateReceiveCount).toEqual("2");
+  expect(sandbox.sqs.depth(QueueUrl)).toBe(1);
   sandbox.sqs.acknowledge(QueueUrl, again.messageId);
   expect(sandbox.sqs.depth(QueueUrl)).toBe(0);
 });

@@ -24,8 +24,11 @@ test("a large session goes in batches of 1,000, with never more than one page in
     return output;
   });
   const report = await lake.clean();
-  expect([batches, mostInHand]).toEqual([[1000, 1000, 1000, 1000, 1000, 501], 1000]);
-  expect([report.objects, report.requests.ListObjectsV2, lake.keys()]).toEqual([5501, 12, []]);
+  expect(batches).toEqual([1000, 1000, 1000, 1000, 1000, 501]);
+  expect(mostInHand).toBe(1000);
+  expect(report.objects).toBe(5501);
+  expect(report.requests.ListObjectsV2).toBe(12);
+  expect(lake.keys()).toEqual([]);
 });
 
 test.each([40, 120])("a root too large for invocations of %i requests converges", async (requests) => {
@@ -37,12 +40,11 @@ test.each([40, 120])("a root too large for invocations of %i requests converges"
   for (const path of paths.filter((_, at) => at % 6 === 0)) lake.expired(path);
   for (const path of paths.filter((_, at) => at % 6 === 3)) lake.upload(`${path}/big`, 9 * DAY);
   const reports = await lake.untilComplete(requests);
-  expect([lake.keys(), lake.sandbox.s3.uploads("b"), lake.sandbox.s3.keys("state", "tk/cursors/")]).toEqual([
-    live,
-    [],
-    [],
-  ]);
-  expect([outcomesOf(reports), sumOf(reports, "objects")]).toEqual([new Set(["queued", "done"]), 25]);
+  expect(lake.keys()).toEqual(live);
+  expect(lake.sandbox.s3.uploads("b")).toEqual([]);
+  expect(lake.sandbox.s3.keys("state", "tk/cursors/")).toEqual([]);
+  expect(outcomesOf(reports)).toEqual(new Set(["queued", "done"]));
+  expect(sumOf(reports, "objects")).toBe(25);
 });
 
 test("a session too large for one invocation is released each time, and holds up no other root", async () => {
@@ -54,11 +56,14 @@ test("a session too large for one invocation is released each time, and holds up
   lake.expired("b/u/small");
   const first = await lake.clean({}, { requests: 60 });
   expect(first).toMatchObject({ complete: false, totals: { queued: 2 }, sessions: { removed: 0 } });
-  expect([lake.marker("a/u/large").state, first.roots[0].warnings]).toEqual(["released", [like(/versioned/)]]);
+  expect(lake.marker("a/u/large").state).toEqual("released");
+  expect(first.roots[0].warnings).toEqual([like(/versioned/)]);
   const second = await lake.clean({}, { requests: 60 });
   expect(lake.sessions()).toEqual(["a/u"]);
   const reports = [first, second, ...(await lake.untilComplete(60))];
-  expect([lake.keys(), sumOf(reports, "objects"), sumOf(reports, "removed")]).toEqual([[], 302, 2]);
+  expect(lake.keys()).toEqual([]);
+  expect(sumOf(reports, "objects")).toBe(302);
+  expect(sumOf(reports, "removed")).toBe(2);
 });
 
 test.each([
@@ -70,7 +75,8 @@ test.each([
   fill(lake, `u/${uuid(1)}`, 400);
   lake.put(`u/${uuid(1)}/z`, age);
   const reports = await lake.untilComplete(60);
-  expect([lake.keys().length, outcomesOf(reports)]).toEqual([left, new Set(["queued", "done"])]);
+  expect(lake.keys().length).toEqual(left);
+  expect(outcomesOf(reports)).toEqual(new Set(["queued", "done"]));
 });
 
 test("a look that began under a shorter idle time is not trusted", async () => {
@@ -117,7 +123,8 @@ test("a claim that could not be released in time is left alone until it expires,
   expect((await lake.clean({}, { requests: 60 })).complete).toBe(false);
   expect(reasonsIn(await lake.clean({ verbose: true }))).toEqual({ [`${ROOT}u/a/`]: like(/Another cleaner/) });
   lake.sandbox.advance(2 * DAY);
-  expect([(await lake.clean()).sessions.removed, lake.keys()]).toEqual([1, []]);
+  expect((await lake.clean()).sessions.removed).toBe(1);
+  expect(lake.keys()).toEqual([]);
 });
 
 test("a session that two invocations get nowhere with is reported and passed over", async () => {
@@ -154,7 +161,8 @@ test("with a queue the timer only queues, and workers go on until the root is do
   lake.settings.QUEUE_URL = queue;
   for (const at of times(30, String)) lake.expired(`a/u/${at}`);
   lake.expired("b/u/s");
-  expect([(await lake.clean()).totals, lake.keys().length]).toEqual([{ queued: 2 }, 62]);
+  expect((await lake.clean()).totals).toEqual({ queued: 2 });
+  expect(lake.keys().length).toBe(62);
   lake.settings.SCRATCH_ROOTS = `${ROOT}a/`;
   const reports = [];
   while (reports.length < 50) {
@@ -167,5 +175,6 @@ test("with a queue the timer only queues, and workers go on until the root is do
     }));
     reports.push(await lake.clean({ Records }, { requests: 120 }));
   }
-  expect([lake.sessions(), outcomesOf(reports)]).toEqual([["b/u"], new Set(["refused", "queued", "done"])]);
+  expect(lake.sessions()).toEqual(["b/u"]);
+  expect(outcomesOf(reports)).toEqual(new Set(["refused", "queued", "done"]));
 });

@@ -67,10 +67,13 @@ describe("a scratch root that is one level too deep", () => {
     const lake = await openScratch({ SCRATCH_ROOTS: "s3://b/tmp/presto-etl/", SCRATCH_MAX_IDLE: "1d" });
     lake.put(`presto-etl/${key}`, 30 * DAY, body);
     const [{ warnings }] = (await lake.clean()).roots;
-    expect([warnings.length, lake.keys().length]).toEqual([1, 1]);
+    expect(warnings.length).toBe(1);
+    expect(lake.keys().length).toBe(1);
     const [, root] = /use (s3:\S+\/) /.exec(warnings[0]);
     const [again] = (await lake.clean({}, { settings: { SCRATCH_ROOTS: root } })).roots;
-    expect([root, again.warnings, lake.keys()]).toEqual(["s3://b/tmp/", undefined, []]);
+    expect(root).toEqual("s3://b/tmp/");
+    expect(again.warnings).toBeUndefined();
+    expect(lake.keys()).toEqual([]);
   });
 
   test("is not suspected for a user who is named by a UUID, or for loose files", async () => {

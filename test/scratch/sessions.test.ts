@@ -18,7 +18,9 @@ describe("sessions with markers", () => {
     const report = await lake.cleanOverHttp();
     expect(lake.keys()).toEqual(["u/a/f", "u/b/f", "u/b/inuse.lck"]);
     expect(report).toMatchObject({ sessions: { inUse: 1, skipped: 1, removed: 2 }, objects: 3, bytes: 7 });
-    expect([report.complete, report.totals, reasonsIn(report)]).toEqual([true, { done: 1 }, {}]);
+    expect(report.complete).toBe(true);
+    expect(report.totals).toEqual({ done: 1 });
+    expect(reasonsIn(report)).toEqual({});
   });
 
   test("s1 is not s10, and nothing above session depth or beside the root is touched", async () => {
@@ -41,9 +43,11 @@ describe("sessions with markers", () => {
     lake.upload("u/a b+%0/big");
     await lake.cleanOverHttp();
     const [claim, ...rest] = lake.writes().filter(({ input }) => input.Bucket === "b");
-    expect([JSON.parse(String(claim.input.Body)).state, claim.input.IfMatch]).toEqual(["reaping", like(/./)]);
+    expect(JSON.parse(String(claim.input.Body)).state).toEqual("reaping");
+    expect(claim.input.IfMatch).toEqual(like(/./));
     expect(rest.at(-1)).toMatchObject({ operation: "DeleteObject", input: { Key: "tmp/u/a b+%/inuse.lck" } });
-    expect([lake.keys(), lake.sandbox.s3.uploads("b")]).toMatchObject([[], [{ key: "tmp/u/a b+%0/big" }]]);
+    expect(lake.keys()).toMatchObject([]);
+    expect(lake.sandbox.s3.uploads("b")).toMatchObject([{ key: "tmp/u/a b+%0/big" }]);
   });
 
   test.each([{}, { holder: "h", force: true }])("%j loses to a holder that renews first", async (payload) => {
@@ -51,7 +55,8 @@ describe("sessions with markers", () => {
     lake.expired("u/a");
     lake.before("PutObject", () => lake.live("u/a"), isMarker);
     const report = await lake.clean({ ...payload, verbose: true });
-    expect([lake.keys(), lake.marker("u/a").state]).toEqual([["u/a/f", "u/a/inuse.lck"], "held"]);
+    expect(lake.keys()).toEqual(["u/a/f", "u/a/inuse.lck"]);
+    expect(lake.marker("u/a").state).toEqual("held");
     expect(reasonsIn(report)).toEqual({ [`${ROOT}u/a/`]: like(/holder renewed or deleted the marker/) });
   });
 
@@ -65,7 +70,8 @@ describe("sessions with markers", () => {
       ({ kind, key }) => kind === "deleted" && /\/b\//.test(key) && lake.put(`u/b/${written++}`),
     );
     const report = await lake.clean();
-    expect([lake.sessions(), lake.marker("u/b").state]).toEqual([["u/b"], "released"]);
+    expect(lake.sessions()).toEqual(["u/b"]);
+    expect(lake.marker("u/b").state).toEqual("released");
     expect(report.roots).toMatchObject([{ outcome: "failed", reason: like(/u\/b\/ is still being written to/) }]);
   });
 
@@ -81,7 +87,8 @@ describe("sessions with markers", () => {
     expect(report).toMatchObject({ totals: { failed: 1 }, sessions: { skipped: 1, removed: 1 }, objects: 8 });
     expect(reasonsIn(report)).toEqual({ [`${ROOT}u/a/`]: like(/DeleteObject on s3:\/\/b\/tmp\/u\/a\/1 was denied/) });
     allow();
-    expect([(await lake.clean()).totals, lake.keys()]).toEqual([{ done: 1 }, []]);
+    expect((await lake.clean()).totals).toEqual({ done: 1 });
+    expect(lake.keys()).toEqual([]);
   });
 
   test("a cleaner that dies at any request leaves no data without its marker, and a later run finishes", async () => {
@@ -103,7 +110,8 @@ describe("sessions with markers", () => {
       lake.sandbox.advance(67 * SECOND);
       lake.live("u/live");
       await lake.clean();
-      expect([lake.keys(), lake.sandbox.s3.uploads("b")]).toEqual([["u/live/f", "u/live/inuse.lck"], []]);
+      expect(lake.keys()).toEqual(["u/live/f", "u/live/inuse.lck"]);
+      expect(lake.sandbox.s3.uploads("b")).toEqual([]);
     }
     expect(deaths).toBeGreaterThan(12);
   });
@@ -126,7 +134,9 @@ describe("sessions with markers", () => {
     lake.before("GetObject", async () => late.push(await lake.clean()), isMarker);
     const reports = [...(await Promise.all([lake.clean(), lake.clean()])), ...late];
     expect(reports.map(({ totals }) => totals)).toEqual(times(3, () => ({ done: 1 })));
-    expect([sumOf(reports, "removed"), sumOf(reports, "objects"), lake.sessions()]).toEqual([30, 30, ["u/live"]]);
+    expect(sumOf(reports, "removed")).toBe(30);
+    expect(sumOf(reports, "objects")).toBe(30);
+    expect(lake.sessions()).toEqual(["u/live"]);
   });
 
   test.each([
@@ -146,7 +156,8 @@ describe("sessions with markers", () => {
     const lake = await openScratch();
     for (const user of ["a", "b", "c"]) lake.expired(`${user}/s`);
     lake.sandbox.fail("ListObjectsV2", denied, { when: ({ Prefix }) => Prefix === "tmp/b/" });
-    expect([(await lake.clean()).totals, lake.sessions()]).toEqual([{ failed: 1 }, ["b/s"]]);
+    expect((await lake.clean()).totals).toEqual({ failed: 1 });
+    expect(lake.sessions()).toEqual(["b/s"]);
   });
 
   test.each([-HOUR, HOUR])(
@@ -193,7 +204,8 @@ describe("sessions without a usable marker", () => {
     lake.put("u/hive/inuse.lck", OLD, "");
     lake.expired("u/newer", { version: 2 });
     const report = await lake.clean({ verbose: true });
-    expect([report.sessions, lake.writes()]).toEqual([{ inUse: 0, skipped: 3, removed: 0 }, []]);
+    expect(report.sessions).toEqual({ inUse: 0, skipped: 3, removed: 0 });
+    expect(lake.writes()).toEqual([]);
     expect(reasonsIn(report)).toEqual({
       [`${ROOT}u/${uuid(1)}/`]: like(/no marker.*set TABLEKEEPER_SCRATCH_MAX_IDLE/),
       [`${ROOT}u/hive/`]: like(/it is empty/),
@@ -239,7 +251,8 @@ describe("sessions without a usable marker", () => {
   test("a held lease is in use, however old its objects", async () => {
     const lake = await openScratch(idle);
     lake.live(`u/${uuid(1)}`, { ttlSeconds: (7 * DAY) / SECOND }, 5 * DAY);
-    expect([(await lake.clean()).sessions.inUse, lake.writes()]).toEqual([1, []]);
+    expect((await lake.clean()).sessions.inUse).toBe(1);
+    expect(lake.writes()).toEqual([]);
   });
 
   test("one that is written to just as it is claimed stays whole, until it is idle again", async () => {
@@ -263,7 +276,8 @@ describe("sessions without a usable marker", () => {
     lake.live("u/s");
     lake.put([`u/s/${uuid(3)}/f`, `u/s/x/${uuid(4)}/f`], OLD);
     const report = await lake.clean({}, { settings: { SCRATCH_ROOTS: `${ROOT},${ROOT}u/,${ROOT}u/s/` } });
-    expect([report.kept, lake.writes()]).toEqual([2, []]);
+    expect(report.kept).toBe(2);
+    expect(lake.writes()).toEqual([]);
   });
 });
 
@@ -305,7 +319,8 @@ describe("narrowed runs", () => {
   test("force does not take a session from another cleaner", async () => {
     const lake = await openScratch();
     lake.live("u/a", { state: "reaping" });
-    expect([(await lake.clean({ holder: "h", force: true })).sessions.skipped, lake.writes()]).toEqual([1, []]);
+    expect((await lake.clean({ holder: "h", force: true })).sessions.skipped).toBe(1);
+    expect(lake.writes()).toEqual([]);
   });
 
   test("root picks one of the configured roots, however it is spelled", async () => {
@@ -380,7 +395,8 @@ describe("the report", () => {
       changes: roots[0].changes.toSorted((a, b) => a.location.localeCompare(b.location)),
     });
     const dry = summary(await lake.clean({ dryRun: true }));
-    expect([dry.changes.length, lake.writes()]).toEqual([13, []]);
+    expect(dry.changes.length).toBe(13);
+    expect(lake.writes()).toEqual([]);
     expect(summary(await lake.clean({ verbose: true }))).toEqual(dry);
     expect(lake.log.filter(({ message, dryRun }) => message === "removed" && !dryRun)).toHaveLength(13);
   });

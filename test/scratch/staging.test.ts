@@ -80,7 +80,8 @@ test("large partitions and logs are not listed to their ends", async () => {
   const lists = lake.sandbox.requests.filter(
     ({ operation, input }) => operation === "ListObjectsV2" && input.Bucket === "b",
   );
-  expect([report.removed, lists.length]).toEqual([1, 8]);
+  expect(report.removed).toBe(1);
+  expect(lists.length).toBe(8);
 });
 
 test.each([
@@ -135,10 +136,8 @@ test("a table is listed at most daily, and one with nothing to clear takes no le
   lake.put("_temporary/f", OLD);
   lake.sandbox.advance(23 * HOUR);
   const early = await lake.clean();
-  expect([early.tables[0].reason, early.requests.ListObjectsV2]).toEqual([
-    like(/next due at 2026-12-02T12/),
-    undefined,
-  ]);
+  expect(early.tables[0].reason).toEqual(like(/next due at 2026-12-02T12/));
+  expect(early.requests.ListObjectsV2).toBeUndefined();
   lake.sandbox.advance(HOUR);
   expect((await lake.clean()).removed).toBe(1);
 });
@@ -147,17 +146,20 @@ test("a held table is left to the next run, but a job that came and went during 
   const lake = await openStaging();
   lake.put("_temporary/f", OLD);
   lake.sandbox.s3.put("state", LEASE, markerBody());
-  expect([(await lake.clean()).totals, lake.keys().length]).toEqual([{ skipped: 1 }, 1]);
+  expect((await lake.clean()).totals).toEqual({ skipped: 1 });
+  expect(lake.keys().length).toBe(1);
   lake.sandbox.advance(HOUR);
   lake.before("ListObjectsV2", () => lake.sandbox.s3.put("state", LEASE, markerBody({ state: "released" })));
-  expect([(await lake.clean()).totals, lake.keys()]).toEqual([{ done: 1 }, []]);
+  expect((await lake.clean()).totals).toEqual({ done: 1 });
+  expect(lake.keys()).toEqual([]);
 });
 
 test("a job that starts in a directory just after it was judged idle loses nothing", async () => {
   const lake = await openStaging();
   lake.put("_temporary/0/old", OLD);
   lake.before("PutObject", () => lake.put("_temporary/0/new"));
-  expect([(await lake.clean()).removed, lake.keys().length]).toEqual([0, 2]);
+  expect((await lake.clean()).removed).toBe(0);
+  expect(lake.keys().length).toBe(2);
 });
 
 test("a denied key fails the table and stops no other directory", async () => {
@@ -167,7 +169,8 @@ test("a denied key fails the table and stops no other directory", async () => {
   lake.protect("dt=1/_temporary/f");
   const report = await lake.clean();
   expect(report.tables).toMatchObject([{ outcome: "failed", removed: 1, warnings: [like(/lifecycle rule/)] }]);
-  expect([lake.keys(), Object.keys(reasonsIn(report))]).toEqual([["dt=1/_temporary/f"], ["s3://b/t/dt=1/_temporary/"]]);
+  expect(lake.keys()).toEqual(["dt=1/_temporary/f"]);
+  expect(Object.keys(reasonsIn(report))).toEqual(["s3://b/t/dt=1/_temporary/"]);
 });
 
 test("a busy table and a directory that are each too large for one invocation converge, with no day's wait", async () => {
@@ -186,6 +189,8 @@ test("a busy table and a directory that are each too large for one invocation co
     return next();
   });
   const reports = await lake.untilComplete(80);
-  expect([lake.keys(), sumOf(reports, "objects"), sumOf(reports, "removed")]).toEqual([before, 201, 2]);
+  expect(lake.keys()).toEqual(before);
+  expect(sumOf(reports, "objects")).toBe(201);
+  expect(sumOf(reports, "removed")).toBe(2);
   expect(reports.length).toBeGreaterThan(4);
 });

@@ -28,7 +28,8 @@ test("a session is a new UUID under the root and the user, held by this host for
   expect(session).toMatchObject({ bucket: "b", location: `s3://b/${session.prefix}` });
   expect(session.data).toEqual({ bucket: "b", location: `${session.location}data/`, prefix: `${session.prefix}data/` });
   expect(markerOf(session)).toMatchObject({ version: 1, holder: hostname(), state: "held", ttlSeconds: 900 });
-  expect([other.location, markerOf(other).holder]).toEqual([expect.stringContaining(`${root}é +%/`), "etl-3"]);
+  expect(other.location).toContain(`${root}é +%/`);
+  expect(markerOf(other).holder).toEqual("etl-3");
   expect((await clean()).sessions).toEqual({ inUse: 2, skipped: 0, removed: 0 });
   await Promise.all([session.close(), other.close()]);
   expect(store.keys("b")).toEqual([]);
@@ -54,7 +55,8 @@ test("close deletes the session's objects and uploads, marker last, and leaves t
   const deleted = [];
   store.onChange(({ key }) => deleted.push(key));
   await Promise.all([session.close(), session.close()]);
-  expect([deleted.length, deleted.at(-1)]).toEqual([1004, `${session.prefix}inuse.lck`]);
+  expect(deleted.length).toBe(1004);
+  expect(deleted.at(-1)).toEqual(`${session.prefix}inuse.lck`);
   expect(store.uploads("b")).toMatchObject([{ key: neighbours[0] }]);
   expect((await s3.listObjectsV2({ Bucket: "b" })).Contents.map(({ Key }) => Key).sort()).toEqual(neighbours.sort());
   expect(session.signal.aborted).toBe(false);
@@ -67,7 +69,8 @@ test("release deletes nothing, even if close follows, and lets the cleaner in at
   store.put("b", `${session.prefix}f`);
   await session.release();
   await session.close();
-  expect([markerOf(session).state, store.keys("b").length]).toEqual(["released", 2]);
+  expect(markerOf(session).state).toEqual("released");
+  expect(store.keys("b").length).toBe(2);
   await clean();
   expect(store.keys("b")).toEqual([]);
 });
@@ -78,7 +81,8 @@ test("a close that is denied says what to grant, and leaves the session to the c
   store.put("b", `${session.prefix}f`);
   sandbox.fail("DeleteObjects", new ServiceError("AccessDenied", 403));
   await expect(session.close()).rejects.toThrow(/s3:DeleteObject on s3:\/\/b\/tmp\/.* was denied .* Grant that action/);
-  expect([(await clean()).sessions.removed, store.keys("b")]).toEqual([1, []]);
+  expect((await clean()).sessions.removed).toBe(1);
+  expect(store.keys("b")).toEqual([]);
 });
 
 test("the lease is renewed in the background, and the signal fires once a renewal finds it taken", async () => {
@@ -103,7 +107,8 @@ test("an open session does not keep its process alive", async () => {
   const { server, markerOf } = await openProducer();
   const script = `console.log((await openScratchSession({ s3, root: "${root}" })).prefix);`;
   const { exited, line } = await startProducer(server.env, script);
-  expect([await exited, markerOf({ prefix: line }).state]).toEqual([[0, null], "held"]);
+  expect(await exited).toEqual([0, null]);
+  expect(markerOf({ prefix: line }).state).toEqual("held");
 });
 
 test("bad options are refused before any request, with the remedy", async () => {

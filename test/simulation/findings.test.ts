@@ -40,12 +40,11 @@ test("a first index is not made of a throttled survey, and the events wait for a
   const mend = lake.sandbox.fail("GetTables", new ServiceError("ThrottlingException", 400), { times: Infinity });
   const batch = viaSqs(notification("t/dt=1/f"));
   expect((await lake.discover()).warnings).toEqual([expect.stringContaining("was not stored")]);
-  expect([failedIn(await lake.register(batch)), lake.sandbox.s3.text("state", "tk/index/locations.json")]).toEqual([
-    ["m0"],
-    undefined,
-  ]);
+  expect(failedIn(await lake.register(batch))).toEqual(["m0"]);
+  expect(lake.sandbox.s3.text("state", "tk/index/locations.json")).toBeUndefined();
   mend();
-  expect([failedIn(await lake.register(batch)), table.values()]).toEqual([[], ["1"]]);
+  expect(failedIn(await lake.register(batch))).toEqual([]);
+  expect(table.values()).toEqual(["1"]);
 });
 
 test("a purge whose folder marker is refused is not over until that has gone too", async () => {
@@ -70,7 +69,8 @@ test("events do not go by a first index of which only a part has been read", asy
   expect(lake.sandbox.s3.keys("state", "tk/index/")).toHaveLength(1);
   expect(failedIn(await lake.register(batch))).toEqual(["m0"]);
   mend();
-  expect([failedIn(await lake.register(batch)), table.values()]).toEqual([[], ["1"]]);
+  expect(failedIn(await lake.register(batch))).toEqual([]);
+  expect(table.values()).toEqual(["1"]);
 });
 
 test("a file in two directories is in one receipt, though one of their purges has to be resumed", async () => {

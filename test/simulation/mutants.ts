@@ -341,12 +341,12 @@ const OF_ERASURE = [
   mutant(
     "wait of an erasure when its table's purges are cancelled",
     PROMISE.staysErased,
-    inRetention("reconcile", " && !erasureOf(stored.record)", ""),
+    inRetention("abandoned-records", " && !erasureOf(stored.record)", ""),
   ),
   mutant(
     "wait of an erasure whose table is gone",
     PROMISE.staysErased,
-    inRetention("reconcile", "erasureOf(stored.record) ? []", "false ? []"),
+    inRetention("abandoned-records", "erasureOf(stored.record) ? []", "false ? []"),
   ),
   mutant("erasure as an event reads it", PROMISE.staysErased, [
     "jobs/events/register-arrivals.ts",

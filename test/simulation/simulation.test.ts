@@ -9,7 +9,8 @@ const SEEDS = 260;
 test(`${SEEDS} seeds, with every kind of fault and of change, break no promise`, { timeout: 300_000 }, async () => {
   const { seeds, failures, counts } = await simulate({ seeds: SEEDS });
   expect(failures.map(describeFailure)).toEqual([]);
-  expect([seeds, Object.keys(counts.faults).sort()]).toEqual([SEEDS, FAULTS.toSorted()]);
+  expect(seeds).toEqual(SEEDS);
+  expect(Object.keys(counts.faults).sort()).toEqual(FAULTS.toSorted());
   for (const change of ["added", "dropped", "expired", "purged", "revived", "restored", "removed", "holds lifted"])
     expect(counts.changes[change], change).toBeGreaterThan(20);
   expect(counts.changes["erasures finished"]).toBeGreaterThan(20);

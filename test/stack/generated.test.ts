@@ -1,11 +1,13 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { BLUEPRINT_FILE, blueprint, ROLES_PAGE_FILE, rolesPage } from "../../infra/stack/blueprint.js";
+import { PAGES } from "../../infra/docs/pages.js";
+import { rolesPage } from "../../infra/docs/roles-page.js";
+import { BLUEPRINT_FILE, blueprint } from "../../infra/stack/blueprint.js";
 import { PARAMETER_NAMES } from "../../infra/stack/parameters.js";
 import { FULL, stackOf } from "./stack-of.js";
 
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
-const STALE = "It is out of date: run npm run generate";
+const STALE = "The file is out of date: run npm run generate";
 
 describe("the Terraform module", () => {
   it("has today's functions, rights, alarms and graphs", () => {
@@ -20,13 +22,20 @@ describe("the Terraform module", () => {
   });
 });
 
-describe("the page of roles", () => {
-  it("is current", () => {
-    expect(read(ROLES_PAGE_FILE), STALE).toBe(rolesPage());
+describe("the generated pages", () => {
+  it.each(Object.keys(PAGES))("%s is current", (path) => {
+    expect(read(path), STALE).toBe(PAGES[path]());
   });
 
+  it("have a row for every setting and parameter", () => {
+    const page = read("docs/reference/settings.md");
+    expect(PARAMETER_NAMES.filter((name) => !page.includes(`\n| \`${name}\` |`))).toEqual([]);
+  });
+});
+
+describe("the page of roles", () => {
   it("names exactly the actions that each role has in a stack with everything turned on", () => {
-    const rows = read(ROLES_PAGE_FILE)
+    const rows = rolesPage()
       .split("\n")
       .map((line) => line.split(/ ?\| ?/).slice(1));
     const actionsOf = (role) =>

@@ -89,7 +89,8 @@ describe("an ARN that is given", () => {
   it("is one parameter of the template, which all its uses follow, and another in its region may take its place", () => {
     const template = templateFor({ QUEUE_KMS_KEY: key("a"), LOG_KMS_KEY: key("a"), LAKE_KMS_KEYS: key("unused") });
     const [parameter, ...others] = Object.values(template.Parameters);
-    expect([parameter.Description, others]).toEqual([`Given as QUEUE_KMS_KEY and LOG_KMS_KEY: ${key("a")}`, []]);
+    expect(parameter.Description).toEqual(`Given as QUEUE_KMS_KEY and LOG_KMS_KEY: ${key("a")}`);
+    expect(others).toEqual([]);
     expect(key("b")).toMatch(RegExp(parameter.AllowedPattern));
     expect(key("b").replace("us-east-1", "eu-west-1")).not.toMatch(RegExp(parameter.AllowedPattern));
     parameter.Default = key("b");

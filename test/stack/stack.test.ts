@@ -34,7 +34,8 @@ describe("parameters", () => {
 
   it("are not taken from the shell, which draws a warning", () => {
     const { given, warnings } = gatherParameters([], undefined, "prod", { TABLEKEEPER_DRY_RUN: "true" });
-    expect([given, warnings]).toEqual([{}, [expect.stringContaining("--param DRY_RUN=")]]);
+    expect(given).toEqual({});
+    expect(warnings).toEqual([expect.stringContaining("--param DRY_RUN=")]);
   });
 
   it("are refused without a value, or twice", () => {
@@ -139,11 +140,6 @@ describe("parameters", () => {
   ])("read the schedule %s as %s, with at most %i minutes between runs", (typed, expression, minutes) => {
     expect(readSchedule(typed)).toEqual({ expression, gapMs: minutes * 60_000 });
   });
-
-  it("are each in the manual", () => {
-    const own = PARAMETER_NAMES.filter((name) => !SETTING_NAMES.includes(name));
-    expect(own.filter((name) => !page("deployment").includes(`\`${name}\``))).toEqual([]);
-  });
 });
 
 describe("roles", () => {
@@ -210,7 +206,8 @@ describe("roles", () => {
       Object.keys(statements).filter((name) =>
         allows([...statements[name], administrator], action, object(`${STATE}/${key}`)),
       );
-    expect([whoMay("policy/current.json"), whoMay("policy/versions/000001.json")]).toEqual([[], []]);
+    expect(whoMay("policy/current.json")).toEqual([]);
+    expect(whoMay("policy/versions/000001.json")).toEqual([]);
     expect(whoMay("elsewhere.json")).toEqual(Object.keys(statements));
   });
 
@@ -280,7 +277,8 @@ describe("the state bucket", () => {
   it("is private, encrypted and versioned, loses old versions, and outlives the stack", () => {
     const { Resources, Outputs } = stackOf();
     const { DeletionPolicy, UpdateReplacePolicy, Properties } = Resources.StateBucket;
-    expect([DeletionPolicy, UpdateReplacePolicy]).toEqual(["RetainExceptOnCreate", "Retain"]);
+    expect(DeletionPolicy).toEqual("RetainExceptOnCreate");
+    expect(UpdateReplacePolicy).toEqual("Retain");
     expect(Object.values(Properties.PublicAccessBlockConfiguration)).toEqual([true, true, true, true]);
     expect(JSON.stringify(Properties.BucketEncryption)).toContain("AES256");
     expect(Properties.VersioningConfiguration.Status).toBe("Enabled");

@@ -28,6 +28,8 @@ test("the role of expire-partitions may read all that status reads, and a table'
   const expiries = await readComebacks(run.aws, run.settings.state, { database: "db", name: "t" }, 0);
 
   expect(refused).toEqual([]);
-  expect([status.holds.length, status.totals.inTrouble, [...expiries.keys()]]).toEqual([2, 0, ["s3://lake/t/dt=1/"]]);
+  expect(status.holds.length).toBe(2);
+  expect(status.totals.inTrouble).toBe(0);
+  expect([...expiries.keys()]).toEqual(["s3://lake/t/dt=1/"]);
   expect(status.tables).toMatchObject([{ lastRuns: { discover: {}, expire: {} }, purges: { pending: 1 } }]);
 });

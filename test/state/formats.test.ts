@@ -92,7 +92,8 @@ describe.each(["state-v1.json"])("what %s holds", (file) => {
   test("keeps expired partitions out, and has its unfinished work finished", async () => {
     const { lake, table, kept } = await reopen();
     await lake.discover();
-    expect([table.values(), kept.values()]).toEqual([[], ["2020-01-02"]]);
+    expect(table.values()).toEqual([]);
+    expect(kept.values()).toEqual(["2020-01-02"]);
     lake.sandbox.advance(DAY);
     expect(await lake.expire()).toMatchObject({ purged: 2 });
     expect(table.keys()).toEqual([]);
@@ -146,7 +147,8 @@ test("a receipt of version 2 opens whole, and the same purges are still stored i
   const aws = new Aws({ send: sandbox.send, clock: systemClock });
   const { purges } = JSON.parse(body);
   await saveReceipts(aws, STATE, T, purges);
-  expect([sandbox.s3.keys("state"), sandbox.s3.text("state", key)]).toEqual([[key], body]);
+  expect(sandbox.s3.keys("state")).toEqual([key]);
+  expect(sandbox.s3.text("state", key)).toEqual(body);
   expect(await latestReceipts(aws, STATE, T)).toEqual(purges.map(({ id: _, ...purge }) => purge));
 });
 

@@ -97,7 +97,8 @@ test("an ended hold says when it ended: at its release, at its end, or now in a 
   sandbox.advance(HOUR);
   expect(await saveRelease(aws, STATE, first, SIGNED)).toBe(true);
   const held = await ask({});
-  expect([textOf(held.reason), held.endedAt]).toEqual([expect.stringMatching(`${second} until .*case 7`), NOW + HOUR]);
+  expect(textOf(held.reason)).toEqual(expect.stringMatching(`${second} until .*case 7`));
+  expect(held.endedAt).toEqual(NOW + HOUR);
   expect(await ask({}, [second])).toEqual({ endedAt: NOW + HOUR });
   sandbox.advance(5 * HOUR);
   expect(await saveRelease(aws, STATE, first, { ...SIGNED, runId: "later" })).toBe(false);
@@ -115,7 +116,8 @@ test.each([
   expect(await ask({})).toEqual({});
   damage(sandbox.s3);
   const { reason } = await ask({});
-  expect([reason.code, textOf(reason)]).toEqual([code, expect.stringMatching(text)]);
+  expect(reason.code).toEqual(code);
+  expect(textOf(reason)).toEqual(expect.stringMatching(text));
 });
 
 test("a listing that fails, or that takes longer than the bound allows, holds everything", async () => {

@@ -53,7 +53,8 @@ describe("advice, when followed,", () => {
     ];
     expect(await advice()).toEqual([expect.stringMatching(words), expect.stringMatching(words)]);
     table.set(...correction);
-    expect([await advice(), Object.values(table.partitions())]).toEqual([[], [folder]]);
+    expect(await advice()).toEqual([]);
+    expect(Object.values(table.partitions())).toEqual([folder]);
   });
 
   test.each([
@@ -67,7 +68,8 @@ describe("advice, when followed,", () => {
     const table = lake.table({ keys, properties }).put(from);
     expect((await lake.discover()).tables[0].notes).toMatchObject([{ reason: expect.stringMatching(words) }]);
     table.remove(from).put(to);
-    expect([(await lake.discover()).strays, table.values()]).toEqual([undefined, ["2"]]);
+    expect((await lake.discover()).strays).toBeUndefined();
+    expect(table.values()).toEqual(["2"]);
   });
 
   test("brings in a file that the template starts beside", async () => {
@@ -93,10 +95,8 @@ describe("advice, when followed,", () => {
     const dropped = await lake.tk(/run: tablekeeper (.*)/.exec(out)[1]);
     expect(dropped).toMatchObject({ code: 0, out: expect.not.stringContaining("No directory matches") });
     expect((await lake.discover()).tables[0].warnings).toBeUndefined();
-    expect([table.values(), table.keys()]).toEqual([
-      ["2026/12/01", "own"],
-      ["2026/12/01/f", "own/f"],
-    ]);
+    expect(table.values()).toEqual(["2026/12/01", "own"]);
+    expect(table.keys()).toEqual(["2026/12/01/f", "own/f"]);
   });
 
   test("drops a partition that a corrected template left above its own folder, which is then added", async () => {
@@ -121,7 +121,8 @@ describe("advice, when followed,", () => {
     expect((await lake.tk("doctor db.t --dry-run")).out).toContain(command);
     expect((await lake.tk(command)).code).toBe(0);
     await lake.discover();
-    expect([table.partitions(), table.keys()]).toEqual([{ 1: "dt=1" }, ["dt=1/f"]]);
+    expect(table.partitions()).toEqual({ 1: "dt=1" });
+    expect(table.keys()).toEqual(["dt=1/f"]);
   });
 
   test("drops no such partition while it is held, and none that has only its own files is named", async () => {

@@ -51,7 +51,9 @@ test.each([
   const locations = Object.fromEntries(Object.entries(expected).map(([values, at]) => [values, `s3://${at}`]));
   const timed = await open(template, parts, objects);
   const { tables } = await timed.lake.discover();
-  expect([timed.table.partitions(), tables[0].strays, tables[0].warnings]).toEqual([locations, undefined, undefined]);
+  expect(timed.table.partitions()).toEqual(locations);
+  expect(tables[0].strays).toBeUndefined();
+  expect(tables[0].warnings).toBeUndefined();
   expect(await timed.lake.discover()).toMatchObject({ added: 0, dropped: 0 });
 
   const told = await open(template, parts, objects);
@@ -66,7 +68,8 @@ test.each([
 ])("the values %j, which name no bucket, leave the table %s and say so", async (values, outcome, root) => {
   const { lake } = await open("s3://logs-${r}/x/${dt}", { ...REGIONS, "r.values": values }, ["logs-eu/x/1/f"]);
   const [entry] = (await lake.discover()).tables;
-  expect([entry.outcome, entry.reason ?? entry.warnings[0]]).toEqual([outcome, expect.stringContaining(root)]);
+  expect(entry.outcome).toEqual(outcome);
+  expect(entry.reason ?? entry.warnings[0]).toContain(root);
 });
 
 describe("a table over several buckets", () => {
@@ -94,7 +97,8 @@ describe("a table over several buckets", () => {
     await lake.discover();
     expect(await lake.expire()).toMatchObject({ expired: 2, purged: 1, kept: 1 });
     await lake.discover();
-    expect([table.values(), left()]).toEqual([[`eu,${NEW}`, `us,${NEW}`], objects.slice(1)]);
+    expect(table.values()).toEqual([`eu,${NEW}`, `us,${NEW}`]);
+    expect(left()).toEqual(objects.slice(1));
     const { findings } = (await lake.json("verify db.t")).tables[0];
     expect(findings).toMatchObject([{ code: "keptData", remedy: expect.stringContaining("Add s3://logs-us/x/ to") }]);
     expect(await lake.restore({ table: "db.t", partition: { r: "us", dt: OLD } })).toMatchObject({ restored: 1 });
@@ -121,7 +125,8 @@ describe("a table over several buckets", () => {
     const objects = ["logs-eu/x/1/_temporary/f", "logs-eu/y/_temporary/f", "logs-us/x/_temporary/f"];
     const { lake, left } = await logs(objects, { settings: { STAGING_LOCATIONS: "s3://logs-eu/,s3://logs-us/" } });
     lake.sandbox.advance(30 * DAY);
-    expect([(await lake.clean()).removed, left()]).toEqual([2, [objects[1]]]);
+    expect((await lake.clean()).removed).toBe(2);
+    expect(left()).toEqual([objects[1]]);
   });
 });
 
@@ -134,14 +139,16 @@ describe("where nothing lists the buckets,", () => {
     const objects = ["logs-eu/x/1/f", "logs-us/x/1/f"];
     const { lake, table } = await open("s3://logs-${r}/x/${dt}", { "r.type": "injected" }, objects, { location });
     const [entry] = (await lake.discover()).tables;
-    expect([entry.outcome, table.values()]).toEqual([values.length > 0 ? "done" : "skipped", values]);
+    expect(entry.outcome).toEqual(values.length > 0 ? "done" : "skipped");
+    expect(table.values()).toEqual(values);
     expect(entry.reason ?? entry.warnings[0]).toContain("Set projection.r.type to enum");
     expect((await lake.tk("doctor db.t --dry-run")).out).toContain("Nothing lists the buckets");
     expect((await lake.json("verify db.t --older-than 1d")).tables[0].findings).toMatchObject([
       { code: "bucketsUnknown" },
     ]);
     table.set(projected(REGIONS));
-    expect([(await lake.discover()).tables[0].warnings, table.values()]).toEqual([undefined, ["eu,1", "us,1"]]);
+    expect((await lake.discover()).tables[0].warnings).toBeUndefined();
+    expect(table.values()).toEqual(["eu,1", "us,1"]);
   });
 
   test.each([

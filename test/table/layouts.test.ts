@@ -96,7 +96,8 @@ describe("templates", () => {
 
   test("a key that is given two values is a stray", async () => {
     const { partitions, entry } = await inTable(["a"], laidOut("${a}/of-${a}"), ["1/of-2/f"]);
-    expect([partitions, entry.strays]).toEqual([{}, 1]);
+    expect(partitions).toEqual({});
+    expect(entry.strays).toBe(1);
   });
 
   test.each([
@@ -175,7 +176,8 @@ describe("the template's fixed start", () => {
     lake.table({ name: "other", ...other });
     lake.sandbox.advance(2 * DAY);
     await lake.expire();
-    expect([table.values(), table.keys()]).toEqual([[], ["dt=1/f"]]);
+    expect(table.values()).toEqual([]);
+    expect(table.keys()).toEqual(["dt=1/f"]);
   });
 });
 
@@ -183,7 +185,8 @@ describe("the ready marker", () => {
   test("holds a partition back, on timer and event alike, until that very file is in it", async () => {
     const objects = ["dt=1/f", "dt=1/_SUCCESS", "dt=2/f", "dt=3/_SUCCESS.crc", "dt=4/sub/_SUCCESS", "_SUCCESS"];
     const { lake, table, partitions, entry } = await inTable(["dt"], { [MARKER]: "_SUCCESS" }, objects);
-    expect([partitions, entry.notReady]).toEqual([{ 1: "dt=1" }, 3]);
+    expect(partitions).toEqual({ 1: "dt=1" });
+    expect(entry.notReady).toBe(3);
     table.put("dt=2/_SUCCESS", "dt=3/_SUCCESS");
     await lake.register(notification("t/dt=2/_SUCCESS"));
     expect(table.values()).toEqual(["1", "2"]);
@@ -195,7 +198,9 @@ describe("the ready marker", () => {
     const lake = await openDirectLake();
     const table = lake.table({ properties: { [MARKER]: "_SUCCESS" } }).put("dt=1/f");
     const report = await lake.register(viaSqs(notification("t/dt=1/f"), notification("t/dt=1/_SUCCESS")));
-    expect([report.notReady, report.batchItemFailures, table.values()]).toEqual([1, [], []]);
+    expect(report.notReady).toBe(1);
+    expect(report.batchItemFailures).toEqual([]);
+    expect(table.values()).toEqual([]);
   });
 
   test("causes no drop by its absence", async () => {
@@ -219,7 +224,8 @@ describe("the ready marker", () => {
 
   test("that is no file name holds everything back, and says so", async () => {
     const { partitions, entry } = await inTable(["dt"], { [MARKER]: "*.done" }, ["dt=1/a.done"]);
-    expect([partitions, entry.notes[0].reason]).toEqual([{}, expect.stringContaining("is not a file name")]);
+    expect(partitions).toEqual({});
+    expect(entry.notes[0].reason).toContain("is not a file name");
   });
 });
 

@@ -100,7 +100,8 @@ test("a crawler's keys take bare folders, beside named ones", () => {
   const values = (folder) => layout.classify(`${folder}/f`).values;
   expect(values("a%3A/year=2026/02")).toEqual(["a%3A", "2026", "02"]);
   expect(values("partition_0=a%3A/year=2026/02")).toEqual(["a:", "2026", "02"]);
-  expect([values("a/2026/02"), values("_temporary/year=2026/02")]).toEqual([undefined, undefined]);
+  expect(values("a/2026/02")).toBeUndefined();
+  expect(values("_temporary/year=2026/02")).toBeUndefined();
 });
 
 test.each([

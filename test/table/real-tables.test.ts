@@ -35,7 +35,8 @@ describe("discovery and events", () => {
   ])("with the keys %j and %j, find %j", async (keys, properties, expected, strays) => {
     const folders = [...Object.values(expected), ...strays];
     const { lake, table, entry } = await discovered(keys, properties, folders);
-    expect([table.partitions(), entry.strays ?? 0]).toEqual([expected, strays.length]);
+    expect(table.partitions()).toEqual(expected);
+    expect(entry.strays ?? 0).toEqual(strays.length);
     table.drop();
     const again = lake.table({ keys, properties });
     for (const folder of folders) await lake.register(notification(`t/${folder}/f`));
@@ -110,7 +111,8 @@ describe.each([
     expect((await lake.tk(["explain", `s3://b/t/k=${spelled}/f`])).out).toContain("expired");
     expect(table.values()).toEqual([]);
     await lake.restore({ table: "db.t", partition: { k: spelled } });
-    expect([table.values(), s3.keys("state", "tk/records/")]).toEqual([[stored], []]);
+    expect(table.values()).toEqual([stored]);
+    expect(s3.keys("state", "tk/records/")).toEqual([]);
   });
 });
 
@@ -136,7 +138,8 @@ describe("retention", () => {
     const properties = purging("7d", { [TIMESTAMP]: `\${${name}}`, ...more });
     const { lake, table } = await discovered([key], properties, [`${name}=${old}`, `${name}=${young}`], PURGING);
     await lake.expire();
-    expect([table.keys(), table.values().length]).toEqual([[`${name}=${young}/f`], 1]);
+    expect(table.keys()).toEqual([`${name}=${young}/f`]);
+    expect(table.values().length).toBe(1);
   });
 
   test.each([
@@ -164,7 +167,8 @@ test("a Hudi table is synced by the command that its refusal gives, and nothing 
   const properties = { "spark.sql.sources.provider": "hudi", [PERIOD]: "1d", "external.table.purge": "true" };
   const table = lake.table({ properties }).put(".hoodie/hoodie.properties", "dt=1/f").add("0", "dt=0");
   const { code, out } = await lake.tk("discover db.t");
-  expect([code, table.values()]).toEqual([1, ["0"]]);
+  expect(code).toBe(1);
+  expect(table.values()).toEqual(["0"]);
   const [, command] = /run: tablekeeper (.*)/.exec(out);
   for (const other of ["discover", "explain s3://b/t/dt=1/f"]) expect((await lake.tk(other)).out).toContain(command);
   expect((await lake.tk(command)).code).toBe(0);
@@ -174,5 +178,6 @@ test("a Hudi table is synced by the command that its refusal gives, and nothing 
   await lake.expire();
   for (const mode of ["SYNC", "DROP"])
     await expect(lake.discover({ table: "db.t", mode, force: true })).rejects.toThrow("Hudi");
-  expect([table.values(), table.keys().length]).toEqual([["0", "1"], 2]);
+  expect(table.values()).toEqual(["0", "1"]);
+  expect(table.keys().length).toBe(2);
 });

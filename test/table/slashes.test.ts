@@ -81,7 +81,8 @@ describe("an enum over different numbers of folders", () => {
     expect((await lake.discover()).tables[0].warnings).toEqual([saying("take it off that list")]);
     expect((await lake.expire()).tables[0]).toMatchObject({ kept: 1, notes: [{ code: "nestedValue" }] });
     table.set({ "projection.e.values": "a/b" });
-    expect([(await lake.discover()).tables[0].warnings, table.values()]).toEqual([undefined, ["2026-01-01,a/b"]]);
+    expect((await lake.discover()).tables[0].warnings).toBeUndefined();
+    expect(table.values()).toEqual(["2026-01-01,a/b"]);
   });
 });
 
@@ -101,10 +102,8 @@ describe("an injected value with slashes", () => {
       expect(table.values()).toEqual([]);
       expect((await lake.json("audit db.t")).tables[0].findings[0].remedy).toContain("set tablekeeper.folders.e to");
       table.set(remedy);
-      expect([(await lake.discover()).tables[0].warnings, table.partitions()]).toEqual([
-        undefined,
-        { "a/b,2026": "a/b/2026" },
-      ]);
+      expect((await lake.discover()).tables[0].warnings).toBeUndefined();
+      expect(table.partitions()).toEqual({ "a/b,2026": "a/b/2026" });
     },
   );
 
@@ -118,7 +117,8 @@ describe("an injected value with slashes", () => {
     expect(await advice()).toBe(true);
     table.set({ "tablekeeper.folders.e": count });
     await lake.discover();
-    expect([await advice(), table.values()]).toEqual([false, [values]]);
+    expect(await advice()).toBe(false);
+    expect(table.values()).toEqual([values]);
   });
 
   test.each([

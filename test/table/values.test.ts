@@ -272,7 +272,8 @@ describe("properties", () => {
     [{ ...DATED, "tablekeeper.retention.time-zone": "Europe/Nowhere" }, "is not a time zone"],
   ])("%j turns off every drop, and says why", (parameters, why) => {
     const { retention, deletionBlockedBy } = read({ ...PERIOD, ...parameters });
-    expect([retention, textOf(deletionBlockedBy)]).toEqual([undefined, expect.stringContaining(why)]);
+    expect(retention).toBeUndefined();
+    expect(textOf(deletionBlockedBy)).toContain(why);
   });
 
   test("a table's fingerprint follows what jobs act on, and not its statistics", () => {

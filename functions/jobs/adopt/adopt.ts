@@ -1,4 +1,4 @@
-/**  */
+/** The `adopt` command: plans the properties that opt each table in, and writes them to the catalog. */
 
 import type { TableRules } from "../../assess/rules.js";
 import { supposing } from "../../assess/rules.js";

@@ -1,4 +1,7 @@
-/**  */
+/**
+ * The half of discovery that adds partitions: new folders, expired folders that were written to again, and second
+ * folders for one partition.
+ */
 import type { Pass, RangePlan } from "../../assess/pass.js";
 import { containsAnything } from "../../aws/listing.js";
 import { getPartitions, valuesKey } from "../../aws/partitions.js";

@@ -1,4 +1,4 @@
-/**  */
+/** The job of `discover-partitions`: which tables it takes, and when a table is due. */
 import { lateFrom } from "../../assess/freshness.js";
 import { passSchema } from "../../assess/pass.js";
 import type { Rules } from "../../assess/rules.js";

@@ -1,4 +1,7 @@
-/**  */
+/**
+ * For `repair --relocate`: finds each partition's folder under the table's present root, and checks that the folder is
+ * a complete copy.
+ */
 
 import { Pass } from "../../assess/pass.js";
 import type { Aws } from "../../aws/aws.js";

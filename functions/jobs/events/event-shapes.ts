@@ -1,4 +1,4 @@
-/**  */
+/** Unwraps S3's events from the envelopes of EventBridge, SNS and SQS, and finds the objects that were written. */
 import * as z from "zod/mini";
 import { formDecode } from "../../aws/listing.js";
 import { InputError } from "../../core/errors.js";

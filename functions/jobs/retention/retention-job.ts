@@ -1,4 +1,4 @@
-/**  */
+/** The job of `expire-partitions`: which tables it takes, and what it does before and after working on each. */
 import type { Rules, TableRules } from "../../assess/rules.js";
 import { OPT_IN, supposing, whyOutsidePatterns } from "../../assess/rules.js";
 import { digest } from "../../core/digest.js";

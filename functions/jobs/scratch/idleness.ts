@@ -1,4 +1,7 @@
-/**  */
+/**
+ * Measures a directory, and finds out whether anything has been written to it recently. The listing may span
+ * invocations.
+ */
 import * as z from "zod/mini";
 import type { Aws } from "../../aws/aws.js";
 import { listObjects } from "../../aws/listing.js";

@@ -1,4 +1,4 @@
-/**  */
+/** The job of `clean-scratch`: it takes each scratch root, and each table under `STAGING_LOCATIONS`. */
 import type { Rules } from "../../assess/rules.js";
 import { DAY } from "../../core/duration.js";
 import { InputError } from "../../core/errors.js";

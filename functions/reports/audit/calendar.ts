@@ -1,4 +1,4 @@
-/**  */
+/** Gives each day of a dated table a state, such as registered or missing, for the audit's calendar. */
 import type { ExpiryRule } from "../../assess/expiry.js";
 import { DAY, MINUTE } from "../../core/duration.js";
 import type { Aged } from "../../drop-records/record.js";

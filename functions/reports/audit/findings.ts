@@ -1,4 +1,4 @@
-/**  */
+/** Turns what the audit has seen of a table's partitions and files into findings, each with a severity. */
 import { whyDropsRefused } from "../../assess/assess.js";
 import { why as whyNot } from "../../assess/reasons.js";
 import type { TableRules } from "../../assess/rules.js";

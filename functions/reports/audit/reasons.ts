@@ -84,7 +84,7 @@ export const found = reasons({
   }),
   gaps: (some: Some & { noun: string }) => ({
     ...detailed(
-      `The table has no folder and no partition for ${sized(some, some.noun)} on which it would usually have one.`,
+      `The table has no folder and no partition for ${sized(some, some.noun)} when data usually arrives.`,
       `${such(some)}.`,
     ),
     remedy: "If data was due then, run the table's producer for those times.",

@@ -65,7 +65,8 @@ export async function deploy({ template, unzipped }, { sandbox = new Sandbox({ n
 
   async function invoke(name, event) {
     const { FunctionName, Code, Handler, Environment, Timeout, Runtime } = lambdaOf(name);
-    expect([Runtime, Handler.split(".")[1]]).toEqual(["nodejs24.x", "handler"]);
+    expect(Runtime).toEqual("nodejs24.x");
+    expect(Handler.split(".")[1]).toEqual("handler");
     const group = `arn:aws:logs:${REGION}:${ACCOUNT}:log-group:/aws/lambda/${FunctionName}`;
     demand(name, "logs:PutLogEvents", `${group}:log-stream:any`);
     if (!instances.has(FunctionName)) {

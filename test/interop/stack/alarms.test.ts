@@ -28,7 +28,8 @@ describe("alarms", () => {
     const table = orders(account).put("dt=0/f");
     for (let day = 0; day < 40; day++) table.add(String(day), `dt=${day}`);
     const preview = await account.invoke("discover-partitions", { table: table.name, dryRun: true });
-    expect([preview.report.totals, trouble(account)]).toEqual([{ refused: 1 }, []]);
+    expect(preview.report.totals).toEqual({ refused: 1 });
+    expect(trouble(account)).toEqual([]);
 
     await account.pass(9);
     expect(trouble(account)).toEqual(["discover-partitions-refused"]);
@@ -66,7 +67,8 @@ describe("alarms", () => {
       await account.tick("expire-partitions");
       seen.push(account.firing().includes("expire-partitions-purge-overdue"));
     }
-    expect([seen, table.keys()]).toEqual([[false, false, true], ["dt=1/f"]]);
+    expect(seen).toEqual([false, false, true]);
+    expect(table.keys()).toEqual(["dt=1/f"]);
   });
 
   it("tell of a pause once it has lasted a day, until it is lifted", async () => {
@@ -77,7 +79,8 @@ describe("alarms", () => {
       await account.tick("expire-partitions");
       return trouble(account);
     };
-    expect([await tickAfter(HOUR), await tickAfter(DAY)]).toEqual([[], ["expire-partitions-paused"]]);
+    expect(await tickAfter(HOUR)).toEqual([]);
+    expect(await tickAfter(DAY)).toEqual(["expire-partitions-paused"]);
     await account.invoke("hold-deletions", { release: report.holds[0].id });
     expect(await tickAfter(3 * HOUR)).toEqual([]);
   });

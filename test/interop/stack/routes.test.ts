@@ -95,7 +95,8 @@ describe("the Terraform module", () => {
     const tags = { Team: "data platform", CostCentre: "42", "tablekeeper:stack": "tablekeeper-prod" };
     for (const { address, values } of taggable) expect(values.tags, address).toEqual(tags);
     const types = new Set(taggable.map(({ type }) => type));
-    expect([types.size, types.has("aws_cloudwatch_dashboard")]).toEqual([9, false]);
+    expect(types.size).toBe(9);
+    expect(types.has("aws_cloudwatch_dashboard")).toBe(false);
   });
 
   it("leaves out in GovCloud what Lambda does not offer there", async () => {

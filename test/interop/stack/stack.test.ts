@@ -128,7 +128,8 @@ describe("the packaged stack, under its own IAM statements", () => {
     for (const name of ["expire-partitions", "clean-scratch"]) {
       expect(JSON.stringify((await account.tick(name)).workers), name).toContain("Object Lock");
     }
-    expect([table.values(), s3.keys("acme-lake")]).toEqual([[], ["sales/orders/dt=1/f", "tmp/u/used/inuse.lck"]]);
+    expect(table.values()).toEqual([]);
+    expect(s3.keys("acme-lake")).toEqual(["sales/orders/dt=1/f", "tmp/u/used/inuse.lck"]);
     expect(account.refused).toEqual([]);
   });
 
@@ -162,8 +163,11 @@ describe("the packaged stack, under its own IAM statements", () => {
       for (const file of readdirSync(folder)) {
         const event = readFileSync(join(folder, file), "utf8").replace("h-0123456789ab", placed.holds[0].id);
         const { report, error } = await account.invoke(name, JSON.parse(event));
-        expect([file, error, report?.totals.failed]).toEqual([file, undefined, undefined]);
-        expect([file, report.dryRun]).toEqual([file, file.startsWith("preview")]);
+        expect(file).toEqual(file);
+        expect(error).toBeUndefined();
+        expect(report?.totals.failed).toBeUndefined();
+        expect(file).toEqual(file);
+        expect(report.dryRun).toEqual(file.startsWith("preview"));
       }
     }
     // hold-deletions tries to see whether a held location has files, and when refused asks the catalog instead.

@@ -12,8 +12,7 @@ export const LISTING_TRIALS: Trial[] = [
   rule({
     name: "consistency",
     holds: "A write and a deletion show at once, in reads and in listings.",
-    otherwise:
-      "A partition that has just been written could be dropped as empty. Do not let tablekeeper drop or delete anything in this store.",
+    otherwise: "A partition that has just been written could be dropped as empty. Do not run the jobs on this store.",
     guardsData: true,
     async differs(folder) {
       const { aws, prefix } = folder;
@@ -29,8 +28,7 @@ export const LISTING_TRIALS: Trial[] = [
   rule({
     name: "order",
     holds: "Listings are in UTF-8 byte order, and go on from any key.",
-    otherwise:
-      "A listing in pages could miss keys, so partitions could look empty. Do not let tablekeeper drop or delete anything in this store.",
+    otherwise: "A listing in pages could miss keys, so partitions could look empty. Do not run the jobs on this store.",
     guardsData: true,
     async differs(folder) {
       await folder.putAll(IN_ORDER.toReversed());
