@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { temporaryFolder } from "../audit/shell.js";
 import { openCommand } from "./command.js";
-import { temporaryFolder } from "./shell.js";
 
 test.each([
   ["pause sales.orders --reason r", /To protect one table, use tablekeeper hold/],

@@ -63,7 +63,7 @@ test.each([
   [`${LAKE} --out a --param KMS_KEY=k`, "or QUEUE_KMS_KEY or"],
   [`${LAKE} --out a --param ALARM_TOPIC_ARN=t`, "Did you mean ALARM_TOPIC?"],
   [`${LAKE} --out a --param ENCRYPT=true`, "The parameters are ALARM_EMAIL, ALARM_TOPIC, "],
-  [`${LAKE} --out file/a`, "Give --out another folder"],
+  [`${LAKE} --out file/a`, "Choose another folder with --out"],
 ])("stack %s is refused, and writes nothing", async (line, why) => {
   const { cwd, stack } = inEmptyFolder();
   writeFileSync(join(cwd, "file"), "");
@@ -92,7 +92,9 @@ test.each([
 test("a live stack says so and where it can delete, and makes no state location if given one", async () => {
   const places = "--param SCRATCH_ROOTS=s3://lake/tmp/ --param STATE_LOCATION=s3://state/tk/";
   const { out } = await inEmptyFolder().stack(`${LAKE} --out a --dry-run ${places}`);
-  expect(out).toContain("It is live: it adds and drops partitions.\nIt can delete files under s3://lake/tmp/.\n\n");
+  expect(out).toContain(
+    "The stack is live: it adds and drops partitions.\nThe stack can delete files under s3://lake/tmp/.\n\n",
+  );
 });
 
 test("writing a stack again warns that what was packaged before is stale", async () => {
