@@ -8,7 +8,7 @@ import { startRun } from "../runtime/host.js";
 import { readSince } from "../runtime/payload.js";
 import { demandState } from "./connection.js";
 import { inspectAndPrint } from "./inspection.js";
-import { single, warningsOfSeconds, withExamples, withLakeOptions } from "./options.js";
+import { missingUnitWarnings, single, withExamples, withLakeOptions } from "./options.js";
 import { partitionOption, readPartitionOption } from "./partition-option.js";
 import { columns, csvLines, printable } from "./printable.js";
 import { inWords } from "./report-text.js";
@@ -46,7 +46,7 @@ export function addHistory(program: Command, terminal: Terminal): void {
         async (host) => {
           const run = startRun("discover-partitions", host, true);
           const read = await readHistory(run, demandState(run.settings.state), request);
-          const unclear = [...warningsOfSeconds("--since", since), ...warningsOfSeconds("--until", until)];
+          const unclear = [...missingUnitWarnings("--since", since), ...missingUnitWarnings("--until", until)];
           return { ...read, warnings: [...unclear, ...read.warnings] };
         },
         (read, interrupt) => terminal.printPieces(piecesOf(read), interrupt),

@@ -72,7 +72,7 @@ export function withExamples(command: Command, ...examples: string[]): Command {
 }
 
 /** A bare `7` is seconds, as in Hive, though a person may mean a week. */
-export function warningsOfSeconds(flag: string, typed = ""): string[] {
+export function missingUnitWarnings(flag: string, typed = ""): string[] {
   return /^\d{1,3}$/.test(tidy(typed))
     ? [`${flag} ${tidy(typed)} means ${tidy(typed)} seconds. For days, write ${tidy(typed)}d.`]
     : [];

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { restorePartitions } from "../runtime/restore-partitions.js";
 import { runJob } from "./job-command.js";
-import { databaseOption, single, tableArgument, warningsOfSeconds, withExamples, withJobOptions } from "./options.js";
+import { databaseOption, missingUnitWarnings, single, tableArgument, withExamples, withJobOptions } from "./options.js";
 import { partitionOption } from "./partition-option.js";
 import type { Terminal } from "./terminal.js";
 
@@ -9,7 +9,8 @@ export function addRestore(program: Command, terminal: Terminal): void {
   const command = program
     .command("restore")
     .description(
-      "Bring back expired partitions, or erased partitions that --partition names, and cancel their deletion.",
+      "Bring back expired partitions, and cancel their deletion. To undo an erasure, name its values with " +
+        "--partition.",
     )
     .argument("<table>", "The table, as database.table.", tableArgument)
     .addOption(databaseOption())
@@ -19,10 +20,10 @@ export function addRestore(program: Command, terminal: Terminal): void {
       "Restore only the partitions that were dropped since an ISO time, or within a duration such as 2h.",
       single,
     )
-    .option("--force", "Also restore a partition of which some data is already deleted.")
+    .option("--force", "Also restore partitions whose data is partly deleted.")
     .action(async (table, { database, partition, since, force, ...options }) => {
       if (!options.json && !options.log)
-        terminal.tell(warningsOfSeconds("--since", since).map((it) => `warning: ${it}`));
+        terminal.tell(missingUnitWarnings("--since", since).map((it) => `warning: ${it}`));
       const payload = { table, database, partition, since, force };
       await runJob(terminal, options, { invoke: restorePartitions, payload });
     });

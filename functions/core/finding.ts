@@ -9,6 +9,10 @@ export interface Finding {
   remedy?: string;
 }
 
+/**
+ * Puts a reason into words. `voice` and `table` decide whether a call in the remedy is written as a command or as a
+ * Lambda payload.
+ */
 export function findingOf(reason: Reason, voice?: Voice, table?: string): Finding {
   const wording = reason.wording();
   const remedy = remedyOf(wording, voice, table);

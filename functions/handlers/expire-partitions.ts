@@ -1,4 +1,4 @@
-import { deployedExpiry } from "../runtime/expire-partitions.js";
+import { expireWithTimerDuties } from "../runtime/expire-partitions.js";
 import { lambdaHandler } from "../runtime/lambda.js";
 
-export const handler = lambdaHandler("expire-partitions", deployedExpiry);
+export const handler = lambdaHandler("expire-partitions", expireWithTimerDuties);

@@ -12,7 +12,7 @@ import { endOf, isPause, isValidTime, listHolds, readHold } from "./store.js";
 
 const READ_AT_ONCE = 16;
 
-/** `storedAt` is when S3 stored the hold. The minute within which every run obeys the hold counts from then. */
+/** `storedAt` is when S3 stored the hold. Every run obeys the hold by `HOLD_BOUND_MS` after that. */
 export function describeHold({ id, scope, reason, actor, at, until }: Hold, storedAt: number): HoldEntry {
   const { database, table, partition, location } = scope;
   return {
@@ -30,7 +30,7 @@ export function describeHold({ id, scope, reason, actor, at, until }: Hold, stor
   };
 }
 
-/** Fetches a hold. If the hold cannot be read, `hold` is absent, and the entry says that everything is held. */
+/** Fetches a hold. If the hold cannot be read, `hold` is absent, and the entry says what is held meanwhile. */
 export async function openHold(
   aws: Aws,
   state: Prefix,
@@ -42,7 +42,9 @@ export async function openHold(
   const ending = end === undefined ? {} : { endedAt: isoTime(end) };
   if (read.kind === "value") return { hold, entry: { ...describeHold(read.value, listed.placed.modified), ...ending } };
   const uri = uriOf({ bucket: state.bucket, key: listed.placed.key });
-  const reason = textOf(why.holdUnreadable({ uri, problem: read.why, isNewer: read.kind === "newer" }));
+  // A job does not fetch a hold whose key gives its scope, so the job may not notice the damage.
+  const isScopeInKey = listed.terms !== undefined;
+  const reason = textOf(why.holdUnreadable({ uri, problem: read.why, isNewer: read.kind === "newer", isScopeInKey }));
   return { entry: { id: listed.id, unreadable: true, reason, placedAt: isoTime(listed.placed.modified), ...ending } };
 }
 
@@ -51,6 +53,7 @@ export async function holdsInForce(aws: Aws, state: Prefix): Promise<HoldEntry[]
   const listed = await listHolds(aws, state);
   const unended = listed.filter((hold) => endOf(hold, hold.until, aws.now()) === undefined);
   const opened = await inParallel(unended, READ_AT_ONCE, (hold) => openHold(aws, state, hold));
+  // Some holds have their end only in their body, and not in their key.
   return opened
     .map(({ entry }) => entry)
     .filter(({ endedAt }) => endedAt === undefined)

@@ -30,8 +30,20 @@ export const why = reasons({
     cause: `Every drop and deletion is paused by ${hold.id}${detailsOf(hold)}`,
     remedy: "To end the pause, run tablekeeper resume.",
   }),
-  holdUnreadable: ({ uri, problem, isNewer }: { uri: string; problem: string; isNewer: boolean }) => ({
-    cause: `Everything is held, because ${uri} cannot be read as a hold: ${problem}.`,
+  holdUnreadable: ({
+    uri,
+    problem,
+    isNewer,
+    isScopeInKey,
+  }: {
+    uri: string;
+    problem: string;
+    isNewer: boolean;
+    isScopeInKey?: boolean;
+  }) => ({
+    cause: isScopeInKey
+      ? `${uri} cannot be read as a hold: ${problem}. The scope that its name gives is still held.`
+      : `Everything is held, because ${uri} cannot be read as a hold: ${problem}.`,
     remedy: isNewer
       ? "Deploy that release again."
       : "Find out what that hold was meant to keep, place a new hold on it, and then delete the damaged object.",

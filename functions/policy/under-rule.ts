@@ -25,7 +25,7 @@ export interface Ruled {
 /** The properties that refine a timestamp. On a table without a timestamp they are errors. */
 export const OF_TIMESTAMPS = [FORMAT, ZONE, KEEP_NEWEST];
 
-/** The table as its rule makes it. `own` is the table as Glue describes it. */
+/** Applies a rule to a table. `own` is the table as Glue describes it, without the rule. */
 export function underRule(own: Table, rule: PolicyRule): Ruled {
   const template = hasOwn(own, TIMESTAMP) ? undefined : rule.timestamp?.find((each) => fitsKeys(each, own));
   const table = describeTable(own.database, own.definition, overridesOf(own, rule, template));
@@ -33,7 +33,8 @@ export function underRule(own: Table, rule: PolicyRule): Ruled {
   const fingerprint = digest(table.fingerprint, own.fingerprint, name, retain, purge, template, trustTimestamp, owner);
   const properties = { ...table.properties, owner: own.properties.owner ?? rule.owner };
   const ruled = { table: { ...table, fingerprint, properties }, conflicts: conflictsOf(own, rule) };
-  // A rule must not move a table's data. Other tables' purges know only the places in this table's own definition.
+  // A rule's `storage.location.template` must not point outside the table's own locations, because the purges of other
+  // tables see only the places in this table's own definition.
   if (!placesOf(table).every((place) => [...placesOf(own), own.location].some((known) => known?.contains(place)))) {
     const uncovered = why.ruleMovesTable(name);
     return { ...ruled, uncovered, table: blocked({ ...own, fingerprint }, uncovered) };
@@ -42,6 +43,7 @@ export function underRule(own: Table, rule: PolicyRule): Ruled {
     // Without `retain`, the table's own period applies as it would alone. The rule's properties may keep more data,
     // never less.
     const keepsMore = OF_TIMESTAMPS.some((property) => property in table.overrides);
+    // A partition expires only when both a retention and its `also` have expired the partition.
     const also = ownRetention(own);
     properties.retention &&= keepsMore ? { ...properties.retention, also } : also;
     if (properties.freshnessMs && rule.timestamp && !template && !properties.timestamp)
@@ -50,6 +52,7 @@ export function underRule(own: Table, rule: PolicyRule): Ruled {
   }
 
   if (!rule.purge) properties.keptBy = why.keptByRule(rule.name);
+  // The rule's period has replaced the table's, which would hide that the table's own period is unclear, such as `90`.
   properties.purgeWaitsFor ??= own.properties.purgeWaitsFor;
   const { period } = rule;
   const isDatable = template !== undefined || hasOwn(own, TIMESTAMP);
@@ -116,8 +119,8 @@ function ownRetention({ properties: { periodMs, timestamp, keepNewest } }: Table
 
 /** Without a policy, a table with a misspelled period or opt-in keeps its data. A rule must not start deleting it. */
 function whyTypoStops(own: Table, { name }: PolicyRule): Reason | undefined {
-  const [slip] = misspelledProperties(own, [DISCOVER, PERIOD, PURGE]);
-  return slip && why.ruleMeetsSlip({ rule: name, slip });
+  const [typo] = misspelledProperties(own, [DISCOVER, PERIOD, PURGE]);
+  return typo && why.ruleMeetsSlip({ rule: name, slip: typo });
 }
 
 /** Where the table's properties contradict the rule. A property that the table does not set contradicts nothing. */

@@ -90,7 +90,7 @@ export async function readReferences(
   aws: Aws,
   settings: Settings,
   places: Prefix[],
-  tablesOnly = false,
+  { tablesOnly = false } = {},
 ): Promise<ReferenceSet> {
   // Nothing is deleted on this scan, so it counts as recent enough for every purge that a report asks about.
   const progress = newProgress(0);

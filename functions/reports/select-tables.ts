@@ -19,7 +19,7 @@ import { readLastRun } from "../state/last-run.js";
 import { isInScope } from "../table/scope.js";
 import type { TableName } from "../table/table.js";
 import { fullName } from "../table/table.js";
-import { whyOptInLost } from "./lapses.js";
+import { whyManagementLapsed } from "./lapses.js";
 
 export interface Selected {
   tables: Rules[];
@@ -103,7 +103,7 @@ async function ifFormerlyOwned(run: Run, name: TableName, owner: string | undefi
   const last = await readLastRun(run.aws, stateAddress.lastRun(run.settings.state as Prefix, "discover", name));
   if (last?.owner?.toLowerCase() !== owner) return [];
   const rules = await lookUp(run, name);
-  return whyOptInLost(rules, last) ? [rules] : [];
+  return whyManagementLapsed(rules, last) ? [rules] : [];
 }
 
 interface ListedRuns {

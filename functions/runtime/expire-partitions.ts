@@ -36,7 +36,7 @@ export const expirePartitions: Invoke = async (event, host) => {
 };
 
 /** The function as it is deployed. */
-export const deployedExpiry = withTimerDuties("expire-partitions", expirePartitions, {
+export const expireWithTimerDuties = withTimerDuties("expire-partitions", expirePartitions, {
   prepare: prepareToDelete,
   conclude: countTrouble,
 });

@@ -6,7 +6,9 @@ import { reasons } from "../core/reason.js";
 export const why = reasons({
   ambiguousSetting: ({ name, typed, ms }: { name: string; typed: string; ms: number }) => ({
     cause: `${name} is ${quoted(typed)}, which means ${describeDuration(ms).replace(/s$/, " sec").replace(/m$/, " min")}.`,
-    remedy: `Spell out the unit that you mean: ${Number.parseInt(typed, 10)}sec, min, hours or days.`,
+    remedy:
+      "Spell out the unit that you mean: " +
+      `${["sec", "min", "hours", "days"].map((unit) => Number.parseInt(typed, 10) + unit).join(", ")}.`,
   }),
   settingsNotKept: (error: unknown) => ({
     cause:
@@ -19,7 +21,7 @@ export const why = reasons({
     remedy: "To see why, run tablekeeper status --failing.",
   }),
   lateTables: (names: string[]) => ({
-    cause: `These tables are late: ${firstFew(names)}.`,
+    cause: `These tables have had no new data for longer than their freshness allows: ${firstFew(names)}.`,
     remedy: "To see their newest partitions and their owners, run tablekeeper status --failing.",
   }),
   troubleUnknown: (error: unknown) => ({ cause: `The tables could not be checked for trouble. ${messageOf(error)}` }),
@@ -31,7 +33,7 @@ export const why = reasons({
     cause: "AWS is throttling the calls, so the work is late.",
     remedy: "If that lasts, lower WORKER_CONCURRENCY or ask AWS for a higher rate.",
   }),
-  moreOfCatalog: () => ({ cause: "Part of the catalog is still to be read. The next run goes on with it." }),
+  moreOfCatalog: () => ({ cause: "Part of the catalog is still to be read. The next run reads that part." }),
   tooManyContinuations: (most: number) => ({
     cause: `The work is not finished after ${most} invocations in a row.`,
     remedy: "The next timer run will go on with it.",

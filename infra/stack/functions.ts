@@ -62,13 +62,16 @@ export function lambdaFunction(deployment: Deployment, plan: FunctionPlan): Reso
       },
     },
     ...timer(plan),
-    ...(network.SubnetIds.length > 0 && !plan.schedule && tick(plan, "KeepActive", KEEP_ACTIVE_SCHEDULE, KEEP_ACTIVE)),
+    // Lambda deactivates a function in a VPC that has been idle for 14 days.
+    ...(network.SubnetIds.length > 0 &&
+      !plan.schedule &&
+      scheduleRule(plan, "KeepActive", KEEP_ACTIVE_SCHEDULE, KEEP_ACTIVE)),
     ...queueReader(deployment, plan),
   };
 }
 
 /** A rule that invokes the function on a schedule. With no `input`, the function gets EventBridge's scheduled event. */
-function tick(plan: FunctionPlan, ruleName: string, ScheduleExpression: string, input?: object): Resources {
+function scheduleRule(plan: FunctionPlan, ruleName: string, ScheduleExpression: string, input?: object): Resources {
   const rule = idOf(plan, `EventsRule${ruleName}`);
   const target = arnOf(functionId(plan));
   return {
@@ -95,7 +98,7 @@ function tick(plan: FunctionPlan, ruleName: string, ScheduleExpression: string, 
 function timer(plan: FunctionPlan): Resources {
   if (!plan.schedule) return {};
   return {
-    ...tick(plan, "Schedule1", plan.schedule.expression),
+    ...scheduleRule(plan, "Schedule1", plan.schedule.expression),
     [idOf(plan, "LambdaEvConf")]: {
       Type: "AWS::Lambda::EventInvokeConfig",
       Properties: {

@@ -113,6 +113,11 @@ test.each([
     times(11, (at) => `2026-${pad(at + 1)}-01`).toSpliced(4, 1),
     [["2026-05", "2026-05", 1]],
   ],
+  [
+    "four months, of which February is one",
+    ["01", "02", "03", "05"].map((month) => `2026-${month}-01`),
+    [["2026-04", "2026-04", 1]],
+  ],
   ["Mondays", days(400, 1, (date) => date.getUTCDay() === 1), []],
   [
     "a stray day in 2020 and a gap of five days",

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { deployedExpiry } from "../../functions/runtime/expire-partitions.js";
+import { expireWithTimerDuties } from "../../functions/runtime/expire-partitions.js";
 import { dayAgo, fileOf } from "../policy/lake.js";
 import { openQuickLake } from "../reports/generated.js";
 import { DAY, HOUR, MINUTE } from "../support/lake.js";
@@ -24,10 +24,10 @@ test("a late table shows its newest partition, its lateness and its owner, and h
   const { code, out } = await lake.tk("status --failing");
   expect(out).toMatch(/11d late\. Its newest partition with data, dt="2026-11-18", ended at .* Ask its owner, ingest,/);
   expect(code).toBe(1);
-  expect(await deployedExpiry({}, lake.host())).toMatchObject({ lateTables: 1, tablesInTrouble: 0 });
+  expect(await expireWithTimerDuties({}, lake.host())).toMatchObject({ lateTables: 1, tablesInTrouble: 0 });
   lake.t.put(`dt=${dayAgo(1)}/f`);
   expect(await lake.late()).toBeUndefined();
-  expect(await deployedExpiry({}, lake.host())).toMatchObject({ lateTables: 0 });
+  expect(await expireWithTimerDuties({}, lake.host())).toMatchObject({ lateTables: 0 });
 });
 
 test.each([

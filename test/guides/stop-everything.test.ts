@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { deployedExpiry } from "../../functions/runtime/expire-partitions.js";
+import { expireWithTimerDuties } from "../../functions/runtime/expire-partitions.js";
 import { useGuides } from "../support/guide.js";
 import { DAY, HOUR, openLake } from "../support/lake.js";
 
@@ -19,7 +19,7 @@ test("the guide leads from a wrong period, through a pause, to a table that has 
   const table = lake.table({ database: "sales", name: "orders", keys: ["day"], location, properties });
   const days = ["2026-11-01", "2026-11-20", "2026-11-30", "2026-12-01"];
   table.put(days.map((day) => `day=${day}/part-0`));
-  const timers = async () => [await lake.discover(), await deployedExpiry({}, lake.host())];
+  const timers = async () => [await lake.discover(), await expireWithTimerDuties({}, lake.host())];
   await timers();
   lake.sandbox.advance(HOUR);
   const steps = {

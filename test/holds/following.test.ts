@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { deployedExpiry } from "../../functions/runtime/expire-partitions.js";
+import { expireWithTimerDuties } from "../../functions/runtime/expire-partitions.js";
 import { ServiceError } from "../../infra/sandbox/errors.js";
 import { other } from "../deletion/other-table.js";
 import { oldTable, PERIOD, PURGE, TIMESTAMP } from "../retention/old-table.js";
@@ -9,7 +9,7 @@ import { DAY, HOUR, times } from "../support/lake.js";
 /** `db.t` has an old partition at s3://b/t/dt=1, and purges at once. The held table is `x.o`. */
 async function open(settings = {}) {
   const { lake, sandbox, table } = await oldTable(["1"], { settings: { PURGE_DELAY: "0", ...settings } });
-  const timer = (options = {}) => deployedExpiry({}, lake.host({ sendAs: () => sandbox.send, ...options }));
+  const timer = (options = {}) => expireWithTimerDuties({}, lake.host({ sendAs: () => sandbox.send, ...options }));
   return {
     lake,
     sandbox,

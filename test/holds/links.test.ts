@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { deployedExpiry } from "../../functions/runtime/expire-partitions.js";
+import { expireWithTimerDuties } from "../../functions/runtime/expire-partitions.js";
 import { OLD, openCommand } from "../cli/command.js";
 
 const DELETING = { PURGE_LOCATIONS: "s3://b/", PURGE_DELAY: "0" };
@@ -11,7 +11,7 @@ test("a hold on a name that later becomes a link keeps the data behind it, and i
   const [{ CatalogId }] = lake.sandbox.call("GetDatabases", {}).DatabaseList;
   const TargetTable = { CatalogId, DatabaseName: "db", Name: "t" };
   lake.sandbox.call("CreateTable", { DatabaseName: "db", TableInput: { Name: "link", TargetTable } });
-  expect((await deployedExpiry({}, lake.host())).warnings).toEqual([
+  expect((await expireWithTimerDuties({}, lake.host())).warnings).toEqual([
     expect.stringContaining("names a resource link"),
     expect.stringContaining("in trouble: db.link"),
   ]);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { deployedExpiry } from "../../functions/runtime/expire-partitions.js";
+import { expireWithTimerDuties } from "../../functions/runtime/expire-partitions.js";
 import { openCommand } from "../cli/command.js";
 import { NO_GUARD, PERIOD, PURGE, TIMESTAMP } from "../retention/old-table.js";
 import { DAY } from "../support/lake.js";
@@ -12,7 +12,7 @@ async function open() {
   const hold = async (scope) => (await lake.hold({ reason: "a case", ...scope })).holds[0].id;
   const timers = async () => {
     await lake.discover();
-    return deployedExpiry({}, lake.host());
+    return expireWithTimerDuties({}, lake.host());
   };
   /** A purging table whose partitions are `DAYS`, under `s3://b/t` whatever its name. */
   const daily = (name = "t") => {

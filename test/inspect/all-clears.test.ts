@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { deployedExpiry } from "../../functions/runtime/expire-partitions.js";
+import { expireWithTimerDuties } from "../../functions/runtime/expire-partitions.js";
 import { ServiceError } from "../../infra/sandbox/errors.js";
 import { OLD, openCommand } from "../cli/command.js";
 import { NO_GUARD, PERIOD, PURGE, TIMESTAMP } from "../retention/old-table.js";
@@ -440,7 +440,7 @@ test("purges that are cancelled when a table's properties vanish are named, and 
 });
 
 describe("the expire timer counts the tables in trouble", () => {
-  const count = async (lake) => (await deployedExpiry({}, lake.host())).tablesInTrouble;
+  const count = async (lake) => (await expireWithTimerDuties({}, lake.host())).tablesInTrouble;
 
   test("as status does, and a table that is too new to have had a run is no trouble", async () => {
     const lake = await open();
@@ -460,7 +460,7 @@ describe("the expire timer counts the tables in trouble", () => {
         throw new ServiceError("AccessDenied", 403);
       return next();
     });
-    expect(await deployedExpiry({}, lake.host())).toMatchObject({
+    expect(await expireWithTimerDuties({}, lake.host())).toMatchObject({
       tablesInTrouble: 1,
       warnings: expect.arrayContaining([expect.stringContaining("holds")]),
     });

@@ -128,6 +128,21 @@ describe.each([
     expect(readFileSync(join(project, "audit.html"), "utf8")).toContain("db.t");
   });
 
+  test("the command plans a policy", async () => {
+    const lake = await openLake();
+    lake.table().put("dt=2020-01-01/f").add("2020-01-01", "dt=2020-01-01");
+    writeFileSync(
+      join(project, "retention.yaml"),
+      'version: 1\nrules: [{ name: all, tables: db.*, retain: 90d, timestamp: "${dt}" }]',
+    );
+    const { stdout } = await run(
+      project,
+      ["node_modules/.bin/tablekeeper", "policy", "plan", "retention.yaml"],
+      lake.server.env,
+    );
+    expect(stdout).toContain("1 of 1 partition would expire");
+  });
+
   test("the command writes a stack, with the same zip files as any other build of these sources", async () => {
     const args = ["stack", "--stage", "prod", "--param", "LAKE_BUCKETS=lake", "--out", "build", "--json"];
     const { files } = JSON.parse((await run(project, ["node_modules/.bin/tablekeeper", ...args])).stdout);

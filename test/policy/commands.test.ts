@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { deployedExpiry } from "../../functions/runtime/expire-partitions.js";
+import { expireWithTimerDuties } from "../../functions/runtime/expire-partitions.js";
 import { PERIOD, PURGE, TIMESTAMP } from "../retention/old-table.js";
 import { DAY } from "../support/lake.js";
 import { dayAgo, fileOf, fileWith, openPolicyLake, PURGING, RAW } from "./lake.js";
@@ -140,7 +140,7 @@ describe("policy apply", () => {
       code: 2,
       err: expect.stringContaining("an earlier release would ignore it"),
     });
-    await deployedExpiry({}, lake.host());
+    await expireWithTimerDuties({}, lake.host());
     expect((await lake.tk(line)).code).toBe(0);
   });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { deployedExpiry } from "../../functions/runtime/expire-partitions.js";
+import { expireWithTimerDuties } from "../../functions/runtime/expire-partitions.js";
 import { ServiceError } from "../../infra/sandbox/errors.js";
 import { notification } from "../events/senders.js";
 import { PERIOD, PURGE, TIMESTAMP } from "../retention/old-table.js";
@@ -311,7 +311,7 @@ describe("a policy that cannot be read stops every expiry and purge", () => {
     damage(lake);
     lake.sandbox.advance(3 * DAY);
     await expect(lake.expire({ table: "own.a" })).rejects.toThrow("the policy cannot be read");
-    const report = await deployedExpiry({}, lake.host());
+    const report = await expireWithTimerDuties({}, lake.host());
     expect(ruled.stored()).toEqual([1, 100]);
     expect(own.ages()).toEqual([1, 29]);
     expect(report.totals.refused).toBe(1);

@@ -1,6 +1,6 @@
 /**
- * Looks up what a new hold's scope names today: to record its locations, to refuse a bad filter, and to warn if the
- * hold matches nothing.
+ * Looks up what a hold's scope names today: to record its locations, to refuse a bad filter, and to warn if the hold
+ * matches nothing.
  */
 
 import type { Aws } from "../../aws/aws.js";
@@ -32,7 +32,10 @@ export interface ScopeLookup {
   whyMatchesNothing(): Promise<Reason | undefined>;
 }
 
-/** A pause reads nothing, so that it works while the catalog does not. */
+/**
+ * A pause has an empty scope and makes no call to the catalog, so that a pause works while the catalog does not.
+ * `mayFollow` is false once a resource link has been followed, since links are followed only once.
+ */
 export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true): Promise<ScopeLookup> {
   const { aws } = run;
   const { database, table: name, partition, location } = scope;
@@ -51,7 +54,7 @@ export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true):
     if (found.isForeign) return { whyMatchesNothing: async () => why.heldOnlyNames([database]) };
     const definitions: TableDefinition[] = [];
     for await (const { tables } of tablePages(aws, database)) definitions.push(...tables);
-    const others = definitions.filter(standsForOthers).map(({ Name = "" }) => fullName({ database, name: Name }));
+    const others = definitions.filter(isViewOrLink).map(({ Name = "" }) => fullName({ database, name: Name }));
     const idle = definitions.length === 0 ? why.heldDatabaseEmpty(database) : undefined;
     const locations = outermost(definitions.flatMap(urisOf));
     return { locations, whyMatchesNothing: async () => (others.length > 0 ? why.heldOnlyNames(others) : idle) };
@@ -61,7 +64,7 @@ export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true):
   const { TargetTable: link } = definition;
   if (mayFollow && link?.DatabaseName && link.Name && isInSameCatalog(aws, definition, link))
     return follow({ ...scope, database: link.DatabaseName, table: link.Name });
-  if (standsForOthers(definition))
+  if (isViewOrLink(definition))
     return { whyMatchesNothing: async () => why.heldOnlyNames([fullName({ database, name })]) };
   const table = describeTable(database, { ...definition, Name: name });
   if (partition && table.keys.length === 0) {
@@ -77,11 +80,13 @@ export async function lookUpScope(run: Run, scope: HoldScope, mayFollow = true):
   };
 }
 
-function standsForOthers({ TargetTable, TableType = "" }: TableDefinition): boolean {
+function isViewOrLink({ TargetTable, TableType = "" }: TableDefinition): boolean {
   return TargetTable !== undefined || /view/i.test(TableType);
 }
 
-/** Glue's own filter compares text, and would miss `01` for `1`. */
+/**
+ * Reads the partitions and compares their values here, because a hold matches more spellings than Glue's filter does.
+ */
 async function hasPartition(aws: Aws, table: Table, matches: (partition: Valued) => boolean): Promise<boolean> {
   for await (const { Partitions = [] } of partitionPages(aws, table)) {
     if (
@@ -108,6 +113,7 @@ async function whyLocationIdle(run: Run, location: string): Promise<Reason | und
     if (!error.isDenial) throw error;
     const places = await placesAt(run, folders);
     if (places.some((place) => folders.some((folder) => folder.contains(place)))) return undefined;
+    // Inside a table or scratch root there may be data that this role cannot see. Outside them all, a typo is likely.
     return (places.length > 0 ? why.heldLocationUnseen : why.heldLocationUnused)(location);
   }
 }
@@ -116,6 +122,9 @@ async function whyLocationIdle(run: Run, location: string): Promise<Reason | und
 async function placesAt({ aws, settings }: Run, folders: Prefix[]): Promise<Prefix[]> {
   const roots = settings.scratchRoots.filter((root) => folders.some((folder) => folder.overlaps(root)));
   if (roots.length > 0) return roots;
-  const references = await readReferences(aws, { ...settings, referencesIgnore: undefined }, folders, true);
+  // A hold also covers the tables in `REFERENCES_IGNORE`. Partitions are not read, to keep the lookup short.
+  const references = await readReferences(aws, { ...settings, referencesIgnore: undefined }, folders, {
+    tablesOnly: true,
+  });
   return folders.flatMap((folder) => references.overlapping(folder)).flatMap(({ uri }) => interpretationsOf(uri));
 }

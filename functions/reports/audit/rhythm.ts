@@ -38,10 +38,12 @@ const FEWEST_FOR_A_FEED = 7;
  * Up to `most` partitions that come `steps` or more before all others are taken as a test load, and not the feed's
  * start.
  */
-const STRAY = { most: 2, steps: 30 };
+const TEST_LOAD = { most: 2, steps: 30 };
+/** A table that has under one in this many of the partitions that its step expects is irregular, and has no gaps. */
+const SPARSEST = 20;
 const LABEL_LENGTH = { minute: 16, hour: 16, day: 10, month: 7 };
 
-/** `spans` has the end of each span that has a partition or a folder, by its start. */
+/** `spans` maps the start time of each partition or folder to its end time. */
 export function rhythmOf(spans: Map<number, number>, zone: TimeZone, now: number): Rhythm | undefined {
   const starts = [...spans.keys()].filter((start) => start <= now).sort((a, b) => a - b);
   if (starts.length < 2) return undefined;
@@ -55,13 +57,17 @@ export function rhythmOf(spans: Map<number, number>, zone: TimeZone, now: number
   );
   const all = [...new Set(starts.map(scale.slotOf))];
   const step = commonest(stepsOf(all));
-  const strays = all.findLastIndex((slot, at) => at <= STRAY.most && slot - (all[at - 1] ?? slot) > STRAY.steps * step);
-  const slots = all.length - strays >= FEWEST_FOR_A_FEED ? all.slice(Math.max(0, strays)) : all;
+  // The position of the first slot after any test load, or -1 if there was no test load.
+  const feedStart = all.findLastIndex(
+    (slot, at) => at <= TEST_LOAD.most && slot - (all[at - 1] ?? slot) > TEST_LOAD.steps * step,
+  );
+  const slots = all.length - feedStart >= FEWEST_FOR_A_FEED ? all.slice(Math.max(0, feedStart)) : all;
   if (slots.length < 2) return undefined;
 
   const label = (slot: number): string =>
     scale.wallOf(slot).toISOString().slice(0, LABEL_LENGTH[scale.unit]).replace("T", " ");
-  // In the autumn, one folder stands for the hour that the clocks repeat.
+  // The last slot that each partition covers. When daylight saving time ends, one folder covers two hourly slots, and
+  // the second is not a gap.
   const lastSlots = new Map(
     starts.map((start) => [scale.slotOf(start), scale.slotOf((spans.get(start) ?? start + 1) - 1)]),
   );
@@ -73,7 +79,8 @@ export function rhythmOf(spans: Map<number, number>, zone: TimeZone, now: number
   const last = slots.at(-1) as number;
   const usualSilenceMs = quantile(stepsOf(slots), 0.95) * scale.ms;
   const silenceMs = now - (spans.get(starts.at(-1) as number) ?? now);
-  // Daily data is often days late by design.
+  // A feed has stopped after three times its usual longest pause. The least is a day, or a week for daily data, which
+  // is often days late by design.
   const allowedMs = Math.max(3 * usualSilenceMs, step * scale.ms < DAY ? DAY : WEEK);
   const hasStopped = silenceMs > allowedMs + (step * scale.ms < DAY ? weeklyPauseOf(slots, step, scale) : 0);
   return {
@@ -91,6 +98,10 @@ function weeklyPauseOf(slots: number[], step: number, { ms }: Scale): number {
   return ((longestFirst[Math.floor(weeks / 2)] ?? step) - step) * ms;
 }
 
+/**
+ * Chooses the unit in which to count: hours or minutes if the partitions are shorter than a day, months if they are a
+ * month apart, and otherwise days.
+ */
 function scaleFor(starts: number[], spanMs: number, zone: TimeZone): Scale {
   const wall = (time: number): Date => new Date(time + zone(time) * MINUTE);
   if (spanMs < DAY - HOUR && starts.some((start) => Number(wall(start)) % DAY !== 0)) {
@@ -101,11 +112,10 @@ function scaleFor(starts: number[], spanMs: number, zone: TimeZone): Scale {
     const offset = (starts[0] as number) % ms;
     return { unit, ms, slotOf: (time) => Math.floor((time - offset) / ms), wallOf: (slot) => wall(slot * ms + offset) };
   }
-  // A monthly snapshot is dated one day of its month, such as the first or the last.
-  if (
-    quantile(stepsOf(starts), 0.25) >= 28 * DAY - HOUR &&
-    commonest(stepsOf(starts).map((ms) => Math.round(ms / DAY))) !== 28
-  ) {
+  // A monthly snapshot is dated one day of its month, such as the first or the last. A feed that mostly comes in steps of
+  // four weeks is not monthly.
+  const days = stepsOf(starts).map((ms) => Math.round(ms / DAY));
+  if (quantile(days, 0.25) >= 28 && days.filter((count) => count % 28 === 0).length <= days.length / 2) {
     const slotOf = (time: number): number => 12 * wall(time).getUTCFullYear() + wall(time).getUTCMonth();
     return {
       unit: "month",
@@ -132,7 +142,7 @@ function gapsIn(
   scale: Scale,
   lastSlots: Map<number, number>,
 ): { first: number; last: number; count: number }[] {
-  if (((slots.at(-1) as number) - (slots[0] as number)) / step > 20 * slots.length) return [];
+  if (((slots.at(-1) as number) - (slots[0] as number)) / step > SPARSEST * slots.length) return [];
   const absent = slots.slice(1).map((next, at) => {
     const between: number[] = [];
     const previous = slots[at] as number;

@@ -16,7 +16,7 @@ import { type JobName, stateAddress } from "../../state/addresses.js";
 import { concernsAt, type Newest, readLastRun, textOfStored } from "../../state/last-run.js";
 import { misspelledProperties, propertyProblems } from "../../table/property-problems.js";
 import { fullName, type Table } from "../../table/table.js";
-import { whyOptInLost } from "../lapses.js";
+import { whyManagementLapsed } from "../lapses.js";
 import { JOBS } from "../select-tables.js";
 import { settingsOf, type TableSettings } from "../table-settings.js";
 import { NO_PURGES, type PendingPurges, type PurgeCounts, readPurges } from "./pending-purges.js";
@@ -133,7 +133,7 @@ export async function readTableStatus(
     const wentWrong = (outcome === "failed" || outcome === "refused") && (allowedMs !== undefined || ageMs < RECENT);
     const wholeAt = last.wholeAt ?? last.at;
     const isLate = allowedMs !== undefined && run.aws.now() - wholeAt > allowedMs;
-    const lostOptIn = whyOptInLost(rules, last);
+    const lostOptIn = whyManagementLapsed(rules, last);
     return [
       ...(lostOptIn ? [lostOptIn] : []),
       ...(job === "discover" && isOnTimer ? noteLateness(table, last.newest) : []),

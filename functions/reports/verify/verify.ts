@@ -35,7 +35,7 @@ import { isGiven } from "../../table/scope.js";
 import type { TableName } from "../../table/table.js";
 import { fullName, isWithoutData, type Table } from "../../table/table.js";
 import { BucketRules } from "../bucket-rules.js";
-import { whyOptInLost } from "../lapses.js";
+import { whyManagementLapsed } from "../lapses.js";
 import type { Traces } from "../select-tables.js";
 import { selectTables } from "../select-tables.js";
 import { TableView } from "../table-view.js";
@@ -130,7 +130,7 @@ export function isOnlyNamed({ excused: [first] }: TableVerdict): boolean {
 async function enterLapsed(run: Run, rules: TableRules, ledger: Ledger, hasRecords: boolean): Promise<void> {
   const last = await readLastRun(run.aws, stateAddress.lastRun(run.settings.state as Prefix, "discover", rules.name));
   const isForgotten = hasRecords && rules.table.properties.discover !== false && (await hasExpired(run, rules.name));
-  const fault = whyOptInLost(rules, last) ?? (isForgotten ? why.expiredWithoutPeriod() : undefined);
+  const fault = whyManagementLapsed(rules, last) ?? (isForgotten ? why.expiredWithoutPeriod() : undefined);
   ledger.add(fault ? "unchecked" : "excused", fault ?? why.retentionEnded());
 }
 

@@ -17,7 +17,10 @@ const COMPARISONS = new Map<string, (order: number) => boolean>([
   [">=", (order) => order >= 0],
 ]);
 
-/** Reads a `GetPartitions` expression: comparisons, `IN`, `BETWEEN`, `AND`, `OR`, `NOT` and brackets. */
+/**
+ * Reads a `GetPartitions` expression, as query engines such as Trino send: comparisons, `IN`, `BETWEEN`, `AND`, `OR`,
+ * `NOT` and brackets.
+ */
 export function parseExpression(expression: string, keys: Aws.Column[]): Filter {
   const tokens: string[] = expression.match(TOKEN) ?? [];
   const unexpected = (token = "the end") => notImplemented(`${token} at that place in the expression ${expression}`);
@@ -63,7 +66,8 @@ export function parseExpression(expression: string, keys: Aws.Column[]): Filter 
     const right = typedValue(column, literal);
     return (values) => {
       const left = typedValue(column, values[index] ?? "");
-      // The null value has no place among numbers or dates: it only equals itself.
+      // Hive's default partition has no order among numbers or dates, and equals only itself. NaN fails every
+      // comparison but `<>`.
       if (left === undefined || right === undefined) return holds(values[index] === literal ? 0 : Number.NaN);
       return holds(Number(left > right) - Number(left < right));
     };

@@ -29,7 +29,7 @@ function parseObject(body: Buffer): object {
   }
 }
 
-/** Glue and SQS. */
+/** AWS's JSON protocol, which Glue and SQS use. A 413 has no error document. */
 export const jsonProtocol: Protocol = {
   decode({ headers, body }) {
     const target = String(headers["x-amz-target"]);
