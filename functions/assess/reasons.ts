@@ -84,7 +84,9 @@ export const why = reasons({
     cause:
       `The partition with this folder's values ${registeredAt ? `is at ${registeredAt}` : "has no location"}, so ` +
       "queries miss these files.",
-    remedy: registeredAt ? "Merge the two folders." : "Drop that partition, and discovery adds this folder.",
+    remedy: registeredAt
+      ? "If the table has moved, run tablekeeper repair TABLE --relocate. Otherwise merge the two folders."
+      : "Drop that partition, and discovery adds this folder.",
   }),
   folderTaken: ({ named, by }: { named: string[]; by: string[] }) => ({
     cause:

@@ -11,10 +11,7 @@ export function writable<Some extends WithColumns>(descriptor: Some): Some {
   return descriptor.SchemaReference ? { ...descriptor, Columns: undefined } : descriptor;
 }
 
-/**
- * Measures the JSON of a descriptor and of the values beside it. A list of columns that is shared is measured only
- * once.
- */
+/** Measures the size in JSON of a descriptor together with any further arguments. */
 export class Sizer {
   private readonly columns = new Map<unknown[] | undefined, number>();
 

@@ -56,6 +56,7 @@ export async function swapObject(aws: Aws, address: Address, body: string, etag:
     const refused = hasStatus(error, 412) || hasCode(error, "NoSuchKey");
     const mayHaveLanded = error instanceof Throttled || (error instanceof AwsError && isRetryable(error.fault));
     if (!refused && !mayHaveLanded) throw error;
+    // The limit leaves room for a rival's slightly longer body, which the caller gets as `current`.
     const current = await getObject(aws, address, Buffer.byteLength(body) + 1024);
     if (current?.body === body) return { won: true, etag: current.etag };
     if (refused || current?.etag !== etag) return { won: false, current };
@@ -65,7 +66,10 @@ export async function swapObject(aws: Aws, address: Address, body: string, etag:
 
 /** Deletes an object. With an ETag, an object that has changed is left alone. A missing object is not an error. */
 export async function deleteObject(aws: Aws, address: Address, etag?: string): Promise<void> {
-  if (address.key === "") throw new Error("The SDK would send the deletion of an empty key as one of the bucket.");
+  if (address.key === "")
+    throw new Error(
+      "An empty key cannot be deleted, because the SDK would send that as a request to delete the bucket.",
+    );
   try {
     await aws.call(
       "DeleteObject",

@@ -6,7 +6,7 @@ import { refuserIn } from "../aws/missing-right.js";
 import { KnownError } from "../core/errors.js";
 import type { Report } from "../core/report.js";
 import { discoveryJob } from "../jobs/discovery/discovery-job.js";
-import { type DoctorFinding, fail, ok, runCheck, type Seen, untried, warn } from "../reports/doctor/finding.js";
+import { type CheckResult, type DoctorFinding, fail, ok, runCheck, untried, warn } from "../reports/doctor/finding.js";
 import { lookUp } from "../runner/catalog.js";
 import type { Run } from "../runner/run.js";
 import type { FunctionName } from "../runtime/grants.js";
@@ -61,7 +61,7 @@ export async function checkStage(host: Host, stage: string, asked: Scope): Promi
   ];
 }
 
-async function checkConcurrency({ env }: Host): Promise<Seen[]> {
+async function checkConcurrency({ env }: Host): Promise<CheckResult[]> {
   const limit = await unreservedConcurrency(env);
   return limit !== undefined && limit < DEFAULT_INVOCATIONS ? [warn(why.concurrencyTooLow(limit))] : [];
 }
@@ -98,7 +98,7 @@ function unlessUnexpected(error: unknown): undefined {
   throw error;
 }
 
-function explainFault({ message, table }: { message: string; table?: TableName }, role: string): Seen {
+function explainFault({ message, table }: { message: string; table?: TableName }, role: string): CheckResult {
   const refuser = refuserIn(message);
   return fail(refuser ? WHY_REFUSED[refuser]({ message, role, table }) : why.dryRunFailed({ message }));
 }
@@ -107,7 +107,7 @@ function explainFault({ message, table }: { message: string; table?: TableName }
  * Finds the refusals in a function's report. Notes count too: a purge that cannot read another table only waits, with a
  * note.
  */
-function judge(report: Report, role: string, unseen: Seen[], tables: Table[]): Seen[] {
+function judge(report: Report, role: string, unseen: CheckResult[], tables: Table[]): CheckResult[] {
   const isRefusal = (message: string): boolean => refuserIn(message) !== undefined;
   const faults = new Map<string, TableName | undefined>();
   for (const message of (report.warnings ?? []).filter(isRefusal)) faults.set(message, undefined);
@@ -132,7 +132,7 @@ function judge(report: Report, role: string, unseen: Seen[], tables: Table[]): S
  * Finds tables that the user sees and the function does not. Beyond a report's first entries, only counts can be
  * compared.
  */
-function unseenIn({ tables: listed, totals }: Report, visible: Table[], role: string): Seen[] {
+function unseenIn({ tables: listed, totals }: Report, visible: Table[], role: string): CheckResult[] {
   const total = Object.values(totals).reduce((sum, count) => sum + count, 0);
   const names = new Set(listed.map(({ table }) => table));
   const missing = total === listed.length ? visible.filter((table) => !names.has(fullName(table))) : [];

@@ -114,7 +114,7 @@ function printPlaced(terminal: Terminal, options: JobOptions, report: Report): v
     const what = `${scopeOf(hold)}${hold.until ? ` until ${hold.until}` : ""}`;
     if (report.dryRun) return [`This would hold ${what}.`];
     return [
-      `${hold.all ? "Paused" : "Held"}: ${hold.id} keeps ${what}.`,
+      `${hold.all ? "Paused" : "Held"}: the hold ${hold.id} stops drops and deletions for ${what}.`,
       `New runs obey the hold now. Runs that have already started obey it within ${HOLD_BOUND_MS / SECOND} ` +
         `seconds, by ${hold.effectiveAt}.`,
       `To end it, run: tablekeeper ${hold.all ? "resume" : `release ${hold.id}`}${sameDeployment(options)}`,

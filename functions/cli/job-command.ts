@@ -88,7 +88,7 @@ export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): 
           const why =
             failure ??
             (failed + refused > 0
-              ? `${failed} failed, ${refused} refused.`
+              ? `Some of the work was not done: ${failed} failed, and ${refused} refused.`
               : "The run is not finished. Run the command again.");
           // A script's log needs the cause on stderr. A person has just read it in the table.
           if (stopped || options.json || !terminal.process.stdout.isTTY) terminal.tell([`error: ${why}`]);

@@ -81,7 +81,9 @@ function releaseHolds(
     for (const { id } of holds)
       reports.push(await askHolds({ ...host, interrupt: undefined }, { release: id, reason }));
     const report = { ...found, ...reports.at(-1), holds: reports.flatMap((each) => each.holds ?? []) };
-    const lines = report.holds.filter(({ endedAt }) => endedAt).map((it) => `Released: ${it.id} kept ${scopeOf(it)}.`);
+    const lines = report.holds
+      .filter(({ endedAt }) => endedAt)
+      .map((it) => `Released: the hold ${it.id} on ${scopeOf(it)} has ended.`);
     printHolds(terminal, options, report, lines);
   };
   return interruptibly(terminal, (interrupt) =>

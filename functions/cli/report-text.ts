@@ -1,4 +1,5 @@
 import { describeSize } from "../core/amounts.js";
+import { describeDuration, HOUR, SECOND } from "../core/duration.js";
 import type { LogFields } from "../core/log.js";
 import { type Action, type Change, type Counts, type Entry, OUTCOMES, type Report } from "../core/report.js";
 import { columns } from "./printable.js";
@@ -21,9 +22,12 @@ const SIGNS: Record<Action, string> = {
   removed: "-",
 };
 
-/** `purgesScheduled` as `purges scheduled`. */
+/** The names whose own words would mislead a reader. */
+const PLAINER: Record<string, string> = { pastSaving: "not restorable" };
+
+/** Writes a report's field for people: `purgesScheduled` as `purges scheduled`. */
 export function inWords(name: string): string {
-  return name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+  return PLAINER[name] ?? name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 }
 
 /** The line that shows a change, if this log line is about a change. */
@@ -42,14 +46,19 @@ export function diffLines(fields: LogFields): string[] {
   return [parts.filter(Boolean).join("  ")];
 }
 
-/** The counts that a row does not list: the size is written separately, and the others are not changes. */
-const UNLISTED = ["objects", "bytes", "registered", "ready", "notYet", "lateTables"];
+/**
+ * The counts that a row does not list: the size and the lateness are written separately, and the others are not
+ * changes.
+ */
+const UNLISTED = ["objects", "bytes", "registered", "ready", "notYet", "lateTables", "purgeOverdueSeconds"];
 
-function describeCounts(result: Counts): string {
+function describeCounts(result: Counts & { purgeOverdueSeconds?: number }): string {
   const counts = Object.entries(result)
     .filter(([name, count]) => typeof count === "number" && count > 0 && !UNLISTED.includes(name))
     .map(([name, count]) => `${inWords(name)} ${count.toLocaleString("en-US")}`);
-  return [...counts, ...(result.objects ? [describeSize(result)] : [])].join(", ") || "no change";
+  const lateMs = (result.purgeOverdueSeconds ?? 0) * SECOND;
+  const lateness = lateMs >= HOUR && `the oldest purge is ${describeDuration(lateMs - (lateMs % HOUR))} late`;
+  return [...counts, result.objects && describeSize(result), lateness].filter(Boolean).join(", ") || "no change";
 }
 
 function remarksOn(entry: Entry): string[] {

@@ -32,7 +32,7 @@ export function addScratchRun(scratch: Command, terminal: Terminal): void {
   const command = scratch
     .command("run")
     .description("Run a command with a scratch folder, whose location is in TABLEKEEPER_SCRATCH_DATA.")
-    .usage("--root <location> [options] -- <command...>")
+    .usage("[options] -- <command...>")
     .argument("<command...>", "The program and its arguments.")
     .passThroughOptions()
     .option("--root <location>", "The scratch root. The default is the only root in TABLEKEEPER_SCRATCH_ROOTS.", single)

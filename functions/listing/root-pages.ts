@@ -1,11 +1,16 @@
-/** Lists pages under a table's root, which may span buckets. Keys and positions here are relative to the root. */
+/**
+ * Lists pages under a table's root. A template such as `s3://logs-${region}/` gives the root a folder in several
+ * buckets.
+ * Each such folder is a *scope*, written as `bucket/prefix/`, and a root of one folder has the single scope "". Keys
+ * and positions here are relative to the root, so in a root with several scopes they start with their scope.
+ */
 import type { Aws } from "../aws/aws.js";
 import { hasCode } from "../aws/aws-error.js";
 import { type ListRequest, listPage, type Page } from "../aws/listing.js";
 import { compareKeys, laterKey, past } from "../core/key-order.js";
 import type { Root } from "../table/root.js";
 
-/** The root's places that have keys after a position. */
+/** The scopes that could have keys after the position `after`. */
 export function scopesAfter(root: Root, after: string): string[] {
   return root.scopes.filter((scope) => scope === "" || compareKeys(past(scope), after) > 0);
 }
@@ -13,6 +18,7 @@ export function scopesAfter(root: Root, after: string): string[] {
 export async function pageUnder(aws: Aws, root: Root, scope: string, request: ListRequest = {}): Promise<Page> {
   const start = root.object(scope);
   const { after } = request;
+  // If `after` lies in an earlier scope, the listing starts at the beginning of this scope.
   const position = after === undefined ? undefined : root.object(root.spansBuckets ? laterKey(after, scope) : after);
   const pathOf = (key: string): string => root.relative({ bucket: start.bucket, key });
   try {
@@ -20,13 +26,13 @@ export async function pageUnder(aws: Aws, root: Root, scope: string, request: Li
     for (const object of objects) object.key = pathOf(object.key);
     return { objects, prefixes: prefixes.map(pathOf), more };
   } catch (error) {
-    // An enum may well list a region whose bucket is yet to be made.
+    // The buckets' names come from the table's template, so some of the buckets may not exist yet.
     if (root.spansBuckets && hasCode(error, "NoSuchBucket")) return { objects: [], prefixes: [], more: false };
     throw error;
   }
 }
 
-/** The next objects after a position, from whichever of the root's places has them. */
+/** The next objects after a position, from whichever scope has them. */
 export async function nextObjects(aws: Aws, root: Root, after: string): Promise<Omit<Page, "prefixes">> {
   const scopes = scopesAfter(root, after);
   for (const scope of scopes) {

@@ -107,7 +107,8 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
   }
 
   /**
-   * Reads the lease again. This is for work whose plan stays valid whatever other holders have done in the meantime.
+   * Reads the lease again, so that the lease can still be taken after another run has used it. Call this only if that
+   * run cannot have outdated the plan.
    */
   lookAgain(): Promise<void> {
     return this.lock.look();
@@ -133,6 +134,7 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
   }
 }
 
+/** A table's fingerprint also covers the policy's rule that applies to the table. */
 function isUnchanged(before: Rules, now: Rules): boolean {
   return now.table?.fingerprint === before.table?.fingerprint;
 }

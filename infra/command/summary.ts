@@ -20,7 +20,10 @@ function effectLines({ settings }: Deployment): string[] {
   const places = [...new Set(deletablePrefixes(settings).map(({ uri }) => uri))].join(", ");
   const deletion = places ? `can delete files under ${places}` : "cannot delete any file of the lake";
   return settings.dryRun
-    ? ["The stack is a dry run: it changes no partition and deletes nothing.", `Without DRY_RUN the stack ${deletion}.`]
+    ? [
+        "The stack is a dry run: it changes no partition and deletes nothing.",
+        `Once DRY_RUN is off, the stack ${places ? "" : "still "}${deletion}.`,
+      ]
     : ["The stack is live: it adds and drops partitions.", `The stack ${deletion}.`];
 }
 

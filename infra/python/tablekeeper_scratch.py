@@ -430,7 +430,7 @@ def _read_root(root: str) -> tuple[str, str]:
         raise ValueError(f"{root!r} names an access point's alias. Use the name of the bucket behind it.")
     # Hadoop resolves these, so a job would write outside the prefix that its lease covers.
     if re.search(r"(?:^|/)\.{0,2}/", prefix):
-        raise ValueError(f"The root {root!r} has a doubled slash, or . or .. for a folder. Remove that part of the path.")
+        raise ValueError(f"The root {root!r} has a doubled slash, or . or .. for a folder. Remove that part.")
     return bucket, prefix
 
 

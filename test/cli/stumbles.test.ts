@@ -37,3 +37,19 @@ test("status gives the reason of a failed run once, if the table's own trouble h
   expect(out.match(/is not a partition key/g)).toHaveLength(1);
   expect(out).toContain("for the reason above");
 });
+
+test("a repair that finds nothing to do does not pass for a first discovery", async () => {
+  const lake = await openCommand();
+  lake.table().put("dt=1/f");
+  expect(await lake.tk("repair db.t --columns --yes")).toMatchObject({ code: 0 });
+  expect((await lake.json("status")).tables).toMatchObject([{ troubleCodes: ["neverRun"] }]);
+});
+
+test("a period without its unit draws a warning when it is only tried, and gives its purges no date", async () => {
+  const lake = await openCommand({ PURGE_LOCATIONS: "s3://b/t/" });
+  lake.retained();
+  const { out } = await lake.tk("expire db.t --period 90 --dry-run");
+  expect(out).toContain("- expired");
+  expect(out).toContain("bare digits are seconds");
+  expect(out).not.toContain("data is deleted from");
+});

@@ -47,10 +47,12 @@ test("the guide leads from table properties to a policy that survives their loss
     "you make that change": (home) =>
       writeFileSync(join(home, "retention.yaml"), file.replace("  - name: personal data\n    tables: pii.*\n", change)),
     "properties are wiped and a table is added"() {
-      const { Table } = sandbox.call("GetTable", { DatabaseName: "pii", Name: "users" });
-      const { Name, TableType, PartitionKeys, StorageDescriptor } = Table;
-      const TableInput = { Name, TableType, PartitionKeys, StorageDescriptor };
-      sandbox.call("UpdateTable", { DatabaseName: "pii", TableInput });
+      for (const wiped of ["users", "consents"]) {
+        const { Table } = sandbox.call("GetTable", { DatabaseName: "pii", Name: wiped });
+        const { Name, TableType, PartitionKeys, StorageDescriptor } = Table;
+        const TableInput = { Name, TableType, PartitionKeys, StorageDescriptor };
+        sandbox.call("UpdateTable", { DatabaseName: "pii", TableInput });
+      }
       create("pii.signups", notOptedIn, []).put("dt=2026-11-30/part-0");
     },
   };

@@ -1,6 +1,6 @@
 /**
- * The page's chart of where the money goes: a bar for each of the most expensive databases, and for what lies outside
- * tables.
+ * The page's chart of where the money goes: a bar for each of the most expensive databases, one for old versions, and
+ * one for orphans.
  */
 
 import { counted } from "../../core/amounts.js";
@@ -20,10 +20,11 @@ interface Bar {
 
 export function moneyView(audit: Audit, databases: Spender[]): object {
   const { tables, orphanSearch: search } = audit;
+  // A single database is never folded into the bar for the others.
   const rest = databases.length > MOST_BARS + 1 ? databases.slice(MOST_BARS) : [];
   const others = rest.flatMap((database) => database.tables);
   const ofOthers = rest.reduce((sum, { dollars }) => sum + dollars, 0);
-  const outside = (name: string, wasted: number, isTooLow = false): Bar[] =>
+  const wasteBar = (name: string, wasted: number, isTooLow = false): Bar[] =>
     wasted > 0 ? [{ name, cost: describeCount("monthlyCost", wasted, isTooLow), dollars: { wasted } }] : [];
   const bars = [
     ...databases.slice(0, databases.length - rest.length).map(barOf),
@@ -37,8 +38,8 @@ export function moneyView(audit: Audit, databases: Spender[]): object {
           }),
         ]
       : []),
-    ...outside("Old versions", savingOf(tables, "oldVersions"), isPartial(audit, "oldVersionBytes")),
-    ...outside("Orphans", search?.monthlyCost ?? 0),
+    ...wasteBar("Old versions", savingOf(tables, "oldVersions"), isPartial(audit, "oldVersionBytes")),
+    ...wasteBar("Orphans", search?.monthlyCost ?? 0),
   ];
   const longest = Math.max(...bars.map(({ dollars }) => Object.values(dollars).reduce((sum, part) => sum + part, 0)));
   const percent = (dollars: number): string => `${((100 * dollars) / longest).toFixed(2)}%`;

@@ -90,9 +90,10 @@ function tableLines(planned: PlannedTable): string[] {
     planned.purgesResumed && resumed(planned.purgesResumed),
     ...planned.findings.map(({ text, remedy }) => [text, remedy].filter(Boolean).join(" ")),
   ];
+  const shown = details.flatMap((line) => (line ? `    ${line}` : []));
   return [
     `${table} (${rule === null ? "no rule" : `rule ${rule}`})`,
-    ...details.flatMap((line) => (line ? `    ${line}` : [])),
+    ...(shown.length > 0 ? shown : ["    The table's rule changes, but the next runs would do nothing different."]),
   ];
 }
 
@@ -113,7 +114,7 @@ function summaryOf({ rules, tables, unmatched, complete }: PolicyPlan): string[]
       `${counted(losses, "table")} lost a property or a name since the last apply. The plan shows what accepting that would do.`,
     sum(tables, "purgesResumed") > 0 && resumed(sum(tables, "purgesResumed")),
     refused.length > 0 &&
-      `The mass-drop guard would refuse ${counted(refused.length, "table")}. To confirm exactly these expiries, apply with --force.`,
+      `The mass-drop guard would refuse ${counted(refused.length, "table")}. policy apply --force confirms exactly these expiries.`,
     !complete && "The plan is INCOMPLETE: part of the lake could not be read.",
   ].filter((line) => line !== false);
 }

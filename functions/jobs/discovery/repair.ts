@@ -61,6 +61,7 @@ export function repairTable(run: Run, name: TableName, request: RepairRequest): 
   const counts: Count[] = ["moved", "updated"];
   const job = {
     isNarrow: true,
+    leavesNoTrace: true,
     counts,
     examples: EXAMPLES,
     request: asked,

@@ -57,8 +57,9 @@ export function isAlreadyRegistered(
   const isAnswered = (folder: string): boolean => {
     const seen = warm.sightings.get(keyOf(table, uriOf({ bucket, key: folder })));
     if (!seen) return false;
+    // The object was written before Glue showed the partition, so the partition already has the object.
     if (at + ROUNDING <= seen.at) return true;
-    // A frozen instance's own clock may stand still, so the event's time counts too.
+    // The monotonic clock may stop while Lambda freezes the instance, so the event's time counts too.
     return !seen.mayExpire && Math.max(at - seen.at, aws.clock.monotonic() - seen.monotonic) < TRUSTED_FOR;
   };
   return [key, otherKey].every(

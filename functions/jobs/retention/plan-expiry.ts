@@ -95,7 +95,9 @@ function planOne(
   const remarks = kept ? [note("kept", aged.location, kept)] : [count("purgesScheduled")];
   remarks.push(...remarksOnData(facts, fate, ownSize(aged, neighbours, inventory)));
   remarks.push(...remarksOnAge(facts, aged, fate, contents));
-  const change = { ...changeOf("expired", record), ...inventory?.size, purgeAt: fate.purgeAt };
+  // A purge that waits for a property to be corrected has no date.
+  const purgeAt = facts.table.properties.purgeWaitsFor ? undefined : fate.purgeAt;
+  const change = { ...changeOf("expired", record), ...inventory?.size, purgeAt };
   return { do: "expire", record, replaces: earlier, aliases, subjects, change, remarks };
 }
 

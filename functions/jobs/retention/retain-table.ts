@@ -46,7 +46,7 @@ export interface RetainRequest {
   erasure?: ErasureRequest;
 }
 
-/** Enough for a report's examples. */
+/** While a whole table is held, only this many due records are fetched, as examples for the report. */
 const MOST_FETCHED_WHILE_HELD = 20;
 /** In memory a record takes several times its length, so tables with a longer one take turns. */
 const LARGE_RECORD_BYTES = 2 * 1024 * 1024;
@@ -83,17 +83,19 @@ export class TableRetention {
     const survey = await surveyRecords(work, records, listing);
     if (!rules.table && survey.size > 0) return tendGoneTable(work, records, survey);
     const returning = await this.finishRevivals(survey, rules.skipped ? undefined : rules.table);
-    const idle = rules.periodIdle;
-    if (!hasTable(rules)) return tally.end("skipped", idle as Reason);
+    const periodIgnored = rules.periodIdle;
+    if (!hasTable(rules)) return tally.end("skipped", periodIgnored as Reason);
 
     const tableCase = tableCaseOf(rules);
     const { table, retention } = tableCase;
     const objection = objectionToTable(tableCase);
     if (!request.erasure) {
-      if (idle && (rules.skipped || table.properties.hasPeriod)) tally.end("skipped", idle);
+      // A table whose period does not apply, as when it has not opted in, is skipped. Its scheduled purges are still settled.
+      if (periodIgnored && (rules.skipped || table.properties.hasPeriod)) tally.end("skipped", periodIgnored);
       else if (!table.properties.hasPeriod && (survey.size === 0 || request.purgeKept))
         tally.warn(rules.retention.off ?? whyNot.noPeriod());
-      if (objection) tally.end(idle ? "skipped" : "refused", objection.reason);
+      // An objection counts as a refusal only if the period applies.
+      if (objection) tally.end(periodIgnored ? "skipped" : "refused", objection.reason);
       // An objection to the table's period does not stand in the way of its erasures.
       if (objection && !(rules.erasure.on && survey.mayHaveErasures)) return this.settleUnder(objection, survey);
       if (!retention && survey.size === 0) return;
@@ -132,7 +134,8 @@ export class TableRetention {
       await purges.settleAll(begun);
       await purges.settleAll(due.filter(({ recheck }) => !recheck));
       await purges.settlePutOff();
-      // A purge that was refused before goes last, so that one protected directory does not hold up the rest.
+      // Records marked `recheck` go last. They include the purges that S3 refused before, so that one protected
+      // directory does not hold up the rest.
       await purges.settleAll(due.filter(({ recheck }) => recheck));
       const stillPending = pending.filter(({ id }) => !purges.isSettled(id)).length;
       if (stillPending > 0) tally.count("purgesPending", stillPending);
@@ -149,13 +152,19 @@ export class TableRetention {
     await purges.settlePutOff();
   }
 
-  /** With no purge delay, each batch is purged as soon as it has been dropped. */
+  /**
+   * With no purge delay, each batch is purged as soon as it has been dropped. If an earlier run has left a purge
+   * unfinished, the new purges are put off until that purge is settled.
+   */
   private expiryFor(retaining: Retaining, cause: Cause, purges: Purges): Expiry {
     const [{ run }, { trial }] = [this.work, this.request];
     const onScheduled = async (scheduled: VersionedRecord[]): Promise<void> => {
       if (run.settings.purgeDelayMs === 0 && !trial) await purges.atOnce(scheduled, this.begun.length === 0);
     };
-    return new Expiry(retaining, cause, trial ? "all" : run.dryRun ? "scheduled" : undefined, onScheduled);
+    // A trial of a period counts the bytes of every expiring partition, and a dry run those of the scheduled purges. A real run
+    // counts bytes as it deletes them.
+    const countBytesFor = trial ? "all" : run.dryRun ? "scheduled" : undefined;
+    return new Expiry(retaining, cause, countBytesFor, onScheduled);
   }
 
   /** Returns the records of partitions that are on their way back, which the catalog may not show yet. */
@@ -197,7 +206,8 @@ export class TableRetention {
     const expired = await withoutHeld(work, table, registered, old);
     const refusalUnder = (policy: Fact<Policy>): Reason | undefined =>
       whyExpiryRefused({ table, policy }, registered.each(expired), registered.size, work.run.aws.now());
-    // Only a run that would be refused needs to read what was confirmed with the policy's plan.
+    // The expiries that `policy apply --force` confirmed do not count towards the guard. They are read only if the run
+    // would otherwise be refused.
     let refusal = request.force ? undefined : refusalUnder(NO_POLICY);
     const { aws, settings, policies } = work.run;
     if (refusal && work.rules.policyRule)
@@ -224,6 +234,7 @@ export class TableRetention {
    */
   private async sortScheduled({ scheduled }: RecordSurvey): Promise<Record<"due" | "pending", ListedRecord[]>> {
     const { run, tally, rules } = this.work;
+    // A record marked `recheck` has to be fetched to see when it is due.
     const mayBeDue = ({ modified, recheck }: ListedRecord): boolean =>
       recheck || modified + run.settings.purgeDelayMs <= run.aws.now();
     const all = [...scheduled.values()];
@@ -250,6 +261,7 @@ export class TableRetention {
       return tally.count("held", waiting.length);
     if (verdict === "keep") return cancelPurges(this.work, this.records, waiting, reason);
     tally.note("purgesWaiting", rules.table?.location?.location ?? "", reason);
+    // The note has already counted one purge.
     tally.count("purgesWaiting", waiting.length - 1);
     for (const { modified } of waiting) tally.overdue(run.aws.now() - modified - run.settings.purgeDelayMs);
   }

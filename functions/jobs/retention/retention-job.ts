@@ -69,7 +69,11 @@ export function retentionJob(request: ExpireRequest): Job {
           waitsForLease: true,
           // Even a table that is no longer managed may have purges that wait.
           whySkipped: () => undefined,
-          work: (work) => new TableRetention(work, { force, purgeKept, trial: trialOf(work.rules, request) }).run(),
+          work(work) {
+            const trial = trialOf(work.rules, request);
+            for (const warning of trial?.table.properties.warnings ?? []) work.tally.warn(warning);
+            return new TableRetention(work, { force, purgeKept, trial }).run();
+          },
         },
         tableTarget(target),
       ),

@@ -25,14 +25,14 @@ function whyStagingSkipped({ settings, table, offLimits, skipped }: Rules): Reas
 
 const NO_ROOTS = "There is no scratch root to clean. Set TABLEKEEPER_SCRATCH_ROOTS.";
 
-/** `root` and `holder` narrow a run to sessions, so either leaves tables' staging directories out. */
+/** With `root` or `holder`, the job cleans only scratch sessions, and no staging directories. */
 export function scratchJob(request: CleanRequest): Job {
   return {
     name: "scratch",
     async select(run, part) {
       const { settings } = run;
-      const unknown = request.root && whyNotARoot(settings, request.root);
-      if (unknown) throw new InputError(`${request.root?.uri} is refused. ${textOf(unknown)}`);
+      const refusal = request.root && whyNotARoot(settings, request.root);
+      if (refusal) throw new InputError(`${request.root?.uri} is refused. ${textOf(refusal)}`);
       const roots = request.root ? [request.root] : settings.scratchRoots;
       let selection: Selection = { targets: [], settled: [] };
       if (settings.stagingLocations.length > 0 && !request.root && request.holder === undefined) {

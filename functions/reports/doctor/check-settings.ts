@@ -1,14 +1,14 @@
 import type { Aws } from "../../aws/aws.js";
 import type { Prefix } from "../../core/prefix.js";
 import { deletablePrefixes, type Settings } from "../../core/settings.js";
-import type { Seen } from "./finding.js";
+import type { CheckResult } from "./finding.js";
 import { fail, ok, warn } from "./finding.js";
 import { why } from "./reasons.js";
 
 /** Finds settings that are each valid, but wrong together. */
-export function checkSettings(settings: Settings): Seen[] {
+export function checkSettings(settings: Settings): CheckResult[] {
   const { state, scratchRoots, purgeLocations, stagingLocations } = settings;
-  const seen: Seen[] = settings.warnings.map((warning) => warn(warning));
+  const seen: CheckResult[] = settings.warnings.map((warning) => warn(warning));
   if (!state) seen.push(warn(why.noStateLocation()));
   const nearState = (prefixes: Prefix[]): Prefix[] => prefixes.filter((prefix) => state?.overlaps(prefix));
   for (const { uri } of nearState(scratchRoots)) seen.push(fail(why.scratchRootOverlapsState(uri)));
@@ -27,7 +27,7 @@ export function checkSettings(settings: Settings): Seen[] {
 }
 
 /** Whether a bucket announces new objects. Whether a rule or a subscription hears them is not visible from here. */
-export async function checkEvents(aws: Aws, bucket: string): Promise<Seen[]> {
+export async function checkEvents(aws: Aws, bucket: string): Promise<CheckResult[]> {
   const call = { resource: `s3://${bucket}/` };
   const { output } = await aws.call("GetBucketNotificationConfiguration", { Bucket: bucket }, call);
   if (output.EventBridgeConfiguration) return [ok(why.eventsToEventBridge())];

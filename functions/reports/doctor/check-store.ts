@@ -5,14 +5,14 @@ import { reasonOf } from "../../core/errors.js";
 import { type Address, type Prefix, uriOf } from "../../core/prefix.js";
 import { encodeVersioned } from "../../core/versioned-json.js";
 import { stateAddress } from "../../state/addresses.js";
-import type { Seen } from "./finding.js";
+import type { CheckResult } from "./finding.js";
 import { fail, ok, warn } from "./finding.js";
 import { why } from "./reasons.js";
 
 /** Writes one marker under the state location, tries each condition on it, and deletes it. */
-export async function checkStore(aws: Aws, state: Prefix, deletesData: boolean): Promise<Seen[]> {
+export async function checkStore(aws: Aws, state: Prefix, deletesData: boolean): Promise<CheckResult[]> {
   const probe = stateAddress.probes(state).object(`${aws.clock.uuid()}.json`);
-  const seen: Seen[] = [];
+  const seen: CheckResult[] = [];
   let wasWritten = false;
   try {
     const first = await swapObject(aws, probe, freshBody(aws), undefined);

@@ -36,7 +36,7 @@ import { whyUndated } from "../../table/undated.js";
 import { endOfSpan } from "../../table/value-time.js";
 import type { BucketRules } from "../bucket-rules.js";
 import { describeSettings, settingsOf } from "../table-settings.js";
-import { type DoctorFinding, fail, ok, runCheck, type Seen, untried, warn } from "./finding.js";
+import { type CheckResult, type DoctorFinding, fail, ok, runCheck, untried, warn } from "./finding.js";
 import { PERIOD_IS_IDLE, PURGE_IS_IDLE, why } from "./reasons.js";
 
 const SAMPLE = 100;
@@ -46,7 +46,7 @@ const DEFAULT_TIMER = 5 * MINUTE;
 /** A table's properties, the right to read it, and whether its first keys and partitions fit what it says. */
 export async function checkTable(run: Run, rules: TableRules, buckets: BucketRules): Promise<DoctorFinding[]> {
   const { table, skipped } = rules;
-  const check = (look: () => Seen[] | Promise<Seen[]>): Promise<DoctorFinding[]> =>
+  const check = (look: () => CheckResult[] | Promise<CheckResult[]>): Promise<DoctorFinding[]> =>
     runCheck("table", fullName(table), look, { voice: run.voice });
   if (skipped) return check(() => [warn(rules.uncovered ?? framed("The table is skipped.", skipped))]);
   const { layout } = table;
@@ -64,7 +64,7 @@ export async function checkTable(run: Run, rules: TableRules, buckets: BucketRul
   return findings.length > 0 ? findings : check(() => [ok(why.tableReadable(describeSettings(settingsOf(rules))))]);
 }
 
-function checkRules({ table, discovery, retention, periodIdle, settings: { state } }: TableRules): Seen[] {
+function checkRules({ table, discovery, retention, periodIdle, settings: { state } }: TableRules): CheckResult[] {
   const { layoutError, properties } = table;
   const isError = (problem: Reason): boolean =>
     problem === layoutError ||
@@ -81,11 +81,11 @@ function checkRules({ table, discovery, retention, periodIdle, settings: { state
   ];
 }
 
-async function checkPurge({ aws, settings, references }: Run, { table, purge }: TableRules): Promise<Seen[]> {
+async function checkPurge({ aws, settings, references }: Run, { table, purge }: TableRules): Promise<CheckResult[]> {
   const { layout, properties } = table;
   if (!layout || !properties.retention || !properties.purges) return [];
   if (purge.off) return [warn(why.purgeNotAllowed(purge.off))];
-  const idle = (reason: Reason): Seen => warn(framed(PURGE_IS_IDLE, reason));
+  const idle = (reason: Reason): CheckResult => warn(framed(PURGE_IS_IDLE, reason));
   const signs = await readFormatSigns(aws, settings, table);
   const seen = signs.map((sign) =>
     sign.onlyWarns ? warn(whyKept.streamingSink(sign)) : idle(whyKept.ownedByFormat(sign)),
@@ -106,7 +106,10 @@ async function checkPurge({ aws, settings, references }: Run, { table, purge }: 
 }
 
 /** The timer's schedule is not known here, so the default is assumed. */
-async function checkCostOfLooks({ aws, settings: { state } }: Run, { table, discovery }: TableRules): Promise<Seen[]> {
+async function checkCostOfLooks(
+  { aws, settings: { state } }: Run,
+  { table, discovery }: TableRules,
+): Promise<CheckResult[]> {
   if (!state || !discovery.on) return [];
   const lastRun = await readLastRun(aws, stateAddress.lastRun(state, "discover", table));
   const lists = lastRun?.look?.lists ?? 0;
@@ -115,7 +118,7 @@ async function checkCostOfLooks({ aws, settings: { state } }: Run, { table, disc
   return graded("warn", dollars > 1 && why.looksAreDear({ lists, everyMs, dollars }));
 }
 
-async function samplePartitions(run: Run, table: Table): Promise<Seen[]> {
+async function samplePartitions(run: Run, table: Table): Promise<CheckResult[]> {
   const { aws } = run;
   let sample: PartitionEntry[] = [];
   for await (const page of partitionPages(aws, table, { MaxResults: SAMPLE })) {
@@ -135,7 +138,7 @@ async function samplePartitions(run: Run, table: Table): Promise<Seen[]> {
   return [...moved, warn(framed("The table's partitions cannot be read as dates.", whyUndated(timestamp, first)))];
 }
 
-async function checkMoved({ aws }: Run, table: Table, sample: PartitionEntry[]): Promise<Seen[]> {
+async function checkMoved({ aws }: Run, table: Table, sample: PartitionEntry[]): Promise<CheckResult[]> {
   const { layout } = table;
   if (!layout) return [];
   const registered = new Registered(layout);
@@ -154,7 +157,7 @@ async function firstKeys(aws: Aws, { root }: Layout, folder: string): Promise<st
 
 const isPartition = ({ kind }: Placement): boolean => kind === "partition";
 
-async function sampleKeys({ aws }: Run, layout: Layout): Promise<Seen[]> {
+async function sampleKeys({ aws }: Run, layout: Layout): Promise<CheckResult[]> {
   const { root } = layout;
   const samples = await inParallel(root.scopes, 16, (scope) => firstKeys(aws, layout, scope));
   const placed = samples.flat().map((key) => layout.classify(key));
@@ -172,10 +175,10 @@ async function sampleKeys({ aws }: Run, layout: Layout): Promise<Seen[]> {
 /**
  * Finds partitions that an earlier layout left above the real ones. They can be anywhere, so all partitions are read.
  */
-async function findLeftAbove({ aws }: Run, table: Table, layout: Layout): Promise<Seen[]> {
+async function findLeftAbove({ aws }: Run, table: Table, layout: Layout): Promise<CheckResult[]> {
   if (layout.depth === table.keys.length && !layout.isTemplate) return [];
   const registered = await Registered.read(aws, table, layout, undefined);
-  const seen: Seen[] = [];
+  const seen: CheckResult[] = [];
   for (let index = 0; index < registered.size && seen.length < MOST_NAMED; index++) {
     const path = registered.pathOf(index) ?? "";
     if (!registered.isLeftOver(index)) continue;

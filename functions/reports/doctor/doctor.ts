@@ -17,7 +17,7 @@ import type { BucketRules } from "../bucket-rules.js";
 import { checkEvents, checkSettings } from "./check-settings.js";
 import { checkStore } from "./check-store.js";
 import { checkTable } from "./check-table.js";
-import { type DoctorFinding, fail, ok, runCheck, type Seen, untried, warn } from "./finding.js";
+import { type CheckResult, type DoctorFinding, fail, ok, runCheck, untried, warn } from "./finding.js";
 import { probeStore } from "./probe/probe.js";
 import { why } from "./reasons.js";
 
@@ -98,7 +98,7 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
 }
 
 /** Adds the tables to check to `found`. */
-async function readCatalog(run: Run, scope: Scope, found: Survey["found"]): Promise<Seen[]> {
+async function readCatalog(run: Run, scope: Scope, found: Survey["found"]): Promise<CheckResult[]> {
   const policy = await run.policies.current();
   if ("unknown" in policy) return [fail(policy.unknown)];
   const name = scope.table;
@@ -120,13 +120,13 @@ async function readCatalog(run: Run, scope: Scope, found: Survey["found"]): Prom
   return [warn(why.noTableOptedIn())];
 }
 
-async function checkState({ own, probe, discover }: DoctorContext, state: Prefix): Promise<Seen[]> {
+async function checkState({ own, probe, discover }: DoctorContext, state: Prefix): Promise<CheckResult[]> {
   await listPage(own, state, { limit: 1 });
   if (probe === "none") return [untried(why.conditionsUntried())];
   return checkStore(own, state, deletablePrefixes(discover.run.settings).length > 0);
 }
 
-async function tryActions({ run, actionsUnder }: FunctionIdentity, prefix: Prefix): Promise<Seen[]> {
+async function tryActions({ run, actionsUnder }: FunctionIdentity, prefix: Prefix): Promise<CheckResult[]> {
   const actions = [...new Set(actionsUnder(prefix))];
   const tried = actions.filter((action) => action in TRIALS);
   for (const action of tried) await TRIALS[action]?.(run.aws, prefix);
@@ -134,7 +134,7 @@ async function tryActions({ run, actionsUnder }: FunctionIdentity, prefix: Prefi
   return [ok(why.actionsAllowed(tried)), untried(why.actionsUntried(rest))];
 }
 
-async function checkScratchRoot(run: Run, root: Prefix): Promise<Seen[]> {
+async function checkScratchRoot(run: Run, root: Prefix): Promise<CheckResult[]> {
   const [found] = (await run.references.bestEffortScan({ tablesOnly: true })).overlapping(root);
   return found ? [warn(why.scratchRootOverlapsTable({ table: fullName(found), uri: found.uri }))] : [];
 }

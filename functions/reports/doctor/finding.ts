@@ -14,11 +14,11 @@ export interface DoctorFinding extends Finding {
   detail: string;
 }
 
-export type Seen = Graded<Verdict>;
+export type CheckResult = Graded<Verdict>;
 
 const judged =
   (grade: Verdict) =>
-  (reason: Reason): Seen => ({ grade, reason });
+  (reason: Reason): CheckResult => ({ grade, reason });
 
 export const [ok, untried, warn, fail] = [judged("ok"), judged("untried"), judged("warn"), judged("fail")];
 
@@ -26,8 +26,8 @@ export const [ok, untried, warn, fail] = [judged("ok"), judged("untried"), judge
 export async function runCheck(
   check: DoctorFinding["check"],
   subject: string,
-  look: () => Seen[] | Promise<Seen[]>,
-  { onError = fail, voice }: { onError?: (reason: Reason) => Seen; voice?: Voice } = {},
+  look: () => CheckResult[] | Promise<CheckResult[]>,
+  { onError = fail, voice }: { onError?: (reason: Reason) => CheckResult; voice?: Voice } = {},
 ): Promise<DoctorFinding[]> {
   const seen = await (async () => look())().catch((error) => [onError(reasonUnlessStopped(error))]);
   return seen.map(({ grade, reason }) => ({

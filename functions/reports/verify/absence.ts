@@ -121,7 +121,7 @@ class TableSearch {
     run.deadline.stopIfNear();
     const rules = await lookUp(run, this.name);
     ledger.attribution = attributionOf(rules);
-    ledger.rule = `nothing with ${describeFilter(filter)}`;
+    ledger.rule = `checked for ${describeFilter(filter)}`;
     const whyEmpty = rules.table && (await whyNoData(run, rules.table));
     const obstacle = rules.isHidden ? rules.skipped : rules.table && whyNotSearchable(rules.table, filter);
     const table = obstacle ? undefined : rules.table;

@@ -6,7 +6,9 @@ import { type Reason, textOf, type Voice } from "../../core/reason.js";
 import type { Size } from "../../core/report.js";
 import { why } from "./reasons.js";
 
-/** `excused` means that data is past the period, but still there for a good reason, such as a hold. */
+/**
+ * An `excused` finding is reported but does not fail the table, as with held data or a table that has nothing to check.
+ */
 type Grade = "overdue" | "unchecked" | "excused";
 
 export interface CountedFinding extends Finding, Partial<Size> {
@@ -54,7 +56,7 @@ export class Ledger {
   }
 
   add(standing: Grade, reason: Reason, location?: string, size?: Size): void {
-    // Reasons whose evidence is a time share a line, which names the last.
+    // Reasons that have the same code and differ only in a time share one line, which shows the latest time.
     const time = typeof reason.evidence === "number" ? reason.evidence : undefined;
     const words = time === undefined ? textOf(reason) : "";
     const key = this.lines.size < MOST_LINES || this.lines.has(reason.code + words) ? reason.code + words : reason.code;

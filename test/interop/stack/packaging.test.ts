@@ -70,7 +70,7 @@ describe("packaging", () => {
     [["deploy"], "LAKE_BUCKETS is not set"],
     [["deploy", "--", "function", "--function", "clean-scratch"], "Deploy the whole stack"],
     [["package", "--", "--param", "DRYRUNN=true"], "Did you mean DRY_RUN?"],
-    [["package", "--param=DRY_RUN=true"], "npm kept --param for itself"],
+    [["package", "--param=DRY_RUN=true"], "npm took --param as its own option"],
   ])("refuses npm run %j with no stack trace", async (args, message) => {
     const { code, output } = await packages.checkout.run(["npm", "run", ...args]);
     expect(output).toContain(message);

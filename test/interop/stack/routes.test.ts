@@ -167,7 +167,7 @@ describe("the Terraform module", () => {
     for (const cause of [
       "s3://acme-laek/sales/ is in none of lake_buckets",
       "state_location overlaps",
-      "state_location holds a part of the lake",
+      "state_location contains part of the lake",
       "at least every six days",
       "must be in us-east-1",
     ]) {

@@ -12,7 +12,7 @@ import type { Deadline } from "../../../core/deadline.js";
 import { messageOf } from "../../../core/errors.js";
 import type { Prefix } from "../../../core/prefix.js";
 import { stateAddress } from "../../../state/addresses.js";
-import type { DoctorFinding, Seen } from "../finding.js";
+import type { CheckResult, DoctorFinding } from "../finding.js";
 import { runCheck } from "../finding.js";
 import { LISTING_TRIALS } from "./listing-trials.js";
 import { Folder, type Trial } from "./trial.js";
@@ -40,7 +40,7 @@ export async function probeStore(aws: Aws, state: Prefix, deadline: Deadline): P
 }
 
 /** A trial's name is its code, so that `missing-key` gives `probeMissingKey` whatever its verdict. */
-function runTrial(name: string, look: () => Seen[] | Promise<Seen[]>): Promise<DoctorFinding[]> {
+function runTrial(name: string, look: () => CheckResult[] | Promise<CheckResult[]>): Promise<DoctorFinding[]> {
   const code = `probe-${name}`.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
   return runCheck("probe", name, async () =>
     (await look()).map(({ grade, reason }) => ({ grade, reason: { ...reason, code } })),
@@ -50,7 +50,7 @@ function runTrial(name: string, look: () => Seen[] | Promise<Seen[]>): Promise<D
 /**
  * Runs a trial. A denial or a transient fault says nothing about how the store behaves, and is reported as a failure.
  */
-async function attempt(trial: Trial, folder: Folder): Promise<Seen> {
+async function attempt(trial: Trial, folder: Folder): Promise<CheckResult> {
   try {
     return await trial.run(folder);
   } catch (error) {
@@ -60,7 +60,7 @@ async function attempt(trial: Trial, folder: Folder): Promise<Seen> {
 }
 
 /** Deletes the keys as they were written, and then as they are listed, since on a faulty store the two may differ. */
-async function clear(folder: Folder): Promise<Seen[]> {
+async function clear(folder: Folder): Promise<CheckResult[]> {
   const { aws, prefix, written } = folder;
   const faults: string[] = [];
   const noting = (work: Promise<unknown>): Promise<unknown> => work.catch((error) => faults.push(messageOf(error)));

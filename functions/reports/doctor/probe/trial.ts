@@ -3,12 +3,12 @@ import { listObjects, type StoredObject } from "../../../aws/listing.js";
 import { putObject } from "../../../aws/objects.js";
 import type { Prefix } from "../../../core/prefix.js";
 import { worded } from "../../../core/reason.js";
-import type { Seen, Verdict } from "../finding.js";
+import type { CheckResult, Verdict } from "../finding.js";
 
 /** A trial's words stand beside the trial. `probe.ts` gives them the trial's code. */
 const saying =
   (grade: Verdict) =>
-  (words: string): Seen => ({ grade, reason: worded("probe", words) });
+  (words: string): CheckResult => ({ grade, reason: worded("probe", words) });
 
 export const [ok, untried, warn, fail] = [saying("ok"), saying("untried"), saying("warn"), saying("fail")];
 
@@ -16,9 +16,9 @@ export const [ok, untried, warn, fail] = [saying("ok"), saying("untried"), sayin
 export interface Trial {
   /** The finding's subject, and the folder's name. */
   name: string;
-  run(folder: Folder): Promise<Seen>;
+  run(folder: Folder): Promise<CheckResult>;
   /** The finding if the store refuses one of its requests outright. */
-  refused(message: string): Seen;
+  refused(message: string): CheckResult;
 }
 
 export class Folder {
@@ -68,8 +68,9 @@ interface StoreRule {
 
 /** The trial of something that AWS documents. */
 export function rule({ name, holds, otherwise, guardsData, differs }: StoreRule): Trial {
-  const refused = (how: string): Seen => (guardsData ? fail : warn)(`This store differs from S3: ${how} ${otherwise}`);
-  const run = async (folder: Folder): Promise<Seen> => {
+  const refused = (how: string): CheckResult =>
+    (guardsData ? fail : warn)(`This store differs from S3: ${how} ${otherwise}`);
+  const run = async (folder: Folder): Promise<CheckResult> => {
     const how = await differs(folder);
     return how ? refused(how) : ok(holds);
   };
