@@ -22,7 +22,7 @@ describe("hold and pause", () => {
     const { out } = await lake.tk(`hold db.t --partition dt=${OLD} --reason case-7 --until 2d --state s3://state/tk`);
     const [{ id, actor }] = (await lake.json("hold")).holds;
     expect(out.split("\n")).toEqual([
-      `Held: ${id} keeps db.t where dt=${OLD} until 2026-12-03T12:00:00Z.`,
+      `Held: the hold ${id} stops drops and deletions for db.t where dt=${OLD} until 2026-12-03T12:00:00Z.`,
       "New runs obey the hold now. Runs that have already started obey it within 60 seconds, by 2026-12-01T12:01:00Z.",
       `To end it, run: tablekeeper release ${id} --state s3://state/tk`,
       "",
@@ -86,7 +86,10 @@ describe("release and resume", () => {
     expect(await lake.tk(`release ${id}`, saysNo)).toMatchObject({ code: 1, err: expiring });
     expect(await inForce()).toEqual([id]);
     const saysYes = { tty: true, answer: ({ stdin }) => stdin.write("y\n") };
-    expect(await lake.tk(`release ${id}`, saysYes)).toMatchObject({ code: 0, out: `Released: ${id} kept db.t.\n` });
+    expect(await lake.tk(`release ${id}`, saysYes)).toMatchObject({
+      code: 0,
+      out: `Released: the hold ${id} on db.t has ended.\n`,
+    });
     expect(await inForce()).toEqual([]);
     expect(table.values()).toEqual([OLD, NEW]);
     expect(await lake.tk(`release ${id}`)).toMatchObject({ code: 0, out: saying("already ended") });
