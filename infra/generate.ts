@@ -1,4 +1,7 @@
-/** `npm run generate` writes the files that are made from the source. A test checks that they are current. */
+/**
+ * `npm run generate` writes the Terraform module's data and the generated pages of the manual. A test checks that they
+ * are current.
+ */
 import { writeFileSync } from "node:fs";
 import { PAGES } from "./docs/pages.js";
 import { BLUEPRINT_FILE, blueprint } from "./stack/blueprint.js";

@@ -4,7 +4,7 @@ import { counted } from "../core/amounts.js";
 import { InputError } from "../core/errors.js";
 import { BucketRules } from "../reports/bucket-rules.js";
 import { type DoctorContext, diagnose, type FunctionIdentity } from "../reports/doctor/doctor.js";
-import { type DoctorFinding, fail, runCheck, type Verdict } from "../reports/doctor/finding.js";
+import { ALL_SETTINGS, type DoctorFinding, fail, runCheck, type Verdict } from "../reports/doctor/finding.js";
 import { type FunctionName, lakeStatements } from "../runtime/grants.js";
 import { type Host, startRun } from "../runtime/host.js";
 import { readSettings } from "../runtime/settings.js";
@@ -29,7 +29,7 @@ interface DoctorRequest {
   stage?: string;
 }
 
-/** Someone is waiting to hear what is wrong, and every check would meet the same fault. */
+/** Each request to AWS gets few attempts, because someone is waiting, and every check would retry the same fault. */
 const ATTEMPTS = "3";
 const MOST_HEALTHY_TABLES = 20;
 const HOW_TO_CHANGE =
@@ -50,7 +50,7 @@ export function addDoctor(program: Command, terminal: Terminal): void {
       const scope = readScope(typed, database);
       const look = (host: Host): Promise<Diagnosis> => {
         if (probe) demandState(readSettings(host.env).state);
-        return consult(host, scope, { dryRun, probe, stage: options.stage });
+        return runDoctor(host, scope, { dryRun, probe, stage: options.stage });
       };
       const diagnosis = await inspect(terminal, options, look, (seen) => diagnosisLines(seen, options.stage));
       if (diagnosis) warnOfUnmet(terminal, scope.pattern);
@@ -64,17 +64,17 @@ export function addDoctor(program: Command, terminal: Terminal): void {
   );
 }
 
-export async function consult(host: Host, scope: Scope, asked: DoctorRequest): Promise<Diagnosis> {
+export async function runDoctor(host: Host, scope: Scope, asked: DoctorRequest): Promise<Diagnosis> {
   let findings: DoctorFinding[];
   try {
     const env = { ...host.env, AWS_MAX_ATTEMPTS: host.env.AWS_MAX_ATTEMPTS || ATTEMPTS };
     findings = await diagnose(contextOf({ ...host, env }, scope, asked));
     if (asked.stage) findings.push(...(await checkStage({ ...host, env }, asked.stage, scope)));
     if (host.parameters)
-      for (const finding of findings) if (finding.check === "settings") finding.subject = "the parameters";
+      for (const finding of findings) if (finding.subject === ALL_SETTINGS) finding.subject = "the parameters";
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    findings = await runCheck("settings", "TABLEKEEPER_…", () => [fail(error.reason)]);
+    findings = await runCheck("settings", ALL_SETTINGS, () => [fail(error.reason)]);
   }
   const totals = { ok: 0, untried: 0, warn: 0, fail: 0 };
   for (const { verdict } of findings) totals[verdict]++;
@@ -94,7 +94,7 @@ function contextOf(host: Host, scope: Scope, { dryRun, probe }: DoctorRequest): 
     scratch: identity("clean-scratch"),
     buckets: new BucketRules(startRun("discover-partitions", listingOnly(host), true).aws),
     own: new Aws({ send: host.sendAs([]), clock: host.clock, attempts: settings.attempts }),
-    // `--probe` writes even under DRY_RUN, since a first deployment has that set, and is when people run the probe.
+    // `--probe` writes even under DRY_RUN, since people probe a first deployment, which has that setting.
     probe: probe ? "full" : dryRun || settings.dryRun ? "none" : "marker",
     scope,
   };

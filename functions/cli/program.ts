@@ -63,13 +63,14 @@ export function programOn(terminal: Terminal, more: AddCommand[]): Command {
   for (const add of [addStatus, addDoctor, addExplain, addHistory, addVerify, ...more]) add(program, terminal);
   withExamples(scratch, "scratch clean --dry-run", "scratch run --root s3://lake/tmp/ -- ./nightly-load.sh");
   withExamples(program, "discover sales.orders --dry-run", "doctor sales.orders", "status --failing");
-  // Set last, since each command copies this when it is added.
+  // This is set last, so that only the top level gets this hint. Each command copied the earlier hint when it was
+  // added.
   program.showHelpAfterError("Options go after the command. Add --help for the commands.");
   return program.addHelpText("after", ABOUT);
 }
 
 /** Someone who types `plan` means `policy plan`, and Commander would suggest a command with a similar spelling. */
-function demandGroup({ commands }: Command, typed: string | undefined): void {
+function refuseWithoutGroup({ commands }: Command, typed: string | undefined): void {
   const isTyped = (command: Command): boolean => command.name() === typed;
   const group = commands.some(isTyped) ? undefined : commands.find((it) => it.commands.some(isTyped));
   if (group) throw new InputError(`There is no command ${typed}. Did you mean: tablekeeper ${group.name()} ${typed}`);
@@ -79,7 +80,7 @@ function demandGroup({ commands }: Command, typed: string | undefined): void {
 export async function runProgram(args: string[], terminal: Terminal, more: AddCommand[] = []): Promise<number> {
   try {
     const program = programOn(terminal, more);
-    demandGroup(program, args[0]);
+    refuseWithoutGroup(program, args[0]);
     await program.parseAsync(args, { from: "user" });
     return terminal.exitCode;
   } catch (error) {

@@ -19,6 +19,7 @@ export function optionsPage(): string {
   const isCommon = (option: Option): boolean =>
     ["--stage", "--state", "--profile", "--region"].includes(`${option.long}`);
   const common = (commands[0]?.options ?? []).filter(isCommon);
+  // `stack` and `scratch run` give some of these flags another meaning, and those must still be listed.
   const isListedAbove = (option: Option): boolean =>
     common.some(({ description }) => description === option.description);
 

@@ -30,7 +30,7 @@ async function openStage() {
   lake.account = { UnreservedConcurrentExecutions: 1000 };
   const settings = await serveLambdaApi(lake.functions, lake.account);
   lake.doctor = (words, more) => lake.tk(`doctor ${words} --dry-run`, { settings: { ...settings, ...more } });
-  lake.consult = async (table = "") => {
+  lake.runDoctor = async (table = "") => {
     const { code, out } = await lake.doctor(`${table}--stage prod --json`);
     const all = JSON.parse(out).findings.filter(({ check }) => check === "function");
     const named = all.map((finding) => ({ ...finding, name: finding.subject.replace("tablekeeper-prod-", "") }));
@@ -50,7 +50,7 @@ test.each(["", "db.t "])("doctor %s--stage runs every function, and nothing is w
   const lake = await openStage();
   const looked = new Set();
   lake.asFunction = (name, operation, _, next) => looked.add(`${name} ${operation}`) && next();
-  const { code, all } = await lake.consult(table);
+  const { code, all } = await lake.runDoctor(table);
   expect([code, ...all.map(({ name, verdict }) => `${verdict} ${name}`)]).toEqual([
     0,
     ...Object.keys(JOBS).map((name) => `ok ${name}`),
@@ -63,7 +63,7 @@ test.each(["", "db.t "])("doctor %s--stage runs every function, and nothing is w
 test("an account that cannot run all of the stack's invocations at once gets a warning", async () => {
   const lake = await openStage();
   lake.account.UnreservedConcurrentExecutions = 10;
-  const { all } = await lake.consult();
+  const { all } = await lake.runDoctor();
   expect(all.filter(({ verdict }) => verdict === "warn")).toMatchObject([
     { code: "concurrencyTooLow", detail: expect.stringContaining("10 invocations") },
   ]);
@@ -73,7 +73,7 @@ test("a function whose connection is reset is not invoked again", async () => {
   const lake = await openStage();
   let invocations = 0;
   lake.functions["tablekeeper-prod-clean-scratch"].onInvoke = () => ++invocations && "reset";
-  expect((await lake.consult()).faults).toMatchObject([{ name: "clean-scratch" }]);
+  expect((await lake.runDoctor()).faults).toMatchObject([{ name: "clean-scratch" }]);
   expect(invocations).toBe(1);
 });
 
@@ -103,7 +103,7 @@ test.each([
   async (name, operation, error, why, guard, grant) => {
     const lake = await openStage();
     lake.refuse(name, operation, error, why);
-    const { code, faults } = await lake.consult();
+    const { code, faults } = await lake.runDoctor();
     expect([code, ...new Set(faults.map((fault) => `${fault.name} ${fault.code}`))]).toEqual([
       1,
       `${name} ${guard}GrantMissing`,
@@ -125,7 +125,7 @@ test.each([
       reply.output.TableList = reply.output.TableList.filter(({ Name }) => Name !== "it's");
     return reply;
   };
-  expect((await lake.consult()).faults).toMatchObject([
+  expect((await lake.runDoctor()).faults).toMatchObject([
     { code: "tableUnseen", text: expect.stringContaining(text), remedy: expect.stringContaining(resource) },
   ]);
 });
@@ -136,7 +136,7 @@ test("a function that is missing, cannot be invoked or gives no report fails alo
   lake.functions["tablekeeper-prod-clean-scratch"].refuse = "AccessDeniedException";
   lake.functions["tablekeeper-prod-restore-partitions"].invoke = async () => null;
   lake.functions["tablekeeper-prod-register-objects"].invoke = () => Promise.reject(new Error("Task timed out"));
-  expect((await lake.consult()).faults.map(({ detail }) => detail)).toEqual(
+  expect((await lake.runDoctor()).faults.map(({ detail }) => detail)).toEqual(
     [
       /^Task timed out$/,
       /not a report/,
@@ -149,7 +149,7 @@ test("a function that is missing, cannot be invoked or gives no report fails alo
 test("a reply that is not JSON is shown with its HTTP status", async () => {
   const lake = await openStage();
   lake.functions["tablekeeper-prod-clean-scratch"].errorPage = "<h1>Blocked</h1>";
-  expect((await lake.consult()).faults.map(({ detail }) => detail)).toEqual([
+  expect((await lake.runDoctor()).faults.map(({ detail }) => detail)).toEqual([
     expect.stringMatching(/failed \(UnreadableReply: HTTP 400, [^\n]*error page\)\./),
   ]);
 });

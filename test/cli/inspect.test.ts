@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { consult } from "../../functions/cli/doctor.js";
+import { runDoctor } from "../../functions/cli/doctor.js";
 import { explain } from "../../functions/reports/explain/explain.js";
 import { startRun } from "../../functions/runtime/host.js";
 import { ConnectionLost, RawReply, ServiceError } from "../../infra/sandbox/errors.js";
@@ -110,7 +110,7 @@ describe("status", () => {
 
 describe("doctor", () => {
   const problemsOf = async (lake, { name, probe = false, ...host } = {}) =>
-    (await consult(hostOf(lake, host), { table: name && { database: "db", name } }, { dryRun: !probe })).findings
+    (await runDoctor(hostOf(lake, host), { table: name && { database: "db", name } }, { dryRun: !probe })).findings
       .filter(({ verdict }) => verdict === "warn" || verdict === "fail")
       .map(({ verdict, check, subject, detail }) => `${verdict} ${check} ${subject}: ${detail}`);
   const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));

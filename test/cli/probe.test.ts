@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { consult } from "../../functions/cli/doctor.js";
+import { runDoctor } from "../../functions/cli/doctor.js";
 import { systemClock } from "../../functions/core/clock.js";
 import { OutOfTime } from "../../functions/core/errors.js";
 import { ServiceError } from "../../infra/sandbox/errors.js";
@@ -14,7 +14,7 @@ async function probe(lake, host = {}) {
     return systemClock.after(0, action);
   };
   const clock = { ...systemClock, random: () => 0, after };
-  const { findings } = await consult(lake.host({ clock, ...host }), {}, { probe: true });
+  const { findings } = await runDoctor(lake.host({ clock, ...host }), {}, { probe: true });
   const probed = findings.filter(({ check }) => check === "probe");
   return Object.fromEntries(probed.map(({ subject, verdict, detail }) => [subject, `${verdict}: ${detail}`]));
 }

@@ -27,3 +27,24 @@ test("a held database is in no trouble when its only table, an unpartitioned one
   table.drop();
   expect((await lake.tk("status --failing")).code).toBe(0);
 });
+
+test("a pattern finds the hold on a table that is gone by the table's own name", async () => {
+  const lake = await openCommand();
+  const table = lake.table({ name: "orders", properties: { "discover.partitions": undefined } });
+  await lake.hold({ table: "db.orders", reason: "Audit" });
+  await expireWithTimerDuties({}, lake.host());
+  table.drop();
+  expect((await lake.json("status db.ord*")).tables).toMatchObject([{ troubleCodes: ["heldTableGone"] }]);
+  expect((await lake.json("status db.d*")).holds).toEqual([]);
+});
+
+test("a held database that has become a link is trouble, also beside a held database with partitions", async () => {
+  const lake = await openCommand();
+  lake.retained();
+  for (const database of ["db", "link"]) await lake.hold({ database, reason: "Audit" });
+  const [{ CatalogId }] = lake.sandbox.call("GetDatabases", {}).DatabaseList;
+  lake.sandbox.call("CreateDatabase", {
+    DatabaseInput: { Name: "link", TargetDatabase: { CatalogId, DatabaseName: "db" } },
+  });
+  expect((await lake.json("status")).tables.flatMap(({ troubleCodes }) => troubleCodes)).toContain("holdNamesLink");
+});

@@ -13,7 +13,7 @@ import { HoldIndex, TableFilters } from "../../holds/matching.js";
 import { describeScope } from "../../holds/reasons.js";
 import type { HoldScope } from "../../holds/store.js";
 import type { Progress } from "../../references/progress.js";
-import { newProgress, type WalkTask } from "../../references/progress.js";
+import { hasReadTables, newProgress, type WalkTask } from "../../references/progress.js";
 import type { Walk } from "../../references/walk.js";
 import { ReferenceWalk } from "../../references/walk.js";
 import type { Run } from "../../runner/run.js";
@@ -56,7 +56,7 @@ export interface HeldTables {
 const OF_LAYOUT =
   /^(?:storage\.location\.template|projection\..*(?<!\.range)|tablekeeper\.(?:folders\..*|retention\.(?:timestamp|format|time-zone)))$/i;
 
-/** The walk looks a single table up by its name, as it does one that has vanished from a listing. */
+/** The walk's first tasks. A held table uses the phase `vanished`, because that phase fetches one table by its name. */
 export function firstTasks(holds: KnownHold[]): WalkTask[] {
   const tasks = holds.flatMap(({ scope: { database, table } }): WalkTask[] =>
     database === undefined ? [] : [{ phase: table ? "vanished" : "tables", database, name: table ?? "*" }],
@@ -127,18 +127,20 @@ export async function readHeldTables(
     const uris = outermost(references.map(({ uri }) => uri));
     for (const hold of index.naming(references[0])) of(hold).places = of(hold).places.concat(uris);
   }
-  for (const hold of progress.todo.length === 0 ? holds : []) {
+  // A hold for which a finished walk found no table may name a resource link.
+  const isFinished = how.tablesOnly ? hasReadTables(progress) : progress.todo.length === 0;
+  for (const hold of isFinished ? holds : []) {
     if (of(hold).hasTable) continue;
     const { target, locations = [] } = await lookUpScope(run, { ...hold.scope, partition: undefined }).catch(
-      unlessRefused,
+      ignoreAwsError,
     );
     if (target) Object.assign(of(hold), { linksTo: target, places: [...of(hold).places, ...locations] });
   }
   return { matches, todo: progress.todo, gaps: progress.gaps };
 }
 
-/** Ignores a refusal, which the walk has already recorded as a gap. */
-function unlessRefused(error: unknown): Partial<ScopeLookup> {
+/** Ignores any error from AWS. The hold is then not treated as naming a link. */
+function ignoreAwsError(error: unknown): Partial<ScopeLookup> {
   if (error instanceof AwsError) return {};
   throw error;
 }

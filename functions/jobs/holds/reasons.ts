@@ -46,7 +46,7 @@ export const why = reasons({
     remedy: "The retention timer tries again. Until it succeeds, do not rename or drop the table.",
   }),
   heldTableGone: ({ id, scope, gone = scope.table }: KnownHold & { gone?: string }) => ({
-    cause: `The hold ${id} keeps ${describeScope(scope)}, but the catalog no longer shows ${gone ? `the table ${scope.database}.${gone}` : "any table there"}: it is gone, or hidden from this identity. The places where its data was seen are still held, but a copy made elsewhere is not.`,
+    cause: `The hold ${id} keeps ${describeScope(scope)}, but the catalog no longer shows the table ${scope.database}.${gone}: it is gone, or hidden from this identity. The places where its data was seen are still held, but a copy made elsewhere is not.`,
     remedy: replaceHold(id),
   }),
   holdMatchesLess: ({

@@ -70,21 +70,25 @@ async function cleanFrom(
   request: CleanRequest,
 ): Promise<Stop | undefined> {
   const { run } = work;
+  // A session that has only unfinished uploads has no marker. Only the idle rule can remove it, and never for a named holder.
   const withUploads = run.settings.scratchMaxIdleMs !== undefined && request.holder === undefined;
   const steps = stepsThrough(work, root, began.next, withUploads);
   const unfinished = new Set<Stop>();
   let after = began.next;
   const lane = async (): Promise<void> => {
     for await (const { session, end } of steps) {
+      // `scanned` is a key, so only the session that contains that key resumes from it.
       const stop = { after, directory: session, scan: { scanned: began.scanned } };
       unfinished.add(stop);
       after = end;
+      // The first step is always tried, so that each invocation can make progress.
       if (stop.after !== began.next) run.deadline.stopIfNear();
       if (session) await cleanSession(work, session, request, stop.scan);
       unfinished.delete(stop);
     }
   };
   try {
+    // After an invocation that made no progress, the sessions are taken one at a time.
     await together(...Array.from({ length: began.stalled ? 1 : SESSIONS_AT_ONCE }, lane));
     return undefined;
   } catch (error) {

@@ -17,7 +17,7 @@ import type { BucketRules } from "../bucket-rules.js";
 import { checkEvents, checkSettings } from "./check-settings.js";
 import { checkStore } from "./check-store.js";
 import { checkTable } from "./check-table.js";
-import { type CheckResult, type DoctorFinding, fail, ok, runCheck, untried, warn } from "./finding.js";
+import { ALL_SETTINGS, type CheckResult, type DoctorFinding, fail, ok, runCheck, untried, warn } from "./finding.js";
 import { probeStore } from "./probe/probe.js";
 import { why } from "./reasons.js";
 
@@ -54,7 +54,7 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
   const { run } = discover;
   const { settings } = run;
   const { state, purgeLocations, scratchRoots, stagingLocations } = settings;
-  const findings = await runCheck("settings", "TABLEKEEPER_…", () => checkSettings(settings));
+  const findings = await runCheck("settings", ALL_SETTINGS, () => checkSettings(settings));
   const each = async <Item>(items: Item[], check: (item: Item) => Promise<DoctorFinding[]>): Promise<void> => {
     const checked = await inParallel(items, AT_ONCE, (item) => {
       run.deadline.stopIfNear();

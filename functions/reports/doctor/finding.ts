@@ -6,6 +6,9 @@ import { type Reason, textOf, type Voice } from "../../core/reason.js";
 /** `fail` stops a job or makes it unsafe; `warn` is probably not what was meant; `untried` was not checked. */
 export type Verdict = "ok" | "untried" | "warn" | "fail";
 
+/** The subject of a finding about the settings as a whole. */
+export const ALL_SETTINGS = "TABLEKEEPER_…";
+
 export interface DoctorFinding extends Finding {
   check: "settings" | "permissions" | "events" | "table" | "store" | "probe" | "function";
   subject: string;

@@ -11,6 +11,8 @@ import type { KnownHold } from "../../holds/holds.js";
 import { holdsInForce } from "../../holds/listing.js";
 import { HoldIndex } from "../../holds/matching.js";
 import { why as whyHeld } from "../../holds/reasons.js";
+import type { HoldScope } from "../../holds/store.js";
+import { isPause } from "../../holds/store.js";
 import { findSlippedHolds } from "../../jobs/holds/held-tables.js";
 import { hasTable } from "../../runner/catalog.js";
 import type { Run } from "../../runner/run.js";
@@ -36,7 +38,7 @@ export interface Status {
   holds: HoldEntry[];
   /** While every deletion is paused: since when. */
   pausedSince?: string;
-  /** Why the holds cannot be read, in which case everything is held. */
+  /** Why some or all of the holds cannot be read. The text says what is held meanwhile. */
   holdsError?: string;
   tables: TableStatus[];
 }
@@ -45,6 +47,7 @@ const TABLES_AT_ONCE = 16;
 
 /** Reads the catalog and the state. It writes nothing, and touches no table's data. */
 export async function readStatus(run: Run, state: Prefix, request: StatusRequest): Promise<Status> {
+  // A hidden table, of which Lake Formation will not say whether it exists, counts as current.
   const isCurrent = (rules: Rules, { hasRecords, jobsSince }: Traces): boolean =>
     hasRecords(rules.name) ||
     (hasTable(rules) ? expectsManagement(rules) : rules.isHidden) ||
@@ -52,8 +55,10 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
   const { tables, unread, traces } = await selectTables(
     run,
     request,
+    // A table on which discovery has ever run is read too, since its opt-in may have been wiped.
     (rules, traces) => isCurrent(rules, traces) || traces.jobsSince(rules.name, 0).includes("discover"),
   );
+  // `holds` describes each hold for people. `inForce` has the scopes and places by which holds are matched with tables.
   const { holds, holdsError } = await readHolds(run, state);
   const { holds: inForce, doubt } = await run.holds.inForce();
   const index = new HoldIndex(inForce);
@@ -74,8 +79,11 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
   const read = (await inParallel(tables, TABLES_AT_ONCE, statusOf)).flat();
   const failed = unread.filter(({ hasFailed }) => hasFailed);
   const bearing = new Set(read.flatMap(({ heldBy = [] }) => heldBy));
+  const scopeOf = ({ id }: HoldEntry): HoldScope => inForce.find((hold) => hold.id === id)?.scope ?? {};
   const isShown = (hold: HoldEntry): boolean =>
-    Boolean(hold.all || hold.unreadable || bearing.has(hold.id) || (!request.table && namesScope(hold, request)));
+    Boolean(
+      hold.all || hold.unreadable || bearing.has(hold.id) || (!request.table && namesScope(scopeOf(hold), request)),
+    );
   const shown = new Set(holds.filter(isShown).map(({ id }) => id));
   const slipped = await findSlippedHolds(
     run,
@@ -93,7 +101,7 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
     ...(request.isDryRunDeployment && { deploymentIsDryRun: true }),
     totals: { tables: all.length, inTrouble: inTrouble.length },
     holds: holds.filter(isShown),
-    pausedSince: holds.find(({ all, unreadable }) => all || unreadable)?.placedAt,
+    pausedSince: holds.find((hold) => hold.all || (hold.unreadable && isPause(scopeOf(hold))))?.placedAt,
     holdsError: holdsError ?? (doubt && textOf(doubt)),
     tables: request.failing ? inTrouble : all,
   };

@@ -11,7 +11,7 @@ const ODD_PATHS = ["a/../b", "c/./d", "e//f"];
 export const LISTING_TRIALS: Trial[] = [
   rule({
     name: "consistency",
-    holds: "A write and a deletion show at once, in reads and in listings.",
+    expected: "A write and a deletion show at once, in reads and in listings.",
     otherwise: "A partition that has just been written could be dropped as empty. Do not run the jobs on this store.",
     guardsData: true,
     async differs(folder) {
@@ -27,7 +27,7 @@ export const LISTING_TRIALS: Trial[] = [
   }),
   rule({
     name: "order",
-    holds: "Listings are in UTF-8 byte order, and go on from any key.",
+    expected: "Listings are in UTF-8 byte order, and go on from any key.",
     otherwise: "A listing in pages could miss keys, so partitions could look empty. Do not run the jobs on this store.",
     guardsData: true,
     async differs(folder) {
@@ -43,7 +43,7 @@ export const LISTING_TRIALS: Trial[] = [
   }),
   rule({
     name: "characters",
-    holds: "Keys with blanks, +, % and control characters are listed as written, and can be deleted.",
+    expected: "Keys with blanks, +, % and control characters are listed as written, and can be deleted.",
     otherwise: "Partitions with such names may be misread, and their purges may not finish. Keep to plain names.",
     async differs(folder) {
       await folder.putAll(ODD_NAMES);
@@ -55,7 +55,7 @@ export const LISTING_TRIALS: Trial[] = [
   }),
   rule({
     name: "paths",
-    holds: "//, . and .. are ordinary parts of a key.",
+    expected: "//, . and .. are ordinary parts of a key.",
     otherwise: "Two spellings of a location may be one place here. Keep //, . and .. out of locations.",
     async differs(folder) {
       await folder.putAll(ODD_PATHS);
@@ -64,7 +64,7 @@ export const LISTING_TRIALS: Trial[] = [
   }),
   rule({
     name: "delimiter",
-    holds: "Any text can be a delimiter, so one request lists 1,000 partitions at any depth.",
+    expected: "Any text can be a delimiter, so one request lists 1,000 partitions at any depth.",
     otherwise: "Discovery lists without such a delimiter, which takes more requests.",
     async differs(folder) {
       await folder.putAll(["a/b/part-0", "a/b/part-1", "c/d/part-0"]);

@@ -57,7 +57,7 @@ export class Folder {
 interface StoreRule {
   name: string;
   /** What S3 does. */
-  holds: string;
+  expected: string;
   /** What follows in a store that behaves differently, and what to do about it. */
   otherwise: string;
   /** Whether data could then be lost. If not, work only fails or is slower. */
@@ -67,12 +67,12 @@ interface StoreRule {
 }
 
 /** The trial of something that AWS documents. */
-export function rule({ name, holds, otherwise, guardsData, differs }: StoreRule): Trial {
+export function rule({ name, expected, otherwise, guardsData, differs }: StoreRule): Trial {
   const refused = (how: string): CheckResult =>
     (guardsData ? fail : warn)(`This store differs from S3: ${how} ${otherwise}`);
   const run = async (folder: Folder): Promise<CheckResult> => {
     const how = await differs(folder);
-    return how ? refused(how) : ok(holds);
+    return how ? refused(how) : ok(expected);
   };
   return { name, run, refused };
 }

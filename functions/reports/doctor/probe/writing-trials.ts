@@ -15,7 +15,7 @@ const CLOCK_SLACK = 2 * SECOND;
 export const WRITING_TRIALS: Trial[] = [
   rule({
     name: "races",
-    holds: "Of several conditional writes at once, one wins.",
+    expected: "Of several conditional writes at once, one wins.",
     otherwise: "Two jobs could hold one lease. Keep the state and scratch roots in another store.",
     guardsData: true,
     async differs({ aws, prefix }) {
@@ -32,7 +32,7 @@ export const WRITING_TRIALS: Trial[] = [
   }),
   rule({
     name: "batch-delete",
-    holds: "One request deletes the objects whose ETags match, and leaves one that was rewritten.",
+    expected: "One request deletes the objects whose ETags match, and leaves one that was rewritten.",
     otherwise:
       "A purge could delete new data, or never finish. Do not turn on purging or scratch cleaning for this store.",
     guardsData: true,
@@ -61,7 +61,7 @@ export const WRITING_TRIALS: Trial[] = [
   },
   rule({
     name: "clock",
-    holds: "An object's time agrees with the time of the store's replies.",
+    expected: "An object's time agrees with the time of the store's replies.",
     otherwise: "Ages would be wrong, so a live lease could be taken for expired. Set the store's clocks.",
     guardsData: true,
     async differs(folder) {
@@ -75,7 +75,7 @@ export const WRITING_TRIALS: Trial[] = [
   }),
   rule({
     name: "uploads",
-    holds: "An unfinished upload shows among the uploads, and not among the objects.",
+    expected: "An unfinished upload shows among the uploads, and not among the objects.",
     otherwise: "A directory whose job is still uploading could be taken for idle. Set no idle time for scratch here.",
     guardsData: true,
     async differs(folder) {
