@@ -78,7 +78,10 @@ export interface Schedule {
   delayEndsAt: number;
   /** The period under which the purge was postponed, if it was. */
   periodMs?: number;
-  /** When the table's partitions began to be read. A partition that was registered after this time may be unknown. */
+  /**
+   * When the table's partitions began to be read. A partition that was registered after this time may be unknown. With
+   * no purge delay, this is the present time, unless the reading began in an earlier invocation.
+   */
   asOf: number;
 }
 
@@ -152,14 +155,15 @@ export function delayEndOf({ delayEndsAt, delayMs }: Schedule, held: Held): numb
 }
 
 /**
- * If the values may not show the data's age: when the newest file is past the period too. Otherwise there is no such
- * wait.
+ * When the newest file is past the period too. A purge waits for that time only if it has a `doubt`. With no doubt, or
+ * while the file's time is unknown, the result is minus infinity.
  */
 export function filesDueAt({ doubt, lastWrite, retention, schedule }: PurgeCase): number {
   if (!doubt || "unknown" in lastWrite) return Number.NEGATIVE_INFINITY;
   return lastWrite.known + Math.max(longestPeriodMs(retention, lastWrite.known), schedule?.periodMs ?? 0);
 }
 
+/** When the deletion falls due. A scan of the catalog must be recent enough for that time. */
 export function dueOf(deletion: Deletion): Due {
   if (deletion.kind !== "purge") return deletion.due;
   const { schedule, held, now } = deletion;
@@ -191,8 +195,8 @@ export function placeOf({ layout, location }: Table, directory: Prefix): "bucket
 }
 
 /**
- * The values that a partition's folder is named for, if they differ from its own. They may not be in the catalog at
- * all.
+ * The values that a partition's folder is named for, if they differ from the partition's own values. For example, the
+ * partition `dt=1` may be registered at the folder `dt=2/`, whether or not the catalog has `dt=2`.
  */
 export function otherValuesNamed({ layout, keys }: Table, { values, location }: Aged): string[] | undefined {
   const directory = Prefix.parse(location);

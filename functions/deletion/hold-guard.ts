@@ -16,11 +16,14 @@ export class HeldMeanwhile extends KnownError {
   protected readonly kind = "held";
 }
 
+/** A planned drop or deletion, with what its plan knew of the holds. A permit has this shape. */
 export interface Guarded {
   subjects: HoldSubject[];
   /** `purge` for a purge, whose delay starts again if a hold was placed and released after the purge was judged. */
   kind?: string;
+  /** When the last hold on the subjects ended, as far as the plan knew. */
   heldUntil?: number;
+  /** When the purge delay began, before any hold started the delay again. */
   delayBegan?: number;
 }
 
@@ -31,8 +34,8 @@ export async function checkHolds(holds: HoldCheck, guarded: Guarded[]): Promise<
   for (const { subjects, kind, heldUntil, delayBegan = 0 } of guarded) {
     const { reason, endedAt } = heldAmong(subjects, current);
     if (reason) throw new HeldMeanwhile(reason);
-    // A hold that ended before the delay began is irrelevant. The run may know of that hold only because of another
-    // purge.
+    // A hold that ended before this purge's delay began does not count. Such a hold may be known only because another
+    // purge of the batch has an earlier delay.
     const counted = (end?: number): number | undefined => (end !== undefined && end >= delayBegan ? end : undefined);
     if (kind === "purge" && counted(endedAt) !== counted(heldUntil))
       throw new HeldMeanwhile("A hold has just ended, so the purge delay starts again.");

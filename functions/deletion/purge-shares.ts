@@ -50,8 +50,8 @@ export function unconfirmed(record: DropRecord, { isWrittenTo, gone }: Pick<Diff
 }
 
 /**
- * `unconfirmed`, for a purge that is being cancelled. Nothing is counted in a shared directory: another purge may have
- * done it.
+ * The same as `unconfirmed`, for a purge that is given up. Nothing is counted in a shared directory, because another
+ * partition's purge may have deleted the missing objects.
  */
 export function unreportedDeletions(record: DropRecord, difference: Difference): Size {
   return record.purge?.sharers.length === 0 ? unconfirmed(record, difference) : NOTHING;
@@ -71,6 +71,7 @@ export function shareOut<Step extends Purge>(purges: Step[]): Attempt<Step>[] {
         stored: { record },
       } = purge;
       const difference = inventory.compare(present.inventory);
+      // An object that is already gone from a shared directory is also counted for only one purge.
       if (inventory.named && present.inventory.named) {
         const gone = inventory.named.filter(
           ([name]) => !present.inventory.find(name) && !counted.has(directory.uri + name),

@@ -29,6 +29,7 @@ export interface Purging<Step> {
   settings: Settings;
   holds: HoldCheck;
   tally: Tally;
+  /** Gives the transitions of the table's drop records, which are written through the given client. */
   lifecycle(aws: Aws): Lifecycle;
   done(purge: Step, size: Size): void;
   /** Called for a purge that has deleted this much, and is not finished. */
@@ -48,8 +49,8 @@ export async function carryOutPurges<Step extends Purge>(context: Purging<Step>,
     attempt.begun = await context.lifecycle(aws).begin(stored, staysAsRecorded ? permit.inventory : present.inventory);
     if (attempt.begun && !isResumed) tally.progressed = true;
   });
-  // An event may have revived a partition before its record was marked. Every purge that overlaps that partition must
-  // stop too.
+  // `begun` is unset if another job changed the record first, as when an event revived the partition. That purge stops,
+  // and so must every purge whose directory overlaps that partition's.
   const going = apartFrom(attempts, ({ begun }) => !begun);
   let stopped: unknown;
   try {
@@ -101,8 +102,8 @@ function apartFrom<Step extends Purge>(
 }
 
 /**
- * Deletes the objects of purges in one bucket. Small directories share requests. A refusal is reported, and the rest go
- * on.
+ * Deletes the objects of purges in one zone: a part of a bucket that one IAM identity serves. Small directories share
+ * requests. If S3 refuses a request, the refusal is reported and the other purges go on.
  */
 async function deleteObjects<Step extends Purge>(context: Purging<Step>, attempts: Attempt<Step>[]): Promise<void> {
   const { aws, holds, tally } = context;
@@ -145,6 +146,7 @@ async function deleteObjects<Step extends Purge>(context: Purging<Step>, attempt
       attempt.isEmptied = isUnmarked(attempt) && attempt.targets?.every(({ key }) => deleted.has(key));
   }
 
+  // The names in a large directory were not kept, so the directory is listed again and deleted page by page.
   for (const attempt of attempts.filter(({ targets }) => !targets)) {
     const { directory, inventory } = attempt.purge.permit;
     let isEveryOneConfirmed = isUnmarked(attempt);
@@ -162,6 +164,7 @@ async function deleteObjects<Step extends Purge>(context: Purging<Step>, attempt
   }
 }
 
+/** The `_$folder$` marker beside the directory, if that marker is unchanged since the record stored it as `twin`. */
 function markerOf({ permit, present: { folderMarker }, stored }: Purge): PurgeTarget[] {
   if (!folderMarker || !isSameObject(folderMarker, stored.record.purge?.twin)) return [];
   return [{ key: folderMarkerOf(permit.directory).key, etag: folderMarker[1], size: 0 }];
@@ -169,7 +172,7 @@ function markerOf({ permit, present: { folderMarker }, stored }: Purge): PurgeTa
 
 /**
  * Lists each directory whose deletions S3 did not all confirm. If nothing is gone, the purge goes back to being
- * scheduled.
+ * scheduled. A purge in `tried` had all its deletions sent, so it is reported as stuck if its objects are still there.
  */
 async function settleUnfinished<Step extends Purge>(
   context: Purging<Step>,

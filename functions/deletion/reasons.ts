@@ -1,3 +1,8 @@
+/**
+ * The words for each reason why a deletion waits or does not happen, and for the warnings about deletions. Each key of
+ * `why` is a reason's code. A remedy that ends in a comma is completed by the call in its `invoke`.
+ */
+
 import { valuesKey } from "../aws/partitions.js";
 import { describeDuration, isoTime } from "../core/duration.js";
 import { messageOf, quoted } from "../core/errors.js";

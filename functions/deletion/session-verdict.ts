@@ -1,3 +1,8 @@
+/**
+ * Judges whether a scratch session is still in use. The session's marker is an object in its folder, which names the
+ * session's holder and which the holder renews as a lease.
+ */
+
 import type { Reason } from "../core/reason.js";
 import type { Settings } from "../core/settings.js";
 import type { MarkerStatus } from "../lease/marker.js";
@@ -22,8 +27,8 @@ interface Session {
 export type SessionVerdict = { kind: "inUse" | "dead" | "ifIdle" } | { kind: "skipped"; reason: Reason };
 
 /**
- * Whether a session's owner is alive, by its marker. The vetoes use this verdict, and for `ifIdle` the cleaner lists
- * the session.
+ * Whether a session's holder is alive, by the marker. The vetoes use this verdict. For `ifIdle`, the cleaner lists the
+ * session to see when it was last written to.
  */
 export function judgeSession({ location, marker: seen, request, settings }: Session): SessionVerdict {
   const [name, idleRuleIsOn] = [location.split("/").at(-2) ?? "", settings.scratchMaxIdleMs !== undefined];
@@ -40,6 +45,7 @@ export function judgeSession({ location, marker: seen, request, settings }: Sess
       : idleRuleIsOn
         ? { kind: "ifIdle" as const }
         : skip(why.idleRuleTurnedOff());
+    // `free` means that the lease was released or has expired. `reaping` means that a cleaner holds the lease.
     if (seen.kind === "free") return dead;
     if (state === "reaping") return skip(why.beingReaped());
     if (!request.force) return { kind: "inUse" };

@@ -39,8 +39,8 @@ interface Sweeping {
 export type Swept = Size | "inUse" | "taken";
 
 /**
- * For a session, the cleaner first takes the marker, on condition that it is unchanged since it was judged, and deletes
- * it last.
+ * Empties the permit's directory. For a session, the cleaner first takes over the session's marker, on condition that
+ * the marker is unchanged since it was judged. The marker is deleted last.
  */
 export async function carryOutSweep(context: Sweeping, sweep: Sweep): Promise<Swept> {
   const { aws, settings, holds } = context;
@@ -68,7 +68,10 @@ export async function carryOutSweep(context: Sweeping, sweep: Sweep): Promise<Sw
   }
 }
 
-/** Counts each object as it is deleted, so that the report also shows a sweep that is cut short. */
+/**
+ * Deletes everything in the directory except the key `spare`. Each object is counted as it is deleted, so that the
+ * report also shows a sweep that is cut short.
+ */
 async function empty(
   { holds, tally }: Sweeping,
   aws: Aws,

@@ -17,14 +17,16 @@ export interface FormatSign {
   /** Set if the format owns only this part of the table. */
   part?: Prefix;
   /**
-   * A streaming sink's log lists files too, but does not own them: only Spark's own reader of the folder uses the log.
+   * Set for a streaming sink's log, which gives a warning and does not stop a purge. The log lists files but does not
+   * own them: only Spark's own reader of the folder uses the log.
    */
   onlyWarns?: boolean;
 }
 
 /**
- * The folders that show a format. A folder with an everyday name counts only if it contains a `file` of the format.
- * Above the table's root, it also needs the path down to the root to match `data`, as the format's own data would.
+ * The folders that show a format. A folder with an everyday name, such as `metadata/`, counts only if it contains an
+ * object that matches `file`. If such a folder is found above the table's root, the path down to the root must also
+ * match `data`. For example, `t/metadata/` counts for a table at `t/data/`, but not for a table at `t/logs/`.
  */
 const SIGNS = [
   { format: "Delta", folder: "_delta_log/" },
@@ -83,8 +85,12 @@ function foldersAbove({ bucket, key }: Prefix): Prefix[] {
   return ends.flatMap((end) => Prefix.parse(`s3://${bucket}/${key.slice(0, end)}`) ?? []);
 }
 
+/**
+ * The formats whose folders lie directly in `at`. If `at` is above the root, `wayDown` is the path down to the root.
+ */
 async function signsAt(aws: Aws, at: Prefix, wayDown: string | undefined): Promise<FormatSign[]> {
   const top = await listPage(aws, at, { delimiter: "/" });
+  // If one page does not show all of `at`, any format's folder may be on a later page, so each is tried.
   const possible = SIGNS.filter(({ folder }) => top.more || top.prefixes.includes(at.key + folder));
   const found = await inParallel(possible, SIGNS.length, async ({ folder, file = /./, data = /./, ...sign }) => {
     if (wayDown !== undefined && !data.test(wayDown)) return [];

@@ -69,6 +69,7 @@ function given<Value>(fact: Fact<Value>, veto: Veto<Value>): ReturnType<Veto> {
   return "known" in fact ? veto(fact.known) : { verdict: "unproved", reason: fact.unknown };
 }
 
+/** Makes a wrapper that limits a veto to one kind of deletion. For the other kinds, the veto has no objection. */
 const only =
   <Kind extends Deletion["kind"]>(kind: Kind) =>
   (veto: Veto<Located<Extract<Deletion, { kind: Kind }>>>): Veto =>
@@ -81,9 +82,11 @@ const [ofPurges, ofSessions, ofStaging] = [only("purge"), only("session"), only(
  */
 const ofExpiries = (veto: Veto<Located<PurgeCase>>): Veto => ofPurges((it) => it.cause === "age" && veto(it));
 
+/** If more than this many other partitions have data in a directory, the directory is never purged. */
 export const MOST_COLOCATED = 24;
 /** How old the job's knowledge of the table's own partitions may be. An hourly timer may need two runs to read them. */
 const OWN_PARTITIONS_VALID_FOR = 2 * HOUR;
+/** For each kind of deletion, the setting that says where it is allowed: its field, and its name for the user. */
 const SETTINGS = {
   purge: ["purgeLocations", "TABLEKEEPER_PURGE_LOCATIONS"],
   session: ["scratchRoots", "TABLEKEEPER_SCRATCH_ROOTS"],
@@ -103,8 +106,8 @@ const OF_TABLES: Record<string, Veto<Omit<TableCase, "notErasable">>> = {
 };
 
 /**
- * Every veto, in order. Certain objections come before doubts, and those that need a scan of the whole catalog come
- * last.
+ * Every veto, in order. The first objection counts, so vetoes that are sure of their answer mostly come before vetoes
+ * that only have a doubt. Vetoes that need a scan of the whole catalog come near the end.
  */
 export const VETOES: Record<string, Veto> = {
   sessionAlive: ofSessions((it) => {
@@ -140,8 +143,8 @@ export const VETOES: Record<string, Veto> = {
     given(contents, ({ inventory, lastWrite }) => {
       if (!drop || !recorded) return undefined;
       const difference = inventory && recorded.compare(inventory);
-      // If part of the old data may already be gone, the purge is finished. The new files are then registered
-      // afterwards.
+      // A write normally brings the partition back. But if the purge may already have deleted a part of the old data,
+      // the purge is finished first, and the new files are registered afterwards.
       const hasLostData = drop.purge === "inFlight" || (drop.purge === "interrupted" && difference?.gone.objects);
       const isWrittenTo = !difference || difference.isWrittenTo || lastWrite > drop.at;
       return isWrittenTo && !hasLostData && { verdict: "rewritten", reason: why.writtenSinceDrop() };
@@ -182,11 +185,13 @@ export const VETOES: Record<string, Veto> = {
 
   stillExpired: ofExpiries(({ owners, isExpired }) => !owners.every(isExpired) && unasked(why.noLongerExpired())),
 
+  // The partition `dt=1` may be registered at the folder `dt=2/`. That folder must stay unless `dt=2` may go too.
   folderOfAnother: ofPurges(({ table, owners: [partition], isExpired }) => {
     const values = otherValuesNamed(table, partition);
     return values && !isExpired({ ...partition, values }) && keep(why.folderOfAnother(values));
   }),
 
+  // The data of some values may not be the table's own, such as a value outside the list of a partition projection.
   ownValues: ofPurges(({ table, owners }) => {
     const all = [...owners.map(({ values }) => values), otherValuesNamed(table, owners[0])];
     const reason = all.map((values) => values && table.whyNeverPurged(values)).find(Boolean);
@@ -268,6 +273,7 @@ export const VETOES: Record<string, Veto> = {
   referenced: (it) =>
     given(it.references, (references) => {
       const { kind, directory, now } = it;
+      // A scan that is too old shows nothing for this deletion. `wholeReferences` objects to such a scan.
       if (!references.isTimely(dueOf(it), now)) return undefined;
       // A staging directory always lies inside a table. Engines ignore it there, unless the table reads hidden folders.
       const reaches = ({ uri, readsHidden }: Reference): unknown =>

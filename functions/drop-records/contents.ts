@@ -20,7 +20,9 @@ export interface Contents {
   kind: LocationKind;
   /** Absent if the directory contains too many objects to record. */
   inventory?: Inventory;
+  /** The time of the newest object, or 0 if there is no object. */
   lastWrite: number;
+  /** The `_$folder$` object beside the directory. It is looked for only if the request has `withFolderMarker`. */
   folderMarker?: RecordedObject;
   /** The first subfolder with data for which the request's `isForeign` is true. */
   foreignFolder?: string;
@@ -97,12 +99,15 @@ async function readLane<Item>(
   const nests = lane.map((nest) =>
     nest.map(({ item, directory, withFolderMarker, isForeign }) => {
       const marker = folderMarkerOf(directory);
+      // The marker lies outside the directory, so it is left out if another IAM identity would have to list it.
       const isWanted = withFolderMarker && zoneOf(settings, marker) === zoneOf(settings, directory);
       const found: Pick<Contents, "folderMarker" | "foreignFolder" | "sessionMarker"> = {};
       const markerKey = isWanted ? marker.key : undefined;
       return { item, directory, markerKey, isForeign, found, builder: new InventoryBuilder() };
     }),
   );
+  // The key prefixes to list: each nest's outer directory, and its folder marker if that is wanted. A nest is complete
+  // once its `isLast` prefix has been listed.
   const starts = nests
     .flatMap((nest) => {
       const { directory, markerKey } = nest[0] as (typeof nest)[number];
@@ -126,6 +131,8 @@ async function readLane<Item>(
       builder.add(name, object);
       batch.bytes += builder.storedBytes;
     }
+    // False skips the rest of this prefix. A folder marker is one object, and a directory that is too large to record
+    // need not be listed to its end.
     return key.endsWith("/") && !nest.every(({ builder }) => builder.isTooLarge);
   };
   const keys = starts.map(({ key }) => key);

@@ -14,11 +14,13 @@ import type { DropRecord, RecordedObject } from "./record.js";
 type StoredInventory = Pick<DropRecord, "objects" | "fingerprints">;
 
 /**
- * The largest drop record that lists names, for about 8,000 objects. A larger directory gets fingerprints, at 11 bytes
- * each.
+ * A drop record lists its objects by name up to this length, which is about 8,000 objects. A larger directory gets a
+ * fingerprint for each object instead: an eight-byte hash, which takes 11 bytes in base64.
  */
 const MOST_NAMED_BYTES = 1024 * 1024;
+/** Roughly what an object's ETag, time, size and punctuation add to a record. */
 const BYTES_BESIDE_NAME = 70;
+/** A directory with more objects gets no inventory, and so is never purged. */
 export const MOST_OBJECTS = 2_000_000;
 
 export function recordObject(name: string, { etag, modified, size }: StoredObject): RecordedObject {
@@ -64,8 +66,8 @@ export class Inventory {
   ) {}
 
   /**
-   * A drop record's inventory. Undefined for a directory that is not strictly inside its table, since that is never
-   * listed.
+   * A drop record's inventory. Undefined if the directory had too many objects, or was not strictly inside its table
+   * and so was never listed.
    */
   static of({ objects, fingerprints }: StoredInventory): Inventory | undefined {
     if (objects) return new Inventory(sizeOf(objects), objects);

@@ -48,11 +48,12 @@ const UNKNOWN: Label = { stage: "unknown", mayOverlap: true, mayLieOutside: true
 /** The names of a record's fields alone are longer than this. */
 const SHORTER_THAN_ANY = 128;
 /**
- * An editor may trim the padding and add a line ending. JSON with this remainder or more could then get a wrong label,
- * so such a record is padded inside its braces first.
+ * An editor may trim the padding and add a line ending of one or two bytes. JSON whose own remainder is 55 or more
+ * could then reach 57, and get a wrong label. Such JSON is first padded inside its braces, to a remainder of 0.
  */
 const FIRST_MISLEADING = 55;
 
+/** The key in `LABELS` for a record. */
 function remainderOf(state: State, { partition, purge, ...record }: DropRecord): number {
   // A partition that reads further places may have data outside its table, wherever its own folder is.
   const listed = record.listed && otherDataOf(partition.descriptor).length === 0;
@@ -67,7 +68,10 @@ export function labelFor(state: State, record: DropRecord): Label {
   return LABELS[remainderOf(state, record)] ?? UNKNOWN;
 }
 
-/** Whether the label says that the directory lay inside its table. The label of a rewritten record does not say. */
+/**
+ * Whether the label says that the directory lay inside its table. A `halfDone` or `recheck` label does not say where
+ * the directory lay, so the answer for those is false.
+ */
 export function looksInside({ stage, mayLieOutside, recheck }: Label): boolean {
   return stage !== "halfDone" && !mayLieOutside && !recheck;
 }

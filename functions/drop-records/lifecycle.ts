@@ -27,7 +27,10 @@ export type NewRecord = Omit<DropRecord, "writeId">;
 type ScheduledPurge = NonNullable<DropRecord["purge"]>;
 
 const TRANSITIONS = {
-  /** A partition expires or is erased. An existing record is replaced only if its drop never reached the catalog. */
+  /**
+   * A partition expires or is erased. An expiry replaces an existing record only if Glue still shows the partition. An
+   * erasure also replaces the record of a partition that has already been dropped.
+   */
   drop: { from: ["none", "scheduled", "kept"], to: ["scheduled", "kept"] },
   /** Something has registered an erased partition again, and it is about to be dropped again. */
   dropAgain: { from: ["scheduled", "purging"], to: ["same"] },
@@ -109,8 +112,8 @@ export class Lifecycle {
   }
 
   /**
-   * If the purge had begun, `deleted` says what it took. A restore then knows that those files were purged, not
-   * overwritten.
+   * `kept` says why the data stays. If the purge had begun, `lost` is added to the record's `deleted`. A restore then
+   * knows that the missing files were purged, not overwritten.
    */
   cancel(stored: VersionedRecord, kept: string, lost?: Size): Moved {
     const { state, deleted } = stored.record;
@@ -124,6 +127,7 @@ export class Lifecycle {
 
   /** Stores `present`, the objects that are about to be deleted. A resumed purge goes by that inventory. */
   begin(stored: VersionedRecord, present: Inventory): Moved {
+    // `plus` copies only the counts. `isAll` is left out, because this attempt may delete more and then die.
     const deleted = stored.record.deleted && plus(stored.record.deleted);
     return this.move("begin", stored, { state: "purging", deleted, ...present.toStored() });
   }
@@ -139,7 +143,8 @@ export class Lifecycle {
   }
 
   /**
-   * Replaces records by receipts. All receipts are written first, so a run that dies here repeats the same receipts.
+   * Replaces records by receipts. All receipts are written before any record is removed, so no receipt is lost if the
+   * run dies here. The next run then finishes those purges again.
    */
   async finish(purged: { stored: VersionedRecord; size: Size }[]): Promise<void> {
     const { aws, records } = this;

@@ -38,6 +38,7 @@ type Receipt = FinishedPurge | z.infer<typeof sharedSchema>;
 
 /** The drops in one receipt are less than this far apart. Readers rely on that, so it is part of the format. */
 export const RECEIPT_SPAN = HOUR;
+/** A search stops after this many receipts, and returns at most this many purges. */
 export const MOST_RECEIPTS = 1000;
 const MOST_PURGES_IN_A_RECEIPT = 1000;
 const AT_ONCE = 32;
@@ -98,7 +99,7 @@ function encodeReceipt(purges: Group): { name: string; body: string } {
   return { name: `${countdown(latest.droppedAt)}-${digest}.shared.json`, body: encodeVersioned("receipt", { purges }) };
 }
 
-/** Each purge in the receipt of this name, under its own name. */
+/** Each purge in a receipt, with the name that a receipt for that purge alone would have. */
 export function purgesIn(name: string, receipt: Receipt): [name: string, purge: FinishedPurge][] {
   if (!("purges" in receipt)) return [[name, receipt]];
   return receipt.purges.map(({ id, ...purge }) => [nameOf({ ...purge, id }), purge]);
@@ -127,6 +128,7 @@ export async function latestReceipts(
 ): Promise<FinishedPurge[]> {
   let read = 0;
   const folder = stateAddress.receipts(state, table);
+  // Names are `COUNTDOWN-…`, and "." sorts after "-". So every drop in or after the second of `since` is before `end`.
   const end = `${countdown(since)}.`;
   const found = new Map<string, FinishedPurge>();
   for await (const names of namesBefore(aws, folder, end)) {
@@ -137,8 +139,8 @@ export async function latestReceipts(
         if (own < end && isWanted(purge) && (!other || byFinish(purge, other) < 0)) found.set(own, purge);
       }
     });
-    // No unread receipt has a drop after this second. So only the purges that were dropped later are certain to be the
-    // latest.
+    // No unread receipt has a drop later than the second in the last name read. So only the purges whose names sort
+    // before `reached` count towards the limit.
     const reached = `${names.at(-1)?.split("-")[0]}.`;
     read += names.length;
     if (read >= MOST_RECEIPTS || [...found.keys()].filter((own) => own < reached).length >= MOST_RECEIPTS) break;

@@ -17,7 +17,10 @@ export interface ListedRecord extends RecordEntry, Label {
   modified: number;
 }
 
-/** A record takes 16 bytes for its id, and 6 each for its size and its time. As objects, a million would take 100 MB. */
+/**
+ * A packed entry has 16 bytes for the id, and 6 each for the size and the time. As JavaScript objects, a million
+ * entries would take 100 MB.
+ */
 const [ID_BYTES, NUMBER_BYTES, ENTRY_BYTES] = [16, 6, 28];
 const DIGITS = [..."0123456789abcdef"];
 
@@ -57,14 +60,15 @@ export class RecordListing implements Iterable<ListedRecord> {
         this.pack(folder, objects);
         this.pages++;
         position[lane] = more ? last : null;
-        // Names are hashes, so the first page shows how many there are. If it ends below 08…, more than 32 pages
-        // follow.
+        // Names are evenly spread hashes, so a first page that ends below 08… covers under 1/32 of them. Such a long
+        // listing is divided into 16 lanes.
         if (more && after === "" && position.length === 1 && last < "08") {
           this.position = DIGITS.map(() => last);
           return;
         }
       }
     });
+    // `position` was replaced if the listing has just been divided. The new lanes are still to be run.
     return this.position === position ? this : this.run(aws);
   }
 

@@ -25,10 +25,12 @@ export function versionOf({ fingerprints, purge }: DropRecord): number {
 
 export const dropRecordSchema = z.lazy(() =>
   z.object({
+    /** `dropped` stands for two states: scheduled if the record has a `purge`, and otherwise kept. */
     state: z.enum(["dropped", "purging", "revived"]),
     writeId: z.string(),
     table: z.string(),
     keys: z.array(z.string()),
+    /** One text for all spellings of the partition's values, such as `01` and `1` for an integer key. */
     identity: z.string(),
     partition: z.object({
       ...aged,
@@ -38,6 +40,7 @@ export const dropRecordSchema = z.lazy(() =>
       lastAnalyzedAt: optionalTime,
     }),
     droppedAt: millisecondsSchema,
+    /** Why the partition was dropped, in words: the retention rule, or the request for an erasure. */
     rule: z.string(),
     /** Whether the directory is one that discovery's listing of the table shows, and not a custom location. */
     listed: z.boolean(),
@@ -63,7 +66,10 @@ export const dropRecordSchema = z.lazy(() =>
         lastWrite: z.optional(millisecondsSchema),
         /** The period when the purge was postponed. Shortening the period later does not bring the purge forward. */
         periodMs: z.optional(z.number()),
-        /** The record was written again, so its age in a listing does not tell when it is due. */
+        /**
+         * Set if the record must be fetched to see when it is due, because its age in a listing may not tell. Every
+         * erasure has this flag, and so has a purge that was postponed, rolled back or relabelled.
+         */
         recheck: z.optional(z.boolean()),
         /** Set if the cause is a request and not age. The record's `rule` has the request in words. */
         erasure: z.optional(
@@ -121,8 +127,8 @@ export function agedOf(record: DropRecord): Aged & { location: string } {
 }
 
 /**
- * The partition as it was before the drop. If its table has been created again since, it gets the new table's
- * descriptor.
+ * The partition as it was before the drop. If its table has been created again since, the partition gets the new
+ * table's descriptor. `isWrittenAnew` is true if the partition comes back because it has new files.
  */
 export function partitionToRegister(
   { partition, droppedAt }: DropRecord,
@@ -157,7 +163,10 @@ export function canReturnTo(table: Table, record: DropRecord): boolean {
   return home?.identity === identityOf(table.keys, values);
 }
 
-/** The purge delay: the longer of its values now and when the purge was scheduled. Infinite if the data is kept. */
+/**
+ * The purge delay: the longer of the present setting and the delay when the purge was scheduled. Infinite if the data
+ * is kept. The stored delay counts from the drop, so the time between the drop and `askedAt` is taken off.
+ */
 export function delayOf({ purge, droppedAt }: DropRecord, delayNowMs: number): number {
   return purge
     ? Math.max(purge.delayMs - ((purge.askedAt ?? droppedAt) - droppedAt), delayNowMs)

@@ -11,8 +11,9 @@ import { looksInside } from "./labels.js";
 import type { ListedRecord } from "./record-listing.js";
 
 /**
- * Tells, without fetching them, which of a table's drop records lie inside the table. Such a record needs no reference
- * of its own, because the table's reference already protects its data.
+ * Tells, without fetching them, which of a table's drop records lie inside the table. The scan of the catalog notes
+ * each place that is in use as a "reference", which stops other deletions there. A record inside its table needs no
+ * reference of its own, because the table's reference already protects its data.
  */
 export interface RecordsHome {
   isTableGone: boolean;
@@ -25,6 +26,7 @@ export interface RecordsHome {
  */
 export async function readRecordsHome(aws: Aws, state: Prefix, name: TableName): Promise<RecordsHome> {
   const [definition, lastRun] = await together(
+    // Null means that Glue denied the request. Only undefined shows that the table is gone.
     getTable(aws, name).catch((error) => (error instanceof AwsError && error.isDenial ? null : Promise.reject(error))),
     readLastRun(aws, stateAddress.lastRun(state, "expire", name)),
   );

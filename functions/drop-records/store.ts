@@ -41,7 +41,7 @@ export class DropRecords {
     return new RecordListing(this.folder).run(aws);
   }
 
-  /** The records after one id that were last written at or after a time, in order. */
+  /** The records whose ids come after `afterId` and that were last written at or after `since`, in the order of ids. */
   async *inOrder(aws: Aws, afterId?: string, since = 0): AsyncGenerator<ListedRecord> {
     if (!this.folder) return;
     for await (const page of listObjects(aws, this.folder, afterId && this.addressOf(afterId).key)) {

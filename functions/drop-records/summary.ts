@@ -1,9 +1,9 @@
 /**
  * A stored copy of the listing of a table's drop records, so that a run with nothing to do need not list them.
  *
- * Jobs write records only under the table's lease, so a summary is valid while that lease has the same last holder. An
- * event takes no lease, so it overwrites the summary instead. No change depends on a summary: a run lists the records
- * before its first write, and starts again if they differ.
+ * Jobs write records only under the table's lease, so a summary is valid until another run takes that lease. An S3
+ * event takes no lease, so an event that changes a record overwrites the summary instead. No change depends on a
+ * summary: a run lists the records before its first write, and starts again if they differ from the summary.
  */
 
 import * as z from "zod/mini";

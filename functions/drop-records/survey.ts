@@ -4,7 +4,10 @@ import { labelOf } from "./lifecycle.js";
 import type { ListedRecord, RecordEntry } from "./record-listing.js";
 import type { VersionedRecord } from "./store.js";
 
-/** Sorts a table's drop records by their labels, so that a run fetches only the records that need work. */
+/**
+ * Sorts a table's drop records by their labels, so that a run fetches only the records that need work. A label, such as
+ * "awaiting its purge", is encoded in the length of the stored record, so a listing shows it. See labels.ts.
+ */
 export class RecordSurvey {
   /** The records whose purge is scheduled. Like the other maps, this one is keyed by the record's id. */
   readonly scheduled = new Map<string, ListedRecord>();
@@ -15,9 +18,10 @@ export class RecordSurvey {
   /** The records without a valid label. They are damaged, or someone has edited them. */
   readonly odd: ListedRecord[] = [];
   /**
-   * The records written since `checkedAt` whose label may be wrong, oldest first. An edit can make any record look
-   * kept. And before `labelledFrom`, the table may have been elsewhere, or an earlier release may have labelled a
-   * custom location as lying inside the table.
+   * The records written since `checkedAt` whose label may hide work, oldest first. There are two kinds:
+   * - A record that looks kept, because an edit by hand can give any record that label.
+   * - A record from before `labelledFrom` that looks as if it lay inside the table. The table may have moved since, or
+   *   an earlier release may have given that label to a custom location.
    */
   readonly unchecked: ListedRecord[] = [];
   private readonly sizes = new Map<string, number>();
@@ -36,7 +40,7 @@ export class RecordSurvey {
     return this.sizes.size;
   }
 
-  /** The record of an erasure is always labelled as one that must be fetched, or as half done. */
+  /** False proves that the table has no erasure, since an erasure's label is always `recheck` or `halfDone`. */
   get mayHaveErasures(): boolean {
     return this.halfDone.size > 0 || [...this.scheduled.values()].some(({ recheck }) => recheck);
   }
@@ -53,7 +57,8 @@ export class RecordSurvey {
   }
 
   /**
-   * Sorts a fetched record by its contents. True if its label is wrong in a way that would make later runs overlook it.
+   * Sorts a fetched record again, by its contents and not by its length. Returns true if the stored label is wrong in a
+   * way that would make later runs overlook the record.
    */
   correct({ id, modified, record }: VersionedRecord): boolean {
     const [size = 0, label] = [this.sizes.get(id), labelOf(record)];

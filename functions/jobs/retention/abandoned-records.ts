@@ -1,3 +1,8 @@
+/**
+ * Ends drop records that can no longer lead to a purge: those of a table that has left the catalog or has been
+ * converted to another format, and those of an erasure whose data someone has deleted by hand.
+ */
+
 import type { Aws } from "../../aws/aws.js";
 import { AwsError } from "../../aws/aws-error.js";
 import { listPage } from "../../aws/listing.js";
@@ -17,12 +22,8 @@ import type { TableWork } from "../../runner/table-work.js";
 import { why } from "./reasons.js";
 
 /**
- * Ends drop records that can no longer lead to a purge: those of a table that has left the catalog or has been
- * converted to another format, and those of an erasure whose data someone has deleted by hand.
- */
-
-/**
- * How long a table must stay gone before its records are removed. Any DROP and CREATE, however deployed, takes less.
+ * How long a table must stay gone before its records are removed. Dropping a table and creating it again takes less
+ * time than this, whatever tool deploys the table.
  */
 const GONE_FOR_GOOD = 7 * DAY;
 
@@ -31,11 +32,12 @@ export async function tendGoneTable(work: TableWork, records: DropRecords, surve
   const { run, tally, memory } = work;
   memory.goneSince ??= run.aws.now();
   const retireAt = memory.goneSince + GONE_FOR_GOOD;
+  // Every erasure is labelled `recheck`. `retireEmptyErasures` passes over the other records with that label.
   const erasures = [...survey.scheduled.values()].filter(({ recheck }) => recheck);
   for await (const chunk of readInChunks(run, records, erasures)) await retireEmptyErasures(work, chunk);
   if (run.aws.now() < retireAt) return tally.end("skipped", why.tableGoneForNow(retireAt));
-  // A held table keeps its records, since only they protect expired data outside the table. With no keys, every filter
-  // matches.
+  // A held table keeps its records, since only they protect expired data outside the table. The table is given no keys,
+  // so that a hold on any of its partitions matches.
   const held = (await run.holds.current(work.name))({ table: { ...work.name, keys: [] } }).reason;
   if (held) return tally.end("skipped", held);
   for await (const chunk of readInChunks(run, records, records.inOrder(run.aws))) {
@@ -66,6 +68,7 @@ export async function retireEmptyErasures(work: TableWork, all: VersionedRecord[
   return all.filter((_, at) => !isEmpty[at]);
 }
 
+/** Cancels the purges of expired partitions. Erasures stay, and so does a purge whose deletion may still reach S3. */
 export async function cancelPurges(
   work: TableWork,
   records: DropRecords,

@@ -17,9 +17,13 @@ const FEWEST_REVIVALS = 2;
 /** How far back revivals count, on top of the purge delay. A weekly crawler runs twice in this time. */
 const REMEMBERED = 8 * DAY;
 
-/** Warns if the table has had partitions for longer than its period, and its rule can expire none of them. */
+/**
+ * Warns if the table's rule can expire nothing, because no partition's age can be read or because `keep-newest` spares
+ * them all. Also warns if the table's own `keep-newest` spares more than the policy's rule does.
+ */
 export function noticeIdleRule({ work, table, retention, rule, registered }: Retaining): void {
   if (!retention || !rule) return;
+  // The distinct expiry times of the spared partitions, since `keep-newest` counts timestamps and not partitions.
   const spared = new Set<number | undefined>();
   for (const partition of registered) {
     const verdict = rule(partition);
@@ -41,6 +45,7 @@ export function noticeIdleRule({ work, table, retention, rule, registered }: Ret
 export async function noticeRevivals({ work, retention, registered }: Retaining, expired: number[]): Promise<void> {
   const { aws, settings } = work.run;
   if (!retention || !settings.state) return;
+  // A partition that was registered after its expiry time may have come back, for example through a crawler.
   const cameLate = (partition: Aged): boolean => (partition.createdAt ?? 0) > (expiresAt(retention, partition) ?? 0);
   if (work.tally.countOf("revived") === 0 && !expired.some((index) => cameLate(registered.at(index)))) return;
   const sinceMs = 2 * (settings.purgeDelayMs + comebackTime(retention)) + REMEMBERED;

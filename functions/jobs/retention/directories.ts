@@ -42,7 +42,8 @@ export async function* withContents<Item extends Placed>(
   const layout = layoutOf(table);
   const requests = items.filter(isInside).map((item) => {
     const directory = item.directory as Prefix;
-    // A subfolder that the catalog or a drop record knows is not foreign. The vetoes judge it as a neighbour.
+    // A foreign subfolder looks like another partition's folder, and stops the purge. A subfolder that the catalog or a
+    // drop record knows is not foreign, because the vetoes judge that subfolder as a neighbour.
     const known = once(() =>
       neighbours
         .of(item.id, directory)
@@ -62,7 +63,10 @@ export async function* withContents<Item extends Placed>(
   }
 }
 
-/** Whether a path inside a partition's directory names one of the table's keys, as another partition's path would. */
+/**
+ * Whether a path inside a partition's directory names one of the table's keys, as another partition's path would.
+ * `dt=2/` does. `_temporary/dt=2/` does not, because engines ignore hidden folders.
+ */
 function isNamedByKey({ keys }: Layout, path: string): boolean {
   const names = path.split("/");
   const isKeys = (name: string): boolean => keys.some((key) => key.name === keyNameIn(name));

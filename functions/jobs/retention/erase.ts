@@ -39,6 +39,7 @@ export interface ErasureRequest {
   onSearched(hasMatch: boolean, near: NearValues[]): void;
 }
 
+/** Data that the catalog does not have: a folder that is not registered, or a partition that has been dropped. */
 type Unregistered = Omit<Candidate, "neighbours"> & Placed;
 
 export class TableErasure {
@@ -93,8 +94,8 @@ export class TableErasure {
   }
 
   /**
-   * The mass-drop guard, applied twice: to the partitions that queries would lose, and to all folders that would be
-   * deleted.
+   * The mass-drop guard refuses to take too large a share of a table. The guard is applied twice: to the partitions
+   * that queries would lose, and to all folders that would be deleted.
    */
   private whyTooMany(inCatalog: number, others: Unregistered[]): Reason | undefined {
     const [{ table, registered }, { partition, reason, force }] = [this.retaining, this.request];
@@ -111,8 +112,8 @@ export class TableErasure {
   }
 
   /**
-   * Finds the matching folders and drop records. A record at its usual folder is found by name, and all others by their
-   * labels.
+   * Finds the matching folders and drop records. The id of a record at its usual folder follows from that folder. Every
+   * other record is labelled as one that may overlap, so all records with that label are read.
    */
   private async findUnregistered(): Promise<Unregistered[]> {
     const { work, table, records, survey } = this.retaining;
@@ -165,6 +166,7 @@ export class TableErasure {
     const { work, table, registered } = this.retaining;
     const layout = layoutOf(table);
     const { root } = layout;
+    // A file is left behind if its path has the values, and no partition that is being erased contains the file.
     const isLeft = (key: string): boolean =>
       !key.endsWith("/") &&
       !key.endsWith(FOLDER_MARKER) &&

@@ -1,4 +1,7 @@
-/** Runs a request for an erasure on one table. The expire timer deletes the data, once the purge delay is over. */
+/**
+ * Runs a request for an erasure on one table. The expire timer deletes the data once the purge delay is over. With no
+ * purge delay, this run deletes the data itself.
+ */
 
 import type { Rules } from "../../assess/rules.js";
 import { digest } from "../../core/digest.js";
@@ -28,7 +31,8 @@ export async function eraseInTable(run: Run, target: TableTarget, erasure: Erasu
     },
     target,
   );
-  // A skipped table may still have the data, so the request must not look fulfilled.
+  // A skipped table may still have the data, so the request must not look fulfilled. A view or a resource link has no
+  // data of its own, so it stays skipped.
   const { reason } = tally;
   if (tally.result().outcome === "skipped" && reason && !isWithoutData({ foreign: reason }))
     tally.end("refused", reason);

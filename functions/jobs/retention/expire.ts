@@ -49,6 +49,7 @@ export class Expiry {
     this.since = retaining.work.run.aws.now();
   }
 
+  /** Drops the partitions at these indexes of `registered`, the table's partitions as they were read from Glue. */
   async expire(indexes: number[]): Promise<void> {
     const { work, registered } = this.retaining;
     // Glue gives partitions in no order. They are sorted, so that neighbouring directories can share a listing.
@@ -94,7 +95,8 @@ export class Expiry {
       if (!isAsRead || candidates.has(id)) continue;
       const same = registered.indexesOf(identity).map((other) => registered.at(other));
       const aliases = same.filter((other) => other.index !== index && other.location === location);
-      // All spellings must expire together. If one stayed, it would look like the same partition registered again.
+      // All spellings of the values, such as `1` and `01`, must expire together. A spelling that stayed would look like
+      // the same partition registered again.
       const aged = { ...partition, location };
       if (![aged, ...aliases].every(this.cause.covers)) continue;
       const listed = registered.isAtHome(index);
@@ -137,6 +139,7 @@ export class Expiry {
       }));
       const applied = await work.apply(plan(facts, withNeighbours));
       neighbours.follow(applied);
+      // A step that is left with no record lost the race to write that record.
       for (const step of applied.left.keys())
         if (step.do === "expire" && !applied.records.has(step)) this.cause.onOvertaken?.(locationOf(step.record));
       const written = [...applied.records].flatMap(([step, stored]) => (applied.done.has(step) ? [stored] : []));

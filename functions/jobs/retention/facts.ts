@@ -13,11 +13,13 @@ import type { Neighbours } from "./neighbours.js";
 
 export interface Retaining extends Pick<TableCase, "table" | "retention"> {
   work: TableWork;
-  /** Absent if the table has no retention now. */
+  /** Tells whether a partition has expired. Absent if the table has no retention, or a veto objects to the table. */
   rule?: ExpiryRule;
+  /** Values and folders that do not fit the table's date format, and so put the partitions' ages in doubt. */
   contradictions: Contradictions;
   registered: Registered;
   records: DropRecords;
+  /** The table's drop records, sorted by the work that they need. */
   survey: RecordSurvey;
   neighbours: Neighbours;
 }

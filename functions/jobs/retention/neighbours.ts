@@ -24,6 +24,9 @@ import type { Layout } from "../../table/layout.js";
 import { identityOf } from "../../table/partition-key.js";
 import { spellingsOf } from "../../table/spellings.js";
 
+/**
+ * How a neighbour stands: `live`, `kept`, `waiting` or `going` as in `Neighbour`, or `gone` once it has been purged.
+ */
 type Standing = Neighbour["standing"] | "gone";
 type Recorded = Omit<Neighbour, "standing"> & { standing: Standing };
 
@@ -35,7 +38,9 @@ export class Neighbours {
   private readonly changed: (Standing | undefined)[] = [];
   /** By id, the drop records of earlier runs that may be neighbours. */
   private readonly recorded = new Map<string, Recorded>();
+  /** The records in `recorded`, by every directory that their locations can mean. Built again after an addition. */
   private byPlace?: PathIndex<{ uri: string; id: string }>;
+  /** The registered partitions whose locations an engine may read as another directory, by those directories. */
   private respelled?: PathIndex<{ uri: string; index: number }>;
 
   constructor(
@@ -47,8 +52,8 @@ export class Neighbours {
   ) {}
 
   /**
-   * Fetches the drop records that `of` needs for these directories. A record at its usual folder is found by its name.
-   * Any other record is labelled as one that may overlap.
+   * Fetches the drop records that the method `of` needs for these directories. The id of a record at its usual folder
+   * follows from that folder. Every other record is labelled as one that may overlap, and all of those are fetched.
    */
   async prepare(some: { id: string; directory: Prefix | undefined }[]): Promise<void> {
     await this.readOverlapping();
@@ -61,8 +66,8 @@ export class Neighbours {
   }
 
   /**
-   * A directory's neighbours. The search stops after `MOST_COLOCATED`, since that many neighbours keep the data in any
-   * case.
+   * A directory's neighbours, apart from the partition with this `id`. The search stops once it has more than
+   * `MOST_COLOCATED`, since a veto then keeps the data in any case.
    */
   of(id: string, directory: Prefix | undefined): Neighbour[] {
     const found = new Map<string | undefined, Neighbour>();
@@ -93,6 +98,7 @@ export class Neighbours {
   follow({ done, left, records }: Applied): void {
     for (const step of [...done, ...left.keys()]) {
       const stored = records.get(step) ?? ("stored" in step ? step.stored : undefined);
+      // A partition that is to be revived counts as live even if the step failed, so that no neighbour purges its data.
       if (step.do === "revive" && stored) this.note(stored, "live");
       else if (!stored || !done.has(step)) continue;
       else if (step.do === "retire") this.note(stored, "live");

@@ -36,7 +36,7 @@ export interface ErasureTerms {
   search: ValueSearch;
   /** The request in words, for the record, the receipt and the history. */
   rule: string;
-  /** The policy's rule, if it keeps the table's data for some time. */
+  /** The name of the policy's rule, if that rule keeps the table's data for some time. */
   retainingRule?: string;
 }
 
@@ -71,7 +71,9 @@ export function planErasure(facts: ExpiryFacts, terms: ErasureTerms, candidate: 
     recorded: inventory,
     ...read,
   });
+  // An objection does not stop the drop. The erasure is recorded anyway, and its purge waits for the objection to end.
   const veto = objectionsTo(purgeCase).find(({ verdict }) => verdict === "keep" || verdict === "held");
+  // A descriptor can name further places outside the partition's directory. No purge deletes those.
   const keptAt = otherPlacesOf(partition.descriptor).filter((place) => !directoryOf({ partition })?.contains(place));
   const remarks = [
     ...(veto ? [note("kept", aged.location, whyNot.erasureVetoed(veto.reason))] : []),
@@ -140,7 +142,10 @@ function warningsOfRules(facts: TableFacts, { retainingRule }: ErasureTerms, par
   ].flatMap((keeper) => (keeper ? warn(why.erasesWhatIsRetained(keeper)) : []));
 }
 
-/** Registering an erased partition again does not take the erasure back. The record gets the newer definition. */
+/**
+ * Drops an erased partition that something has registered again, since that does not take the erasure back. The record
+ * gets the newer definition. Undefined if the partition is held, or the table allows no erasure.
+ */
 export function planDropAgain(
   { table, holds, notErasable }: TableFacts,
   stored: VersionedRecord,

@@ -31,7 +31,7 @@ import { why } from "./reasons.js";
 export interface ExpiryFacts extends TableFacts {
   /** Which partitions' bytes a dry run counts. A real run counts bytes only as it deletes them. */
   countBytesFor?: "scheduled" | "all";
-  /** When this run began to expire. */
+  /** When this run began to expire partitions. Warnings suggest a restore of everything dropped since this time. */
   since: number;
 }
 
@@ -71,7 +71,8 @@ function planOne(
   if (earlier && (!isAtRest(earlier.record) || erasureOf(earlier.record)))
     return note("skipped", aged.location, why.lastDropUnfinished());
 
-  // If the earlier drop did happen, its inventory is kept, so that files written since then still revive the partition.
+  // Glue may still show a partition that was dropped moments ago. The earlier inventory is then kept, so that files
+  // written since that drop still revive the partition.
   const inventory =
     earlier && now - earlier.record.droppedAt < GLUE_LAG ? Inventory.of(earlier.record) : contents?.inventory;
   // The earlier record was made while the directory lay outside its table, so it cannot show what has been written
@@ -155,8 +156,8 @@ interface FateOfData {
 }
 
 /**
- * Only a certain objection keeps data for good. If there is only doubt, the purge is scheduled, and judged again when
- * due.
+ * Only an objection that is sure (`keep` or `rewritten`) keeps the data for good. After any other objection the purge
+ * is scheduled, and is judged again when it is due.
  */
 function fateOfData(
   facts: TableFacts,
@@ -198,8 +199,8 @@ function remarksOnAge(facts: ExpiryFacts, partition: Aged, { purge }: FateOfData
 }
 
 /**
- * The size to count for a partition. Shared data is counted for the outer partition or, in the same directory, for the
- * first.
+ * The size to count for a partition. Undefined if a neighbour counts the same data: an expired partition whose
+ * directory is around this directory or, in the same directory, an expired partition whose values sort first.
  */
 export function ownSize(
   own: Aged & { location: string },

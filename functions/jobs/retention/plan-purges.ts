@@ -44,6 +44,7 @@ export interface PurgePlan<Item> {
 }
 
 interface PurgeFate {
+  /** What the record's partition is to its neighbours, once this fate is carried out. */
   standing: Neighbour["standing"];
   /** Absent while the record is unsettled. */
   steps?: Step[];
@@ -110,11 +111,13 @@ function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Pu
   if (decision.verdict === "wait") return waits(decision.reason);
   // Only a restore cancels an erasure. So a veto that would cancel the purge of an expiry makes an erasure wait.
   if (decision.verdict === "keep" && purgeCase.cause === "request") return waits(why.erasureVetoed(decision.reason));
-  // Even data that is to be kept is listed first, because a new file would revive the partition instead.
+  // Until the last read of the catalog, the record stays unsettled, with no steps. Even data that is to be kept is
+  // listed first, because a new file would revive the partition instead.
   if ("unknown" in facts.catalog)
     return decision.verdict === "unproved" ? { standing: "going", due } : { standing: "kept" };
 
   const present = contents?.inventory;
+  // Ends the purge without finishing it. That must wait while an earlier attempt's deletion may still reach S3.
   const givesUp = (standing: PurgeFate["standing"], step: Write<"retire" | "revive" | "cancel">): PurgeFate => {
     if (mayBeInFlight(stored, now)) return waits(why.deletionInFlight());
     const lost = present && recorded && unreportedDeletions(record, recorded.compare(present));
@@ -129,7 +132,10 @@ function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Pu
   return { standing: "going", steps: [overdue, { do: "purge", ...purge, change: changeOf("purged", record) }] };
 }
 
-/** A purge that waits for its files to age records that in its drop record, so that no report shows it as overdue. */
+/**
+ * The steps for a purge that is not due yet. If the purge waits for its files to age, the newest file's time is stored
+ * in the drop record, so that no report shows the purge as overdue.
+ */
 function whileEarly(stored: VersionedRecord, { location, lastWrite, retention }: PurgeCase, reason: Reason): Step[] {
   if (reason.code !== "filesWithinPeriod" || "unknown" in lastWrite) return [count("purgesPending")];
   const pending = note("purgesPending", location, reason);

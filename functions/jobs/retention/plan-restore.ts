@@ -70,6 +70,7 @@ export function planRestore(facts: RestoreFacts, asked: RestoreCandidate[]): Ste
       if (pastSaving && erasure && !loss?.isWhollyGone)
         return { ...cancel(stored, pastSaving), remarks: [note("pastSaving", location, pastSaving)] };
       if (pastSaving) return note("pastSaving", location, pastSaving);
+      // The catalog did not have this folder before the erasure, so the record is removed and nothing is registered.
       if (erasure?.wasUnregistered)
         return { ...revive(stored, table, "restored"), partition: undefined, lost: loss?.unreported };
 
@@ -96,6 +97,7 @@ export function planRestore(facts: RestoreFacts, asked: RestoreCandidate[]): Ste
     });
 }
 
+/** `unreported` is what an unfinished purge deleted and the history does not show yet. */
 type Loss = { gone: Size; recorded: Size; isWhollyGone: boolean; unreported: Size };
 
 /** The recorded data that is missing. Files that a writer replaced do not count, unless a purge had begun. */
@@ -113,6 +115,7 @@ function lossOf({ stored: { record }, contents }: RestoreCandidate): Loss | unde
   };
 }
 
+/** Why the partition cannot come back. `force` overrules only the loss of a part of the data. */
 function whyPastSaving(
   { table, force, purgeDelayMs }: RestoreFacts,
   { stored: { record }, isEmpty }: RestoreCandidate,

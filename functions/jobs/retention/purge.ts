@@ -42,13 +42,14 @@ export class Purges {
    * them.
    */
   private readonly putOff = new Map<string, VersionedRecord>();
+  /** The earliest drop among the purges that this run cancelled. The warning suggests a restore from that time. */
   private keptSince = Number.POSITIVE_INFINITY;
 
   constructor(private readonly retaining: Retaining) {}
 
   /**
-   * Purges records that were just made with no purge delay. A record that shares its directory is put off until the
-   * end.
+   * Purges records that were just made with no purge delay. A record is put off until `settlePutOff` if it shares its
+   * directory, if a purge has failed, or if `mayBegin` is false.
    */
   async atOnce(scheduled: VersionedRecord[], mayBegin: boolean): Promise<void> {
     const isAlone = ({ record }: VersionedRecord): boolean =>
@@ -80,6 +81,10 @@ export class Purges {
     if (Number.isFinite(this.keptSince)) work.tally.warn(why.purgesCancelled({ table, since: this.keptSince }));
   }
 
+  /**
+   * Plans the records up to three times, each time with more facts: with what is already known, with the scan of the
+   * catalog, and with the directories' contents. A record that an early plan settles is spared the later reads.
+   */
   private async settle(chunk: VersionedRecord[]): Promise<void> {
     if (chunk.length === 0) return;
     const { work, table, neighbours } = this.retaining;
@@ -149,8 +154,8 @@ export class Purges {
   }
 
   /**
-   * Registers files that were written to an erased partition after the request. The table may have no timer that would
-   * do so.
+   * Registers an erased partition again after its purge, if files were written to it after the request. The table may
+   * have no discovery timer that would do so.
    */
   private async registerLaterWrites(purged: Write<"purge">[]): Promise<void> {
     const { work, table } = this.retaining;

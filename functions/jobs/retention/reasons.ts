@@ -1,3 +1,8 @@
+/**
+ * The words for what expiry, erasure and restore report. Each key of `why` is a reason's code. A remedy that ends in
+ * mid-sentence is completed by the call in its `invoke`.
+ */
+
 import { counted } from "../../core/amounts.js";
 import { describeDuration, isoTime } from "../../core/duration.js";
 import { messageOf, quoted } from "../../core/errors.js";

@@ -20,7 +20,10 @@ import { factsOf, type Retaining } from "./facts.js";
 import { planDropAgain } from "./plan-erasure.js";
 import { GLUE_LAG } from "./plan-expiry.js";
 
-/** Fetches the records whose labels may be wrong, so that any damage shows before anything is deleted. */
+/**
+ * Sorts the records by their labels. A label, such as "kept", is encoded in a record's length, so a listing shows it.
+ * Records whose labels may be wrong are fetched, so that damage shows before anything is deleted.
+ */
 export async function surveyRecords(
   work: TableWork,
   records: DropRecords,
@@ -55,6 +58,8 @@ export async function surveyRecords(
     for (const stored of mislabelled)
       survey.correct({ ...stored, record: { ...stored.record, listed: isListed(stored) } });
     const last = entries.at(-1)?.modified ?? 0;
+    // Records from before `recordsCheckedAt` are not checked again. Unless this was the last chunk, more records of the
+    // same second may follow, so that second stays unchecked.
     memory.recordsCheckedAt = Math.min(
       listing.beganAt,
       entries.at(-1) === survey.unchecked.at(-1) ? last + SECOND : last,
@@ -100,6 +105,7 @@ export async function reconcile(retaining: Retaining): Promise<Set<number>> {
         );
         if (step) steps.set(id, step);
         if (step) survey.forget(id);
+        // The partition is in the catalog, so this run must not purge it, even if the record stays.
         survey.scheduled.delete(id);
       } else if (found && !now) {
         dropped.add(partition.index);
@@ -117,7 +123,11 @@ export async function reconcile(retaining: Retaining): Promise<Set<number>> {
   return dropped;
 }
 
-/** Plans for a record whose partition is in the catalog, because it was registered again or its drop never happened. */
+/**
+ * Plans for a record whose partition is in the catalog, because it was registered again or its drop never happened.
+ * `hasTodaysName` is false if an earlier release stored the record under another id, which a new record would not
+ * replace.
+ */
 export function planRegistered(
   { table, now, rule, holds }: TableFacts,
   stored: VersionedRecord,
@@ -129,10 +139,12 @@ export function planRegistered(
   if (state === "reviving" || partition.createdAt !== recorded.createdAt) return retire(stored, "revived");
   // If the partition expires again, its new record replaces this one, so that the partition is never without a record.
   const expiresAgain = rule?.(partition) === "expired" && !holds({ table, ...partition }).reason && hasTodaysName;
-  // Not counted as progress, or a table whose drops always fail would queue itself again for ever.
+  // Once `GLUE_LAG` has passed, the drop cannot have happened, so the record is removed. That is not counted as
+  // progress, or a table whose drops always fail would queue itself again for ever.
   return expiresAgain || now - droppedAt < GLUE_LAG ? undefined : retire(stored);
 }
 
+/** The registered partitions that have a drop record too, each with its record's entry. */
 function* withRecords({
   table,
   registered,

@@ -37,7 +37,11 @@ export interface RestoreRequest {
   force?: boolean;
 }
 
-/** `since` is kept as a time, so that "the last hour" does not slide between invocations. */
+/**
+ * Where an unfinished restore goes on. `after` is the id of the last record that was dealt with. `since` is kept as a
+ * time, so that "the last hour" does not slide between invocations. `noneSaved` is true while no partition has been
+ * restored and no data has been kept.
+ */
 export const restoreCheckpointSchema = z.object({
   after: z.string(),
   since: z.number(),
@@ -105,8 +109,8 @@ export class TableRestore {
   }
 
   /**
-   * The directories of purges that began recently. Such a purge deletes the data of every partition that shares its
-   * directory.
+   * The directories of purges whose deletions may still reach S3. Such a deletion can also take the data of a restored
+   * partition that shares the directory.
    */
   private async findInFlight({ halfDone, odd }: RecordSurvey): Promise<Prefix[]> {
     const { run } = this.work;
@@ -120,8 +124,8 @@ export class TableRestore {
   }
 
   /**
-   * If the request gives every value, finds the record at the usual folder by its name. Then only the records that lie
-   * elsewhere need reading too. Undefined if all records must be read.
+   * A shortcut for a request that gives a value for every key. Returns the record at the usual folder of those values,
+   * and the records that may lie elsewhere. Undefined if all records must be read.
    */
   private async findByName(survey: RecordSurvey): Promise<RecordEntry[] | undefined> {
     const { table, wanted } = this;
@@ -158,6 +162,7 @@ export class TableRestore {
       locationsOf: (identity) => registered.indexesOf(identity).map((index) => registered.at(index).location),
     };
     const steps = planRestore(facts, await this.lookAt(asked));
+    // Later chunks must see these partitions, so that they do not register the same values again.
     for (const step of steps) {
       if (step.do === "revive" && step.partition)
         registered.add({ values: step.partition.values, location: step.partition.descriptor.Location });

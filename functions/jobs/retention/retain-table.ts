@@ -48,7 +48,9 @@ export interface RetainRequest {
 
 /** While a whole table is held, only this many due records are fetched, as examples for the report. */
 const MOST_FETCHED_WHILE_HELD = 20;
-/** In memory a record takes several times its length, so tables with a longer one take turns. */
+/**
+ * In memory a record takes several times its stored length. Tables that have a record over this size run one by one.
+ */
 const LARGE_RECORD_BYTES = 2 * 1024 * 1024;
 
 export class TableRetention {
@@ -90,7 +92,8 @@ export class TableRetention {
     const { table, retention } = tableCase;
     const objection = objectionToTable(tableCase);
     if (!request.erasure) {
-      // A table whose period does not apply, as when it has not opted in, is skipped. Its scheduled purges are still settled.
+      // A table whose period does not apply, as when it has not opted in, is skipped. Its scheduled purges are still
+      // settled, because `tally.end` only sets the outcome.
       if (periodIgnored && (rules.skipped || table.properties.hasPeriod)) tally.end("skipped", periodIgnored);
       else if (!table.properties.hasPeriod && (survey.size === 0 || request.purgeKept))
         tally.warn(rules.retention.off ?? whyNot.noPeriod());
@@ -161,13 +164,16 @@ export class TableRetention {
     const onScheduled = async (scheduled: VersionedRecord[]): Promise<void> => {
       if (run.settings.purgeDelayMs === 0 && !trial) await purges.atOnce(scheduled, this.begun.length === 0);
     };
-    // A trial of a period counts the bytes of every expiring partition, and a dry run those of the scheduled purges. A real run
-    // counts bytes as it deletes them.
+    // A trial of a period counts the bytes of every expiring partition, and a dry run those of the scheduled purges. A
+    // real run counts bytes as it deletes them.
     const countBytesFor = trial ? "all" : run.dryRun ? "scheduled" : undefined;
     return new Expiry(retaining, cause, countBytesFor, onScheduled);
   }
 
-  /** Returns the records of partitions that are on their way back, which the catalog may not show yet. */
+  /**
+   * Finishes the revivals that an earlier run began, and collects the unfinished purges in `begun`. Returns the records
+   * of the revived partitions, which the catalog may not show yet.
+   */
   private async finishRevivals(survey: RecordSurvey, table: Table | undefined): Promise<VersionedRecord[]> {
     const returning: VersionedRecord[] = [];
     for await (const chunk of readInChunks(this.work.run, this.records, [...survey.halfDone.values()])) {
@@ -183,8 +189,8 @@ export class TableRetention {
   }
 
   /**
-   * Finds the expired partitions, and applies the mass-drop guard to them all before the first drop. Held partitions do
-   * not count.
+   * Returns the indexes of the expired partitions that are not held. The mass-drop guard, which refuses to drop too
+   * large a share of the table, judges them all before the first drop. If the guard refuses, none is returned.
    */
   private async findExpired(
     { table, retention, rule, contradictions, registered }: Retaining,

@@ -22,9 +22,12 @@ import { why } from "./reasons.js";
 import { TableRetention } from "./retain-table.js";
 
 export interface ExpireRequest {
+  /** Whether the request names one table. Otherwise the job selects the tables itself. */
   named: boolean;
   database?: string;
+  /** Skips the mass-drop guard, which refuses to expire too large a share of a table at once. */
   force?: boolean;
+  /** Also schedules the purge of expired data that was kept. */
   purgeKept?: boolean;
   /** A period and a timestamp to try in a dry run, in place of the table's own properties. */
   period?: string;
@@ -52,6 +55,8 @@ export function retentionJob(request: ExpireRequest): Job {
         recorded.has(fullName(rules.name)) ? undefined : period ? rules.skipped : rules.periodIdle,
       );
       for (const { table } of survey.found) recorded.delete(fullName(table));
+      // The tables that are left in `recorded` may have left the catalog. They are added only if the survey has reached
+      // the catalog's end. With no table types set, the survey reads nothing.
       if (run.settings.tableTypes.length > 0 && !part?.stoppedBy)
         selection.targets.push(...[...recorded.values()].map((table) => ({ table })));
       return { ...selection, warnings: await remember(run, policy, seen) };
@@ -81,8 +86,8 @@ export function retentionJob(request: ExpireRequest): Job {
 }
 
 /**
- * Reads the policy with its memory. The timer sees every table, so it is the timer that records what keeps each table's
- * data.
+ * Reads the policy with its memory, which lists the properties that keep each table's data, so that the loss of such a
+ * property is noticed. The timer sees every table, so the timer keeps that memory up to date.
  */
 async function readWithMemory({ policies }: Run): Promise<Fact<Policy>> {
   const policy = await policies.current();
