@@ -1,7 +1,7 @@
 /**
  * Says what state a partition is in, what the timers will do to it next, and what blocks that. `explain`, `status`,
- * `audit` and `verify` all get their answers here. Everything here is pure, and gives no permit: only `decide` does
- * that, on fresh facts.
+ * `audit` and `verify` all get their answers here. The file also has the guards against dropping too many partitions.
+ * Everything here is pure and allows no deletion: only `decide` in deletion/vetoes.ts does that, on fresh facts.
  */
 
 import { DAY } from "../core/duration.js";
@@ -34,7 +34,7 @@ export type PartitionCase =
   /** A folder that the catalog does not have. `registeredAt` is set if a partition with its values lies elsewhere. */
   | { is: "folder"; notReady: Reason | undefined; registeredAt?: string }
   | ({ is: "registered" } & Aged)
-  /** A registered partition whose location contains nothing. */
+  /** A registered partition whose location contains nothing. `isAtHome` is false if that location is custom. */
   | ({ is: "missing"; isAtHome: boolean } & Aged)
   /** An expired partition, with its drop record. A veto whose fact is left out here does not object. */
   | ({ is: "recorded"; stored: VersionedRecord } & Partial<
@@ -47,7 +47,10 @@ export interface Assessment {
   next?: {
     action: "add" | "drop" | "expire" | "purge" | "revive";
     at: number;
-    /** For a purge: the time under the shortest delay that the deployment can have, whatever these settings say. */
+    /**
+     * For a purge: when it is due if only the delay in its drop record counts. The deployment may have a shorter
+     * `PURGE_DELAY` than these settings, but it cannot purge before this time.
+     */
     earliest?: number;
   };
   blockers: Objection[];
@@ -116,6 +119,7 @@ function assessRecord(rules: Rules, partition: PartitionCase & { is: "recorded" 
   const objections = purge
     ? objectionsTo(purge)
     : [...objecting("held", held.reason), ...objecting("wait", rules.skipped)];
+  // A fact that was not read blocks nothing in a report, and "not due yet" is shown by `next.at` instead.
   const blockers = objections.filter(({ verdict }) => verdict !== "unproved" && verdict !== "early");
   if (state === "kept") return { state, blockers };
   const dueWith = (delayMs: number): number =>
@@ -143,8 +147,9 @@ export function whyNoAge({ timestamp }: Retention, { values }: Aged): Reason {
 const YEAR = 366 * DAY;
 
 /**
- * Why a period can expire nothing, if no partition's age can be read. A table's own period is given the time of one
- * period before that counts, while a policy's rule must be able to date the table at once.
+ * Why a period can expire nothing, if no partition's age can be read. Under the table's own period, this is reported
+ * only once an undated partition has been in the catalog for a whole period. Under a policy's rule, it is reported at
+ * once.
  */
 export function whyNothingDated(retention: Retention, partitions: Iterable<Aged>, now: number): Reason | undefined {
   let undated: Aged | undefined;
@@ -190,7 +195,10 @@ export function whyExpiryRefused(
   return whyMassDrop(table, drops, total, { job: "expire", payload: payloadFor(table, { force: true }) });
 }
 
-/** Why discovery may not drop the partitions whose folders are gone. `asked` is what the run's payload says. */
+/**
+ * Why discovery may not drop the partitions whose folders are gone. `sawKeys` is false if the listing found nothing at
+ * all under the table's root. The last argument is what the run's payload asks for.
+ */
 export function whyDropsRefused(
   table: Table,
   { drops, total, sawKeys }: { drops: number; total: number; sawKeys: boolean },

@@ -30,7 +30,10 @@ export async function withEndsOfHolds(
   return record.purge ? { ...around, holds: await holds.current(name, startOfDelay(record)) } : around;
 }
 
-/** Without `partitions`, the result knows nothing of `keep-newest` or of the mass-drop guard. */
+/**
+ * `partitions` must be all of the table's partitions, and is iterated several times. Without `partitions`, the result
+ * knows nothing of `keep-newest` or of the mass-drop guard.
+ */
 export async function readCircumstances(
   { aws, holds: all }: Reader,
   { name, table, policy: whole, settings }: Rules,

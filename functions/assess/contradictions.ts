@@ -1,3 +1,8 @@
+/**
+ * Finds signs that a table's date format misreads its values. The purge of a partition with such a sign waits until the
+ * partition's files are past the period too.
+ */
+
 import type { Aws } from "../aws/aws.js";
 import { DAY } from "../core/duration.js";
 import { detached } from "../core/key-order.js";
@@ -39,8 +44,9 @@ const shapesOn = (path: string): string[] =>
  * value such as `latest` shows nothing.
  */
 export class Contradictions {
-  /** An example of each shape. */
+  /** For each shape, an example of a value that names no date. */
   private readonly values = new Map<string, string>();
+  /** For each depth and shape, an example of a path that fits no partition. */
   private readonly strays = new Map<string, string>();
   private listing?: "whole" | "cutShort";
 
@@ -70,6 +76,7 @@ export class Contradictions {
       lastWrite > (ageCountsFrom(retention, partition) ?? 0) + USUAL_LATENESS;
     if (!looked.some(isSuspect)) return;
     const listing = new DirectoryListing(aws, layout, [], "");
+    // The listing may use a quarter of the time that is left for work.
     const until = aws.clock.monotonic() + aws.deadline.leftForWork() / 4;
     for await (const range of listing.ranges()) {
       for (const placed of range) this.noteFolder(placed);
@@ -79,7 +86,10 @@ export class Contradictions {
     }
     this.listing = "whole";
   }
-  /** Why the format may misread this partition's values. If the listing was cut short, every partition stays in doubt. */
+  /**
+   * Why the format may misread this partition's values. After a listing that was cut short, every partition is in
+   * doubt.
+   */
   against({ values, location }: Aged): Reason | undefined {
     const { layout, properties } = this.table;
     if (!properties.timestamp) return undefined;

@@ -7,8 +7,8 @@ import { PERIOD } from "../table/properties.js";
 import { endOfSpan } from "../table/value-time.js";
 
 /**
- * `spared` is past the period, but among the newest that `keep-newest` keeps. `undated` has no age, so it never
- * expires.
+ * A `spared` partition is past the period, but is among the newest, which `keep-newest` keeps. An `undated` partition
+ * has no age, so it never expires.
  */
 export type AgeVerdict = "expired" | "fresh" | "spared" | "undated";
 export interface ExpiryRule {
@@ -27,6 +27,7 @@ export function expiresAt(retention: Retention, partition: Aged): number | undef
   return from === undefined ? undefined : lastMoment(retention, partition, from);
 }
 
+/** If a table has its own period beside a rule's (`also`), the period that ends later counts. */
 function lastMoment(retention: Retention, partition: Aged, from: number): number | undefined {
   if (!retention.also) return periodEnd(retention, from);
   const own = expiresAt(retention.also, partition);
@@ -52,7 +53,10 @@ export function describeRule(retention: Retention): string {
   return partsOf(retention).map(describe).join("; and ");
 }
 
-/** How long a partition that has come back takes to expire again. If it ages from its creation, that is a whole period. */
+/**
+ * How long a restored or revived partition takes to expire again. That is a whole period if age counts from creation,
+ * and no time if age counts from the partition's values.
+ */
 export function comebackTime(retention: Retention | undefined): number {
   return Math.max(0, ...(retention ? partsOf(retention) : []).map((it) => (it.timestamp ? 0 : it.periodMs)));
 }

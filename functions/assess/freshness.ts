@@ -15,7 +15,10 @@ export function freshnessOf({ properties: { timestamp } }: Table, partition: Age
   return end !== undefined && end > now && (startOfSpan(timestamp, partition.values) ?? 0) > now ? undefined : end;
 }
 
-/** When the table becomes late unless newer data comes. A table that has never had data counts from its creation. */
+/**
+ * When the table becomes late unless newer data comes. A table that has never had data counts from its creation.
+ * Undefined if the table sets no freshness, or if `newest` is not known yet.
+ */
 export function lateFrom(
   { properties: { freshnessMs }, createdAt = 0 }: Table,
   newest: Newest | undefined,

@@ -32,6 +32,7 @@ export async function readExpiryRule(
   const { keepNewest, timestamp } = retention;
   const now = aws.now();
   if (keepNewest === 0) return expiryRule(retention, now);
+  // `times` is in the order of `partitions`. NaN marks a partition that cannot be one of the newest.
   const times = Float64Array.from(partitions, (partition) => {
     const from = ageCountsFrom(retention, partition) ?? Number.NaN;
     // A placeholder such as 9999-12-31, or a day made ahead of its data, is not one of the newest.
@@ -58,6 +59,7 @@ export async function readExpiryRule(
     if (filled.length >= wanted) return expiryRule(retention, now, filled[wanted - 1]);
     [looked, wanted] = [looked + round.length, wanted - filled.length];
   }
+  // Fewer than `keepNewest` timestamps have data, so no partition may expire.
   return Object.assign(expiryRule(retention, now, Number.NEGATIVE_INFINITY), { sparesAll: true });
 }
 

@@ -17,7 +17,9 @@ export const passSchema = z.lazy(() =>
     layout: z.string(),
     /** Everything up to this position has been listed and applied. */
     after: z.string(),
+    /** Whether the listing has reached the end of the table. */
     listed: z.boolean(),
+    /** Whether the listing has found anything at all under the table's root. */
     sawKeys: z.boolean(),
     /** How many partitions the table had when the pass began, for the mass-drop guard. */
     total: z.number(),
@@ -30,10 +32,12 @@ export const passSchema = z.lazy(() =>
 
 export type PassCheckpoint = z.infer<typeof passSchema>;
 
+/** What discovery must do about one range, which is a run of consecutive entries of the listing. */
 export interface RangePlan {
   strays: { path: string; reason: Reason }[];
   /** New directories, which are neither registered nor expired. */
   fresh: PartitionDirectory[];
+  /** Directories that have a drop record. `id` and `stage` are those of the record. */
   expired: { directory: PartitionDirectory; id: string; stage: Stage }[];
   /** Directories whose partition is registered somewhere else. */
   duplicateDirectories: PartitionDirectory[];
@@ -43,6 +47,7 @@ export interface RangePlan {
 
 /** Compares a listing with the catalog and the drop records. It reads and writes nothing. */
 export class Pass {
+  /** By index in `registered`: 1 once this invocation's listing has found the partition's directory. */
   private readonly seen: Uint8Array;
   private readonly unmet: Set<string>;
   private customPaths?: Map<string | undefined, number>;
@@ -60,6 +65,7 @@ export class Pass {
     this.after = earlier?.after ?? "";
     this.listed = earlier?.listed ?? false;
     this.sawKeys = earlier?.sawKeys ?? false;
+    // Discovery removes ("retires") such a drop record once the directory of the record is gone.
     const retirable = (id: string): boolean => ["kept", "awaitingPurge"].includes(records.get(id) ?? "");
     this.unmet = new Set((earlier?.unmet ?? [...records.keys()]).filter(retirable));
   }
@@ -77,7 +83,7 @@ export class Pass {
     return this.registered.indexesOf(identity).filter((index) => this.registered.pathOf(index) === path);
   }
 
-  /** Whether a folder or a file is the location of a partition with other values. It is then neither new nor a stray. */
+  /** Whether a folder or a file is already the location of some partition, and so is neither new nor a stray. */
   isTaken(path: string): boolean {
     // A file can be the location of the partition whose folder would have its name.
     const asFolder = path.endsWith("/") ? undefined : this.layout.classify(`${path}/`);
@@ -86,6 +92,7 @@ export class Pass {
     );
   }
 
+  /** The index of the partition that has this path as its custom location. */
   private takerOf(path: string): number | undefined {
     this.customPaths ??= new Map(this.custom().map((index) => [this.registered.pathOf(index), index]));
     return this.customPaths.get(path.endsWith("/") ? path : `${path}/`);
@@ -138,6 +145,7 @@ export class Pass {
     return [...this.seen.keys()].filter((index) => this.mayBeGone(index) && !this.registered.isAtHome(index));
   }
 
+  /** The partitions that an earlier template left behind, such as one at a folder above the real partitions. */
   leftOver(): number[] {
     return [...this.seen.keys()].filter((index) => this.mayBeGone(index) && this.registered.isLeftOver(index));
   }
@@ -149,6 +157,7 @@ export class Pass {
     for (let index = 0; index < this.seen.length; index++) {
       const path = this.registered.pathOf(index);
       if (!this.mayBeGone(index) || !path) continue;
+      // `seen` covers only this invocation. For a path that an earlier invocation passed, the checkpoint decides.
       const isEarlier = this.earlier?.listed || compareKeys(path, start) <= 0;
       const isPassed = isEarlier ? before.has(path) : this.listed || compareKeys(path, this.after) <= 0;
       if (isPassed && this.registered.isAtHome(index)) indexes.push(index);

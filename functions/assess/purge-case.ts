@@ -1,4 +1,7 @@
-/** Builds the case that the vetoes judge from what is known of a table and of one expired partition. */
+/**
+ * Builds a `PurgeCase` from what is known of a table and of one expired partition. The vetoes, which are the checks in
+ * deletion/vetoes.ts, judge that case before any data is deleted.
+ */
 
 import { valuesKey } from "../aws/partitions.js";
 import type { Fact } from "../core/fact.js";
@@ -48,6 +51,7 @@ export function caseOf(facts: TableFacts, ofPartition: PartitionFacts): PurgeCas
   const purge = stored?.record.purge;
   const owners = ownersOf(partition, neighbours, purge?.sharers);
   const folder = otherValuesNamed(table, partition);
+  // A hold stops the purge if it covers the partition, a neighbour, or the values that the folder is named for.
   const named = [partition, ...neighbours, ...(folder ? [{ ...partition, values: folder }] : [])];
   const subjects = [
     ...named.map(({ values, location }): HoldSubject => ({ table, values, location })),
@@ -63,6 +67,7 @@ export function caseOf(facts: TableFacts, ofPartition: PartitionFacts): PurgeCas
       }
     : {
         cause: "age" as const,
+        // A drop record has `lastWrite` only if the values were once in doubt, and that doubt lasts.
         doubt: whyInDoubt(facts, owners) ?? (purge?.lastWrite === undefined ? undefined : whyNot.doubtedEarlier()),
         isExpired: (owner: Aged) => rule?.(owner) === "expired",
       };
@@ -116,6 +121,7 @@ function ownersOf(partition: Aged, neighbours: Neighbour[], sharers: Aged[] = []
   return [partition, ...others.values()];
 }
 
+/** What the catalog still shows, or shows again, of the `owners`. The first owner is the partition of the record. */
 function shownOf(
   { keys }: Table,
   { id, record }: VersionedRecord,

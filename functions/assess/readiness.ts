@@ -1,6 +1,6 @@
 /**
- * Decides when a folder is ready to be read, by the table's ready marker or quiet time. Nothing registers a folder
- * before then, so a partition in the catalog is ready.
+ * Decides when a folder is ready to be read, by the table's ready marker or quiet time. tablekeeper registers no folder
+ * before then, so that queries do not read a partition that is half written.
  */
 
 import type { Aws } from "../aws/aws.js";
@@ -45,7 +45,7 @@ export class Readiness {
     private readonly table: Table,
   ) {}
 
-  /** `name` is the object's key from the folder on. */
+  /** Adds one object to `writes`. `name` is the object's key relative to the partition's folder. */
   note(writes: Writes, name: string, { key, modified, size }: StoredObject): void {
     const isStaged = (folder: string): boolean => isStagingName(folder, this.settings.stagingNames);
     writes.lastWrite = Math.max(writes.lastWrite, modified);
@@ -55,7 +55,7 @@ export class Readiness {
     writes.hasOutput ||= name === SUCCESS || writes.hasMarker || (size > 0 && name !== "" && isDataFile(key, name));
   }
 
-  /** Why a folder may not be added yet. A caller that has listed the folder passes its `writes`, and saves the requests. */
+  /** Why a folder may not be added yet. A caller that has listed the folder passes `writes`, to save requests. */
   async whyNotReady(directory: Prefix, values: string[], writes?: Writes): Promise<Reason | undefined> {
     const { aws, table } = this;
     const { readyMarker, rootMarker, quietMs, timestamp, additionBlockedBy } = table.properties;
@@ -89,6 +89,7 @@ export class Readiness {
   async whyNotReadable(directory: Prefix, values: string[]): Promise<Reason | undefined> {
     const { rootMarker, quietMs } = this.table.properties;
     const notReady = await this.whyNotReady(directory, values);
+    // With a root marker or a quiet time, `whyNotReady` has already checked for output.
     if (notReady || rootMarker || quietMs) return notReady;
     return (await this.list(directory, ({ hasOutput }) => hasOutput)).hasOutput ? undefined : why.noOutput();
   }
@@ -104,6 +105,7 @@ export class Readiness {
     return file ? { ...writes, lastWrite: file.modified, hasOutput: file.size > 0 } : writes;
   }
 
+  /** When the marker was written in the root that contains the directory. Undefined if that root has no marker. */
   private rootMarkerOver(directory: Prefix, name: string): Promise<number | undefined> {
     const places = placesOf(this.table);
     const root = places.find((place) => place.contains(directory)) ?? (places[0] as Prefix);

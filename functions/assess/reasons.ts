@@ -1,3 +1,5 @@
+/** The wording of each reason why a job is off for a table, or why a partition is not added, dropped or expired. */
+
 import { describeDuration, isoTime } from "../core/duration.js";
 import type { Invocation, Reason } from "../core/reason.js";
 import { because, detailed, reasons } from "../core/reason.js";
@@ -6,7 +8,7 @@ import { DISCOVER, PERIOD, TIMESTAMP } from "../table/properties.js";
 const NOTHING_DROPPED = "Nothing was dropped.";
 
 export const why = reasons({
-  // Why a rule is off.
+  // Why discovery, retention or erasure is off for a table.
   outsideDatabasePattern: (pattern: string) => ({
     cause: `The table's database is outside TABLEKEEPER_DATABASE_PATTERN (${pattern}).`,
     remedy: "Widen that pattern to include it.",

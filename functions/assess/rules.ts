@@ -35,10 +35,11 @@ export interface Found {
   database?: Database;
   /** Lake Formation will not say whether the table exists. It may have been dropped, or only not be granted. */
   isHidden?: boolean;
-  /** The table's definition was left out to save memory, so the table must be looked up again before it is worked on. */
+  /** The table's definition was left out to save memory, so a job must look the table up again before using it. */
   isAbridged?: boolean;
 }
 
+/** A feature is either on, with its terms, or off, with the reason. This is not a policy's rule: see `PolicyRule`. */
 export type Rule<Terms> = { on: Terms; off?: undefined } | { on?: undefined; off: Reason };
 
 export interface Rules extends Found {
@@ -46,10 +47,11 @@ export interface Rules extends Found {
   policy: Fact<Policy>;
   /** The policy's first rule that matches the table. `table` then has the properties that this rule gives it. */
   policyRule?: PolicyRule;
-  /** Where the table contradicts that rule. `uncovered` says why no job can apply the rule. `status` reports both. */
+  /** Where the table contradicts that rule. `status` reports these conflicts, and `uncovered` too. */
   conflicts: Reason[];
+  /** Why no job can apply that rule, or why a renamed table is no longer under any rule. */
   uncovered?: Reason;
-  /** What the policy's memory must remember of the table. Absent if that memory has not been read. */
+  /** What keeps the table's data, for the policy's memory (policy/protection.ts). Absent if that was not read. */
   protections?: Protection[];
   /** Whether the table asks for the timers, whether or not they can take it. */
   isOptedIn: boolean;
@@ -92,6 +94,7 @@ export function rulesOf<Some extends Found>(settings: Settings, found: Some, pol
   const memory = valueIfKnown(policy)?.memory;
   const protection = memory && protectionOf(table, retention);
   const { loss, lapse, remember } = (protection && memory?.protections.judge(protection, ruled !== undefined)) ?? {};
+  // Nothing is dropped or purged while the policy is unreadable, or the table has lost something that kept its data.
   const stop = "unknown" in policy ? policy.unknown : loss;
 
   const combined = { ...given, table: stop ? blocked(table, stop) : table, isOptedInToRetention };
@@ -193,8 +196,8 @@ export function asksForDiscovery({ isOptedIn, table }: TableRules): boolean {
 }
 
 /**
- * Whether the table's owner expects it to be managed. A table that is in only by default, and cannot be managed, is
- * not.
+ * Whether the table's owner expects the table to be managed. False for a table that is opted in only by
+ * `DISCOVER_BY_DEFAULT` and that no job can manage.
  */
 export function expectsManagement(rules: TableRules): boolean {
   const { discover, hasPeriod, freshnessMs, bad } = rules.table.properties;

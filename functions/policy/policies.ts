@@ -27,12 +27,17 @@ export interface Policy {
   /** When the policy was applied. */
   at?: number;
   rules: PolicyRule[];
-  /** Absent while only the rules have been read, which is enough for a run that deletes nothing. */
+  /**
+   * `protections` says what kept each table's data, and `confirmed` has the expiries that `policy apply` confirmed.
+   * Absent if there are no rules, or while only the rules have been read, which is enough for a run that deletes
+   * nothing.
+   */
   memory?: { protections: Protections; confirmed?: { partitions: Fingerprints; until: number } };
 }
 
 export const NO_POLICY: Fact<Policy> = known({ rules: [] });
 
+/** One reading of the policy. `isWhole` is false if the memory and the search for a deleted policy were skipped. */
 interface View {
   policy: Fact<Policy>;
   began: Began;
@@ -45,7 +50,10 @@ export class Policies {
   private view?: View;
   private readonly readings = new Turns();
 
-  /** With `readsLazily`, as in a function, the policy costs one request until the run is about to delete something. */
+  /**
+   * With `readsLazily`, as in a Lambda function, the policy costs one request until the run is about to delete
+   * something.
+   */
   constructor(
     aws: Aws,
     private readonly state: Prefix | undefined,
@@ -61,8 +69,8 @@ export class Policies {
   }
 
   /**
-   * The policy as it was at most ten seconds ago, with its memory. `NO_POLICY` here proves that there has never been
-   * one.
+   * The policy as it was at most ten seconds ago, with its memory. If there is a state location, `NO_POLICY` from this
+   * method proves that no policy has ever been applied.
    */
   confirmed(): Promise<Fact<Policy>> {
     return this.readUnless((view) => view.isWhole && this.isWithin(FRESH_FOR), true);
@@ -94,7 +102,8 @@ export class Policies {
     const began: Began = isLastFresh ? view.began : { monotonic: aws.clock.monotonic() };
     try {
       const policy = isLastFresh ? last : await this.readRules(state, isWhole, last);
-      // A reply of "not found" carries no time. That does no harm, since nothing is deleted after such a partial read.
+      // `aws.now()` needs the time of a reply, and a reply of "not found" gives none. A partial read that found no
+      // policy can do without that time, since nothing is deleted on a partial read.
       if (policy || isWhole) began.date ??= aws.now();
       if (!policy) return { policy: NO_POLICY, began, isWhole };
       if (!isWhole || policy.memory || !policy.id || policy.rules.length === 0)

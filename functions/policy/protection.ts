@@ -42,6 +42,7 @@ export const protectionSchema = z.object({
       periods: z.array(z.object({ clock: z.string(), ms: z.number() })),
     }),
   ),
+  /** When this entry was stored or last renewed. */
   seenAt: z.optional(z.number()),
 });
 
@@ -72,6 +73,10 @@ export function protectionOf(table: Table, retention: Retention | undefined): Pr
   };
 }
 
+/**
+ * A text that changes when age is counted in another way. Two periods are comparable only if their clocks are equal.
+ * The zone is sampled in January and in July, to cover summer time.
+ */
 function clockOf({ timestamp }: Retention): string {
   if (!timestamp) return CREATION;
   const { keys, projections, format, zone } = timestamp;
@@ -79,12 +84,13 @@ function clockOf({ timestamp }: Retention): string {
   return digest(parts, isYearMonthDay(format) ? undefined : format, zone(Date.UTC(2026, 0)), zone(Date.UTC(2026, 6)));
 }
 
-/** Values in that order give the same days with or without their format. */
+/** Whether a format is year, month, day, as `yyyy-MM-dd` is. Its values give the same days without the format. */
 function isYearMonthDay(format: Timestamp["format"]): boolean {
   const fields = typeof format === "object" ? format.tokens.filter((token) => "least" in token) : [];
   return fields.map(({ unit, least, as }) => as ?? `${unit}:${least}`).join() === "0:4,1:2,2:2";
 }
 
+/** Whether the first state keeps any partition or data that the second state would let go. */
 function keptMoreBefore({ expiry: before }: Protection, { expiry: now }: Protection): boolean {
   if (!now || !before) return now !== undefined;
   const isKept = before.periods.every(({ clock, ms }) => now.periods.some((it) => it.clock === clock && it.ms >= ms));
@@ -98,6 +104,7 @@ function keptMoreBefore({ expiry: before }: Protection, { expiry: now }: Protect
 const RENEWED_AFTER = 7 * DAY;
 const FORGOTTEN_AFTER = 90 * DAY;
 
+/** The policy's memory of the tables: one entry for each name and place at which a table was seen. */
 export class Protections {
   private readonly byTable = new Map<string, Protection[]>();
   private readonly byPlace = new Map<string, Protection[]>();
@@ -124,6 +131,7 @@ export class Protections {
    */
   judge(now: Protection, isUnderRule: boolean): { loss?: Reason; lapse?: Reason; remember: Protection[] } {
     const own = this.ownOf(now);
+    // For a table that is new at this place, the entries of other tables here may be its former names.
     const others = own?.place === now.place ? [] : (this.byPlace.get(now.place) ?? []);
     const lost = own?.properties.filter((name) => !now.properties.includes(name)) ?? [];
     const better = [...(own && lost.length > 0 ? [own] : []), ...others].find((earlier) =>

@@ -1,3 +1,5 @@
+/** The wording of each reason that comes from the retention policy. A "slip" is a misspelled property. */
+
 import { messageOf, quoted } from "../core/errors.js";
 import type { Reason } from "../core/reason.js";
 import { because, reasons } from "../core/reason.js";

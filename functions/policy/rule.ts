@@ -10,11 +10,17 @@ import { fullName } from "../table/table.js";
 
 export const ruleSchema = z.object({
   name: z.string(),
+  /** A pattern on `database.table`, such as `pii.*|!pii.countries`. */
   tables: z.string(),
+  /** A period such as `90d`, or `forever`. Without `retain`, the rule sets no period. */
   retain: z.optional(z.string()),
   purge: z.optional(z.boolean()),
-  /** Templates, of which a table takes the first that its keys fit. `creation` fits every table. */
+  /**
+   * Templates such as `${year}-${month}`. A table takes the first template whose keys it has. `creation` fits every
+   * table, and counts age from when the partition was registered.
+   */
   timestamp: z.optional(z.array(z.string())),
+  /** Unless this is true, a purge by the rule's timestamp waits until the files are past the period too. */
   trustTimestamp: z.optional(z.boolean()),
   properties: z.optional(z.record(z.string(), z.string())),
   owner: z.optional(z.string()),

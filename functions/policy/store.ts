@@ -1,6 +1,7 @@
 /**
  * How the policy is stored. `policy/current.json` is the policy in force, and `policy/versions/` has a copy of every
- * version. Only the command writes there. Each version has a memory under `policy-memory/`, which the timer adds to.
+ * version. Only `policy apply` writes there. Each version has a memory under `policy-memory/`, which records what keeps
+ * each table's data (see protection.ts). The expire timer adds to that memory.
  */
 
 import * as z from "zod/mini";
@@ -69,8 +70,8 @@ export async function extendMemory(aws: Aws, state: Prefix, id: string, seen: Pr
 }
 
 /**
- * Stores the next version. Returns undefined if the policy has changed since `before` was read. It is safe to die at
- * any step.
+ * Stores the next version. Returns undefined if the policy has changed since `before` was read. The process may die at
+ * any step: the memory is written first, so the policy in force always has its memory.
  */
 export async function savePolicy(
   aws: Aws,

@@ -40,8 +40,8 @@ export function underRule(own: Table, rule: PolicyRule): Ruled {
     return { ...ruled, uncovered, table: blocked({ ...own, fingerprint }, uncovered) };
   }
   if (rule.retain === undefined) {
-    // Without `retain`, the table's own period applies as it would alone. The rule's properties may keep more data,
-    // never less.
+    // Without `retain`, the table's own period applies as it would without the rule. A format, time zone or
+    // `keep-newest` from the rule may keep more data, but never less.
     const keepsMore = OF_TIMESTAMPS.some((property) => property in table.overrides);
     // A partition expires only when both a retention and its `also` have expired the partition.
     const also = ownRetention(own);
@@ -89,8 +89,8 @@ function fitsKeys(template: string, { keys }: Table): boolean {
 }
 
 /**
- * The properties that the rule gives the table. An unreadable property of the table is never overridden: it may keep
- * data.
+ * The properties that the rule gives the table. The period and the purge replace the table's own, and the others apply
+ * only where the table sets none. An unreadable property is never replaced, since it may be meant to keep data.
  */
 function overridesOf(own: Table, rule: PolicyRule, template: string | undefined): Parameters {
   const { bad, asksForPurge } = own.properties;

@@ -1,4 +1,7 @@
-/** Decides whether a partition can be given its table's columns without its files being misread. */
+/**
+ * Decides whether a partition can be given its table's columns without its files being misread. Glue stores a separate
+ * list of columns for each partition, so a partition keeps its old columns when its table is altered.
+ */
 
 import { type Reason, reasons } from "../core/reason.js";
 import { type Parameters, parameter } from "./parameters.js";
@@ -90,6 +93,7 @@ export function whyColumnsStay(definition: TableDefinition, partition: Schema): 
   for (const [at, column] of own.entries()) {
     const [name, there] = [nameOf(column), wanted[at] && nameOf(wanted[at])];
     const now = byName.get(name);
+    // Read by position, a column must keep its place. Only columns at the end may be removed.
     if (!isByName && (there ? there !== name : now)) return why.columnMoved({ name, now: there ?? "nothing" });
     if (!now && there && !ownNames.has(there)) return why.columnRenamed({ name, now: there });
     const [from, to] = [typeOf(column), now && typeOf(now)];
@@ -103,12 +107,13 @@ function serdeOf({ SerdeInfo }: Schema): string {
   return SerdeInfo?.SerializationLibrary ?? "";
 }
 
+/** In each list, a type can be read as any later type. */
 const LADDERS = [
   ["tinyint", "smallint", "int", "bigint"],
   ["float", "double"],
 ];
 
-/** Whether every stored value of one type reads as the same value in another. */
+/** Whether every stored value of one type reads as the same value in another. `isText` is for files such as CSV. */
 function widens(from: string, to: string, isText: boolean): boolean {
   if (from === to) return true;
   if (LADDERS.some((types) => types.includes(from) && types.indexOf(to) > types.indexOf(from))) return true;

@@ -5,15 +5,18 @@ import { InputError, quoted } from "../core/errors.js";
 export type DateFields = number[];
 
 /**
- * A length of time, as a count of one of those six units. The units are numbered from 0 for the year to 5 for the
- * second.
+ * A length of time. `unit` is a position in `DateFields`, from 0 for the year to 5 for the second. So a week is `{
+ * unit: 2, count: 7 }`.
  */
 export interface Length {
   unit: number;
   count: number;
 }
 
-/** A run of digits or, with `as: "name"`, of letters. A token without a unit is matched, but its value is not used. */
+/**
+ * A run of `least` to `most` digits or, with `as: "name"`, letters. A token without a unit is matched, but its value is
+ * not used.
+ */
 interface FieldToken {
   unit?: number;
   least: number;
@@ -156,8 +159,8 @@ export function readDate(format: DateFormat, text: string): DateFields | undefin
   const [year = 0, number = 0] = fields;
   const as = format.tokens.filter(isField).find(({ unit }) => unit === 1)?.as;
   if (as === "week") {
-    // ISO's first week contains 4 January. Other calendars have a week 53 in more years than ISO does, so every year
-    // may.
+    // ISO's first week contains 4 January. Week 53 is accepted in every year, because other calendars have that week in
+    // more years than ISO does.
     const monday = 4 - ((new Date(wallTime([year, 1, 4])).getUTCDay() + 6) % 7);
     return number >= 1 && number <= 53
       ? fieldsAt(wallTime([year, 1, monday + 7 * (number - 1)])).slice(0, 3)
@@ -177,7 +180,7 @@ export function isRealDate([year = 0, month = 1, day = 1, hour = 0, minute = 0, 
   return year >= 1 && day >= 1 && day <= days && hour < 24 && minute < 60 && second < 60;
 }
 
-/** Epoch milliseconds, as if the fields were in UTC. A field past its end carries into the next larger. */
+/** Epoch milliseconds, as if the fields were in UTC. A field that is too large carries over: month 13 is January. */
 export function wallTime([year = 0, month = 1, day = 1, hour = 0, minute = 0, second = 0]: DateFields): number {
   const wall = new Date(0);
   wall.setUTCFullYear(year, month - 1, day);

@@ -11,7 +11,9 @@ import type { TemplatePiece } from "./template.js";
  * The place of a key's value in a folder's name. A value with slashes, such as `2026/12/01`, has a slot in each folder.
  */
 export interface Slot {
+  /** The key's position among the table's partition keys. */
   key: number;
+  /** The part of the key's date format that falls in this folder. */
   tokens?: DateToken[];
   /** An enum's values, or their parts at this depth, longest first. They show where the slot ends. */
   choices?: string[];
@@ -53,13 +55,15 @@ export class Unknowable extends InputError {}
 export function hiveFolders(keys: PartitionKey[], projections: Projection[]): FolderPattern[] {
   return keys.flatMap((key, at) => {
     const [first, ...rest] = templateFolders([at], keys, projections, true);
-    // A Glue crawler names a key so when the folders at its depth are not key=value.
+    // A Glue crawler names a key `partition_0`, `partition_1` and so on when the folders at its depth are not
+    // key=value.
     const mayBeBare = key.name === `partition_${at}` || undefined;
     const text = mayBeBare ? `\${${key.name}}` : `${key.name}=…`;
     return first ? [{ ...first, keyName: key.name, mayBeBare, text }, ...rest] : [];
   });
 }
 
+/** Splits a template into one pattern for each folder. `afterEquals` is set if the pieces follow Hive's `key=`. */
 export function templateFolders(
   pieces: TemplatePiece[],
   keys: PartitionKey[],
@@ -76,6 +80,7 @@ export function templateFolders(
     const before = folder.parts.at(-1);
     if (typeof before === "object" && typeof part === "object" && !hasEnd(before) && !Number.isFinite(widthOf(part))) {
       const reason = why.endUnknown(keys[before.key]?.name ?? "");
+      // If both keys are projected, Athena can query the table. Otherwise the template is a mistake.
       throw projections[before.key]?.type && projections[part.key]?.type
         ? new Unknowable(reason)
         : new InputError(reason);
@@ -127,6 +132,7 @@ export function withoutSlash(value: string): string {
   return value.endsWith("/") ? value.slice(0, -1) : value;
 }
 
+/** Whether the slot shows by itself where its value ends, without fixed text after it. */
 function hasEnd({ tokens, choices, width }: Slot): boolean {
   return (tokens ?? choices ?? width) !== undefined;
 }

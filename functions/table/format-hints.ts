@@ -1,8 +1,12 @@
-/** Which formats a value could be in. These are only ever suggested: nothing expires on a guess. */
+/**
+ * Finds the date formats that a value could be in. These formats are only suggested: nothing expires on a guess.
+ * `readEpoch` also reads the values of a table that states an epoch format.
+ */
 
 import { readDate, readDateFormat } from "./date-format.js";
 import { unitNamed } from "./key-names.js";
 
+/** The letter that ends a format with this unit, as `w` ends `YYYY-ww`. */
 const LETTERS = { week: "w", quarter: "Q", day: "D" };
 
 /** Common formats. Each dash is replaced by the separator that the value itself has, if any. */

@@ -1,6 +1,8 @@
 /**
- * Earlier versions took fewer spellings of dates, timestamps and numbers, and stored floats nearly as spelled. Their
- * partitions are still in catalogs, and their drop records are named after the identities that they worked out.
+ * Earlier versions of tablekeeper accepted fewer spellings of dates, timestamps and numbers, and stored floats nearly
+ * as spelled. Their partitions are still in catalogs. Their drop records are named after the identity (see
+ * `identityOf`) that those versions gave the values. This file works out those values and identities, so that both are
+ * found.
  */
 import { isFloat, type PartitionKey } from "./partition-key.js";
 import { PLAIN_NUMBER } from "./typed-values.js";

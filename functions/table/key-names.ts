@@ -1,8 +1,8 @@
+/** What a partition key's name says of its values. A name alone never lets a partition expire sooner. */
+
 import type { Length } from "./date-format.js";
 import type { PartitionKey } from "./partition-key.js";
 import { isTime } from "./partition-key.js";
-
-/** What a partition key's name says of its values. A name alone never lets a partition expire sooner. */
 
 /** The places in a date that is written year first. */
 export const PLACE = { year: 0, month: 1, day: 2, hour: 3, minute: 4, second: 5 } as const;
@@ -81,6 +81,7 @@ export function placeNamed({ name }: PartitionKey): number {
   return placesAmong(unitsAmong(name.split("_").slice(-1))).find((place) => place <= PLACE.hour) ?? -1;
 }
 
+/** Whether a key's type or name suggests that its values are times, as with `dt` and `created_at`. */
 export function soundsDated(key: PartitionKey): boolean {
   const named = /(?:^|_)(?:dt|ds|ts|at|ym|ymd|epoch|period|week)(?:$|_)|(?:^|_)date|date$|time(?:stamp)?$|month$|yyyy/;
   return isTime(key) || placeNamed(key) >= 0 || named.test(key.name);
@@ -94,4 +95,5 @@ export const OF_ARRIVAL =
 export const NO_AGE =
   /birth|born|model|vintage|found(?:ed|ing)|manufactur|hire|expir|matur|cohort|(?:^|_)(?:dob|yob|due|built|release)(?:_|$)/;
 
+/** Names of years that may not follow the calendar, so that their dates may mislead. */
 export const FISCAL = /fiscal|academic|(?:^|_)fy(?:_|$)/;

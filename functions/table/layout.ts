@@ -21,8 +21,9 @@ export interface PartitionDirectory {
   path: string;
   /** The values, as the catalog should store them. */
   values: string[];
-  /** The values as the folders spell them, which is how other tools register them. */
+  /** The values as the folders spell them, which is how other tools register them: `01` where `values` has `1`. */
   spelled: string[];
+  /** One text for all the spellings of the values. See `identityOf`. */
   identity: string;
   /** The identity that an earlier version gave the partition, if that was different. */
   formerIdentity?: string;
@@ -52,6 +53,7 @@ export function isAsked(key: PartitionKey | undefined, value: string, asked: str
   return compared === asked || compared === tidy(asked);
 }
 
+/** The ending of an empty object that stands for a folder, as in `dt=1_$folder$`. */
 export const FOLDER_MARKER = "_$folder$";
 
 export function isHiddenName(name: string): boolean {
@@ -78,7 +80,8 @@ export class Layout {
   }
 
   /**
-   * `location` is the table's own. Its bucket is used if the template has a placeholder for buckets that nothing lists.
+   * `location` is the table's own. If the template's bucket has a placeholder whose values are not listed, only that
+   * location is searched.
    */
   static fromTemplate(
     template: string,
@@ -90,7 +93,7 @@ export class Layout {
     return new Layout(root, keys, projections, folders, true, gap);
   }
 
-  /** A text that is equal for two layouts if they classify every key alike. */
+  /** A digest of the root, the keys and the folder patterns. If it changes, discovery starts its listing again. */
   get signature(): string {
     return digest(this.root.id, this.keys, this.folders);
   }
@@ -182,6 +185,7 @@ export class Layout {
       const fields = format && isTime(key) ? readTime(value)?.fields : undefined;
       return format && fields ? [writeInFormat(format, fields)] : [value, ...key.usualSpellings(value)];
     });
+    // Each way spells every key alike: as given, or in its first or second usual spelling. Mixtures are not tried.
     const ways = [0, 1, 2].map((way) => spellings.map((texts) => texts[way] ?? texts[0] ?? ""));
     const paths = new Set(ways.map((texts) => writePath(this.folders, texts)));
     return [...paths].filter((path) => this.isHome(path, identityOf(this.keys, values)));

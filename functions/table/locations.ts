@@ -37,7 +37,8 @@ export function locationsOf(
 }
 
 /**
- * The places that a table or a partition reads beside its location. A table's serde `path` is in `locationsOf` instead.
+ * The places that a table or a partition reads beside its location. With `of: "table"`, the serde's `path` is left out,
+ * because `locationsOf` has that path.
  */
 export function extraLocationsOf(descriptor: Descriptor, parameters: Parameters = {}, of?: "table"): Prefix[] {
   const schemas = [parameters, descriptor.Parameters ?? {}, descriptor.SerdeInfo?.Parameters ?? {}].flatMap((all) =>
@@ -74,8 +75,8 @@ function allInterpretations(texts: (string | undefined)[]): Prefix[] {
 }
 
 /**
- * Whether a template or a wildcard leads into a hidden folder. The references do not show that, because a reference
- * ends before the first placeholder or wildcard.
+ * Whether a template or a wildcard leads into a hidden folder, as `s3://b/t/${dt}/_data` does. `locationsOf` does not
+ * show that, because its places end before the first placeholder or wildcard.
  */
 export function readsHiddenFolders({ StorageDescriptor, Parameters = {} }: TableDefinition): boolean {
   const templates = valuesOf(Parameters, TEMPLATE);

@@ -9,6 +9,7 @@ import { filterFor } from "./partition-filter.js";
 import { why } from "./reasons.js";
 import { payloadFor, type Table } from "./table.js";
 
+/** A file or folder under a table's root that cannot belong to any partition. */
 export interface Stray {
   path: string;
   reason: Reason;

@@ -1,11 +1,11 @@
-import type { Length } from "./date-format.js";
-import { PLACE, placesNamed } from "./key-names.js";
-import type { Projection } from "./projection.js";
-
 /**
  * Finds a key in the wrong place of a timestamp. `${year}-${hour}` gives a valid date, but the wrong one, and only the
  * keys' names show the mistake.
  */
+
+import type { Length } from "./date-format.js";
+import { PLACE, placesNamed } from "./key-names.js";
+import type { Projection } from "./projection.js";
 
 /** The units of a date that one key gives: from `firstUnit` down to the unit of `length`. */
 export interface Share {
@@ -24,6 +24,7 @@ export interface Filled {
 
 export interface Misplaced {
   key: string;
+  /** Where the key stands in the date, from 0 for the year to 5 for the second. */
   place: number;
   /** The unit that a date has at that place. */
   readAs: string;

@@ -36,7 +36,8 @@ export function soleValue(parameters: Parameters, name: string): string | undefi
 }
 
 /**
- * The property that says how many folders a key's values span. Athena has none, since each query gives it the values.
+ * The property that says how many folders a key's values span. Athena needs no such property, since each query names
+ * the values of an injected key.
  */
 export function foldersProperty(key: string): string {
   return `tablekeeper.folders.${key}`;

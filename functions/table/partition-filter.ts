@@ -37,6 +37,7 @@ export function readFilter({ keys }: Pick<Table, "keys">, filter: PartitionFilte
   return wanted;
 }
 
+/** Whether a partition's values pass the filter. Blanks and quotes around a wanted value may be left out to match. */
 export function isWanted({ keys }: Pick<Table, "keys">, wanted: Wanted, values: string[]): boolean {
   return wanted.every((asked, at) => asked === undefined || isAsked(keys[at], values[at] ?? "", asked));
 }

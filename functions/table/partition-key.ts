@@ -44,7 +44,10 @@ export function partitionKey(name: string, typeName: string | undefined): Partit
   return { name: name.toLowerCase(), type, store, compareAs, usualSpellings };
 }
 
-/** One text for all the spellings of a partition's values. Drop records are named after it: see former-spelling.ts. */
+/**
+ * One text for all the spellings of a partition's values: `["1"]` for both `01` and `1` of an integer key. Drop records
+ * are named after this text, so a change to it must still find the old records: see former-spelling.ts.
+ */
 export function identityOf(keys: PartitionKey[], values: string[]): string {
   return JSON.stringify(values.map((value, at) => keys[at]?.compareAs(value) ?? value));
 }

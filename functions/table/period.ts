@@ -9,9 +9,11 @@ import type { Timestamp } from "./value-time.js";
 export interface Period {
   /** For a period that goes by the calendar, the shortest that it can be. */
   periodMs: number;
+  /** Set if the period goes by the calendar. A year is 12 months. */
   months?: number;
 }
 
+/** A period, together with how a partition's age is counted and how many of the newest timestamps never expire. */
 export interface Retention extends Period {
   /** Absent when age counts from the partition's creation. */
   timestamp?: Timestamp;
@@ -65,6 +67,7 @@ function addMonths(wall: number, months: number): number {
 /** The lengths that a period can have, which are several if it goes by the calendar. */
 export function possibleLengths({ periodMs, months }: Period): number[] {
   if (!months) return [periodMs];
+  // Starting in each month of four years covers every month length, and a leap year.
   return Array.from({ length: 48 }, (_, month) => Date.UTC(2001, month + months) - Date.UTC(2001, month));
 }
 

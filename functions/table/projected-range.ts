@@ -20,6 +20,7 @@ export function outsideProjection(table: Table, now: number): (folder: Partition
   return ({ spelled }) => table.keys[tests.findIndex((isProduced, at) => !isProduced(spelled[at] ?? ""))]?.name;
 }
 
+/** Makes a test for whether the projection produces a value. A value that cannot be judged passes. */
 function testFor(table: Table, name: string, projection: Projection, now: number): (text: string) => boolean {
   const { type, values, range, interval } = projection;
   if (type === "enum" && values) {
@@ -46,7 +47,8 @@ function testFor(table: Table, name: string, projection: Projection, now: number
     parameter({ ...table.definition.Parameters, ...table.overrides }, `projection.${name}.range`) ?? ""
   ).split(",");
   const [from, to] = ends.map((text) => relativeTime(text, now) ?? startOfSpan(timestamp, [text.trim()]));
-  // A range that reaches as far back as the period is how a table hides its expired days from Athena.
+  // A range such as `NOW-90DAYS,NOW` beside a period of 90 days hides the expired days from Athena on purpose. Folders
+  // before the start of such a range are not reported.
   const hidesExpired =
     (projection.reachMs ?? Number.NEGATIVE_INFINITY) + DAY >= (table.properties.periodMs ?? Number.POSITIVE_INFINITY);
   // Athena steps from the start of the range, so only a start that is fixed shows which dates it skips.

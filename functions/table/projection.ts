@@ -118,11 +118,12 @@ export function readProjection(
 }
 
 /**
- * Reads a date projection's format. Athena only writes dates, so it accepts formats from which no date can be read
- * back.
+ * Reads a date projection's format. Athena only writes dates, so Athena also accepts formats from which no date can be
+ * read back. Such a format gives only the shape of its folders, and `badFormat` says why.
  */
 function readAsAthena(name: string, typed: string, warnings: Reason[]): Pick<Projection, "format" | "badFormat"> {
   const pieces = piecesOfFormat(typed);
+  // `YYYY` is the year of a week. Beside a month it is a typo for `yyyy`, and is read as `yyyy`.
   const isSlip = (piece: string): boolean => piece.startsWith("Y") && pieces.some((other) => other.startsWith("M"));
   if (pieces.some(isSlip)) warnings.push(why.weekYearInFormat(name));
   const text = pieces.map((piece) => (isSlip(piece) ? piece.toLowerCase() : (AS_WRITTEN[piece] ?? piece))).join("");
@@ -151,7 +152,10 @@ function reachOf(range: string): number | undefined {
   const offset = offsetFromNow(range.split(",")[0] ?? "", "shortest") ?? 0;
   return offset < 0 ? -offset : undefined;
 }
-/** Athena ignores the catalog's partitions on a projected table, so only the projection's range hides old ones from it. */
+/**
+ * Why Athena would go on reading expired partitions. Athena ignores the catalog's partitions on a projected table, so
+ * only the projection's range can hide old partitions.
+ */
 export function whyAthenaStillReads(
   keys: PartitionKey[],
   projections: Projection[],

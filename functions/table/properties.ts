@@ -1,3 +1,5 @@
+/** Reads the table properties that control discovery and retention: Hive's own, and those under `tablekeeper.`. */
+
 import { HOUR, isAmbiguousDuration, readDuration, readDurationWithUnit } from "../core/duration.js";
 import { InputError, quoted } from "../core/errors.js";
 import { MOST_KEY_BYTES } from "../core/prefix.js";
@@ -27,7 +29,7 @@ export interface Properties {
   external?: boolean;
   /** Whether the table says that an expired partition's data goes too. */
   purges: boolean;
-  /** What `external.table.purge` itself says. Without that property, `purges` goes by the table's type. */
+  /** What `external.table.purge` itself says. Without that property, `purges` goes by `EXTERNAL` and the type. */
   asksForPurge?: boolean;
   /**
    * Why it is unclear whether the owner wants the data deleted. Purges wait while this is set, whatever `purges` says.
@@ -46,7 +48,9 @@ export interface Properties {
   freshnessMs?: number;
   /** Whether the timer keeps the partitions' columns as the table's. */
   followsColumns: boolean;
+  /** The time that the timer leaves between two discoveries of the table. */
   frequencyMs?: number;
+  /** Whether the table has the property for a period, even with an invalid value. */
   hasPeriod: boolean;
   /** The period, even where another property keeps it from being in force. */
   periodMs?: number;
@@ -83,6 +87,7 @@ export const KEEP_NEWEST = "tablekeeper.retention.keep-newest";
 const MAX_DROP = "tablekeeper.max-drop-percent";
 const COLUMNS = "tablekeeper.discover.columns";
 export const OWNER = "tablekeeper.owner";
+/** tablekeeper's own properties. The other names above are Hive's. */
 export const OURS = [
   MODE,
   COLUMNS,
@@ -174,6 +179,7 @@ export function readProperties(
     maxDropPercent: read(MAX_DROP, (text) => readWholeNumber(text.replace(/%$/, ""), 0, 100)) ?? 50,
   };
 
+  // A bad tablekeeper property may have been meant to keep data, so it stops every drop and deletion.
   const ours = [...bad].find(([name]) => isMeantForUs(name))?.[1];
   const deletionBlockedBy = ours && why.deletionBlocked(ours);
   // Whether a folder is ready must not be guessed, so a mistake in any property that decides readiness keeps every

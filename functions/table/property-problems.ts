@@ -24,6 +24,7 @@ export function misspelledProperties({ properties, definition }: Table, names = 
 
 export function propertyProblems({ layoutError, properties }: Table): Reason[] {
   const { warnings, deletionBlockedBy } = properties;
+  // `deletionBlockedBy` already quotes the warning that caused it.
   const others = warnings.filter((warning) => warning !== deletionBlockedBy?.evidence);
   return [layoutError, deletionBlockedBy, ...others].filter((problem) => problem !== undefined);
 }

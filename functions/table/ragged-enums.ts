@@ -1,12 +1,15 @@
+/**
+ * Finds where a value ends when an enum's values span different numbers of folders. Such an enum is called ragged. In
+ * `a,b/c`, the path `b` is a stem: the start of a longer value.
+ */
+
 import type { FolderPattern, Slot } from "./folder-pattern.js";
 import { matchFolder } from "./folder-pattern.js";
 
-/** Finds where a value ends when an enum's values span different numbers of folders, as in `a,b/c`. */
-
 /**
- * Reads as many folders of `key`, from position `at`, as the enum's value takes. `end` is the position after the
- * value's last folder. `seen` is how far the key had to be read to know that. Both are 0 if the key is too short to
- * tell.
+ * Reads as many folders of the object's `key`, from position `at`, as the enum's value takes. `end` is the position
+ * after the value's last folder. `seen` is how far the key had to be read to know that. Both are 0 if the key is too
+ * short to tell. `isLast` is set if no folder pattern follows this one.
  */
 export function extentOf(
   folder: FolderPattern,

@@ -1,3 +1,5 @@
+/** The wording of each reason that comes from a table's definition, its properties, its values or its folders. */
+
 import { describeDuration } from "../core/duration.js";
 import { quoted } from "../core/errors.js";
 import { because, type Reason, reasons, textOf, type Wording } from "../core/reason.js";
@@ -259,8 +261,8 @@ export const why = reasons({
 });
 
 /**
- * Adds a remedy for a stray folder that follows an injected value, and may be part of that value. The code stays the
- * same.
+ * Adds a remedy for a stray folder that follows an injected value, and may be part of that value. The reason's `code`
+ * stays the same.
  */
 export function afterInjected(key: string, reason: Reason): Reason {
   const wording = (): Wording => {

@@ -7,7 +7,7 @@ import { type Address, Prefix, uriOf } from "../core/prefix.js";
  * name: then there is a folder in each bucket, and a path is a bucket's name, a slash and a key.
  */
 export class Root {
-  /** The path of each place, in S3's order. */
+  /** The path at which the listing of each place starts, in S3's order. For a root of one folder, that is `[""]`. */
   readonly scopes: string[];
 
   private constructor(
@@ -15,6 +15,7 @@ export class Root {
     readonly places: Prefix[],
     /** The root as people read it. Use `uriOf` for the address of a path. */
     readonly uri: string,
+    /** The root's single folder. Undefined if the root spans buckets. */
     private readonly only: Prefix | undefined,
   ) {
     this.scopes = places.map((place) => this.relative(place));

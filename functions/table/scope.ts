@@ -26,7 +26,10 @@ export function reachesDatabase({ table, database = table?.database, pattern }: 
   return (database ?? name) === name && (pattern?.reachesDatabase(name) ?? true);
 }
 
-/** Whether a hold on this database, or on this table, may cover a table in the scope. */
+/**
+ * Whether a hold on this database, or on this table, may cover a table in the scope. A hold that names no database
+ * counts only if the user named no tables.
+ */
 export function namesScope({ database, table }: { database?: string; table?: string }, scope: Scope): boolean {
   if (database === undefined) return !isGiven(scope);
   return table === undefined ? reachesDatabase(scope, database) : isInScope(scope, { database, name: table });

@@ -12,6 +12,7 @@ import { why } from "./reasons.js";
 export class SlotValues {
   /** The values, as the catalog should store them. */
   readonly values: string[] = [];
+  /** The values as the folders spell them: `01` where `values` has `1`. */
   readonly spelled: string[] = [];
 
   constructor(
@@ -31,6 +32,7 @@ export class SlotValues {
     if (format && slot.tokens && whole !== DEFAULT_PARTITION) {
       const fields = slot.ends ? readDate(format, whole) : undefined;
       if (slot.ends ? !fields : scanDate(slot.tokens, text, 0) !== text.length) {
+        // A folder `dt=2026-12-01` under the template `${dt}` needs a corrected template, not another format.
         const isNamedDate = !slot.escaped && slot.ends && !slot.continues && readDate(format, afterEquals(text));
         return isNamedDate ? whyNamed(text, key) : why.strayFormat({ text: whole, key: key.name });
       }
@@ -45,6 +47,7 @@ export class SlotValues {
     if (value === undefined) {
       return why.strayValue({ text: whole, key: key.name, type: key.type });
     }
+    // A template may name a key twice, and both places must then have the same value.
     if ((values[slot.key] ?? value) !== value) return why.strayTwoValues(key.name);
     values[slot.key] = value;
     return undefined;

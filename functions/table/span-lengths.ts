@@ -15,7 +15,10 @@ export function isLonger(one: Length | undefined, other: Length): boolean {
   return one !== undefined && (one.unit < other.unit || (one.unit === other.unit && one.count > other.count));
 }
 
-/** A quick test that lets most tables skip `lengthsOf`. It is false if that could find no longer length than `read`. */
+/**
+ * A quick test that lets most tables skip `lengthsOf`. It is false only if `lengthsOf` could find nothing longer than
+ * `read`, the length that the text of the timestamp gives by itself.
+ */
 export function mayLastLonger(
   { pieces, keys, projections }: { pieces: TemplatePiece[]; keys: PartitionKey[]; projections: Projection[] },
   values: string[],
@@ -54,7 +57,8 @@ export function lengthsOf(
   const lengths = keys.flatMap(({ key, firstUnit, length, projection: { interval } = {} }) => {
     const step =
       interval?.unit === undefined ? { ...length, count: length.count * (interval?.count ?? 1) } : (interval as Length);
-    // A year's interval says nothing of a day within it, so a key before the finest counts only if its values skip some.
+    // In `${year}-${month}-${day}`, only the finest key gives its own length. Any key gives its interval if that skips
+    // values, as a step of three months does.
     const skips = step.unit !== length.unit || step.count !== length.count;
     const named = firstUnit === 0 ? lengthNamed(key) : undefined;
     return [length.unit === finest && length, skips && step, isLonger(named, length) && named].filter(

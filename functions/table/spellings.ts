@@ -2,7 +2,7 @@ import { formerValue } from "./former-spelling.js";
 import type { PartitionDirectory } from "./layout.js";
 import type { PartitionKey } from "./partition-key.js";
 
-/** The most combinations of spellings. Beyond it, only those that spell every key in the same way are added. */
+/** The most combinations of spellings that are tried. Those that spell every key alike are added in any case. */
 const MOST_MIXED = 32;
 
 /**
@@ -22,5 +22,6 @@ export function spellingsOf(
   for (const options of choices) {
     mixed = mixed.flatMap((start) => [...new Set(options)].map((option) => [...start, option])).slice(0, MOST_MIXED);
   }
+  // Every key alike: as the folder spells it (1), in its first usual spelling (2), and as an earlier version did (-1).
   return [...mixed, ...[1, 2, -1].map((way) => choices.map((options) => options.at(way) ?? options[0] ?? ""))];
 }

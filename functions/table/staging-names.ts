@@ -69,8 +69,8 @@ export function suggestedPattern(name: string): string | undefined {
 }
 
 /**
- * The first hidden folder on the way to a key, all relative to the table's root. Only that one can be a staging
- * directory, so nothing inside `_delta_log` or `.hoodie` counts.
+ * The first hidden folder on the way to a key. The key and the returned paths are relative to the table's root. Only
+ * the first hidden folder can be a staging directory, so nothing inside `_delta_log` or `.hoodie` counts.
  */
 export function firstHiddenFolder(
   layout: Layout,

@@ -65,7 +65,7 @@ export interface Table extends TableName {
   createdAt?: number;
   /** Where its files are; absent if that is not in S3. */
   location?: Prefix;
-  /** Absent with `layoutError`, if the table has no location, or if no listing could show its partitions. */
+  /** Absent if `layoutError` is set, if the table has no location, or if no listing could show its partitions. */
   layout?: Layout;
   layoutError?: Reason;
   /** Why tablekeeper must not touch the table's files at all, as with a view or a resource link. */
@@ -76,13 +76,13 @@ export interface Table extends TableName {
   unmanaged?: Reason;
   /** Whether Athena works out its partitions from `projection.*`, and ignores those in the catalog. */
   isProjected: boolean;
-  /** Set if it has a period, and Athena would go on reading what has expired. */
+  /** Set if the table has a period, and Athena would go on reading what has expired. */
   stillReadByAthena?: Reason;
   /** A digest that changes whenever any part of the definition that a job acts on changes. */
   fingerprint: string;
   /** The keys whose values a projection limits to a list, or to integers. */
   limitedKeys: string[];
-  /** Why the data of the partition with these values may not be the table's own, if it may not. */
+  /** Why the partition with these values is never purged: its folder may contain another table's or value's data. */
   whyNeverPurged(values: string[]): Reason | undefined;
 }
 
@@ -148,7 +148,8 @@ export function describeTable(database: string, definition: TableDefinition, ove
 }
 
 /**
- * This is a function of its own, because a closure inside `describeTable` would keep the whole definition in memory.
+ * Makes `whyNeverPurged`. This is a function of its own, because a closure inside `describeTable` would keep the whole
+ * definition in memory.
  */
 function neverPurged(
   whyOutside: Table["whyNeverPurged"],

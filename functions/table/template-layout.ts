@@ -12,7 +12,10 @@ import { hasBucketPlaceholder, templateRoots } from "./template-roots.js";
 
 const NAMES_BUCKET = /^\w+:\/\/(?![._-])[\w.-]+(?<![._-])(?:\/|$)/;
 
-/** Splits `storage.location.template` into where it starts and what the folders from there on are called. */
+/**
+ * Splits `storage.location.template` into the root where it starts, and the patterns of the folders below that root.
+ * `gap` says why the table may have partitions in buckets that the root leaves out.
+ */
 export function layOutTemplate(
   template: string,
   keys: PartitionKey[],
@@ -31,6 +34,7 @@ export function layOutTemplate(
     throw new InputError(why.bucketsUnknown({ key: openKey }));
   const misnamed = spansBuckets ? roots.find((text) => !NAMES_BUCKET.test(text)) : undefined;
   const named = roots.flatMap((text) => (spansBuckets && !NAMES_BUCKET.test(text) ? [] : (Prefix.parse(text) ?? [])));
+  // With an `openKey`, nothing lists the buckets, so only the table's own location is searched.
   const places = openKey ? named.flatMap((place) => sharedPart(place, location)) : named;
   const [first] = places;
   if (!first && spansBuckets && openKey) throw new Unknowable(why.bucketsUnknown({ key: openKey }));

@@ -28,11 +28,12 @@ export function hasBucketPlaceholder(template: string): boolean {
 }
 
 /**
- * The folders before the first placeholder: in each bucket that the template names, and each `offered` bucket that fits
- * it.
+ * The folders before the first placeholder of the path, in each bucket that the template names. If the bucket's name
+ * has a placeholder whose values are not listed, the `offered` buckets whose names fit are used instead.
  */
 export function templateRoots(template: string, projectionOf: ProjectionOf, offered: string[]): TemplateRoots {
   const found: TemplateRoots = { roots: [], reach: [] };
+  // Fills in the bucket's placeholders one at a time. `room` is how many buckets this text may still turn into.
   const fill = (text: string, room: number): void => {
     const [, scheme = "", bucket = "", path = ""] = BUCKET.exec(text) ?? [];
     const keys = [...bucket.matchAll(PLACEHOLDER)].map(([placeholder, name = ""]) => {

@@ -48,7 +48,8 @@ function minutesIn(formatted: string): number {
 }
 
 /**
- * The instant of a local time. Around a clock change there are two candidates, and the later never expires data early.
+ * The instant of a local time. `wall` is that time in epoch milliseconds, as if it were in UTC. Around a clock change
+ * there are two candidates. The later is taken, so that no data expires early.
  */
 export function latestInstant(wall: number, zone: TimeZone): number {
   const candidates = [zone(wall - DAY), zone(wall + DAY)].map((offset) => wall - offset * MINUTE);

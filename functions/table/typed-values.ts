@@ -1,4 +1,7 @@
-/** How values of each type may be spelled in a folder's name, and how Hive spells them in the catalog. */
+/**
+ * How values of each type may be spelled in a folder's name, and how Hive spells them in the catalog. Each `store…`
+ * function gives the catalog's spelling, or undefined if the text does not fit the type.
+ */
 import { fieldsAt, isRealDate, wallTime, writeDate } from "./date-format.js";
 
 export const PLAIN_NUMBER = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;

@@ -17,6 +17,7 @@ export function whyUndated(timestamp: Timestamp, values: string[]): Reason {
   const names = used.map((key) => timestamp.keys[key]?.name ?? "");
   const misplaced = timestamp.format ? undefined : misplacedIn(timestamp, values);
   if (misplaced && !mayBePartOfYear(timestamp, misplaced)) return why.undatedByOrder(misplaced);
+  // The value could be read without the format, so the advice is to remove the format.
   const isPlain = timestamp.format !== undefined && readYearFirst(text) !== undefined && !names.some(unitNamed);
   const evidence = {
     text: quoted(text),

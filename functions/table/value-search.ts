@@ -41,6 +41,7 @@ export function whyNotSearchable(table: Table, filter: PartitionFilter): Reason 
   return undefined;
 }
 
+/** Why a filter does not fit the table: it names a key that the table lacks, or a value of the wrong type. */
 export function whyUnfitting({ keys }: Table, filter: PartitionFilter): Reason | undefined {
   const missing = Object.keys(filter).find((typed) => !keyNamed(keys, typed));
   if (missing !== undefined) return why.lacksKey({ missing, keys: keys.map(({ name }) => name) });
@@ -87,6 +88,7 @@ export class ValueSearch {
     return texts.length > 0 ? why.lookalikeValues(texts) : undefined;
   }
 
+  /** Whether a partition has exactly the sought values. If not, its values may be noted in `near`. */
   matches(values: string[]): boolean {
     if (isExactly(this.keys, this.wanted, values)) return true;
     let edits = 0;

@@ -30,6 +30,7 @@ import { readTime } from "./typed-values.js";
 
 /** How to read a partition's values as a span of time. */
 export interface Timestamp {
+  /** The template in `tablekeeper.retention.timestamp`, such as `${year}-${month}`. */
   pieces: TemplatePiece[];
   format?: DateFormat | "epoch-seconds" | "epoch-millis";
   zone: TimeZone;
@@ -157,6 +158,7 @@ function readProjected(timestamp: Timestamp, values: string[], text: string): Sp
   if (whole) return isRealDate(whole.start) ? whole : undefined;
   if (misplacedIn(timestamp, values)) return undefined;
   const [first] = spans;
+  // The first key starts the date in its own format, as `dd-MM-yyyy` does. The rest, such as an hour, is appended.
   if (first?.firstUnit === 0 && pieces[0] === used[0] && first.start.length > 1) {
     const rest = timestampText({ ...timestamp, pieces: pieces.slice(1) }, values).replace(/^(?=\d)/, "-");
     return spanOf(readYearFirst(writeDate(first.start, first.start.length) + rest));
@@ -202,6 +204,7 @@ function isInDoubt(timestamp: Timestamp, values: string[], start: DateFields): b
   const { pieces, keys, projections } = timestamp;
   const used = keysIn(timestamp);
   const [first = 0, second] = used;
+  // The key whose value is read as the month, or -1. If that key is a week or a quarter, `2021-07` is not July.
   const inMonthsPlace = second !== undefined && values[first]?.length === 4 ? second : start.length === 2 ? first : -1;
   const unit = unitNamed(keys[inMonthsPlace]?.name ?? "");
   if (unit !== undefined && (unit !== "day" || inMonthsPlace === second)) return true;
@@ -214,6 +217,7 @@ function isInDoubt(timestamp: Timestamp, values: string[], start: DateFields): b
   return /^19\d{8}$/.test(values[first] ?? "");
 }
 
+/** If the last key is a `timestamp`: its value as the folder spells it, which may be shorter or may name a zone. */
 function spelledTime(timestamp: Timestamp, values: string[], location: string): ReturnType<typeof readTime> {
   const last = keysIn(timestamp).at(-1) ?? 0;
   const key = timestamp.keys[last];
@@ -223,6 +227,7 @@ function spelledTime(timestamp: Timestamp, values: string[], location: string): 
   return readTime(spelled ?? "");
 }
 
+/** The time that lies one length after `start`, in epoch milliseconds as if `start` were in UTC. */
 export function after(start: DateFields, { unit, count }: Length): number {
   const fields = fieldsAt(wallTime(start));
   const end = wallTime(fields.with(unit, (fields[unit] ?? 0) + Math.ceil(count)));
