@@ -51,10 +51,14 @@ const taskSchema = z.object({
 
 export const progressSchema = z.object({
   began: z.number(),
+  /** About how many requests the scan has made. */
   calls: z.number(),
   todo: z.array(taskSchema),
   references: z.array(referenceSchema),
-  /** The references of earlier scans. When this scan ends, those whose tables it has met are dropped. */
+  /**
+   * The references of earlier scans, by which this scan notices a table that has become hidden. `isMet` is set once
+   * this scan has seen the reference's table. Those references are dropped when this scan ends.
+   */
   earlier: z.array(z.extend(referenceSchema, { isMet: z.optional(z.boolean()) })),
   /** The parts that could not be read, each as a pattern on `database.table`. */
   gaps: z.array(z.object({ part: z.string(), problem: z.string(), isUnlisted: z.optional(z.boolean()) })),

@@ -16,8 +16,8 @@ export const SCAN_USABLE_FOR = HOUR;
 export interface Due {
   at: number;
   /**
-   * The deletion fell due during the current round, as with no purge delay. Any scan from this round is then recent
-   * enough.
+   * The deletion fell due during the current round (one timer run with its workers), as with no purge delay. Any scan
+   * from this round is then recent enough.
    */
   orInThisRound?: boolean;
   /** The deletion is worth a second scan, if this round's scan began before it fell due. */
@@ -33,7 +33,7 @@ export class ReferenceSet {
   readonly gaps: Progress["gaps"];
   private readonly times?: { began: number; ended?: number };
 
-  /** `nextAt` is when a large catalog will be scanned again. */
+  /** `nextAt` is when a large catalog will be scanned again. Without `scan`, the set is empty and proves nothing. */
   constructor(
     scan?: Pick<Progress, "references" | "gaps" | "began"> & { ended?: number },
     private readonly context: { isOfThisRound?: boolean; nextAt?: number } = {},

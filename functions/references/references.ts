@@ -65,7 +65,9 @@ interface Goal extends Pick<Walk, "tablesOnly" | "until"> {
 
 /** A catalog whose scan takes more than `calls` is scanned at most once in `everyMs`. */
 export const LARGE_CATALOG = { calls: 2000, everyMs: 4 * HOUR };
+/** The most time that `bestEffortScan` spends. */
 const LONGEST_BEST_EFFORT = 30 * SECOND;
+/** How often one run may scan again for urgent deletions, after a scan has ended in its round. */
 const MOST_REREADS = 2;
 
 /** The functions that store their scans. */
@@ -101,8 +103,8 @@ export class References {
   }
 
   /**
-   * Scans for a short time, and never waits or fails. That is enough for a drop, which deletes no data and needs no
-   * proof.
+   * Scans for a short time, never waits for another worker, and ignores errors from AWS. That is enough for a drop,
+   * which deletes no data and needs no proof.
    */
   bestEffortScan(how: Pick<Walk, "tablesOnly"> = {}): Promise<ReferenceSet> {
     const { clock, deadline } = this.aws;
@@ -157,6 +159,10 @@ export class References {
     );
   });
 
+  /**
+   * Gets a scan that serves the goal: uses the stored scan, resumes it, or starts a new scan. The workers of a round
+   * take a lease for that, so that only one of them scans at a time.
+   */
   private async reach(goal: Goal): Promise<void> {
     await this.settleScope();
     if (this.scan && this.whatNext(this.scan, goal) === "use") return;
@@ -195,15 +201,19 @@ export class References {
     const now = this.aws.now();
     if (scan.scope !== this.scope) return "start";
     if (ended === undefined) {
+      // An unfinished scan is resumed for an hour within its round, or for a day if a deletion waits for it.
       if (!(this.beganInRound(scan) && now - began < HOUR) && !(isNeeded && now - began < DAY)) return "start";
       return tablesOnly && hasReadTables(scan) ? "use" : "resume";
     }
+    // A large catalog is not scanned again early, even if its scan is too old for a deletion. The deletion waits.
     if (calls > LARGE_CATALOG.calls && now < began + LARGE_CATALOG.everyMs) return "use";
     if (now - ended > SCAN_USABLE_FOR) return "start";
     const serves = !due || began >= due.at || (due.orInThisRound === true && this.beganInRound(scan));
+    // A scan from an earlier round is reused only if it was costly, has no gaps, and is recent enough for the goal.
     if (scan.endedIn !== this.round.id && !this.beganInRound(scan))
       return serves && isCostly && gaps.length === 0 ? "use" : "start";
-    // A purge that falls due during a round waits for the next round, so that each round scans the catalog once.
+    // A purge that falls due during a round waits for the next round, so that each round scans the catalog once. Only
+    // an urgent deletion gets another scan.
     return serves || !due?.isUrgent || this.rereads >= MOST_REREADS ? "use" : "start";
   }
 

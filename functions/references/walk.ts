@@ -1,6 +1,7 @@
 /**
  * Walks the whole catalog and the drop records, and collects every place that they point at. The walk is a list of
- * tasks, each with the page that it has reached. So it can stop after any page, and another invocation can resume it.
+ * tasks, each with the page that it has reached. So it can stop after any page, and another invocation can resume it. A
+ * part that cannot be read is recorded as a gap, and a scan with a gap cannot prove that data is unused.
  */
 
 import type { Aws } from "../aws/aws.js";
@@ -32,7 +33,7 @@ export interface Walk {
   tablesOnly?: boolean;
   /** Pack a table's references once there are many. Their places can then be looked up, but not listed. */
   packs?: boolean;
-  /** The tables that the functions see. Each one that this identity cannot see is a gap. */
+  /** For a command: the tables that the deployed functions see. Each table that the command cannot see is a gap. */
   expected?: TableName[];
   /** Called for each table, and for each page of a table's partitions. */
   onTable?(table: TableName, definition: TableDefinition): void;
@@ -50,6 +51,7 @@ const RECORDS_AT_ONCE = 16;
 /** Advances `progress` as far as it can. Even if `run` throws, `progress` is fit to be stored and resumed. */
 export class ReferenceWalk {
   private readonly seen = new Set<string>();
+  /** The table and extra locations of the last partition, so that a repeat of them is not added again. */
   private lastExtra = "";
   private packAt = PACKED_FROM;
 
@@ -89,8 +91,8 @@ export class ReferenceWalk {
   }
 
   /**
-   * Adds a look-up for each table that has vanished. Lake Formation omits a table whose grant was revoked, as if it
-   * were dropped.
+   * Adds a look-up for each table that an earlier scan saw and this scan has not listed. Lake Formation omits a table
+   * whose grant was revoked, as if the table were dropped.
    */
   private addVanished(): void {
     const { earlier, todo, gaps } = this.progress;
@@ -197,6 +199,7 @@ export class ReferenceWalk {
 
   private addTable(database: string, definition: TableDefinition): void {
     const { Name = "", FederatedTable, PartitionKeys, StorageDescriptor = {}, Parameters } = definition;
+    // A link to a table in this catalog counts under its target's name, and its partitions are read only there.
     const TargetTable = isInSameCatalog(this.aws, definition, definition.TargetTable)
       ? definition.TargetTable
       : undefined;
@@ -240,6 +243,7 @@ export class ReferenceWalk {
       if (definition) this.addTable(table.database, definition);
     } catch (error) {
       if (!(error instanceof AwsError && error.isDenial) || table.isUnlisted) throw error;
+      // Glue will not say whether the table exists, so the places that it had in earlier scans still count as used.
       for (const reference of progress.earlier)
         if (fullName(reference) === fullName(table)) progress.references.push({ ...reference, isDoubtful: true });
     }

@@ -43,6 +43,7 @@ export class Account {
     // The data at a moved partition's old location stays there, and `verify` must be able to find it after an erasure.
     if (step.do === "update" && step.moves)
       this.entries.push({ ...change, location: step.moves.from.location, keys: keysOf(step.moves.from) });
+    // The history has no entries for additions, or for updates other than the move above.
     if (step.do === "add" || step.do === "update") return;
     const {
       rule,
@@ -75,8 +76,8 @@ export class Account {
 const keysOf = (subject: HoldSubject | undefined): string[] | undefined => subject?.table?.keys.map(({ name }) => name);
 
 /**
- * The cause that the history gives for a step. A record's rule explains its expiry, but not its return or a cancelled
- * purge.
+ * The cause that the history gives for a step. `expiredBy` is the rule in the drop record. That rule explains the
+ * partition's expiry, but not its return or a cancelled purge.
  */
 function ruleOf(step: Write, expiredBy: string | undefined): string | undefined {
   if ("rule" in step) return step.rule;

@@ -17,6 +17,7 @@ export async function lookUp(
   itsDatabase = getDatabase(aws, name.database),
 ): Promise<Rules> {
   const reads = [itsDatabase, getTable(aws, name), policies.current()] as const;
+  // If Lake Formation will not say whether the table exists, the table is hidden, even if the database's read failed.
   const [, asked] = await Promise.allSettled(reads);
   if (asked.status === "rejected" && asked.reason instanceof AwsError && asked.reason.isHidden)
     return rulesOf(settings, { name, isHidden: true }, await reads[2]);

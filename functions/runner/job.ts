@@ -29,6 +29,7 @@ export interface Job {
   perform(run: Run, target: Target): Promise<Tally>;
 }
 
+/** Sorts a survey's tables into those to work on and those whose outcome is already known. */
 export function selectionOf(
   { voice }: Run,
   { found, unread }: Survey,

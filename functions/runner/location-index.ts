@@ -1,3 +1,7 @@
+/**
+ * Builds, stores and loads the index of where each opted-in table is. Events use the index only to find an object's
+ * table. What they then do depends on the table's current definition.
+ */
 import { putObject } from "../aws/objects.js";
 import { digest } from "../core/digest.js";
 import { DAY, HOUR } from "../core/duration.js";
@@ -13,10 +17,6 @@ import type { Run } from "./run.js";
 import type { Survey } from "./survey.js";
 import { surveyCatalog } from "./survey.js";
 
-/**
- * Builds, stores and loads the index of where each opted-in table is. Events use the index only to find an object's
- * table. What they then do depends on the table's current definition.
- */
 export type LocationIndex = PathIndex<StoredIndex["tables"][number]>;
 
 /** The timer rewrites an unchanged index this often, so that its age shows whether the timer runs. */
@@ -26,6 +26,7 @@ const NEGLECTED_AFTER = 2 * DAY;
 /** Called by the discovery timer. It writes only when something changed, or to keep the index fresh. */
 export async function storeLocationIndex(run: Run, survey: Survey): Promise<void> {
   const { part } = survey;
+  // A part that begins with tables left over from the last part has read nothing of the catalog.
   if (part?.pending.length) return;
   if (part?.stoppedBy && !part.progressed) throw part.stoppedBy;
   const stored = await read(run);
@@ -76,6 +77,7 @@ async function build(run: Run, stored: Stored<StoredIndex> | undefined, warnings
   return index;
 }
 
+/** The stored index, if it is readable and was built under the current settings. */
 function inScope(run: Run, stored: Stored<StoredIndex> | undefined): StoredIndex | undefined {
   return stored?.kind === "value" && stored.value.scope === scopeOf(run) ? stored.value : undefined;
 }
@@ -91,6 +93,7 @@ function indexOf(run: Run, survey: Survey, stored: Stored<StoredIndex> | undefin
   // Without an earlier index to fill the gap, events of the unread tables would match no table, and be lost instead of
   // retried.
   if (interrupted && !earlier) throw interrupted;
+  // `lap` is the id of this pass over the catalog. It is set only if the pass takes several invocations.
   const lap = part?.isWhole === false ? part.lap : undefined;
   const tables: StoredIndex["tables"] = found.flatMap(({ table, discovery }) => {
     const { database, name, layout } = table;
@@ -112,6 +115,7 @@ function indexOf(run: Run, survey: Survey, stored: Stored<StoredIndex> | undefin
   tables.sort((a, b) => (`${a.database} ${a.name} ${a.root}` < `${b.database} ${b.name} ${b.root}` ? -1 : 1));
   const whole = failed.size === 0 && (!part?.stoppedBy || earlier?.whole === true);
   const isCutShort = Boolean(part?.stoppedBy ?? interrupted);
+  // An index is unfinished until the first pass over the catalog has ended.
   const isUnfinished = earlier ? earlier.isUnfinished && isCutShort : isCutShort || part?.isResumed;
   return { scope: scopeOf(run), whole, ...(isUnfinished && { isUnfinished }), tables };
 }

@@ -27,6 +27,7 @@ export async function* pacedChunks<Item>(
       const began = clock.monotonic();
       yield chunk;
       deadline.stopIfNear();
+      // At the last chunk's pace, this many items would take a third of the time that is left.
       const fitting = (chunk.length * deadline.leftForWork()) / (3 * (clock.monotonic() - began) || 1);
       [chunk, most, bytes] = [[], Math.max(FIRST_CHUNK, Math.min(Math.floor(fitting), LARGEST_CHUNK)), 0];
     }
@@ -36,6 +37,7 @@ export async function* pacedChunks<Item>(
   if (chunk.length > 0) yield chunk;
 }
 
+/** Fetches the listed drop records in paced chunks. */
 export async function* readInChunks(
   run: Run,
   records: DropRecords,

@@ -67,7 +67,10 @@ export function noteDuplicate({ tally }: Work, directory: Prefix, registeredAt: 
   tally.note("duplicates", directory.uri, why.duplicateDirectory(registeredAt));
 }
 
-/** The timer does not fetch the `record`, and so cannot tell an erasure from an expiry. */
+/**
+ * Notes a directory that is not added because it has a drop record. The timer does not fetch the `record`, and so
+ * cannot tell an erasure from an expiry.
+ */
 export function noteExpired({ run, tally }: Work, directory: Prefix, record?: DropRecord): void {
   const reason =
     record && erasureOf(record)

@@ -23,7 +23,7 @@ export interface ReadingTerms<Row> {
   folder?: Prefix;
   /** A digest of the current conditions. A saved reading is resumed only if it has the same scope. */
   scope(): string;
-  /** How long after its start a saved reading is thrown away, if it has the same scope and if it has another. */
+  /** How long after its start a saved reading is thrown away: `own` if it has the current scope, or else `other`. */
   lifeMs: { own: number; other: number };
 }
 
@@ -37,8 +37,8 @@ interface Current<Row> {
 }
 
 /**
- * Each invocation adds pieces, however small. After this many invocations they are merged, or loading them would take
- * too long.
+ * Each invocation that saves a reading adds pieces, however few rows it has read. After this many invocations the
+ * pieces are merged, or loading them would take too long.
  */
 const MOST_WRITERS = 8;
 
@@ -57,7 +57,7 @@ export class ResumableReading<Row> {
     public saved: SavedReading | undefined,
   ) {}
 
-  /** `open` gives a reader that goes on from a saved reading, or without one starts afresh. */
+  /** `open` gives a reader that goes on from the saved reading `from`, or that starts afresh if there is none. */
   async read<Some extends RowReader<Row>>(open: (from?: SavedReading) => Some): Promise<Some> {
     const { aws } = this;
     const { folder, scope, lifeMs, rowSchema } = this.terms;
@@ -110,8 +110,9 @@ export class ResumableReading<Row> {
     const began = aws.clock.monotonic();
     this.current = current;
     await reader.run(aws);
+    // A new reading is long if it took over two pages for each lane. A resumed reading is long if it took any page.
     const isLong = reader.pages > (isResumed ? 0 : 2 * reader.position.length);
-    // With little time left to use it, a long reading is better kept for an invocation of its own.
+    // If little time is left to use a long reading, it is saved, and the next invocation starts with all its rows.
     const isLate = isResumed || aws.clock.monotonic() - began > aws.deadline.leftForWork();
     if (this.terms.folder && isLong && isLate) throw new OutOfTime();
     current.wasLong = isLong;

@@ -10,7 +10,7 @@ import type { Policies } from "../policy/policies.js";
 import type { References } from "../references/references.js";
 import type { StoredIndex } from "../state/location-index.js";
 
-/** One invocation. Everything that a job uses comes from here, and ends with it. */
+/** One invocation. Everything that a job uses comes from here, and all but `warm` ends with the invocation. */
 export interface Run {
   id: string;
   /** The holder's name in the leases that this run takes. */
@@ -45,13 +45,13 @@ export interface Sighting {
 /** What a warm instance of a function keeps from one invocation to the next. Losing it costs only requests. */
 export class Warm {
   /**
-   * The pace of calls to Glue. A worker's invocations are short, so each would otherwise be throttled before it slowed
-   * down.
+   * The pace of calls to Glue. A worker's invocations are short. If the pace were not kept, each invocation would start
+   * too fast and be throttled.
    */
   readonly glueRate = new CallRate();
   /** Whether the state location has been seen to belong to this function's catalog. */
   isCatalogChecked = false;
-  /** An index that could not be stored, as in a dry run, and when it was built, by the monotonic clock. */
+  /** A location index that could not be stored, as in a dry run, and when it was built, by the monotonic clock. */
   unstoredIndex?: { index: StoredIndex; builtAt: number };
   /** The folders that events have lately found registered, by table and URI, the oldest first. */
   readonly sightings = new Map<string, Sighting>();

@@ -39,8 +39,8 @@ interface WriteKinds {
   /** `moves` is set if the location changes, so that a hold on the data goes with it. */
   update: { partition: Partition; moves?: { from: HoldSubject; to: Prefix } };
   /**
-   * Removes a partition that has no data from the catalog. `isLeftAbove` is for a leftover above the partitions that
-   * have its data.
+   * Removes a partition that has no data of its own from the catalog. With `isLeftAbove`, its directory is not empty:
+   * the partition is a leftover whose directory lies above the real partitions, and contains only their files.
    */
   drop: { partition: Partition; directory: Prefix; isLeftAbove?: boolean; subjects: HoldSubject[]; rule: string };
   /** Records a partition, then takes it out of the catalog, with any `aliases` that spell its values otherwise. */
@@ -59,13 +59,21 @@ interface WriteKinds {
    * is removed.
    */
   revive: OnRecord & { partition?: Partition };
+  /** Removes a drop record, and leaves the data as it is. */
   retire: OnRecord;
+  /** Cancels a purge. `kept` says why the data stays. */
   cancel: OnRecord & { kept: string };
+  /** Schedules the purge of data that was kept. `inventory` has the objects to delete. */
   schedule: OnRecord & { purge: NonNullable<DropRecord["purge"]>; inventory: Inventory };
+  /** Makes a purge wait until the newest file, written at `lastWrite`, is past the retention period too. */
   postpone: OnRecord & { lastWrite: number; periodMs?: number };
+  /** Rewrites a drop record to correct its label. `listed` is whether discovery's listing shows the directory. */
   relabel: OnRecord & { listed: boolean };
   purge: Purge;
-  /** `measured` is what a dry run reports, and `rule` what the history gives as the cause. */
+  /**
+   * Deletes a dead scratch session or an abandoned staging directory. `measured` is what a dry run reports, and `rule`
+   * is what the history gives as the cause.
+   */
   sweep: Sweep & { measured?: Size; rule: string };
 }
 
@@ -77,7 +85,10 @@ export type Step = Write | Remark;
 /** What became of a plan. */
 export interface Applied {
   done: Set<Step>;
-  /** Steps that failed, or whose record another job changed first. A step that AWS refused has its error. */
+  /**
+   * Steps that failed, or whose record another job changed first. A step that AWS refused has its error. A sweep has
+   * `inUse` if its directory turned out to be in use, or `taken` if someone else wrote the session's marker first.
+   */
   left: Map<Step, AwsError | "inUse" | "taken" | undefined>;
   /** The records that steps wrote. */
   records: Map<Step, VersionedRecord>;
@@ -126,8 +137,8 @@ export function retire(stored: VersionedRecord, action?: Action): Write<"retire"
 }
 
 /**
- * Cancels a purge for good. If it were only put off, a change of property years later would delete the data with no
- * delay.
+ * Cancels a purge for good. If the purge were only put off, a change of the table's properties years later would delete
+ * the data with no delay.
  */
 export function cancel(stored: VersionedRecord, reason: Reason): Write<"cancel"> {
   const change = changeOf("purgesCancelled", stored.record);

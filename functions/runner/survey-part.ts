@@ -39,7 +39,7 @@ export class SurveyPart {
   isResumed = false;
   /** Whether this part has read anything new. */
   progressed = false;
-  /** Set if part of the catalog is left for later. */
+  /** Set if part of the catalog is left for later: the error that stopped the reading. */
   stoppedBy?: OutOfTime;
   readonly warnings: string[] = [];
   private cursor?: Cursor<Saved>;
@@ -75,6 +75,7 @@ export class SurveyPart {
     return !this.isResumed && !this.stoppedBy && this.pending.length === 0;
   }
 
+  /** Whether to stop reading: half the time is gone, and this part has read something new. */
   get hasHadItsTime(): boolean {
     return this.progressed && this.run.deadline.leftForWork() < this.reserveMs;
   }
@@ -85,8 +86,8 @@ export class SurveyPart {
   }
 
   /**
-   * Stores the cursor, once the tables that were found have been queued or worked on, except for `pending`. False on
-   * failure.
+   * Stores the cursor. Call this once the tables that were found have been queued or worked on. `pending` has the
+   * tables that were not started. Returns false if the cursor could not be stored.
    */
   async save(pending: TableName[] = []): Promise<boolean> {
     const { cursor, lap, page, run } = this;

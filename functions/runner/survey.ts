@@ -1,3 +1,4 @@
+/** Walks the catalog's databases and tables, and gives each selected table with the rules that apply to it. */
 import { why as whyNot } from "../assess/reasons.js";
 import type { TableRules } from "../assess/rules.js";
 import { attributionOf, rulesOf } from "../assess/rules.js";
@@ -25,7 +26,7 @@ import { why } from "./reasons.js";
 import type { Run } from "./run.js";
 import type { SurveyPart } from "./survey-part.js";
 
-/** Walks the catalog's databases and tables, and gives each selected table with the rules that apply to it. */
+/** What one walk of the catalog found. */
 export interface Survey {
   found: TableRules[];
   /**
@@ -52,7 +53,10 @@ export interface SurveyTerms extends Scope {
 }
 
 const DATABASES_AT_ONCE = 8;
-/** A kept definition saves a table's run two calls, but thousands of wide definitions would fill the memory. */
+/**
+ * Keeping a table's definition saves two calls to Glue when the table is worked on, but thousands of wide definitions
+ * would fill the memory. Past this total, a table is kept without its definition, and marked `isAbridged`.
+ */
 const MOST_KEPT_BYTES = 4 * 1024 * 1024;
 
 /** The tables within a scope that `wanted` picks. A database that fails does not stop the rest. */
@@ -103,6 +107,7 @@ class Surveyor {
         this.stopIfDue();
       }
     } catch (error) {
+      // If Glue refuses the page token that an earlier invocation saved, the listing starts over.
       if (!(part && from && part.page === from && isTokenRefused(error))) throw error;
       part.page = undefined;
       await this.readCatalog();
@@ -180,8 +185,8 @@ class Surveyor {
     if (reach !== "databases" && !settings.databases.matches(name.database)) return;
     if ((reach ?? "types") === "types" && !settings.tables.matches(name.name)) return;
     const table = describeTable(database.name, definition);
-    // Views and governed tables are never of a selected type. They pass here, so that one that opts in is told why it
-    // is skipped.
+    // Views and governed tables (`foreign`) are never of a selected type. They pass here, so that the report can say
+    // why such a table is skipped if it opts in.
     if (!(reach || settings.tableTypes.includes(table.type) || table.foreign)) return;
     const rules = rulesOf(settings, { name, database, table }, this.policy);
     const owner = attributionOf(rules).owner?.toLowerCase();
@@ -192,6 +197,7 @@ class Surveyor {
     this.survey.found.push(this.keptBytes <= MOST_KEPT_BYTES ? rules : { ...rules, ...abridged });
   }
 
+  /** `next` is the token of the database's next page of tables, or null once the database is done. */
   private noteProgress({ name }: Database, next: string | null): void {
     if (!this.part) return;
     this.part.databases.set(name, next);

@@ -47,7 +47,7 @@ export class TableLock {
     this.address = run.dryRun ? undefined : run.settings.state && stateAddress.lease(run.settings.state, table);
   }
 
-  /** This run's name if it holds the lease, and otherwise `lastHolderOf` the lease. */
+  /** This run's name if it holds the lease, and otherwise what `lastHolderOf` says of the lease as it was last read. */
   get lastHolder(): string | undefined {
     if (this.lease) return this.run.holder;
     return this.address && lastHolderOf(this.seen);

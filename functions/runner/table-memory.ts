@@ -17,7 +17,8 @@ export const A_LONG_WEEKEND = 3 * DAY;
 const TRUST_NO_RECORDS = DAY;
 
 /**
- * What one run of a job on a table leaves for the next. It is saved with the outcome.
+ * What one run of a job on a table leaves for the next. It is saved with the outcome, and `state/last-run.ts` describes
+ * the fields.
  *
  * Drop records and cursors are only ever created under the table's lease. So while the lease's last holder stays the
  * same, a table that had none still has none, and a run can save the requests that would look for them.
@@ -34,6 +35,7 @@ export class TableMemory {
   recordsRoot?: string;
   /** Whether the timer is known to have no cursor on this table. */
   noCursor: boolean;
+  /** When a listing last showed that the table has no drop records. */
   private noRecordsAt?: number;
 
   constructor(
@@ -72,7 +74,7 @@ export class TableMemory {
     });
   }
 
-  /** This run's concerns, and those of earlier runs that `stands` picks. */
+  /** This run's concerns, and the unexpired concerns of earlier runs for which `stands` returns true. */
   concernsWith(stands: (earlier: Concern) => boolean): Concern[] | undefined {
     const earlier = concernsAt(this.lastRun, this.now).filter((it) => stands(it) && !this.concerns.has(it.code));
     const all = [...earlier, ...this.concerns.values()];

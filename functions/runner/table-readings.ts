@@ -23,7 +23,10 @@ export interface TableTerms {
   scope: string;
   /** A saved reading that began longer ago is thrown away. By default, a day. */
   lifeMs?: number;
-  /** Whether the stored summary may replace a listing of the drop records, until the run has something to change. */
+  /**
+   * Whether the summary, a stored copy of the listing of the drop records, may replace a new listing until the run has
+   * something to change.
+   */
   trustsSummary: boolean;
 }
 
@@ -38,7 +41,7 @@ export class TableReadings {
   private readonly summary?: RecordSummary;
   /** The summary that this run has used, until a listing has confirmed it. */
   private unconfirmed?: RecordListing;
-  /** A listing that was made without the lease, and that lease's last holder. */
+  /** The listing that this run made, and the lease's last holder at that time. `saveSummary` stores both. */
   private listed?: { listing: RecordListing; lastHolder: string };
   /** Whether the table had any drop record when they were last read. Only then is there a summary to look for. */
   private hasRecords?: boolean;
@@ -70,6 +73,7 @@ export class TableReadings {
     );
   }
 
+  /** `expected` is how many partitions the table had at the last run, which sets the number of parallel segments. */
   async readRegistered(layout: Layout, expected: number | undefined): Promise<Registered> {
     const { registered } = await this.partitions.read((from) => {
       const registered = new Registered(layout, from?.beganAt ?? this.run.aws.now(), from !== undefined);
@@ -132,6 +136,7 @@ export class TableReadings {
   }
 }
 
+/** Presents a scan of a table's partitions as a `RowReader`, so that the scan can be saved and resumed. */
 class PartitionReader {
   constructor(
     private readonly table: TableName,

@@ -1,3 +1,7 @@
+/**
+ * Runs a job on one table: reads the table's state, tries again if the plan goes out of date, and saves the outcome. A
+ * named run is a run for a table that the caller named. Every other run is a timer run.
+ */
 import type * as z from "zod/mini";
 import { why as whyNot } from "../assess/reasons.js";
 import type { Rules } from "../assess/rules.js";
@@ -45,6 +49,7 @@ export interface TableJob<Checkpoint extends object> {
   checkpointSchema?: z.ZodMiniType<Checkpoint>;
   /** Whether a timer run waits while another job holds the table's lease. A named run always waits. */
   waitsForLease?: boolean;
+  /** How many changes and notes of each kind the report lists. */
   examples?: number;
   whySkipped(rules: Rules): Reason | undefined;
   /** The least time between timer runs. */
@@ -63,7 +68,7 @@ const LONGEST_TIMER_WAIT = 5 * MINUTE;
 /** How long a named run's cursor lasts. A caller that repeats its request later than this gets a fresh start. */
 const NAMED_CURSOR_LIFE = HOUR;
 
-/** Runs one job on one table, under its lease, and saves the outcome. It never throws: the tally tells what happened. */
+/** Runs one job on one table, under its lease, and saves the outcome. It never throws: the tally has the result. */
 export async function runTable<Checkpoint extends object>(
   run: Run,
   job: TableJob<Checkpoint>,
@@ -88,6 +93,7 @@ function isOutdated(error: unknown): error is TableChanged | HeldMeanwhile {
   return error instanceof TableChanged || error instanceof HeldMeanwhile;
 }
 
+/** What the table's own properties ask for. Undefined if the table is not opted in by a property of its own. */
 function askedBy({ properties, overrides }: Table): LastRun["asked"] {
   if (!properties.discover || DISCOVER in overrides) return undefined;
   return properties.hasPeriod ? "retention" : "discovery";
@@ -163,7 +169,8 @@ class TableRunner<Checkpoint extends object> {
     const work = new TableWork<Checkpoint>(run, tally, this.lock, { rules, cursor, memory });
     this.started = { ...started, memory };
     for (const warning of [...(rules.table?.properties.warnings ?? []), ...policyProblems(rules)]) tally.warn(warning);
-    // A named run has a cursor of its own, and leaves the timer's as it was.
+    // A timer run may save a cursor, so `noCursor` is false until the run has finished. A named run has a cursor of its
+    // own, and leaves the timer's as it was. If nobody has ever held the lease (""), no cursor can exist.
     memory.noCursor = job.request ? memory.noCursor || this.lock.lastHolder === "" : false;
     await job.work(work).catch(async (error) => {
       if (error instanceof OutOfTime && (await memory.readings.save())) tally.progressed = true;
@@ -233,18 +240,23 @@ class TableRunner<Checkpoint extends object> {
     if (job.leavesNoTrace && !lastRun && !tally.progressed) return;
     const { table } = rules;
     const result = tally.result();
+    // `notYet` means that a partition which the caller requires has not arrived. Nothing is wrong with the table.
     const [outcome, reason] = result.notYet ? ["done" as const, undefined] : [result.outcome, tally.reason];
     const waiting = waitOf(result) ?? (job.isNarrow ? lastRun?.waiting : undefined);
+    // A table that is checked only now and then is saved on every run, since its next turn counts from `timerAt`.
     const isSpaced = table && (table.properties.frequencyMs ?? job.spacingMs?.(table)) !== undefined;
-    // A named run takes any table, so only the timer can show that a table is managed without the property.
+    // `asked` lets `status` notice that a table has lost its opt-in. A named run takes any table, so only a timer run,
+    // which shows that the table is still managed without the property, may clear `asked`.
     const asked =
       job.name === "discover" && table ? (askedBy(table) ?? (job.request ? lastRun?.asked : undefined)) : undefined;
     const { hadPeriod, owner } = job.name === "discover" ? this.promisedBy(rules, lastRun) : {};
     const wentWrong = lastRun?.outcome === "refused" || lastRun?.outcome === "failed";
+    // A narrow run does not replace the failure or refusal of a run that covered the whole table.
     const isStillWrong = job.isNarrow && wentWrong && lastRun.wholeAt === undefined;
     const wholeAt = job.isNarrow ? (lastRun?.wholeAt ?? lastRun?.at ?? at) : undefined;
     const isWhole = outcome === "done" && !job.isNarrow;
-    // A person who forces a whole run has seen what went before it.
+    // A successful whole run clears the earlier concerns, except those with an end time. A forced run clears those too,
+    // since the person who forces it has seen them.
     const concerns = memory?.concernsWith(({ until }) => !isWhole || (until !== undefined && !job.isForced));
     // An unchanged outcome is stored only once an hour, so that most runs with nothing to do write nothing.
     const isNews =

@@ -49,6 +49,7 @@ export class TableWork<Checkpoint extends object = object> extends Work<TableNam
     private readonly lock: TableLock,
     state: TableState<Checkpoint>,
   ) {
+    // This runs once, before the first write. It takes the lease, and checks that what the plan rests on is unchanged.
     const begin = async (): Promise<Aws> => {
       if (!(await state.memory.readings.confirmSummary()))
         throw new TableChanged(
@@ -149,7 +150,10 @@ async function confirmUnchanged(run: Run, rules: Rules, asked: Fact<Policy> | Pr
   );
 }
 
-/** Notes each of these partitions that is held, and returns the others. Only those count towards the mass-drop guard. */
+/**
+ * Notes each of these partitions that is held, and returns the others, by their indexes in `registered`. Held
+ * partitions do not count towards the mass-drop guard.
+ */
 export async function withoutHeld(
   { run, tally }: Work,
   table: Table,

@@ -31,7 +31,7 @@ const AT_ONCE = 48;
 const withPartition = <Of extends { partition?: Partition }>(steps: Of[]): (Partition & { step: Of })[] =>
   steps.flatMap((step) => (step.partition ? [{ ...step.partition, step }] : []));
 
-/** Whether Glue certainly did not apply an item. After an internal error on an item, that is not known. */
+/** Whether Glue certainly did not apply an item. After a transient error on the item, that is not known. */
 const isRefusal = (outcome: unknown): boolean => !(outcome instanceof AwsError && isRetryable(outcome.fault));
 
 export interface Writing {
@@ -40,8 +40,8 @@ export interface Writing {
   /** The policy's rule that the history names. */
   policyRule?: string;
   /**
-   * Taking the table's lease invalidates the summary of its drop records. Work without the lease must invalidate it
-   * itself.
+   * Whether the work holds the table's lease. Taking the lease invalidates the summary of the table's drop records, so
+   * work without the lease must invalidate the summary itself.
    */
   isLeased?: boolean;
 }
@@ -64,6 +64,7 @@ export class Writer {
     return steps.filter((step): step is Write => !this.account.remark(step));
   }
 
+  /** For a dry run: reports the steps as done, without carrying them out. */
   describe(steps: Write[]): void {
     const sizes = new Map<Write, Size | undefined>(measurePurges(only(steps, "purge")));
     for (const step of steps) {
@@ -107,7 +108,10 @@ export class Writer {
     if (steps.length > 0) this.failed(await send(aws, this.table, withPartition(steps), ({ step }) => this.done(step)));
   }
 
-  /** The record says `reviving` before the partition is registered, so that no purge can begin in between. */
+  /**
+   * Brings expired partitions back. Each record says `reviving` before its partition is registered, so that no purge
+   * can begin in between.
+   */
   private async revive(aws: Aws, steps: Write<"revive">[]): Promise<void> {
     const { state } = this.run.settings;
     try {
@@ -118,6 +122,7 @@ export class Writer {
     }
   }
 
+  /** Marks each drop record `reviving`, registers its partition, and then removes the record. */
   private async bringBack(aws: Aws, steps: Write<"revive">[]): Promise<void> {
     const claimed = new Map<Write<"revive">, VersionedRecord>();
     await inParallel(steps, AT_ONCE, async (step) => {
@@ -141,7 +146,8 @@ export class Writer {
   }
 
   /**
-   * The transitions run in parallel, but are reported in the plan's order, so that the report is the same every time.
+   * Applies the steps that change only a drop record. They run in parallel, but are reported in the plan's order, so
+   * that the report is the same every time.
    */
   private async move(
     aws: Aws,
@@ -164,6 +170,7 @@ export class Writer {
     await checkHolds(this.writing.holds, steps);
     try {
       await inParallel(steps, AT_ONCE, async (step) => {
+        // The deadline counts only once a record has been written, so that even a short invocation makes progress.
         if (records.size > 0) this.run.deadline.stopIfNear();
         const transition = step.inCatalog === "again" ? "dropAgain" : "drop";
         const stored = await this.lifecycle(aws)[transition](step.record, step.replaces);
@@ -197,7 +204,8 @@ export class Writer {
       this.failed(await deletePartitions(writer, this.table, drops, ({ step }) => this.done(step)));
     } finally {
       // If a drop was clearly refused, its record is removed, or the purge delay would run while the partition is still
-      // live. If that fails too, a later run finds the record.
+      // live. If that fails too, a later run finds the record. After an unanswered request (`isInDoubt`), any drop may
+      // have been applied, so every record stays.
       const refused = steps.filter(
         (step) => !isInDoubt && !done.has(step) && !step.replaces && isRefusal(left.get(step)),
       );

@@ -23,7 +23,10 @@ export const cleanScratch: Invoke = async (event, host) => {
   );
 };
 
-/** `sessions` counts what happened under the roots. Tables' staging directories count only in their own entries. */
+/**
+ * Gives the report the cleaner's form. `sessions` counts what happened under the scratch roots. The top-level `inUse`
+ * and `skipped` are left out, since they would mix sessions with the tables' staging directories.
+ */
 function withSessions({ inUse: _inUse, skipped: _skipped, removed, ...report }: Report): Report {
   const { sessions = { inUse: 0, skipped: 0, removed: 0 } } = report;
   return { objects: 0, bytes: 0, ...report, removed: removed ?? 0, sessions };

@@ -44,7 +44,10 @@ export function reportNamed(run: Run, table: TableName, tally: Tally): Report {
   );
 }
 
-/** Works on targets in parallel until time is short. A target that was not started has no tally. */
+/**
+ * Works on targets in parallel until time is short. The first target is always started. A target that was not started
+ * has no tally.
+ */
 export function performAll(run: Run, job: Job, targets: Target[]): Promise<(Tally | undefined)[]> {
   return inParallel(targets, run.settings.tableConcurrency, async (target, at) => {
     if (at > 0 && run.deadline.isNear()) return undefined;
@@ -88,8 +91,8 @@ export async function runInline(run: Run, job: Job, scope: unknown): Promise<Rep
   await (resume ? cursor.save(run.aws, { next: nameOf(resume) }) : cursor.clear(run.aws)).catch((error) =>
     warnings.push(messageOf(error)),
   );
-  // The rotation works only if every run reads the whole catalog. Otherwise the tables that were not started are saved
-  // by name.
+  // Starting at `next` is fair only if every run reads the whole catalog. A run that read only a part saves the names
+  // of the tables that it did not start, and the next run takes those first.
   const unstarted = order.flatMap((target, at) => (tallies[at] || "root" in target ? [] : [target.table]));
   await part.save(part.isWhole ? [] : unstarted);
   warnings.push(...part.warnings);

@@ -1,3 +1,4 @@
+/** An erasure removes the partitions that have some values, such as `customer=acme`, whatever their age. */
 import { inParallel } from "../core/concurrency.js";
 import { InputError } from "../core/errors.js";
 import { fieldsOf, textOf } from "../core/reason.js";
@@ -39,7 +40,7 @@ export function readErasure(payload: Payload): AskedErasure | undefined {
 
 /**
  * Erases in one table, or in every table of a pattern. If no table has the values, that is an error. `onSelected` is
- * called once a pattern has met the whole catalog, and before anything is changed.
+ * called once the pattern's tables have been selected, and before anything is changed.
  */
 export async function eraseInScope(
   run: Run,
@@ -59,6 +60,7 @@ export async function eraseInScope(
     : await eraseInEach(run, scope, request, onSelected);
   if (searched.hasMatch || !report.complete) return report;
   const noMatch = why.nothingToErase({ partition: asked.partition, near: searched.near.map(({ text }) => text) });
+  // A table that failed or was refused may have the values, so then the lack of a match is at most a warning.
   if (!report.totals.failed && !report.totals.refused) throw new InputError(noMatch);
   return report.totals.done ? { ...report, warnings: [...(report.warnings ?? []), textOf(noMatch)] } : report;
 }

@@ -1,6 +1,6 @@
 /**
  * A timer hands its tables or scratch roots to workers through a queue, or works through them itself if there is no
- * queue.
+ * queue. A round is one timer run with all the workers that it starts.
  */
 import { countWaiting, sendMessages } from "../aws/queue.js";
 import { InputError, messageOf } from "../core/errors.js";
@@ -16,8 +16,8 @@ import { isUnscoped, partFor, selectPart } from "./selecting.js";
 import { decodeTask, encodeTask, type Task } from "./work-message.js";
 
 /**
- * The stack turns off Lambda's own loop detection, so this limit is what ends a chain of messages. The timer starts a
- * new one.
+ * How often unfinished work is queued again. The stack turns off Lambda's own loop detection, so this limit is what
+ * ends a chain of messages. The next timer run starts a new chain.
  */
 const MOST_CONTINUATIONS = 500;
 
@@ -35,8 +35,8 @@ interface Queued {
 }
 
 /**
- * Runs everything that is due: through the queue if there is one, and otherwise inline. A dry run is inline, to have a
- * report.
+ * Runs everything that is due: through the queue if there is one, and otherwise inline. A dry run is inline, so that
+ * its report has the results. `scope` has the payload's fields that narrow the run, such as a database.
  */
 export async function runDue(run: Run, job: Job, scope: unknown): Promise<Report> {
   const { queueUrl } = run.settings;
@@ -63,7 +63,7 @@ async function queuePart(run: Run, job: Job, queueUrl: string, part: SurveyPart,
     const entries = targets.map((target) => entryOf(target, { outcome: "queued" }));
     return { entries: [...settled, ...entries], warnings: [...warnings, ...part.warnings] };
   }
-  // AWS has not told the time if the selection needed no call.
+  // A round needs AWS's time, which only a reply gives. A selection that found nothing may have made no call.
   const round = task.round ?? (targets.length > 0 || part.progressed ? { id: run.id, at: run.aws.now() } : undefined);
   const tasks = targets.map((target) => ({ target, continuations: 0, round }));
   const unsent = await sendMessages(run.aws, queueUrl, tasks, (each) => encodeTask(job.name, each));
@@ -79,6 +79,7 @@ async function queuePart(run: Run, job: Job, queueUrl: string, part: SurveyPart,
   return { entries: [...settled, ...entries], warnings: [...warnings, ...part.warnings], rest };
 }
 
+/** The task for the next invocation on the same target. `isDelayed` means that this invocation was throttled. */
 function following<Some extends Task>(task: Some, isDelayed: boolean): Some {
   return { ...task, continuations: task.continuations + 1, delays: isDelayed ? (task.delays ?? 0) + 1 : undefined };
 }
@@ -99,6 +100,7 @@ export async function runQueued(run: Run, job: Job, messages: { messageId: strin
       return [];
     }
   });
+  // The workers of a round share one scan of the references. A batch from several rounds joins the newest round.
   const rounds = tasks.flatMap(({ round }) => round ?? []);
   run.references.round = rounds.toSorted((a, b) => b.at - a.at)[0] ?? run.references.round;
   const work = tasks.flatMap((task) => (task.target === "catalog" ? [] : [{ ...task, target: task.target }]));

@@ -36,6 +36,10 @@ export function s3Arn(partition: string, bucket: string, key?: string): string {
 export interface LakeRight {
   to: FunctionName[];
   actions: string[];
+  /**
+   * Where the right applies. `purged` is the objects under the purge locations. `cleaned` is the objects in scratch
+   * roots and staging directories, and `markers` the sessions' markers. The other values are whole buckets.
+   */
   on: "lakeBuckets" | "purgeBuckets" | "purged" | "cleanedBuckets" | "cleaned" | "markers";
   why: string;
 }
@@ -92,6 +96,7 @@ export function lakeStatements(name: FunctionName, settings: Settings, lake: Pre
   const inLake = (prefixes: Prefix[]): Prefix[] =>
     prefixes.filter((prefix) => lake.some((part) => part.overlaps(prefix)));
   const buckets = (prefixes: Prefix[]): string[] => inLake(prefixes).map(({ bucket }) => s3Arn(partition, bucket));
+  // Where a prefix overlaps a part of the lake, the right covers only the narrower of the two.
   const under = (prefixes: Prefix[], pattern: (start: string) => string[]): string[] =>
     prefixes.flatMap((prefix) =>
       lake
@@ -114,6 +119,7 @@ export function lakeStatements(name: FunctionName, settings: Settings, lake: Pre
   return LAKE_RIGHTS.filter(({ to }) => to.includes(name)).flatMap(({ actions, on }) => allow(actions, scopes[on]));
 }
 
+/** The settings with only those purge, scratch and staging locations that `isKept` picks. */
 function keeping(settings: Settings, isKept: (location: Prefix) => boolean): Settings {
   return {
     ...settings,

@@ -45,6 +45,7 @@ function readScope(payload: Payload): HoldScope {
   const { all, database, partition, location } = payload;
   const table = namedTable(payload);
   const scopes: (HoldScope | false | undefined)[] = [
+    // An empty scope holds everything.
     all && {},
     table ? { database: table.database, table: table.name, partition } : database !== undefined && { database },
     location && { location: location.uri },

@@ -32,7 +32,7 @@ export interface Host {
   runId?: string;
   /** The account that the function runs in, which Lambda tells it. */
   account?: string;
-  /** The person who runs a command. For a function, the history gives its name and what started it. */
+  /** The person who runs a command. Absent for a function: the history then gives its name and what started it. */
   actor?: string;
   /** Absent when there is no time limit. */
   remainingMs?: number;
@@ -52,7 +52,8 @@ export interface Host {
 export type Invoke = (event: unknown, host: Host) => Promise<Report>;
 
 /**
- * What started a run, for the history. An empty payload counts as `timer`, since a worker cannot tell the two apart.
+ * What started a run, for the history. An empty payload counts as `timer`. So does every queued message, since a worker
+ * cannot tell whether the schedule or a person started the round.
  */
 export type Trigger = "timer" | "invoked" | "event";
 

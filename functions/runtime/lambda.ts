@@ -19,8 +19,8 @@ import { requireState } from "./settings.js";
 type Handler = (event: unknown, context?: Partial<Context>) => Promise<Report>;
 
 /**
- * Every change logs an info line. The logger would spend a quarter of a first sync on those, so they are written
- * directly.
+ * Every change logs an info line. Through the logger, those lines would take a quarter of the time of a table's first
+ * sync, so they are written directly.
  */
 function logThrough(logger: Logger, service: string): Log {
   return (level, message, fields) => {
@@ -75,7 +75,10 @@ function idleReport({ awsRequestId = "" }: Partial<Context>): Report {
   return { runId: awsRequestId, dryRun: true, ...summarise([]), requests: {} };
 }
 
-/** Refuses to run a deployed function on the state of another catalog, and binds a state that has no catalog yet. */
+/**
+ * Refuses to run a deployed function on a state location that belongs to another catalog. If the state location names
+ * no catalog yet, the function's catalog is recorded there after the run. That record is the binding.
+ */
 export function inOwnCatalog(name: FunctionName, invoke: Invoke): Invoke {
   return async (event, host) => {
     if (host.warm?.isCatalogChecked) return invoke(event, host);

@@ -38,6 +38,7 @@ function measure(report: Report, isTimer: boolean) {
   const trouble = (count = 0): number => (report.dryRun && !isTimer && !report.events ? 0 : count);
   return {
     TimerRuns: isTimer ? 1 : undefined,
+    // `notYet` counts the runs whose required partition has not arrived. Their callers get a failure, but no alarm.
     Failed: trouble((report.totals.failed ?? 0) - (report.notYet ?? 0)),
     Delayed: trouble(report.delayed),
     Refused: trouble(report.totals.refused),

@@ -15,7 +15,7 @@ import { parseFields, readBy } from "./fields.js";
 const LONGEST_PAYLOAD = 64 * 1024;
 const LONGEST_REASON = 1000;
 const LONGEST_VALUE = 1024;
-/** Both keep the end of a hold to a year of four digits. */
+/** These limits keep the year in which a hold ends to four digits. */
 const [LONGEST_HOLD, YEAR_10000] = [365_000 * DAY, Date.UTC(10_000, 0)];
 
 /** A function answers this event without doing anything. Lambda deactivates a function in a VPC after 14 idle days. */
@@ -91,7 +91,8 @@ function readPartition(value: unknown): PartitionFilter {
     checkName(key);
     if (typeof given === "string")
       atMost(LONGEST_VALUE, given, "No partition value in Glue is that long, so check what was pasted.");
-    // A string's blanks may be its value, and a number past 2^53 has already lost digits.
+    // A string is not trimmed, since its blanks may be part of the value. A number past 2^53 is refused, since it has
+    // already lost digits.
     if ((typeof given === "string" && given !== "") || typeof given === "boolean") return [key, String(given)];
     if (typeof given === "number" && Math.abs(given) <= Number.MAX_SAFE_INTEGER) return [key, String(given)];
     throw new InputError(`The value for ${quoted(key)} must be text that is not empty, such as "2026".`);
@@ -113,7 +114,7 @@ export function readSince(typed: string): Moment {
   );
 }
 
-/** A hold that ends sooner than was meant loses data, so no unit is guessed. */
+/** A hold that ends sooner than was meant loses data, so `30` and `30m` (minutes or months) are refused. */
 function readUntil(typed: string): HoldRequest["until"] {
   if (/^\d+\s*m?$/i.test(tidy(typed))) {
     throw new InputError(
@@ -148,6 +149,7 @@ function isScheduledEvent(event: Record<string, unknown>): boolean {
   );
 }
 
+/** The fields that EventBridge puts in a scheduled event. They are not part of the payload. */
 const ENVELOPE = ["version", "id", "detail-type", "source", "account", "time", "region", "resources", "replay-name"];
 
 /** The fields of a payload. A field that someone added to a copy of the timer's event counts too. */
@@ -173,7 +175,10 @@ export function isTimerEvent(event: unknown): boolean {
   }
 }
 
-/** Reads a manual payload or a timer's event. An unknown field is refused, so that a mistyped `dry_run` never runs for real. */
+/**
+ * Reads a manual payload or a timer's event. An unknown field is refused, so that a mistyped `dry_run` never runs for
+ * real.
+ */
 export function readPayload(event: unknown, allowed: FieldName[]): Payload {
   const fields = fieldsOf(event);
   const unknown = fields.find(([typed]) => !allowed.includes(typed as FieldName))?.[0];

@@ -1,3 +1,4 @@
+/** The function that registers the partitions of new objects, from one S3 event or from a batch of queued events. */
 import { SECOND } from "../core/duration.js";
 import { InputError } from "../core/errors.js";
 import { RunFailed } from "../core/report.js";
@@ -16,6 +17,7 @@ export const registerObjects: Invoke = async (given, host) => {
   const created = read.flatMap((contents) => contents?.created ?? []);
   const { tables, warnings, fates } = await registerCreated(run, created);
 
+  // The objects that met a fate. `later` is a failure that a retry may cure, and `never` a failure that it cannot.
   const met = (fate: Fate): typeof created => created.filter((object) => fates.get(object)?.has(fate));
   const ignored = read.reduce((sum, contents) => sum + (contents?.ignored ?? 0), 0);
   const failed = new Set([...met("later"), ...met("never")]).size;
@@ -27,6 +29,7 @@ export const registerObjects: Invoke = async (given, host) => {
     failed,
     ...(Number.isFinite(earliest) && { lagSeconds: Math.max(0, (run.aws.now() - earliest) / SECOND) }),
   };
+  // A message returns to the queue if it is unreadable, or if one of its objects may succeed later.
   const retried = messages?.filter(
     (_, at) => read[at]?.created.some((object) => fates.get(object)?.has("later")) ?? true,
   );
@@ -37,6 +40,7 @@ export const registerObjects: Invoke = async (given, host) => {
     warnings,
     ...(batchItemFailures && { batchItemFailures }),
   });
+  // A queue learns of failures from `batchItemFailures`. A direct caller learns of them only from an error.
   if (messages || failed === 0) return report;
   const cause = report.tables.find((entry) => entry.outcome === "failed");
   throw new RunFailed(

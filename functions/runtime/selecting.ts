@@ -1,3 +1,4 @@
+/** Selects a job's tables and scratch roots from the part of the catalog that one invocation has time to read. */
 import { digest } from "../core/digest.js";
 import { OutOfTime, Throttled } from "../core/errors.js";
 import { fieldsOf } from "../core/reason.js";
@@ -12,6 +13,7 @@ export function isUnscoped(scope: unknown): boolean {
   return [scope].flat().every((narrowing) => narrowing === undefined);
 }
 
+/** Each scope has its own cursor, so that a run for one database does not move the timer's place in the catalog. */
 export function partFor(run: Run, job: Job, scope: unknown): SurveyPart {
   return new SurveyPart(run, job.name, isUnscoped(scope) ? "timer" : digest(scope));
 }

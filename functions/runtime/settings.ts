@@ -121,7 +121,7 @@ export function readSettings(env: Environment, shownPrefix = SETTING_PREFIX): Se
     attempts: AWS_MAX_ATTEMPTS,
     warnings: DURATIONS.flatMap((name) => {
       const [typed, ms] = [tidy(given[name] ?? ""), read[name] ?? 0];
-      // Minutes are the natural unit of a lease, and nobody would give it months.
+      // For a lease, `5m` surely means minutes, and `60` seconds. Only a single digit, such as `5`, is in doubt.
       const isUnclear = ms > 0 && isAmbiguousDuration(typed, ms) && (name !== "LEASE_TTL" || /^\d$/.test(typed));
       return isUnclear ? [why.ambiguousSetting({ name: shownPrefix + name, typed, ms })] : [];
     }),

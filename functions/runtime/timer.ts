@@ -55,7 +55,7 @@ export function withTimerDuties(name: FunctionName, invoke: Invoke, { prepare, c
   };
 }
 
-/** What a timer that deletes records first: where held tables keep their data, and which tables its role can see. */
+/** Before a timer deletes, it records which tables its role can see, and where held tables keep their data. */
 export async function prepareToDelete(run: Run): Promise<Reason[]> {
   // A failure is ignored here. If the job needs the references, it meets the same failure and reports it.
   await run.references.keepViewFresh().catch((error) => error instanceof KnownError || Promise.reject(error));
@@ -63,8 +63,8 @@ export async function prepareToDelete(run: Run): Promise<Reason[]> {
 }
 
 /**
- * Counts the tables in trouble. A table is stale only after days: the timer does not know the schedules, and has its
- * own alarm.
+ * Counts the tables in trouble. A table's last run counts as stale only after days, because this function does not know
+ * the timers' schedules, and a timer that has stopped has an alarm of its own.
  */
 export async function countTrouble(run: Run): Promise<Addition> {
   const expectations = { staleAfterMs: RECENT, isDryRunDeployment: run.dryRun, excusesNewTables: true };

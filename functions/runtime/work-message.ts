@@ -1,3 +1,4 @@
+/** The format of the messages by which a timer hands work to its workers. */
 import * as z from "zod/mini";
 import { InputError } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
@@ -14,7 +15,7 @@ const messageSchema = z.object({
   catalog: z.optional(z.literal(true)),
   /** How many invocations have worked on this target in a row. */
   hop: z.number(),
-  /** How many of the last of those were throttled. */
+  /** How many of those invocations in a row were throttled. The message's delay grows with this number. */
   delays: z.optional(z.number()),
   /** The timer run that began the chain. */
   round: z.optional(z.object({ id: z.string(), at: z.number() })),

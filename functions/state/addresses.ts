@@ -38,6 +38,7 @@ export const stateAddress = {
     state.child(`history/${table ? folderOf(table) : "lake"}`),
   receipts: (state: Prefix, table: TableName): Prefix => state.child(`receipts/${folderOf(table)}`),
   locationIndex: (state: Prefix): Address => state.object("index/locations.json"),
+  /** `reader` is the name of the function that made the scan. */
   references: (state: Prefix, reader: string): Address => state.object(`references/${reader}.json`),
   /** Under `runs/`, where the roles of every earlier release may write. */
   catalog: (state: Prefix): Address => state.object("runs/catalog.json"),
@@ -54,5 +55,6 @@ export const stateAddress = {
     state.object(`policy/versions/${String(number).padStart(6, "0")}.json`),
   policyMemory: (state: Prefix, id: string): Address => state.object(`policy-memory/${id}.json`),
   settings: (state: Prefix): Prefix => state.child("settings"),
+  /** The throw-away objects of `tablekeeper doctor`. */
   probes: (state: Prefix): Prefix => state.child("probes"),
 };

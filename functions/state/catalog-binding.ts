@@ -46,7 +46,10 @@ export class WrongCatalog extends KnownError {
   protected readonly kind = "wrongCatalog";
 }
 
-/** Throws `WrongCatalog` if `aws` reaches another catalog than the state's. `account` is the caller's own, if it knows. */
+/**
+ * Throws `WrongCatalog` if `aws` reaches another catalog than the state's. `caller.account` is the caller's own
+ * account, if the caller knows it.
+ */
 export async function checkCatalog(
   aws: Aws,
   state: Prefix,
@@ -73,6 +76,7 @@ export async function checkCatalog(
     );
   }
   const bind = async (writer: Aws): Promise<void> => {
+    // A binding that counts is rewritten only by a function, and only to add the account that the binding lacks.
     if (bound && (bound.account || !account || !caller.isFunction)) return;
     const binding: Binding = { region, account: await ownAccount(), byCommand: !caller.isFunction || undefined };
     await swapObject(writer, address, encodeVersioned("catalog binding", binding), stored?.etag);

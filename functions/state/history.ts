@@ -30,8 +30,8 @@ const entrySchema = z.object({
   /** The policy's rule that the table was under. */
   policyRule: z.optional(z.string()),
   /**
-   * From the partition's drop record. It ties the entry to that record and its receipt, so that `history` shows it
-   * once.
+   * When the partition was dropped, from its drop record. This ties the entry to that record and its receipt, so that
+   * `history` shows the change once.
    */
   droppedAt: z.optional(z.number()),
   /** A hold's id, and its scope and end in words. */

@@ -46,7 +46,7 @@ const lastRunSchema = z.object({
   outcome: z.enum(OUTCOMES),
   reason: z.optional(z.string()),
   code: z.optional(z.string()),
-  /** The parts of a reason that ends in an invocation, so that a terminal can give that as a command. */
+  /** Set if the reason's remedy is to invoke a job, so that the command line can word that remedy as a command. */
   wording: z.catch(z.optional(wordingSchema), undefined),
   /** Why a purge that was due had to wait. Only the deployed function can know, since a command has other rights. */
   waiting: z.optional(z.object({ reason: z.string(), code: z.string() })),
@@ -64,11 +64,17 @@ const lastRunSchema = z.object({
   asked: z.optional(z.enum(["discovery", "retention"])),
   /** How many partitions the table had, to choose the number of segments to read it in. */
   partitions: z.optional(z.number()),
-  /** Whether discovery saw a partition at the folder of other values. An event then has to look for such partitions. */
+  /**
+   * Whether discovery saw a partition at the folder of other values, such as `day=1` located at `day=2/`. An event then
+   * has to look for such partitions.
+   */
   usesOthersFolders: z.optional(z.boolean()),
   /** Whether the table had drop records, and so may have a summary of them. */
   hasRecords: z.optional(z.boolean()),
-  /** How many requests the last whole listing of the table's folders took, and the paths at which to divide the next. */
+  /**
+   * How many requests the last whole listing of the table's folders took, and the paths at which to divide the next
+   * listing.
+   */
   look: z.catch(z.optional(z.object({ lists: z.number(), landmarks: z.optional(z.array(z.string())) })), undefined),
   /** For a table with `tablekeeper.freshness`. */
   newest: z.catch(z.optional(newestSchema), undefined),
@@ -82,11 +88,12 @@ const lastRunSchema = z.object({
   recordsLabelledFrom: z.optional(z.number()),
   /** The table's root when the drop records were checked. */
   recordsRoot: z.optional(z.string()),
+  /** The saved scan of the table's partitions, and the saved listing of its drop records, if time ran out. */
   reading: z.catch(z.optional(savedReadingSchema), undefined),
   recordListing: z.catch(z.optional(savedReadingSchema), undefined),
   /**
-   * What `lastHolder` found absent: a timer's cursor, and drop records. It holds only if nobody has had the lease
-   * since.
+   * What the table did not have while `lastHolder` was its lease's last holder. `cursor` is true if the timer had no
+   * cursor, and `recordsAt` is when a listing showed no drop records. Both are void once someone else takes the lease.
    */
   absent: z.catch(
     z.optional(z.object({ lastHolder: z.string(), cursor: z.boolean(), recordsAt: z.optional(z.number()) })),
@@ -112,6 +119,7 @@ export function storedReason(reason: Reason | undefined): Pick<LastRun, "reason"
   return { reason: reason && textOf(reason), code: reason?.code, wording: invoke && { ...words, invoke } };
 }
 
+/** Why a purge that was due had to wait. If several purges waited, a blocked erasure is named first. */
 export function waitOf({ notes = [] }: Result): LastRun["waiting"] {
   const waits = notes.filter(({ kind }) => kind === "purgesWaiting");
   const note = waits.find(({ code }) => code === "erasureVetoed") ?? waits[0];

@@ -15,6 +15,7 @@ export const savedReadingSchema = z.object({
   /** A digest of the conditions under which the reading began. It is resumed only under the same conditions. */
   scope: z.string(),
   beganAt: z.number(),
+  /** For each parallel lane of the reading: where the lane goes on, or null once the lane is done. */
   position: z.array(z.nullable(z.string())).check(z.minLength(1)),
   /** The names of the pieces. No piece is ever rewritten, so two runs at once cannot mix their readings. */
   pieces: z.array(z.string()),

@@ -1,3 +1,4 @@
+/** Reads the versioned JSON objects in the state location, and says how old a run's knowledge of them may be. */
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
 import { getObject } from "../aws/objects.js";
@@ -51,8 +52,8 @@ export interface Began {
 }
 
 /**
- * The age of a reading, by whichever clock says more. A frozen process's clock may stand still, and AWS's needs a
- * reply.
+ * The age of a reading, by whichever clock says more. A frozen process's clock may stand still, and AWS's time advances
+ * only when a reply arrives.
  */
 export function ageOf(aws: Aws, began: Began): number {
   const byAws = began.date === undefined ? 0 : aws.now() - began.date;
