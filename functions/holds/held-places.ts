@@ -18,8 +18,8 @@ const texts = z.record(z.string(), z.optional(z.string()));
 
 const pinsSchema = z.object({
   /**
-   * For a hold with a partition filter: each definition that its table has had. Folder names are still read by them
-   * all.
+   * For a hold with a partition filter: each definition that its table has had. A folder is held if its name matches
+   * the filter under any of these definitions.
    */
   definitions: z.optional(
     z.array(
@@ -89,7 +89,8 @@ export async function changeHeldPlaces(
 }
 
 /**
- * An earlier release would ignore the pins. So pins are stored as version 2, which makes that release hold everything.
+ * An earlier release would ignore pinned definitions and folders, and delete what they protect. So a list with either
+ * is stored as version 2, which that release cannot read. That release then holds everything.
  */
 function encode(places: HeldPlaces): string {
   const keepsData = Object.values(places.pins ?? {}).some(({ definitions, folders }) => definitions ?? folders);
@@ -102,6 +103,7 @@ export function withFolders(pins: Pins | undefined, uris: string[]): Pins {
     : { ...pins, folders: widened([...(pins?.folders ?? []), ...uris], MOST_FOLDERS) };
 }
 
+/** Leaves out duplicates, and each URI that lies inside another: `s3://b/a/` and `s3://b/a/x/` give `s3://b/a/`. */
 export function outermost(uris: string[]): string[] {
   const index = new PathIndex(new Set(uris), (uri) => uri);
   return [...index.within("")].filter((uri) => [...index.containing(uri)].length === 1);

@@ -23,6 +23,7 @@ import { endOf, isPause, listHolds, readHold } from "./store.js";
 
 /** Once a hold has been stored for this long, no drop or deletion in its scope can still be sent. */
 export const HOLD_BOUND_MS = 60 * SECOND;
+/** How often the holds are read if each reading is too old by the time it ends. After that, everything is held. */
 const READINGS_TRIED = 3;
 const READ_AT_ONCE = 10;
 /** How many of a table's holds are fetched only so that its notes can quote their reasons. */
@@ -45,6 +46,7 @@ interface IndexedHold extends KnownHold {
   endedAt?: number;
 }
 
+/** One reading of the holds. `began` gives its age. */
 interface View {
   began: Began;
   entries: IndexedHold[];
@@ -189,6 +191,7 @@ export class Holds {
       const all = await listHolds(this.aws, state);
       began.date = this.aws.now();
       const { listed, lastEndLeftOut } = withoutEnded(all, this.endsSince, began.date);
+      // Most keys encode their hold's terms: its scope, locations and end. Only the other holds must be fetched.
       const termless = listed.filter(({ terms }) => !terms);
       await this.fetch(state, termless);
       const bare = listed.map((hold) => this.entryOf(hold));

@@ -42,7 +42,7 @@ export async function openHold(
   const ending = end === undefined ? {} : { endedAt: isoTime(end) };
   if (read.kind === "value") return { hold, entry: { ...describeHold(read.value, listed.placed.modified), ...ending } };
   const uri = uriOf({ bucket: state.bucket, key: listed.placed.key });
-  // A job does not fetch a hold whose key gives its scope, so the job may not notice the damage.
+  // A job need not fetch a hold whose key gives its scope, so the job may not notice the damage.
   const isScopeInKey = listed.terms !== undefined;
   const reason = textOf(why.holdUnreadable({ uri, problem: read.why, isNewer: read.kind === "newer", isScopeInKey }));
   return { entry: { id: listed.id, unreadable: true, reason, placedAt: isoTime(listed.placed.modified), ...ending } };

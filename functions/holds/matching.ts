@@ -22,7 +22,7 @@ export interface HoldSubject {
 const nameOf = (database?: string, table?: string): string =>
   JSON.stringify([database?.toLowerCase(), table?.toLowerCase()]);
 
-/** A hold's terms, with what has been pinned to it since. */
+/** A hold's terms, with its pins: the folders and table definitions that the hold has matched since it was placed. */
 export type PinnedHold = HoldTerms & { pins?: Pins };
 
 /**
@@ -85,6 +85,8 @@ export class HoldIndex<Item extends PinnedHold> {
       for (const { layout, filters } of this.formerTables.containing(directory.uri)) {
         const placed = layout.classify(layout.root.relative(directory));
         if (placed.kind === "partition") yield* filters.covering(placed.values, location);
+        // A partition whose folder lies above the pinned table's partitions may contain any of them. An empty list of
+        // values matches every filter.
         if (placed.kind === "inner" && values) yield* filters.covering([]);
       }
       for (const { filters } of values ? this.formerTables.within(directory.uri) : []) yield* filters.covering([]);

@@ -1,6 +1,7 @@
 /**
- * How holds are stored. Each has a folder under `holds/` with one object written when it is placed and another when it
- * is released. Neither is ever changed or deleted: the end of a hold starts a new purge delay, and both are its history.
+ * How holds are stored. Each hold has a folder under `holds/`, with one object written when the hold is placed and
+ * another when it is released. Neither object is ever changed or deleted: the end of a hold starts a new purge delay,
+ * and the two objects are the hold's history.
  */
 import * as z from "zod/mini";
 import type { Aws } from "../aws/aws.js";
@@ -38,7 +39,10 @@ const termsShape = {
 const signatureShape = { at: z.number(), actor: z.string(), runId: z.string() };
 const holdSchema = z.object({ ...termsShape, ...signatureShape, id: z.string(), reason: z.string() });
 const releaseSchema = z.object({ ...signatureShape, reason: z.optional(z.string()) });
-/** What a hold's key encodes. A key without a scope gives only the end; an earlier release then fetches the body. */
+/**
+ * What a hold's key encodes. `size` is the length of the body. A key without a scope gives only the hold's end. An
+ * earlier release of tablekeeper cannot read such a key, and fetches the body.
+ */
 const keySchema = z.object({ ...termsShape, scope: z.optional(scopeSchema), size: z.number() });
 
 export type HoldScope = z.infer<typeof scopeSchema>;
@@ -58,9 +62,10 @@ export interface ListedHold {
   until?: number;
 }
 
+/** Matches `h-<id>/released.json`, `h-<id>/placed.json`, and `h-<id>/placed.<terms in base64url>.json`. */
 const HOLD_KEY = /^(h-[0-9a-f]{12})\/(?:(released)|placed(?:\.([\w/-]+))?)\.json$/;
 const LONGEST_KEY = 1024;
-/** Stores that keep objects as files take no name over 255 bytes. */
+/** Cuts the encoded terms into folders, since S3 servers that keep objects as files take no name over 255 bytes. */
 const KEY_SEGMENTS = /.{1,200}/g;
 const MOST_HOLD_BYTES = 16 * 1024 * 1024;
 

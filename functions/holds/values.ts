@@ -24,7 +24,7 @@ type Span = [start: number, end: number];
 
 /** All that one value may mean. */
 export interface Meanings {
-  /** Texts that are equal for values that some type cannot tell apart. */
+  /** The value's normal forms. Two values match if they share a form: `01` and `1` both have the form `1`. */
   same: string[];
   spans: Span[];
 }
@@ -126,7 +126,8 @@ function spanUnder(timestamp: Timestamp, { values, location }: Valued): Span[] {
  * hold, the safe choice is the opposite: to read the value as a time.
  */
 function doubtfulSpan({ keys: [key], projections: [projection] }: Timestamp, text: string): Span[] {
-  // The whole text is read, so that a list or a range does not pass for its first day. Any fraction and zone are left out.
+  // The whole text is read, so that a list or a range does not pass for its first day. Any fraction of a second and any
+  // zone are left out.
   const bare = text
     .replace(/(?<=:\d\d)(?:\.\d+)?(?: ?[+-]\d\d:?\d\d)?(?= ?(?:Z|UTC)?\/?$)/, "")
     .replace(/ ?(?:Z|UTC)?\/?$/, "");
@@ -135,7 +136,8 @@ function doubtfulSpan({ keys: [key], projections: [projection] }: Timestamp, tex
   if (!start || start.length < 2) return [];
   const { unit, count = 1 } = projection?.interval ?? {};
   const lengths = [lengthNamed(key?.name ?? ""), unit === undefined ? undefined : { unit, count }];
-  // A key that is named `day` makes no hour last a day, so only lengths of more than a day count.
+  // A key that is named `day` does not make an hour last a day, so only lengths of more than a day count. The units are
+  // numbered from 0 for the year, so unit 2 is the day.
   const longer = lengths.flatMap((length) => (length && isLonger(length, { unit: 2, count: 1 }) ? length : []));
   const ends = [{ unit: start.length - 1, count: 1 }, ...longer].map((length) => after(start, length));
   return [[wallTime(start), Math.max(...ends)]];

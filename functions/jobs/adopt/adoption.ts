@@ -9,6 +9,7 @@ import type { Examination } from "./examination.js";
 import { needs, why } from "./reasons.js";
 import { dateAmong, whyDoubted, whyUnfitToPurgeBy } from "./timestamp-fitness.js";
 
+/** What the `adopt` command was asked for, beyond opting the table in. */
 export interface Wishes {
   /** A period, as it is to be stored. */
   retain?: string;
@@ -62,8 +63,8 @@ function planInDoubt(
 }
 
 /**
- * Adds a warning. If the table is skipped, `ifSkipped` replaces the advice to pass --purge, for someone who has passed
- * it.
+ * Adds a warning. A skipped table's reason advises passing --purge. For a caller who has already passed it, `ifSkipped`
+ * replaces that reason.
  */
 function withWarning(adoption: Adoption, warning: Reason, ifSkipped: Reason | undefined): Adoption {
   if ("skipped" in adoption) return { skipped: ifSkipped ?? adoption.skipped };
@@ -77,10 +78,12 @@ function planChanges(rules: TableRules, suggested: PropertyValues, { retain, pur
   const retainedBy = rules.policyRule?.retain && rules.policyRule.name;
   const wanted: PropertyValues = { [DISCOVER]: "true", ...suggested, ...(retain && { [PERIOD]: retain }) };
   const hasOwnWish = parameter(parameters, PURGE) !== undefined;
+  // A table of the type MANAGED_TABLE purges by default. Without --purge, that default is turned off.
   if (purge) wanted[PURGE] = "true";
   else if (!hasOwnWish && properties.purges) wanted[PURGE] = "false";
   const isSet = ([name, value]: [string, string]): boolean =>
     valuesOf(parameters, name).join().toLowerCase() === value.toLowerCase();
+  // A property that the policy's rule gives to the table is not set on the table.
   const isGiven = ([name]: [string, string]): boolean => name in overrides || Boolean(retainedBy && name === PERIOD);
   const changes = Object.fromEntries(Object.entries(wanted).filter((entry) => !isSet(entry) && !isGiven(entry)));
   // Under a rule without `retain`, a table's period needs the table's own opt-in and timestamp, so those are copied

@@ -30,8 +30,9 @@ export interface Comparison {
   expired: PartitionDirectory[];
   /** Folders whose partition is registered at another location. */
   duplicates: PartitionDirectory[];
+  /** Folders that are not added, because a partition with other values is registered at them. */
   taken: RangePlan["taken"];
-  /** Partitions whose location contains nothing, and that have no other folder to move to. */
+  /** The indexes in `registered` of the partitions with an empty location and no other folder to move to. */
   empty: number[];
   /** What the partitions outside the root store, in all and by URI, and why one of them could not be listed. */
   outside: { size: Volume; archived: Volume; byLocation: Map<string, StorageUse>; failure?: Reason };
@@ -64,7 +65,7 @@ export class StorageTotal {
 }
 
 export async function readRegistered({ aws }: Run, table: Table): Promise<Registered> {
-  // One segment: most tables are small, and many are read side by side.
+  // An expected size of 0 starts the scan with one segment: most tables are small, and many are read side by side.
   return Registered.read(aws, table, layoutOf(table), 0);
 }
 
@@ -99,6 +100,7 @@ export async function readTable(
 
   const outside = nothingOutside();
   const empty = new Set([...pass.missing(), ...(await emptyCustom(run, layout.root, pass, contents, outside))]);
+  // Discovery moves a partition whose data is in another folder, so that partition does not count as empty.
   for (const { identity } of plan.duplicateDirectories) {
     const same = registered.indexesOf(identity);
     if (same.every((index) => pass.mayBeGone(index))) empty.delete(same[0] ?? -1);

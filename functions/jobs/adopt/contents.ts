@@ -54,10 +54,11 @@ export class TableContents {
    */
   readonly unqueryable = new Volume();
   readonly archived = new Volume();
+  /** The data files below `SMALL_FILE_BYTES` that are not archived. */
   readonly small = new Volume();
   /** The data files in folders that the table's projection leaves out, and the keys whose values it lacks. */
   readonly unprojected = { size: new Volume(), keys: new Set<string>() };
-  /** By path. */
+  /** By path under the table's root. A path that has no row gives these defaults. */
   readonly folders = new CompactMap<Folder>({
     ...{ isRegistered: false, isHome: false, isOccupied: false, hasData: false },
     ...noStorage(),
@@ -69,6 +70,7 @@ export class TableContents {
   readonly misfits = new Set<string>();
   /** Data that fits no partition and is not registered either, with the first example. */
   readonly strays: { size: Volume; first?: { path: string; reason: Reason } } = { size: new Volume() };
+  /** What each staging directory, such as `_temporary/`, stores. The key is the directory's path. */
   readonly staging = new Map<string, Volume>();
   /** The registered paths that are single files. */
   readonly files = new Set<string>();
@@ -198,6 +200,7 @@ export class TableContents {
     return registeredAbove;
   }
 
+  /** Whether a table's location lies strictly inside this table's root, and is not this table's own location. */
   private isAnotherTable(uri: string): boolean {
     return (
       this.layout.root.places.some((place) => uri.length > place.uri.length && uri.startsWith(place.uri)) &&

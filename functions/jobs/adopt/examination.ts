@@ -23,9 +23,13 @@ import { LEAST_FIT } from "./suggestion.js";
  */
 export interface Examination {
   comparison: Comparison;
-  /** Set only if the table has data, and none of its folders fits its layout. */
+  /**
+   * Set only if the table has data, and none of its folders fits its layout. `nestedAt` takes the place of a suggestion
+   * if the data seems to have been copied into that subfolder by mistake.
+   */
   template?: Suggestion & { nestedAt?: Prefix };
   timestamp: Suggestion;
+  /** The properties of both suggestions together. */
   suggested: PropertyValues;
   /** The comparison under the suggested template. Without such a template, it is the same as `comparison`. */
   prospect: Comparison;
@@ -101,7 +105,8 @@ export function findNesting(
   const repeatsRoot = root.uri.endsWith(extra);
   if (registered.size === 0) return repeatsRoot ? nest : undefined;
   if (named) return nest;
-  // Bare folders need a template anyway. It may have the extra folder if the registered partitions have that too.
+  // Folders that are not named key=value need a template anyway. The extra folder is then no mistake if a registered
+  // partition's location has that folder too.
   const isAlike = [...registered].some(
     ({ directory }) => directory && (repeatsRoot ? nest.contains(directory) : directory.uri.includes(extra)),
   );

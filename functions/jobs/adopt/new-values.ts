@@ -20,7 +20,8 @@ export function newBareValues({ keys }: Table, { registered, fresh, notReady }: 
     const bare = folders.filter(({ path }) => !path.split("/").some((name) => keyNameIn(name) === key.name));
     const values = new Set(bare.map((folder) => folder.values[at] ?? ""));
     for (const partition of values.size > 0 ? registered : []) values.delete(partition.values[at] ?? "");
-    // Dates and numbers are what such a key is for. Of the rest, the rarest shapes come first, so that the list shows them.
+    // A key that sounds like a date is expected to get values that start with a digit. Of the other values, the rarest
+    // shapes come first, because the warning shows only the start of the list.
     const isExpected = (value: string): boolean => soundsDated(key) && /^\d/.test(value);
     const shapes = [...groupBy([...values].filter((value) => !isExpected(value)).sort(), shapeOf).values()];
     const odd = shapes.sort((a, b) => a.length - b.length).flat();

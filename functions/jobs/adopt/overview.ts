@@ -1,3 +1,5 @@
+/** Finds the tables that `audit` and `adopt` look at. */
+
 import type { TableRules } from "../../assess/rules.js";
 import { compareKeys } from "../../core/key-order.js";
 import type { TablePattern } from "../../core/name-pattern.js";
@@ -9,11 +11,10 @@ import { surveyCatalog } from "../../runner/survey.js";
 import { locationsOf } from "../../table/locations.js";
 import { fullName } from "../../table/table.js";
 
-/** The tables that `audit` and `adopt` look at. */
-
 export interface Overview {
   /** The tables that match, in order. */
   tables: Listed[];
+  /** The databases that the pattern reaches but that were not read, each named as `database.*`. */
   unread: Survey["unread"];
   /** Where every table is, matching or not, since one may lie inside another. */
   locations: PathIndex<string>;

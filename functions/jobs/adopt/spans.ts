@@ -78,18 +78,19 @@ const STEP_UNITS = [
 ] as const;
 
 /**
- * The unit that all the dates start, if any. They may be daily snapshots or stand for the whole unit, so a person must
- * decide.
+ * The calendar unit that separates all the dates, if any: `WEEKS` for dates that are all Mondays. Such dates may be
+ * one-day snapshots or stand for the whole unit, so a person must decide. `days` is the result of `spansOf`.
  */
 export function unitBetween(days: Map<number, number>): "QUARTERS" | "MONTHS" | "WEEKS" | undefined {
   const all = [...days.keys()].sort((a, b) => a - b).map((at) => new Date(at));
-  // A feed can begin on any day.
+  // A feed can begin on any day, so the first date is left out if there are enough others.
   const dates = all.length > 3 ? all.slice(1) : all;
   const [first] = dates;
   const longest = [...days.values()].reduce((most, each) => Math.max(most, each), 0);
   if (!first || dates.length < 2) return undefined;
   const isEveryThird = dates.length >= 3 && dates.every((at) => (at.getUTCMonth() - first.getUTCMonth()) % 3 === 0);
   if (longest >= 28 && longest <= 31) {
+    // Months that run only from 1 to 4, in more than one year, may be the numbers of quarters.
     const isOneToFour =
       all.every((at) => at.getUTCMonth() < 4) && all.at(-1)?.getUTCFullYear() !== all[0]?.getUTCFullYear();
     return isEveryThird || (isOneToFour && all.length >= 3) ? "QUARTERS" : undefined;

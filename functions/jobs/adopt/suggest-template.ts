@@ -1,3 +1,8 @@
+/**
+ * Suggests a `storage.location.template` for a table whose folders fit no partition. For example, the folder
+ * `eu/2026-12-01/` and the keys `region` and `dt` give a template that ends in `${region}/${dt}/`.
+ */
+
 import type { Prefix } from "../../core/prefix.js";
 import type { Registered } from "../../partitions/registered.js";
 import { DEFAULT_PARTITION } from "../../table/hive-escape.js";
@@ -26,7 +31,9 @@ interface Draft {
   formats: PropertyValues;
 }
 
+/** With more keys than this, the keys are tried only in their declared order. */
 const MOST_KEYS = 6;
+/** A search with more drafts than this gives no answer, since an untried draft might fit too. */
 const MOST_DRAFTS = 2000;
 const DATE_LETTERS = ["yyyy", "MM", "dd", "HH"];
 
@@ -90,6 +97,10 @@ function commonest(texts: string[]): { value: string; share: number } {
   return { value, share: count / texts.length };
 }
 
+/**
+ * Every way to complete `draft` over the remaining `levels` so that each key is used once. `hasEvidence` says that
+ * registered partitions will test the drafts, so unlikely drafts are given too.
+ */
 function* draftsOf(
   levels: Level[],
   keys: PartitionKey[],
@@ -172,7 +183,10 @@ function isLikelyTime(key: PartitionKey, value: string): boolean {
   );
 }
 
-/** A text key takes any folder, so a template that would register `backup/` as a day does not fit. */
+/**
+ * Whether nearly all the folders become partitions, and none gets an odd value. A text key takes any folder's name, so
+ * a template that would register `backup/` as a day has to be rejected here.
+ */
 function fits(layout: Layout, root: Prefix, folders: string[]): boolean {
   let partitions = 0;
   for (const folder of folders) {

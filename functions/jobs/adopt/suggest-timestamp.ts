@@ -11,6 +11,7 @@ import { withProperties } from "../../table/table.js";
 import { endOfSpan, type Timestamp } from "../../table/value-time.js";
 import { EARLIEST, LEAST_FIT, type Suggestion, soleOf } from "./suggestion.js";
 
+/** A value that would lie further than this in the future does not count as a date. */
 const MOST_AHEAD = 400 * DAY;
 
 /** How retention would read a table's values as times, whether or not it has a period. */
@@ -43,7 +44,8 @@ export function suggestTimestamp(table: Table, partitions: string[][], now: numb
 
   const candidates = sourcesOf(table.keys).flatMap(({ key, templates }) => {
     const texts = sample.map((values) => values[table.keys.indexOf(key)] ?? "");
-    // Bare numbers such as 2019 or 20190101 may as well be a shop's or an account's.
+    // Bare numbers may be the ids of shops or accounts. Unless the key's name suggests a date, only eight digits, such
+    // as 20190101, are tried, and not under a name like `shop_id`.
     const areNumbers = texts.every((text) => /^\d+$/.test(text));
     if (areNumbers && !soundsDated(key) && (/id$|no$|num|code/.test(key.name) || texts[0]?.length !== 8)) return [];
     // The finest template that fits is taken. A `day` that contains whole dates is not combined with `year` and
@@ -65,7 +67,10 @@ export function suggestTimestamp(table: Table, partitions: string[][], now: numb
   return soleOf(withoutCoarser(candidates).map(({ properties }) => properties));
 }
 
-/** A crawler names no key, so only values such as 2026/08/13 can show a date: a day over 12 is no month. */
+/**
+ * Finds a date among the keys that a Glue crawler names `partition_0`, `partition_1` and so on. Those names say
+ * nothing, so the values must look like 2026/08/13, and some day must be over 12 to show which key is the month.
+ */
 function crawledDate(keys: PartitionKey[], partitions: string[][]): PropertyValues | undefined {
   const isDateAt = (first: number): boolean =>
     [0, 1, 2].every((unit) => keys[first + unit]?.name === `partition_${first + unit}`) &&
@@ -113,7 +118,8 @@ function formatsFor(key: PartitionKey, texts: string[], declared: string | undef
   const isMonthly = /month|(?:^|_)ym$/.test(key.name);
   const plain = [undefined, ...usual.filter((format) => !isOtherUnit(format) && !(isMonthly && format.includes("dd")))];
   const other = usual.filter(isOtherUnit);
-  // 2026-03 is March unless the key's name says otherwise, or other values are no months. March expires after week 3.
+  // 2026-03 may be March or week 3. The month is tried first, unless the key's name says otherwise. That is the safer
+  // guess, since March expires later than week 3.
   const groups = unitNamed(key.name) && other.length > 0 ? [other] : [plain, other];
   return declared ? [[declared], ...groups] : groups;
 }
@@ -123,8 +129,8 @@ interface Interpretation {
 }
 
 /**
- * Drops each interpretation that another one beats by reading the same values and more. One `13-01-2026` shows which is
- * the day.
+ * Drops each interpretation that another beats by reading the same values and more. For example, a single `13-01-2026`
+ * makes `dd-MM-yyyy` beat `MM-dd-yyyy`. Of interpretations that give equal times, the first is kept.
  */
 function undominated<Each extends Interpretation>(interpretations: Each[]): Each[] {
   const covers = (a: Interpretation, b: Interpretation): boolean =>

@@ -32,7 +32,10 @@ export function whyDoubted(
   return whySpanDoubted(timestamp, prospect, properties);
 }
 
-/** `properties` are the suggested ones, if the timestamp is not the table's own yet. */
+/**
+ * Why each value may stand for a longer time than the timestamp reads, as dates that are all Mondays may stand for
+ * weeks. `properties` are the suggested properties, if the timestamp is not the table's own yet.
+ */
 function whySpanDoubted(
   timestamp: Timestamp,
   comparison: Comparison,
@@ -67,7 +70,7 @@ export function whyUnfitToPurgeBy(
   { prospect: comparison, now }: Examination,
 ): Reason | undefined {
   const keys = keysIn(timestamp).map((at) => timestamp.keys[at] as PartitionKey);
-  // A year alone may as well be a film's.
+  // Names such as `dt` and `load_date` say when the data arrived. A `year` alone does not: it may be a film's year.
   const isOfArrival =
     keys.every(({ name }) => OF_ARRIVAL.test(name)) && keys.some((key) => placeNamed(key) !== PLACE.year);
   const lateness = isOfArrival ? toleratedLateness(periodMs) : USUAL_LATENESS;
@@ -89,6 +92,8 @@ export function whyUnfitToPurgeBy(
   const isFeed =
     days(endangered, "lastWrite") >= FEWEST_OF_A_FEED ||
     (daysWritten >= FEWEST_OF_A_FEED && 2 * daysWritten > days(disagreeing, "end"));
+  // A copy gives old data new file times. So under arrival dates, files that disagree are excused, unless they were
+  // written day after day, as a live feed writes them.
   const mayBeCopied = isOfArrival && !isFeed;
   if (placeholder || !(isBorneOut || mayBeCopied))
     return needs.filesDisagree({

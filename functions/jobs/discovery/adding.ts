@@ -40,9 +40,9 @@ export async function addFresh(
 }
 
 /**
- * Expired directories stay out of the catalog, and their records are not even fetched. There are two exceptions: a
- * revival that was left half done is finished, and a directory that the run `named` is revived if it has been written
- * to since.
+ * Expired directories stay out of the catalog, and their drop records are normally not fetched. A directory is revived,
+ * which means registered again, in two cases: an earlier revival was left half done, or the directory has been written
+ * to since its drop and `named` is true. Here `named` means that the run has a partition filter.
  */
 export async function reconsiderExpired(
   work: Work,
@@ -123,6 +123,7 @@ export async function settleDuplicates(
   const orphaned = await inParallel(duplicateDirectories, 32, async (duplicate): Promise<PlannedMove[]> => {
     const same = registered.indexesOf(duplicate.identity);
     const from = registered.at(same[0] ?? 0);
+    // A partition with a custom location is moved only in a named run, which is a run for one table.
     const mayCheck = same.every((index) => pass.mayBeGone(index)) && (named || registered.isAtHome(from.index));
     const directory = prefixOf(table, duplicate);
     const isInside = from.directory !== undefined && directory.contains(from.directory);

@@ -27,6 +27,7 @@ import { why } from "./reasons.js";
 import { followColumns } from "./repair.js";
 
 export interface DiscoverRequest {
+  /** True if the caller named one table. False for a run over many tables, such as the timer's. */
   named: boolean;
   partition?: PartitionFilter;
   mode?: Mode;
@@ -37,7 +38,7 @@ export interface DiscoverRequest {
   dryRun?: boolean;
 }
 
-/** Each such warning contains a command, and a report has room for only a few. */
+/** How many leftover partitions get a warning. Each warning contains a command, so a report has room for only a few. */
 const MOST_NAMED = 5;
 
 export function modeOf({ table, isOptedIn }: Rules, { mode }: DiscoverRequest): Mode {
@@ -144,8 +145,8 @@ export class TableDiscovery {
     }
     pass.listed = true;
     if (!work.checkpoint && this.wanted.length === 0) {
-      // Landmarks save requests but list more slowly than guessing. They are kept only for a table that is mostly
-      // expired partitions.
+      // Landmarks are paths at which the next listing is divided. They save requests, but are slower than guessing
+      // where to divide. So they are kept only for a table with more drop records than partitions.
       const { lists, landmarks } = listing.look;
       work.memory.look = { lists, landmarks: this.stages.size > pass.registered.size ? landmarks : undefined };
     }
@@ -211,8 +212,8 @@ export class TableDiscovery {
   }
 
   /**
-   * Whether to drop a leftover partition above the real ones. It has files under it, so only the warning's exact
-   * command drops it.
+   * Whether to drop a partition that an earlier template left above the real partitions. Such a partition has files
+   * under it, so it is dropped only by the command in its warning: force, the mode DROP, and a value for every key.
    */
   private get dropsLeftAbove(): boolean {
     const { force, mode } = this.request;
@@ -235,6 +236,7 @@ export class TableDiscovery {
   private async drop(pass: Pass): Promise<Reason | undefined> {
     const { work, table, request } = this;
     const { registered } = pass;
+    // A partition with a custom location could not be discovered again, so only a named run may drop it.
     const custom = request.named ? pass.custom().filter((index) => this.mayDrop(pass, index)) : [];
     const above = this.dropsLeftAbove ? pass.leftOver().filter((index) => this.mayDrop(pass, index)) : [];
     const candidates = new Set([
@@ -249,6 +251,7 @@ export class TableDiscovery {
     if (refusal) return refusal;
     this.dropped += await dropPartitions(work, table, registered, drops, above);
     const { retention } = table.properties;
+    // Files that vanish before their retention period ends suggest that something else is deleting them.
     const isYoung = (index: number): boolean =>
       (retention ? (expiresAt(retention, registered.at(index)) ?? 0) : 0) > work.run.aws.now();
     const young = request.named ? 0 : Math.min(drops.filter(isYoung).length, work.tally.countOf("dropped"));

@@ -28,6 +28,7 @@ export function discoveryJob(request: DiscoverRequest & { database?: string }): 
       const survey = await surveyCatalog(run, { database, wanted: asksForDiscovery, part });
       const selection = selectionOf(run, survey, whySkipped);
       try {
+        // The index routes S3 events to the tables of every database, so a survey of one database must not replace it.
         if (database === undefined) await storeLocationIndex(run, survey);
       } catch (error) {
         selection.warnings = [textOf(why.indexNotStored(error))];

@@ -19,7 +19,7 @@ import type { Table } from "../../table/table.js";
 import { layoutOf } from "../../table/table.js";
 import { why } from "./reasons.js";
 
-/** A partition whose directory a pass did not find. */
+/** A partition that may be dropped, with what a second look at Glue and S3 found just before the drop. */
 export interface Missing {
   directory: Prefix | undefined;
   /** The partition as Glue has it now; undefined if it is no longer there. */
@@ -92,7 +92,7 @@ async function lookAgain(
   });
 }
 
-/** Those of the partitions with custom locations whose own listing shows them empty. */
+/** Of the partitions in `custom`, which have custom locations, returns those whose location is empty. */
 export async function emptyOnes(work: TableWork, registered: Registered, custom: number[]): Promise<number[]> {
   const { aws, deadline } = work.run;
   const empty = await inParallel(custom, 32, async (index) => {

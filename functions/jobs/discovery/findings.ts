@@ -13,8 +13,11 @@ import type { Table } from "../../table/table.js";
 import { why } from "./reasons.js";
 
 export class Findings {
-  /** Why the first folder was not added because another partition is registered at it. */
+  /**
+   * Set if a folder was not added because a partition with other values is registered at it. The first case is kept.
+   */
   taken?: Reason;
+  /** Of the paths that fit no partition, the path that best shows what is wrong. */
   private stray?: Stray;
   private sawPartition = false;
   private sawWanted = false;
@@ -58,6 +61,9 @@ export class Findings {
     return this.stray && this.misfit();
   }
 
+  /**
+   * Why no folder fits the table's layout. Undefined if a folder fits, or if this listing cannot show that none does.
+   */
   private misfit(): Reason | undefined {
     const { layout, wanted } = this;
     if (!this.isWhole || this.sawPartition) return undefined;

@@ -38,8 +38,10 @@ export async function noteNewest(
     .indexesOf(before?.partition?.identity ?? "")
     .map(describe)
     .find(({ at }) => Number.isFinite(at));
+  // True if the table is late unless a newer partition with data is found.
   const isAtStake = now > (lateFrom(table, { partition: known }) ?? now);
-  // If the remembered partition has left the catalog, the search starts afresh.
+  // The partitions up to the time `emptyThrough` were found empty by earlier runs. If the remembered partition has left
+  // the catalog, the search starts afresh.
   const emptyThrough = (known || !before?.partition ? before?.emptyThrough : undefined) ?? Number.NEGATIVE_INFINITY;
   const candidates: { index: number; at: number }[] = [];
   for (let index = 0; index < registered.size; index++) {
@@ -62,6 +64,7 @@ export async function noteNewest(
     !isCarriedForward(index, at) &&
     firstWithData(aws, [registered.at(index).location], table.properties.readyMarker, (reason) => tally.warn(reason));
   let found: { index: number } | undefined;
+  // The newest candidate is listed alone first. If it has data, no other candidate needs a request.
   for (const chunk of candidates.length > 0 ? [candidates.slice(0, 1), ...chunks(candidates.slice(1), AT_ONCE)] : []) {
     found = chunk[(await inParallel(chunk, AT_ONCE, hasData)).findIndex(Boolean)];
     if (found) break;

@@ -8,6 +8,7 @@ import { move, note, type Step, update } from "../../runner/steps.js";
 import { hasDrifted, type Schema, whyColumnsStay } from "../../table/column-change.js";
 import type { Table, TableDefinition } from "../../table/table.js";
 
+/** The folder to point a partition at, or the reason why the partition stays where it is. */
 export type Destination = { folder: Prefix } | { stays: Reason };
 
 export interface Move {

@@ -28,7 +28,7 @@ export const ENDS_BY_ITSELF = [
   "awaitsErasure",
 ];
 
-/** Counts the ready partitions as `ready`, and returns why the first of the others is not. */
+/** Counts the ready partitions in the tally's `ready`. Returns the reason of the first partition that is not ready. */
 export async function countReady(
   { run, tally }: Work,
   table: Table,

@@ -48,7 +48,10 @@ export const why = reasons({
   }),
 });
 
-/** By identity, the folders under the table's root whose partition is registered at another location. */
+/**
+ * The folders under the table's root whose partition is registered at another location. The map's key is the
+ * partition's identity, which is one text for all spellings of its values, such as `1` and `01`.
+ */
 export async function findNewFolders(
   run: Run,
   table: Table,
@@ -117,6 +120,7 @@ async function whyIncomplete(
     }
   } catch (error) {
     if (error instanceof AwsError && error.isDenial) return why.copyUnchecked(error.message);
+    // If the old bucket is gone, queries read no file there, so the copy lacks nothing.
     if (!hasCode(error, "NoSuchBucket")) throw error;
   }
   return undefined;

@@ -107,6 +107,7 @@ class Repair {
       earlier?.table === table.fingerprint ? { ...earlier } : { table: table.fingerprint, relocate: "", columns: "" };
   }
 
+  /** The checkpoint to save. Undefined if this invocation has not advanced it. */
   get newPlace(): Checkpoint | undefined {
     return this.hasAdvanced ? this.place : undefined;
   }
@@ -120,7 +121,8 @@ class Repair {
     const isBehind = (partition: RegisteredPartition): boolean => mayBeLeftBehind(layout, partition);
     const behind = this.remaining("relocate", isBehind);
     const folders = behind.length > 0 ? await findNewFolders(work.run, table, registered, this.wanted) : undefined;
-    // Counted from the start, since the earlier invocations' reports are gone.
+    // `left` becomes the number of partitions that stay elsewhere. It ignores the checkpoint, since the reports of
+    // earlier invocations are gone.
     let left = this.remaining("relocate", isBehind, "").length + work.tally.countOf("moved");
     await this.inBatches("relocate", behind, async (batch) => {
       const moves = await inParallel(batch, 32, async (partition) => {

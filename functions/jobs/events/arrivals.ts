@@ -21,6 +21,7 @@ export interface Arrival extends PartitionDirectory {
 
 /**
  * Groups the events by partition directory, in S3's order. Events that are in no partition's directory are left out.
+ * With `isGuess`, the decoded keys are used, and only if they lead to another directory than the plain keys do.
  */
 export function groupArrivals(layout: Layout, events: Created[], isGuess: boolean): Arrival[] {
   const arrivals = new Map<string, Arrival>();
@@ -82,6 +83,7 @@ async function* listNamed(aws: Aws, directory: Prefix, names: string[]): AsyncGe
   const [wanted, sorted] = [new Set(names), names.toSorted(compareKeys)];
   const [first, last] = [sorted[0], sorted.at(-1)];
   if (first === undefined || last === undefined) return;
+  // A string that is cut may end in half of a surrogate pair, which is not valid in an S3 key.
   const whole = (text: string): string => text.replace(/[\ud800-\udbff]$/, "");
   const start = directory.object(whole(first.slice(0, sharedLength(first, last))));
   for await (const page of listObjects(aws, start, first ? directory.key + whole(first.slice(0, -1)) : "")) {

@@ -23,7 +23,7 @@ export interface EventContents {
   ignored: number;
 }
 
-/** A bucket notification in SNS in SQS is three deep, and forwarding adds one or two. */
+/** The most envelopes around an event. A bucket notification in SNS in SQS is three deep, and forwarding adds more. */
 const DEEPEST = 8;
 const LONGEST_BODY = 2 * 1024 * 1024;
 /** A loose match, because every other kind of event is silently ignored, and some events are typed by hand. */
@@ -73,6 +73,7 @@ function unwrap(event: unknown, depth: number, contents: EventContents): void {
   }
   const wrapped = wrappedIn(event);
   if (wrapped) {
+    // A string gains its level of depth when it is parsed above, so its envelope is not counted twice.
     for (const inner of wrapped) unwrap(inner, depth + (typeof inner === "string" ? 0 : 1), contents);
     return;
   }

@@ -24,12 +24,17 @@ import { why } from "./reasons.js";
 import type { OnSighted } from "./sightings.js";
 
 /**
- * What became of an arrival. `nothing` means that its objects are gone. `later` may succeed on a retry, and `never`
- * cannot.
+ * What became of an arrival, which is a partition's directory that events say was written to.
+ * - `registered`: this run added the partition. `present`: the catalog already had the partition or its folder.
+ * - `expired`: the partition has expired or been erased, and stays out of the catalog.
+ * - `unready`: the directory does not meet the table's readiness rule yet.
+ * - `nothing`: the objects are gone.
+ * - `later`: a retry may succeed. `never`: no retry can succeed.
  */
 export type Fate = "registered" | "present" | "expired" | "unready" | "nothing" | "later" | "never";
 
 type Fates = Map<Arrival, Fate>;
+/** A final fate, `fresh` for a directory to add, or the drop record of an expired partition to register again. */
 type Examined = Fate | "fresh" | VersionedRecord;
 
 /**
@@ -83,8 +88,8 @@ async function settle(
   const steps = [...returning.values()].map((stored) => revive(stored, table));
   const { left } = await work.apply(steps);
   const stuck = new Set(steps.filter((step) => left.has(step)).map(({ stored }) => stored.id));
-  // A purge that won the record and finished at once leaves no trace here, so Glue is asked whether the partition is
-  // back.
+  // A purge may have claimed and removed a drop record just before its revival. `left` does not show that, so Glue is
+  // asked whether the partition is back.
   const back = work.run.dryRun ? undefined : await registeredAmong(work.run.aws, table, [...returning.keys()]);
   for (const [arrival, { id, record }] of returning) {
     if (stuck.has(id)) continue;
@@ -151,8 +156,8 @@ async function examine(work: Work, table: Table, arrival: Arrival): Promise<Exam
 
 /**
  * The URIs of the folders at which a partition with other values is registered. Glue finds partitions only by their
- * values, so this reads all partitions. It stops after the first page if the timer has seen no such partition in the
- * table.
+ * values, so this reads all partitions. The reading stops after the first page if the last discovery of the table saw
+ * no partition at the folder of other values.
  */
 export async function takenAmong({ run, tally }: Work, table: Table, folders: Prefix[]): Promise<Set<string>> {
   const { aws, settings } = run;

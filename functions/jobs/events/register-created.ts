@@ -21,8 +21,8 @@ export interface Registration {
   tables: TableEntry[];
   warnings: string[];
   /**
-   * For each event, what each table did with it. An event has no entry if it is in no partition's directory, or that is
-   * gone.
+   * For each event, what each table did with it. An event has no entry if its object is in no partition's directory, or
+   * if that directory is gone.
    */
   fates: Map<Created, Set<Fate>>;
 }
@@ -91,7 +91,8 @@ async function registerInTable(work: Work, rules: Rules, events: Created[], note
   for (const arrivals of markers.length > 0 ? await foldersToVouchFor(work, table) : [])
     for (const fate of (await registerArrivals(work, table, arrivals)).values()) noteFate(markers, fate);
 
-  // Each key is first taken as it stands. It is decoded only if that led to no new partition.
+  // EventBridge does not say whether it encodes keys. So each key is first taken as it stands, and the decoded key is
+  // tried only for the events that are still unsettled.
   const unsettled = new Set(events);
   const onSighted = beginSighting(run, { ...rules, table });
   for (const isGuess of [false, true]) {
@@ -103,6 +104,10 @@ async function registerInTable(work: Work, rules: Rules, events: Created[], note
   }
 }
 
+/**
+ * Whether this fate makes it needless to try the event's decoded key. `present` does not, since the decoded key may lie
+ * in another directory, which is not registered yet.
+ */
 function settles(fate: Fate, { key }: Created, { properties }: Table): boolean {
   // Under either spelling the directory waits for its marker, whose own event will come.
   if (fate === "unready") return !key.endsWith(`/${properties.readyMarker}`);

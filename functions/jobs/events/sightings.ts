@@ -13,6 +13,10 @@ import type { Run } from "../../runner/run.js";
 import { placesOf, type TableName } from "../../table/table.js";
 import type { Created } from "./event-shapes.js";
 
+/**
+ * A sighting says that Glue had a folder's partition at some time. For this long afterwards, the partition is assumed
+ * to be still there, unless it may expire meanwhile.
+ */
 const TRUSTED_FOR = 30 * SECOND;
 /** AWS gives its own time and that of an event in whole seconds. */
 const ROUNDING = SECOND;
@@ -35,9 +39,10 @@ export function beginSighting(
   const expiresSoon = (partition: Aged): boolean =>
     ((retention && expiresAt(retention, partition)) ?? Number.POSITIVE_INFINITY) <= at + TRUSTED_FOR + ROUNDING;
   return (folder, partitions) => {
-    // The event of a ready marker at the table's root must never be skipped.
+    // A sighting of the table's root would also skip the event of a ready marker there, which must never be skipped.
     if (dryRun || placesOf(table).some((root) => folder.contains(root))) return;
     const key = detached(keyOf(name, folder.uri));
+    // Deleting first moves the key to the end of the map, so the oldest sightings always come first.
     sightings.delete(key);
     sightings.set(key, { at, monotonic, mayExpire: "unknown" in policy || partitions.some(expiresSoon) });
     for (const [oldest, sighting] of sightings) {

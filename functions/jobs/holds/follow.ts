@@ -15,7 +15,9 @@ import type { Matches, PinnedDefinition } from "./held-tables.js";
 import { firstTasks, readHeldTables, whyHoldSlipped } from "./held-tables.js";
 import { why } from "./reasons.js";
 
+/** The most places that are recorded for one hold. Beyond that, parent folders replace them. */
 const MOST_PLACES = 200;
+/** The longest that the held tables are scanned before a run that deletes, and just after a hold is placed. */
 const TIMER_SHARE_MS = 20_000;
 const PLACING_SHARE_MS = 5000;
 
@@ -77,7 +79,7 @@ function withMatches(before: HeldPlaces, holds: KnownHold[], matches: Map<string
 
 /**
  * Adds a definition. An enum's list may grow every day, so a definition that differs only in that list replaces the
- * earlier one.
+ * earlier definition. A list with a slash is the exception, since a value such as `a/b` changes how folders are read.
  */
 function withDefinition(pinned: PinnedDefinition[], definition: PinnedDefinition): PinnedDefinition[] {
   const layoutOf = (it: PinnedDefinition): string =>

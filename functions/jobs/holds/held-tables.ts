@@ -1,3 +1,5 @@
+/** Reads the tables that holds name: where they keep their data, and what each hold matches in them today. */
+
 import { AwsError } from "../../aws/aws-error.js";
 import { getTable } from "../../aws/tables.js";
 import { groupBy } from "../../core/group-by.js";
@@ -24,8 +26,6 @@ import { why } from "./reasons.js";
 import type { ScopeLookup } from "./scope-lookup.js";
 import { lookUpScope } from "./scope-lookup.js";
 
-/** Reads the tables that holds name: where they keep their data, and what each hold matches in them today. */
-
 /** What one scan of the held tables found for one hold. */
 export interface Matches {
   /** Whether the scan found any table that the hold names. */
@@ -34,9 +34,13 @@ export interface Matches {
   tables: string[];
   /** Set if the hold names a resource link, which was not known when it was placed. */
   linksTo?: HoldScope;
+  /** The URIs at which the held tables keep data. */
   places: string[];
-  /** For a filter that fits its table: the table's layout, and the matching partitions that lie elsewhere. */
+  /**
+   * For a hold whose filter fits its table: the parts of the table's definition that say what a folder's name means.
+   */
   definition?: PinnedDefinition;
+  /** For such a hold: the locations of matching partitions that `definition` does not explain. */
   folders: string[];
   /** For a hold on one table, once all the table's partitions have been read: how many of them the hold matches. */
   partitions?: number;

@@ -75,6 +75,7 @@ export async function releaseHold(run: Run, state: Prefix, id: string, reason?: 
   if (entry.endedAt) return { holds: [entry], warnings: [why.holdAlreadyEnded({ id, at: entry.endedAt })] };
   if (run.dryRun) return { holds: [entry], warnings: [] };
   const isFirst = await saveRelease(aws, state, id, { at: aws.now(), actor: run.actor, runId: run.id, reason });
+  // Somebody else released the hold first. The second call reports that release.
   if (!isFirst) return releaseHold(run, state, id);
   const released = { ...entry, endedAt: isoTime(aws.now()) };
   run.log("info", "released", { hold: released });

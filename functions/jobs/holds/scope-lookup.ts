@@ -99,6 +99,7 @@ async function hasPartition(aws: Aws, table: Table, matches: (partition: Valued)
   return false;
 }
 
+/** The warning for a hold on a location that has no data, or whose data this role cannot see. */
 async function whyLocationIdle(run: Run, location: string): Promise<Reason | undefined> {
   const folders = interpretationsOf(location);
   try {

@@ -26,9 +26,10 @@ export interface Stop {
 }
 
 /**
- * The checkpoint to save, if it is ahead of the one at which the invocation began. A half-done check for idleness is
- * saved only if its directory was the invocation's first. So a check that fits in one invocation is always fresh at
- * deletion. After two invocations without progress, the directory is skipped and the run fails.
+ * The checkpoint to save, given the checkpoint at which the invocation `began`. A half-done check for idleness is saved
+ * only if its directory was the invocation's first. Any other check starts again, so a directory that fits in one
+ * invocation is always checked in full just before its deletion. After two invocations without progress, the directory
+ * is skipped and the run fails.
  */
 export function checkpointToSave(
   tally: Tally,

@@ -70,11 +70,13 @@ async function cleanFrom(
   request: CleanRequest,
 ): Promise<Stop | undefined> {
   const { run } = work;
-  // A session that has only unfinished uploads has no marker. Only the idle rule can remove it, and never for a named holder.
+  // A session that has only unfinished uploads has no marker. Only the idle rule can remove such a session, and that
+  // rule does not remove it in a run for a named holder.
   const withUploads = run.settings.scratchMaxIdleMs !== undefined && request.holder === undefined;
   const steps = stepsThrough(work, root, began.next, withUploads);
   const unfinished = new Set<Stop>();
   let after = began.next;
+  // The lanes share one listing, so each step goes to exactly one lane.
   const lane = async (): Promise<void> => {
     for await (const { session, end } of steps) {
       // `scanned` is a key, so only the session that contains that key resumes from it.
@@ -93,6 +95,7 @@ async function cleanFrom(
     return undefined;
   } catch (error) {
     if (!(error instanceof OutOfTime)) throw error;
+    // The next invocation resumes at the earliest unfinished step, even if later steps are done.
     const [first = { after }] = unfinished;
     return first;
   }

@@ -72,6 +72,7 @@ async function removeIfDead(work: Work, directory: Prefix, request: CleanRequest
 
     const { scratchMaxIdleMs = 0 } = settings;
     const [idleBefore, rule] = [aws.now() - scratchMaxIdleMs, `SCRATCH_MAX_IDLE=${describeDuration(scratchMaxIdleMs)}`];
+    // `look` may run twice. The second check must start where the first did, or it would miss new writes.
     scan.scanned = scanned;
     const idle = await measureIfIdle(aws, directory, {
       idleBefore,
@@ -106,6 +107,10 @@ async function isGone(aws: Aws, session: Prefix): Promise<boolean> {
   return !(await containsAnything(aws, session)) && (await listUploads(aws, session)).length === 0;
 }
 
+/**
+ * The URI of a live session that contains this session. A job can give a child job its own folder as a scratch root, so
+ * the folders one and two levels up are checked.
+ */
 async function liveSessionAround(aws: Aws, { bucket, key }: Prefix): Promise<string | undefined> {
   const folders = key.split("/").slice(0, -1);
   for (const levelsUp of [1, 2]) {

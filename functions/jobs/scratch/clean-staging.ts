@@ -96,6 +96,8 @@ export class StagingCleanup {
     const { kind, path } = this.layout.classify(key);
     if (kind !== "partition") return key;
     const first = key.charAt(path.length);
+    // Keys are listed in order, and `.` sorts before `_`. So a name after `_` ends the search in this partition, and a
+    // name between the two jumps to `_`.
     return first > "_" ? past(path) : first > "." ? `${path}_` : key;
   }
 
@@ -122,14 +124,15 @@ export class StagingCleanup {
       const idleBefore = run.aws.now() - stagingMaxIdleMs;
       const rule = `STAGING_MAX_IDLE=${describeDuration(stagingMaxIdleMs)}`;
       const staging = { kind: "staging" as const, directory, idleBefore, rule };
+      // `look` may run twice. The second check must start where the first did, or it would miss new writes.
       scan.scanned = scanned;
       const idle = await measureIfIdle(run.aws, directory, { idleBefore, scan });
       if (!idle) return { ...staging, subjects: [], isIdle: known(false), partitionInside: NOT_READ };
       const around = [...(await this.registered()).overlapping(directory)];
       const home = layout.classify(parent);
       const owners = [...around.map(({ values }) => values), home.kind === "partition" ? home.values : undefined];
-      // A folder above the partitions has only some of its values, so every hold with a filter may be meant to cover
-      // it.
+      // A folder above the partitions has only some of their values. An empty list of values makes every hold with a
+      // filter cover the directory.
       if (layout.isAbovePartitions(parent)) owners.push([]);
       const inside = around.find((found) => found.directory && directory.contains(found.directory));
       return {

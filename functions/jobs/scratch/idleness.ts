@@ -35,9 +35,9 @@ export async function measure(aws: Aws, prefix: Prefix, except: string): Promise
 
 /**
  * Measures the part of a prefix that has not been scanned yet. Returns undefined as soon as the prefix is not idle: it
- * has an object or an unfinished upload from `idleBefore` or later, or a live lease, whose renewals may be further
- * apart than the idle time. A session's own `marker` is not measured, and its age is ignored once a cleaner has
- * rewritten it.
+ * has an object or an unfinished upload from `idleBefore` or later, or it contains a live session. A live session
+ * counts whatever its age, since its renewals may be further apart than the idle time. The session's own `marker` is
+ * not measured. The marker's age is ignored if `isCleaners` says that a cleaner has rewritten the marker.
  */
 export async function measureIfIdle(
   aws: Aws,

@@ -37,6 +37,7 @@ export async function* stepsThrough(
     .sort(compareKeys)
     .map((path) => stepAt(root.child(path)))
     .filter(({ end }) => compareKeys(end, after) > 0);
+  // Merges the two sorted sequences. A session that has both objects and uploads is given once.
   for await (const step of listedSteps(work, root, after)) {
     for (let first = unlisted[0]; first && compareKeys(first.end, step.end) <= 0; first = unlisted[0]) {
       unlisted.shift();
@@ -52,7 +53,7 @@ function stepAt(session: Prefix): ListingStep {
 }
 
 async function* listedSteps(work: Work, root: Prefix, after: string): AsyncGenerator<ListingStep> {
-  // S3 leaves out a folder that the position is already inside.
+  // S3's listing leaves out the user's folder that `after` lies in, so the rest of that folder is listed first.
   const inside = root.child(/^[^/]*\//.exec(after.slice(root.key.length))?.[0] ?? "");
   if (inside.key !== root.key && after !== past(inside.key)) yield* stepsOfUser(work, inside, after);
   for await (const { folder, end } of entriesAfter(work.run.aws, root, after)) {

@@ -25,6 +25,7 @@ export type SweepCandidate = FactsOf<SweepCase> & {
   idleBefore?: number;
   /** When the directory became abandoned. Absent if the caller has declared its owner dead. */
   since?: number;
+  /** Why the directory counts as abandoned, in words, such as `its lease had ended`. */
   rule: string;
   measured?: Size;
 };
@@ -50,7 +51,10 @@ export function planSweep({ holds, ...facts }: SweepFacts, candidate: SweepCandi
   return { do: "sweep", permit: decision.permit, seen, idleBefore, rule, measured, change };
 }
 
-/** S3 rounds times down to whole seconds, so the directory may have been in use for up to a second longer. */
+/**
+ * When the sweep fell due, which decides how recent the scan of the catalog must be. S3 rounds times down to whole
+ * seconds, so the directory may have been in use for up to a second after `since`.
+ */
 function dueOfSweep({ since }: SweepCandidate, now: number): SweepCase["due"] {
   return since === undefined ? { at: now, orInThisRound: true } : { at: Math.min(since + SECOND, now), isUrgent: true };
 }
@@ -72,6 +76,7 @@ export async function sweepIfAbandoned(
     planSweep({ holds: await holds.current(work.name), settings, now: aws.now(), references: read }, candidate);
   let candidate = await look();
   let step = candidate && (await plan(candidate, NOT_READ));
+  // `unproved` means that a veto needs a fact that has not been read: here, which places the catalog refers to.
   if (candidate && step && "verdict" in step && step.verdict === "unproved") {
     const began = aws.clock.monotonic();
     const read = await references.complete(dueOfSweep(candidate, aws.now()), () => work.tally.noteProgress());
