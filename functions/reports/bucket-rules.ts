@@ -22,7 +22,10 @@ import { describePeriod, partsOf } from "../table/period.js";
 import { placesOf, type Table } from "../table/table.js";
 import { endOfSpan, startOfSpan } from "../table/value-time.js";
 
-/** How long data must be kept, and `by` what, in words. A hold forbids only deletion, so it allows archiving. */
+/**
+ * How long data must be kept. `by` says what keeps the data, in words for a message. A hold forbids only deletion, so a
+ * hold allows archiving.
+ */
 export interface Keeping {
   ms: number;
   by: string;
@@ -52,7 +55,10 @@ const why = reasons({
   }),
 });
 
-/** `possible` is a rule that filters by tag, which no listing shows. `unknown` is a bucket whose rules cannot be read. */
+/**
+ * How sure a conflict is. It is `possible` if the rule filters by tag, since no listing shows tags. It is `unknown` if
+ * the bucket's rules cannot be read.
+ */
 export type Certainty = "certain" | "possible" | "unknown";
 
 export interface VersionRules {
@@ -118,6 +124,7 @@ export class BucketRules {
   async conflictsAt(places: Prefix[], keeping: Keeping): Promise<Graded<Certainty>[]> {
     const found = new Map<LifecycleRule | string, Graded<Certainty>>();
     for (const place of places) {
+      // A bucket's name is a key only if the bucket's rules could not be read. That is reported once.
       if (found.has(place.bucket)) continue;
       try {
         const rules = (await this.lifecycleOf(place)).filter((rule) => !found.has(rule));
@@ -157,6 +164,7 @@ function headStartOf({ properties: { timestamp } }: Table, registered: Registere
   if (!timestamp || !registered?.size) return 0;
   const { values } = registered.at(0);
   const spanMs = (endOfSpan(timestamp, values) ?? 0) - (startOfSpan(timestamp, values) ?? Number.POSITIVE_INFINITY);
+  // The earliest object is written on the span's first day, and S3 starts to count only when that day has ended.
   return spanMs > 2 * DAY ? spanMs - DAY : 0;
 }
 
@@ -179,6 +187,8 @@ export function filterOf(rule: LifecycleRule): { prefix: string; over: number; u
 
 function conflictOf(rule: LifecycleRule, table: Prefix, keeping: Keeping, now: number): Conflict[] {
   const { prefix, isByTag } = filterOf(rule);
+  // `inside` is the part of the rule's prefix below the table. A rule for a hidden folder, such as `_temporary/`,
+  // reaches no data.
   const inside = prefix.startsWith(table.key) ? prefix.slice(table.key.length) : undefined;
   const reachesData = inside === undefined ? table.key.startsWith(prefix) : !inside.split("/").some(isHiddenName);
   const place = table.child(inside?.slice(0, inside.lastIndexOf("/") + 1) ?? "");

@@ -11,14 +11,15 @@ export function whyManagementLapsed(rules: Rules, last: LastRun | undefined): Re
   const { table, skipped, discovery, uncovered } = rules;
   if (!table || !last) return undefined;
   if (skipped) {
-    // The table still wants retention, but has become a kind that no job manages, such as an Iceberg table. A table that is
-    // `uncovered` is already reported as a problem of the policy.
+    // The table still wants retention, but has become a kind that no job manages, such as an Iceberg table. A table
+    // that is `uncovered` is already reported as a problem of the policy.
     const wantsRetention = last.hadPeriod && table.properties.hasPeriod && rules.isOptedInToRetention;
     return wantsRetention && table.unmanaged && !uncovered ? why.noLongerManaged(table.unmanaged) : undefined;
   }
-  // The table is still discovered, perhaps by `DISCOVER_BY_DEFAULT`, but its period went together with its other properties.
+  // The table is still discovered, perhaps by `DISCOVER_BY_DEFAULT`, but has lost both its period and its own opt-in.
   if (discovery.on) return last.hadPeriod && looksWiped(rules) ? why.periodVanished() : undefined;
-  // `asked` is what the table had opted in to. `discover.partitions=false` would be a decision, but the property is gone.
+  // `asked` is what the table had opted in to. Setting `discover.partitions=false` is a decision, so only a missing
+  // property counts as a lapse.
   return last.asked && table.properties.discover === undefined
     ? why.optInVanished(last.asked === "retention")
     : undefined;

@@ -31,8 +31,8 @@ export interface Selected {
 export interface Traces {
   hasRecords(name: TableName): boolean;
   /**
-   * The jobs that have run on a table since a time. A table that is named alone is not looked up in a listing, and gets
-   * all jobs.
+   * The jobs that have run on a table since a time. If the request names one table, the last runs are not listed, and
+   * this gives every job.
    */
   jobsSince(name: TableName, since: number): JobName[];
 }
@@ -42,8 +42,9 @@ export const JOBS: JobName[] = ["discover", "expire", "restore", "scratch"];
 const REMEMBERED = 7 * DAY;
 
 /**
- * The tables that a survey finds, and two further kinds in its scope: tables that have left the catalog but still have
- * drop records, and tables that retention managed until Lake Formation hid them.
+ * The tables that a survey finds, and further tables in its scope: those that have left the catalog but still have drop
+ * records, those that retention managed until Lake Formation hid them, and those that had `terms.owner` as their owner
+ * until their properties were wiped.
  */
 export async function selectTables(
   run: Run,
@@ -69,6 +70,8 @@ export async function selectTables(
   const jobsSince = (name: TableName, since: number): JobName[] =>
     JOBS.filter((job) => (runs.get(fullName(name))?.savedAt[job] ?? -1) >= since);
   const traces = { hasRecords, jobsSince };
+  // These are the tables that the state knows of. The survey removes each table that it meets, and the rest are looked
+  // up by name.
   const expected = new Map(withRecords);
   for (const [key, { name }] of runs)
     if (jobsSince(name, aws.now() - REMEMBERED).includes("expire")) expected.set(key, name);
@@ -111,7 +114,10 @@ interface ListedRuns {
   savedAt: { [Job in JobName]?: number };
 }
 
-/** By each table's full name. One listing spares a GET for every job that never ran on a table. */
+/**
+ * When each job last saved a run, by the table's full name. One listing spares a GET for every job that never ran on a
+ * table.
+ */
 async function listLastRuns(aws: Aws, state: Prefix): Promise<Map<string, ListedRuns>> {
   const [folder, runs] = [stateAddress.allRuns(state), new Map<string, ListedRuns>()];
   for await (const page of listObjects(aws, folder)) {

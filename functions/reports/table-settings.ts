@@ -16,7 +16,7 @@ export interface TableSettings {
     ageFrom: "creation" | "values";
     keepNewest: number;
     asksForPurge: boolean;
-    /** The table's own period, if that must have passed too and differs. */
+    /** If `period` comes from the policy: the table's own period, when that differs. Both periods must have passed. */
     ownPeriod?: string;
   };
   /** Set if the policy's rule says `retain: forever`. */

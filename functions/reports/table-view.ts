@@ -60,7 +60,10 @@ export class TableView {
     return this.assess({ is: "folder", notReady, registeredAt });
   }
 
-  /** `stored` need not list its objects. The whole record is read only if nothing else blocks the purge. */
+  /**
+   * Assesses an expired partition. `stored` need not list its objects: the whole record and the directory's contents
+   * are read only if nothing else blocks the purge. With `looksInside` false, they are never read.
+   */
   async assessRecord(stored: VersionedRecord, { looksInside = true } = {}): Promise<Assessment> {
     const { run, rules, table, registered } = this;
     const [item, others] = [placed(stored), await this.neighbours()];

@@ -32,7 +32,10 @@ export interface Audit {
   /** The period that `expiring` supposes for every table, if one was given. */
   period?: string;
   complete: boolean;
-  /** A sum is null if no table's count could be read. Data that tables share counts once in `bytes` and `monthlyCost`. */
+  /**
+   * A sum is null if some count could not be read and all the others are zero. Data that tables share counts once in
+   * `bytes` and `monthlyCost`.
+   */
   totals: Record<CountName, number | null> & Record<"tables" | "optedIn" | "inTrouble", number>;
   /** The sums that lack some table's count, and so are too low. */
   partialTotals: CountName[];
@@ -43,7 +46,7 @@ export interface Audit {
   orphans: Orphan[];
   /** Present if orphans were asked for. */
   orphanSearch?: OrphanSearch;
-  /** What was not looked at: checks that need a right which is missing, and the tables that an interruption left out. */
+  /** What was not looked at: the checks that lacked a right, and the tables that an interruption left out. */
   unchecked: Finding[];
 }
 
@@ -51,6 +54,7 @@ export interface AuditRequest {
   pattern: TablePattern;
   owner?: string;
   period?: string;
+  /** The location to search for orphans, which are prefixes that nothing in the catalog refers to. */
   orphans?: Prefix;
   onProgress?(done: number, total: number): void;
 }
@@ -81,6 +85,7 @@ export async function audit(
   const shares = countedElsewhere(results.map(({ spread }) => spread));
   const summands = results.map(({ result, database }, at) => ({ ...without(result, shares[at] as Share), database }));
   const isAnyLeftOut = left > 0 || overview.unread.some(({ hasFailed }) => hasFailed);
+  // A blank table, whose counts are all null, stands for the tables that were left out.
   const totalOf = (name: CountName): number | null => sumOf(isAnyLeftOut ? [...summands, blank("")] : summands, name);
   const totals = {
     tables: tables.length,
@@ -126,6 +131,7 @@ export async function audit(
   };
 }
 
+/** A table's figures without the share of its data that another table counts. */
 function without(table: TableAudit, share: Share): TableAudit {
   const less = (name: keyof Share): number | null => table[name] && table[name] - share[name];
   return { ...table, bytes: less("bytes"), monthlyCost: less("monthlyCost") };

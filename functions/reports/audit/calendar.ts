@@ -13,8 +13,8 @@ import { endOfSpan, startOfSpan, type Timestamp } from "../../table/value-time.j
 import { type Rhythm, rhythmOf } from "./rhythm.js";
 
 /**
- * The states of a day. A day with several partitions takes the last state that any of them has. A day without a
- * partition is a `gap` if the table's rhythm expects one, and otherwise `notDue`.
+ * The states of a day. A day with several partitions takes whichever of their states comes last in this list. A day
+ * without a partition is a `gap` if the table's rhythm expects a partition, and otherwise `notDue`.
  */
 const DAY_STATES = [
   "gap",
@@ -35,7 +35,10 @@ export interface Stretch {
   state: DayState;
 }
 
-/** Placeholders such as 1900-01-01 and 9999-12-31 are no part of a table's history. */
+/**
+ * The calendar runs from 1970-01-02, which is day 1, to 400 days from now. That leaves out placeholders such as
+ * 1970-01-01 and 9999-12-31.
+ */
 const [FIRST_DAY, DAYS_AHEAD] = [1, 400];
 
 /** Partitions from before `keptFrom` may have been purged, so their absence is not a gap. */
@@ -47,6 +50,8 @@ export function calendarOf(
 ): { calendar: Stretch[]; rhythm?: Rhythm } | undefined {
   const [{ root }, timestamp] = [layoutOf(table), finestTimestamp(table, comparison)];
   if (!timestamp) return undefined;
+  // `ranks` maps each partition's last day, counted from 1970, to an index in `DAY_STATES`. `spans` maps each
+  // partition's start time to its end time.
   const [ranks, spans] = [new Map<number, number>(), new Map<number, number>()];
   const mark = (partition: Aged, state: DayState, ifExpiring = state): void => {
     const end = endOfSpan(timestamp, partition.values, partition.location);
@@ -92,7 +97,10 @@ export function calendarOf(
   return { calendar: stretches, rhythm: rhythm && { ...rhythm, gaps: missed } };
 }
 
-/** Retention often goes by the day alone, although the table has a key for the hour too. Missing hours need that key. */
+/**
+ * The table's timestamp, with the key for the hour added if the table has such a key. Retention often goes by the day
+ * alone, but missing hours can be found only with that key.
+ */
 function finestTimestamp(table: Table, { registered, fresh }: Comparison): Timestamp | undefined {
   const { timestamp } = table.properties;
   const hour = table.keys.find((key, at) => placeNamed(key) === PLACE.hour && !timestamp?.pieces.includes(at));
@@ -103,7 +111,10 @@ function finestTimestamp(table: Table, { registered, fresh }: Comparison): Times
   return finer && values && endOfSpan(finer, values) !== undefined ? finer : timestamp;
 }
 
-/** How many days a partition that ends on a day covers: a year, a month or a week if they all end with one. */
+/**
+ * Returns a function that says how many days a partition covers, given its last day. If all partitions end on the last
+ * day of a year, a month or a week, each covers that whole span. Otherwise each covers one day.
+ */
 function grainOf(lastDays: number[]): (lastDay: number) => number {
   const all = (test: (next: Date) => boolean): boolean =>
     lastDays.length > 1 && lastDays.every((day) => test(new Date((day + 1) * DAY)));

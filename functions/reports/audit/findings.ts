@@ -24,7 +24,10 @@ import { layoutOf, payloadFor, type Table } from "../../table/table.js";
 import { found, type Some } from "./reasons.js";
 import type { Rhythm } from "./rhythm.js";
 
-/** `high`: queries get wrong answers, or the audit could not tell. `medium`: waste, or a job is held up. `low`: worth knowing. */
+/**
+ * `high` means that queries get wrong answers, data is at risk, or the audit could not tell. `medium` means that money
+ * is wasted or a job is held up. `low` is only worth knowing.
+ */
 export const SEVERITIES = ["high", "medium", "low"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
@@ -53,6 +56,8 @@ export async function partitionFindings(
       }
     );
   };
+  // A partition that a move of the table left behind is reported as moved, so its new folder is not reported again as a
+  // duplicate.
   const copied = new Set(comparison.duplicates.map(({ identity }) => identity));
   const left = await findLeftBehind(layoutOf(table), registered, ({ identity }) => copied.has(identity));
   const behind = new Map(left.map(({ partition }) => [partition.identity, partition.location]));
@@ -72,6 +77,7 @@ export async function partitionFindings(
   const hollow = some(withoutData);
   const [firstTaken] = comparison.taken.toSorted((a, b) => compareKeys(a.directory.path, b.directory.path));
   const taken = firstTaken && folders(comparison.taken.map(({ directory }) => directory));
+  // Strays get no finding of their own if a template, or a folder that is nested too deep, explains them.
   const { size, first } = contents.strays;
   return [
     ...graded(
@@ -142,6 +148,9 @@ export function rhythmFindings({ table, isOptedIn }: TableRules, rhythm: Rhythm 
   ];
 }
 
+/**
+ * Small files are reported only if they reach both numbers. `inEachFolder` is an average over the partitions' folders.
+ */
 const MANY_SMALL_FILES = { inAll: 1000, inEachFolder: 10 };
 
 /** What Athena does not read, or reads at a needless price. The example in `archivedOutside` is a whole URI. */

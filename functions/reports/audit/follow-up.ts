@@ -17,6 +17,7 @@ export interface FollowUpStep {
   advice: string;
   command: "adopt" | "explain" | "restore" | "release" | "resume" | "scratch clean";
   table?: TableName;
+  /** The command's further arguments, such as a hold's id or `--dry-run`. */
   words?: string[];
   /** The settings that the command needs besides the user's own. */
   settings?: Record<string, string>;
@@ -42,7 +43,7 @@ export interface Situation {
 }
 
 const HELD = "A hold or a pause covers this table, and the command does not touch held data.";
-/** The warnings with which adopt leaves out a part of what was asked. */
+/** The codes of the warnings that mean that `adopt` would not set everything that was asked for. */
 const WITHHOLDING = ["alreadyPurges", "guessWithheld", "tooFewDatesToPurgeBy", "retentionByRule"];
 export function followUpOf({ code, evidence }: Reason, situation: Situation): FollowUp | undefined {
   const { rules, period, isHeld } = situation;

@@ -65,6 +65,10 @@ export async function findOrphans(run: Run, root: Prefix): Promise<{ orphans: Or
 
 const isAny = (items: Iterator<unknown>): boolean => !items.next().done;
 
+/**
+ * Walks down from the root. A folder inside a location in use is skipped, a folder that contains such a location is
+ * entered, and any other folder is measured as one orphan.
+ */
 class OrphanWalk {
   readonly problems: Reason[] = [];
   readonly totals: Omit<OrphanSearch, "complete" | "findings"> & { monthlyCost: number };
@@ -98,7 +102,7 @@ class OrphanWalk {
     }
   }
 
-  /** A location may name a single file, and a folder's marker belongs to its folder. */
+  /** Counts a loose file as an orphan, unless it only marks a folder or a location in use names this very file. */
   private visitFile({ bucket, key: folder }: Prefix, object: StoredObject, inUse: PathIndex<string>): void {
     const uri = uriOf({ bucket, key: object.key });
     if (object.key === folder || uri.endsWith(FOLDER_MARKER) || isAny(inUse.containing(`${uri}/`))) return;

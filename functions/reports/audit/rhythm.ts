@@ -7,7 +7,10 @@ import { DAY, HOUR, MINUTE } from "../../core/duration.js";
 import { wallTime } from "../../table/date-format.js";
 import type { TimeZone } from "../../table/time-zone.js";
 
-/** Partitions in a row that the rhythm expects, and that are not there. Both ends are included, and are in the table's zone. */
+/**
+ * Partitions in a row that the rhythm expects, and that are not there. Both ends are included, and are in the table's
+ * time zone.
+ */
 export interface Gap {
   from: string;
   to: string;
@@ -19,11 +22,11 @@ export interface Rhythm {
   /** The number of units from one partition to the next. */
   step: number;
   gaps: Gap[];
-  /** The last partition, if the feed has been silent since for far longer than it ever is. */
+  /** The last partition, if the feed has been silent since then for far longer than its usual longest pause. */
   stoppedAfter?: string;
 }
 
-/** Numbers the times at which a partition could start. */
+/** Divides time into numbered slots of one `unit` each. On a scale of days, slot 0 is 1970-01-01. */
 interface Scale {
   unit: Rhythm["unit"];
   ms: number;
@@ -35,8 +38,8 @@ interface Scale {
 const WEEK = 7 * DAY;
 const FEWEST_FOR_A_FEED = 7;
 /**
- * Up to `most` partitions that come `steps` or more before all others are taken as a test load, and not the feed's
- * start.
+ * Up to `most` partitions that come more than `steps` steps before all others are taken as a test load, and not as the
+ * feed's start.
  */
 const TEST_LOAD = { most: 2, steps: 30 };
 /** A table that has under one in this many of the partitions that its step expects is irregular, and has no gaps. */
@@ -105,15 +108,15 @@ function weeklyPauseOf(slots: number[], step: number, { ms }: Scale): number {
 function scaleFor(starts: number[], spanMs: number, zone: TimeZone): Scale {
   const wall = (time: number): Date => new Date(time + zone(time) * MINUTE);
   if (spanMs < DAY - HOUR && starts.some((start) => Number(wall(start)) % DAY !== 0)) {
-    // Hours are counted in UTC, where no change of the clocks skips one.
+    // Hours are counted in UTC, where daylight saving time never skips an hour.
     const [unit, ms] = starts.every((start) => Number(wall(start)) % HOUR === 0)
       ? (["hour", HOUR] as const)
       : (["minute", MINUTE] as const);
     const offset = (starts[0] as number) % ms;
     return { unit, ms, slotOf: (time) => Math.floor((time - offset) / ms), wallOf: (slot) => wall(slot * ms + offset) };
   }
-  // A monthly snapshot is dated one day of its month, such as the first or the last. A feed that mostly comes in steps of
-  // four weeks is not monthly.
+  // A monthly snapshot is dated one day of its month, such as the first or the last. A feed that mostly comes in steps
+  // of four weeks is not monthly.
   const days = stepsOf(starts).map((ms) => Math.round(ms / DAY));
   if (quantile(days, 0.25) >= 28 && days.filter((count) => count % 28 === 0).length <= days.length / 2) {
     const slotOf = (time: number): number => 12 * wall(time).getUTCFullYear() + wall(time).getUTCMonth();
@@ -160,7 +163,10 @@ function gapsIn(
   return isSporadic ? [] : gaps;
 }
 
-/** A weekday or an hour of the day that the feed nearly always skips is part of its rhythm. */
+/**
+ * Returns a test for whether a partition is due in a slot. A slot's phase is its weekday or its hour of the day. A
+ * phase that the feed nearly always skips, such as Sunday, is part of the rhythm, so nothing is due then.
+ */
 function dueBy(present: number[], absent: number[], phaseOf: (slot: number) => number): (slot: number) => boolean {
   const [had, lacked] = [countsOf(present.map(phaseOf)), countsOf(absent.map(phaseOf))];
   const shareOf = (phase: number): number => (had.get(phase) ?? 0) / ((had.get(phase) ?? 0) + (lacked.get(phase) ?? 0));

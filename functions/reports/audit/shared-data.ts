@@ -9,8 +9,8 @@ import type { Layout } from "../../table/layout.js";
 export type Share = Pick<StorageUse, "bytes" | "monthlyCost">;
 
 /**
- * How much of a table's data lies in each table's location. `home` is its own location, if it has counted everything
- * there.
+ * How much of one table's data lies in each table's location, by that location's URI. `home` is the table's own
+ * location. A table with a template has no `home`, since its figures need not cover everything there.
  */
 export interface Spread {
   home?: string;
@@ -48,7 +48,10 @@ export function spreadOf(
   return { home: root.uri, parts };
 }
 
-/** For each table, the part of its data that another of these tables counts. A location's own table comes first. */
+/**
+ * For each table, the part of its data that another of these tables counts. Data counts for the table whose `home` it
+ * lies in. If several tables have the same `home`, it counts for the first of them.
+ */
 export function countedElsewhere(spreads: (Spread | undefined)[]): Share[] {
   const owners = new Map<string | undefined, Spread | undefined>(
     spreads.map((it) => [it?.home, it] as const).reverse(),

@@ -52,6 +52,7 @@ export interface AuditContext {
 
 /** Audits one table. The result is filled in step by step, so that what was read before a failure is still reported. */
 export class TableAuditor {
+  /** Where the table's data lies, so that the audit's totals can count shared data once. `result` sets it. */
   spread?: Spread;
   private readonly audit: TableAudit;
   private readonly findings: Graded<Severity>[] = [];
@@ -113,6 +114,7 @@ export class TableAuditor {
     const { table } = rules;
     const bearing = new HoldIndex((await run.holds.inForce()).holds).bearingOn(table, placesOf(table));
     this.seen.isHeld = [...bearing].length > 0;
+    // A pause names no database and no location. Only the other holds are compared with the lifecycle rules.
     const isHeld = [...bearing].some(({ scope }) => scope.database ?? scope.location);
     const ofHold = isHeld ? await buckets.conflictsAt(placesOf(table), HELD) : [];
     for (const { grade, reason } of [...(await buckets.conflictsOf(rules, registered)), ...ofHold]) {
@@ -191,6 +193,8 @@ export class TableAuditor {
     // A period from `--retain` is tried together with the suggested properties, as `adopt` would set them.
     const advised = supposing(rules, { ...suggested, ...(period && { [PERIOD]: period }) });
     const ruled = period ? advised : rules;
+    // `prospect` compares folders with partitions under the suggested template, and `comparison` under the present
+    // layout.
     const seen = period ? prospect : comparison;
     const expiring = new StorageTotal(ruled.table, seen);
     const { expire, refusals, held, rule } = await forecast(run, supposing(ruled, OPT_IN), seen, (it) =>

@@ -1,3 +1,5 @@
+/** The shape of the audit's result for one table, and the wording of its findings. */
+
 import type { Attribution } from "../../assess/rules.js";
 import type { Finding, Graded } from "../../core/finding.js";
 import { findingOf } from "../../core/finding.js";
@@ -14,7 +16,7 @@ import type { Some } from "./reasons.js";
 import { SAVINGS } from "./reasons.js";
 import type { Gap } from "./rhythm.js";
 
-/** The audit's result for one table. */
+/** The names of a table's counts. docs/reference/audit.md says what each one means. */
 export const COUNTS = [
   "partitions",
   "unregistered",
@@ -26,7 +28,10 @@ export const COUNTS = [
   "unqueryableBytes",
   "stagingBytes",
 ] as const;
-/** Dollars are estimates at list prices. The saving is what deleting the expiring partitions would take off next month's bill. */
+/**
+ * Dollars are estimates at list prices. `monthlySaving` is what deleting the expiring partitions would take off next
+ * month's bill.
+ */
 export const AMOUNTS = ["monthlyCost", "expiringBytes", "monthlySaving", "oldVersionBytes"] as const;
 export type CountName = (typeof COUNTS)[number] | (typeof AMOUNTS)[number];
 export const ALL_COUNTS: CountName[] = [...COUNTS, ...AMOUNTS];
@@ -36,7 +41,7 @@ export const FOR_PEOPLE = Symbol("forPeople");
 
 export interface AuditFinding extends Finding {
   severity: Severity;
-  /** If a call ends the remedy, `invoke` is that call and `advice` is what the remedy says before it. */
+  /** If the remedy ends in a run of a job, `invoke` is that run and `advice` is the remedy's text before it. */
   invoke?: Invocation;
   advice?: string;
   monthlySaving?: number;

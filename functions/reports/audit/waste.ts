@@ -18,10 +18,10 @@ import { found } from "./reasons.js";
 const STALE_AFTER = 7 * DAY;
 
 export interface Waste {
-  /** Null if they could not be listed. */
+  /** Null if the old versions could not be listed. */
   oldVersionBytes: number | null;
   findings: Graded<Severity>[];
-  /** What could not be counted. An audit needs no right to these listings, so that is no failure. */
+  /** What could not be counted. The rights to these listings are optional, so the audit still counts as complete. */
   unknown: Reason[];
 }
 
@@ -32,6 +32,7 @@ export async function readWaste(
   table: Table,
   isOwn: (object: Address) => boolean,
 ): Promise<Waste> {
+  // `lasting` has the old versions that no lifecycle rule deals with.
   const [versions, lasting, uploads] = [new Volume(), new Volume(), new Volume()];
   const unknown: Reason[] = [];
   const count = async (what: string, list: (place: Prefix) => Promise<void>): Promise<boolean> => {
@@ -50,7 +51,7 @@ export async function readWaste(
     for await (const page of listOldVersions(aws, place))
       for (const version of page.filter(({ key }) => isOwn({ ...place, key }))) {
         versions.add(version);
-        // A rule that keeps the newest versions, or goes by tags, is somebody's choice.
+        // If a rule keeps the newest versions or filters by tag, somebody chose that, so the version is not waste.
         const removal = removalOf(version, rules);
         const isChosen = "at" in removal || removal.miss === "newest" || removal.miss === "tags";
         if (!isChosen && version.size > 0) lasting.add({ ...version, key: uriOf({ ...place, key: version.key }) });

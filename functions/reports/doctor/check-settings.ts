@@ -26,7 +26,10 @@ export function checkSettings(settings: Settings): CheckResult[] {
   return [ok(why.settingsValid(deletable))];
 }
 
-/** Whether a bucket announces new objects. Whether a rule or a subscription hears them is not visible from here. */
+/**
+ * Checks whether a bucket announces new objects. The bucket's configuration does not show whether any rule or
+ * subscription receives those events.
+ */
 export async function checkEvents(aws: Aws, bucket: string): Promise<CheckResult[]> {
   const call = { resource: `s3://${bucket}/` };
   const { output } = await aws.call("GetBucketNotificationConfiguration", { Bucket: bucket }, call);

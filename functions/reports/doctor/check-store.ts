@@ -9,7 +9,11 @@ import type { CheckResult } from "./finding.js";
 import { fail, ok, warn } from "./finding.js";
 import { why } from "./reasons.js";
 
-/** Writes one marker under the state location, tries each condition on it, and deletes it. */
+/**
+ * Checks that the store honours conditional writes and deletions, on one test object under the state location.
+ * `deletesData` says that the settings allow deletion somewhere, which makes a broken condition on deletions a failure
+ * and not only a warning.
+ */
 export async function checkStore(aws: Aws, state: Prefix, deletesData: boolean): Promise<CheckResult[]> {
   const probe = stateAddress.probes(state).object(`${aws.clock.uuid()}.json`);
   const seen: CheckResult[] = [];
@@ -34,10 +38,12 @@ export async function checkStore(aws: Aws, state: Prefix, deletesData: boolean):
   return seen.length > 0 ? seen : [ok(why.conditionsHonoured())];
 }
 
+/** Each body is unique, so that every write changes the ETag and `swapObject` can recognise its own write. */
 function freshBody({ clock }: Aws): string {
   return encodeVersioned("marker", { writeId: clock.uuid() });
 }
 
+/** Lists the ways in which the store mishandles conditional writes. `first` is the probe's current ETag. */
 async function brokenOnWrites(aws: Aws, probe: Address, first: string): Promise<string[]> {
   const wins = async (etag: string | undefined): Promise<boolean> =>
     (await swapObject(aws, probe, freshBody(aws), etag)).won;

@@ -39,6 +39,7 @@ import { describeSettings, settingsOf } from "../table-settings.js";
 import { type CheckResult, type DoctorFinding, fail, ok, runCheck, untried, warn } from "./finding.js";
 import { PERIOD_IS_IDLE, PURGE_IS_IDLE, why } from "./reasons.js";
 
+/** How many partitions, and how many keys of a folder, are read as a sample. */
 const SAMPLE = 100;
 const MOST_NAMED = 20;
 const DEFAULT_TIMER = 5 * MINUTE;
@@ -81,6 +82,7 @@ function checkRules({ table, discovery, retention, periodIdle, settings: { state
   ];
 }
 
+/** For a table that asks for a purge, warns of whatever would keep some or all of its expired data. */
 async function checkPurge({ aws, settings, references }: Run, { table, purge }: TableRules): Promise<CheckResult[]> {
   const { layout, properties } = table;
   if (!layout || !properties.retention || !properties.purges) return [];
@@ -97,6 +99,8 @@ async function checkPurge({ aws, settings, references }: Run, { table, purge }: 
   const found = await references.bestEffortScan({ tablesOnly: true });
   const { gaps } = found;
   const others = places.flatMap((it) => found.overlapping(it)).filter((at) => fullName(at) !== fullName(table));
+  // `around` is another table whose location contains this table. `reference` is another table that lies at the folder
+  // of one partition.
   const around = others.find(({ uri }) => places.some((it) => it.uri.startsWith(uri)));
   const reference = others.find(({ uri }) => layout.partitionAt(Prefix.parse(uri)));
   if (around) seen.push(warn(why.purgeInsideOtherTable({ table: fullName(around), uri: around.uri })));
@@ -105,7 +109,10 @@ async function checkPurge({ aws, settings, references }: Run, { table, purge }: 
   return seen;
 }
 
-/** The timer's schedule is not known here, so the default is assumed. */
+/**
+ * Warns if discovery's listings of the table cost over a dollar a month. A look is one whole listing of the table's
+ * folders. The timer's schedule is not known here, so the default is assumed.
+ */
 async function checkCostOfLooks(
   { aws, settings: { state } }: Run,
   { table, discovery }: TableRules,
@@ -130,7 +137,7 @@ async function samplePartitions(run: Run, table: Table): Promise<CheckResult[]> 
   }
   const first = sample[0]?.values;
   if (!first) return [];
-  // Events and drops ask for partitions this way, which is a permission of its own.
+  // Only the permission is tested here. Events and drops ask for partitions by value, which needs a right of its own.
   await getPartitions(aws, table, [first]);
   const moved = await checkMoved(run, table, sample);
   const timestamp = table.properties.retention?.timestamp;

@@ -1,3 +1,8 @@
+/**
+ * `doctor`: checks the settings, the permissions, the state location, the buckets' events and each table. A check that
+ * fails becomes a finding, and the other checks go on.
+ */
+
 import { expectsManagement } from "../../assess/rules.js";
 import type { Aws } from "../../aws/aws.js";
 import { listPage } from "../../aws/listing.js";
@@ -21,7 +26,10 @@ import { ALL_SETTINGS, type CheckResult, type DoctorFinding, fail, ok, runCheck,
 import { probeStore } from "./probe/probe.js";
 import { why } from "./reasons.js";
 
-/** A function's dry run, which acts under each prefix as the role and session policy that the function would use. */
+/**
+ * How `doctor` acts as one of the Lambda functions. `run` is a dry run that uses, under each prefix, the role and
+ * session policy that the function would use.
+ */
 export interface FunctionIdentity {
   run: Run;
   /** The IAM actions that the function needs under a prefix. */
@@ -97,7 +105,7 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
   return findings;
 }
 
-/** Adds the tables to check to `found`. */
+/** Checks that the policy and the catalog can be read, and adds the tables in scope to `found`. */
 async function readCatalog(run: Run, scope: Scope, found: Survey["found"]): Promise<CheckResult[]> {
   const policy = await run.policies.current();
   if ("unknown" in policy) return [fail(policy.unknown)];

@@ -1,3 +1,8 @@
+/**
+ * For `explain`: says what one object or folder is to one table, such as part of a registered partition, expired data
+ * or a stray.
+ */
+
 import type { Attribution, TableRules } from "../../assess/rules.js";
 import { attributionOf } from "../../assess/rules.js";
 import { containsAnything } from "../../aws/listing.js";
@@ -54,7 +59,8 @@ export async function explainInTable(run: Run, rules: TableRules, address: Addre
 async function answer(run: Run, rules: TableRules, address: Address): Promise<Answer> {
   const { table } = rules;
   const { layout } = table;
-  // A Hudi table's partitions are in the catalog like any other's, though only a named run puts them there.
+  // A Hudi table is unmanaged but can still be explained. Its partitions are in the catalog like any other table's,
+  // though only a named run puts them there.
   const unreadable = (table.unmanaged?.code === "hudiTable" ? undefined : table.unmanaged) ?? table.layoutError;
   if (unreadable || !layout) return { standing: "unmanaged", reason: unreadable ?? why.notInS3() };
   const view = await TableView.open(run, rules);
@@ -123,7 +129,8 @@ async function answerForFolder({ aws, settings }: Run, view: TableView, placed: 
 }
 
 /**
- * The drop record of the partition whose folder contains the object, or else of a partition whose custom location does.
+ * The drop record of the expired partition that contains the object. The record of the folder that the layout gives is
+ * tried first, and then the records that may have a custom location.
  */
 async function recordAround(
   run: Run,

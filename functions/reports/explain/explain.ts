@@ -34,7 +34,10 @@ const NO_STATE = "With no state location, a partition that retention has expired
 interface ExplainOptions {
   /** The only table to ask. Without it, the whole catalog is searched. */
   only?: TableName;
-  /** Under a role, only the cleaner's session may read a scratch marker. */
+  /**
+   * The run that reads a scratch session's marker. Under an assumed role, only the scratch cleaner's identity may read
+   * that marker.
+   */
   cleaner?: Run;
 }
 
@@ -57,7 +60,10 @@ export async function explain(
   return { location: uriOf(address), ...seen, tables, ...none, warnings };
 }
 
-/** A location copied from the catalog is a folder without its slash. */
+/**
+ * Finds out whether the address is an object or a folder. A location that is copied from the catalog is a folder
+ * without its final slash, so the address that is returned may have gained a slash.
+ */
 async function lookAt(
   { aws }: Run,
   address: Address,

@@ -11,7 +11,7 @@ type Payload = Record<string, unknown>;
 interface Recorded {
   record: DropRecord;
   assessment: Assessment;
-  /** Names the partition. */
+  /** The payload that names the partition, for a remedy that restores it. */
   payload: Payload;
 }
 

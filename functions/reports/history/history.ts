@@ -63,7 +63,9 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
       await addTable(timeline, each);
     }),
   );
+  // Changes that belong to no table, such as the removal of a scratch session, have a journal of their own.
   if (!isGiven(request) && !partition) await timeline.tryTo(() => addJournal(timeline, undefined));
+  // A hold or a policy's rule may concern a table that has no history, so the catalog's tables in scope are read too.
   const survey =
     !table &&
     isGiven(request) &&
@@ -88,6 +90,7 @@ export async function readHistory(run: Run, state: Prefix, request: HistoryReque
   const entries = { [Symbol.iterator]: () => timeline.entries() };
   const isUnknown = table && found && !found.table && !namesAnyTable(entries);
   const hint = isUnknown ? [`The catalog has no table ${fullName(table)}. Check its name and the region.`] : [];
+  // The filter on partitions is reported only if it fits none of the tables.
   if (badFilters.length > 0 && badFilters.length === tables.length) hint.push(textOf(badFilters[0] as Reason));
   return { entries, complete: gaps.length === 0, warnings: [...gaps, ...hint] };
 }
@@ -123,6 +126,7 @@ type HoldFilter = (hold: Hold) => boolean;
 /** Holds and their releases are never deleted, so they are their own history. */
 export async function addHolds(timeline: Timeline, isWanted: HoldFilter): Promise<void> {
   const { aws, state } = timeline;
+  // A hold's key encodes its terms only if they fit. Any other hold must be fetched to learn when it ends.
   const mayMatter = (listed: ListedHold): boolean =>
     !listed.terms ||
     [listed.placed.modified, endOf(listed, listed.terms.until, aws.now())].some((time) => timeline.spans(time));

@@ -5,7 +5,10 @@ import { chunks } from "../../core/concurrency.js";
 
 type Compare<Item> = (a: Item, b: Item) => number;
 
-/** Adding keeps one run unpacked, and reading keeps one block of each run unpacked. */
+/**
+ * A run is a sorted batch of items, stored as deflated blocks. Adding keeps one run unpacked, and reading keeps one
+ * block of each run unpacked.
+ */
 const [RUN_ITEMS, BLOCK_ITEMS] = [8192, 128];
 
 /** A list that is read in sorted order, as often as needed. Equal items keep their order. Items must survive JSON. */

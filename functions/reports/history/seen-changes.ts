@@ -21,17 +21,24 @@ export class SeenChanges {
   private readonly changes = new FingerprintMap();
   private readonly lastExpirySecond = new FingerprintMap();
 
-  /** Returns false if the change has been seen before. */
+  /**
+   * Notes a change, and returns false if the change has been seen before. `named` is its action, and `at` is when it
+   * was recorded. Any action but an expiry, an erasure or a purge always counts as new.
+   */
   add(named: string, { values, location, droppedAt }: PastDrop, at: number): boolean {
     const action = named === "erased" ? "expired" : named;
     if (droppedAt === undefined || (action !== "expired" && action !== "purged")) return true;
-    // For values such as `01` on an integer key this is not the record's id. That only costs a fetch.
+    // For values such as `01` on an integer key, this differs from the record's real id. The record is then fetched
+    // needlessly, which does no harm.
     const id = recordId(valuesKey(values), location);
     if (action === "expired") this.lastExpirySecond.raise(leadingBits(id), Math.floor(at / SECOND));
     return this.changes.raise(fingerprintOfChange(action, countdown(droppedAt), id), 1);
   }
 
-  /** Whether the change of a receipt of one purge has been seen, by that receipt's name. Any other name gives false. */
+  /**
+   * Whether this action has been seen for the purge that a receipt's name identifies. The name of a shared receipt,
+   * which has several purges, gives false.
+   */
   has(action: Action, receiptName: string): boolean {
     const [, drop, id] = /^(\d{10})-([0-9a-f]{32})\.json$/.exec(receiptName) ?? [];
     return drop !== undefined && id !== undefined && this.changes.get(fingerprintOfChange(action, drop, id)) > 0;
@@ -44,7 +51,10 @@ export class SeenChanges {
   }
 }
 
-/** An id is already a hash. Among a million ids, two share their first 64 bits in one history out of thirty million. */
+/**
+ * An id is already a hash, so its first 64 bits are enough. With a million ids, the chance that any two share those
+ * bits is about one in thirty million.
+ */
 function leadingBits(id: string): bigint {
   return BigInt(`0x${id.slice(0, 16)}`);
 }

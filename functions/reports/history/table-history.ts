@@ -44,7 +44,7 @@ const actionOf = ({ rule }: { rule: string }): string => (rule.startsWith(ERASUR
 export async function addTable(timeline: Timeline, table: TableName): Promise<void> {
   const seen = new SeenChanges();
   await timeline.tryTo(() => addJournal(timeline, table, seen));
-  // Records go before receipts, because a purge that ends meanwhile turns the one into the other.
+  // Records are read before receipts, because a purge that ends meanwhile replaces its record with a receipt.
   await timeline.tryTo(() => addRecords(timeline, table, seen));
   await addReceipts(timeline, table, seen);
 }
@@ -74,7 +74,7 @@ async function addRecords(timeline: Timeline, table: TableName, seen: SeenChange
   function* unseenSince(time: number): Generator<ListedRecord> {
     for (const listed of listing) if (listed.modified >= time && !seen.covers(listed)) yield listed;
   }
-  // A record that was written after the span may have been rewritten, and so still be of a drop within it.
+  // A record that was last written after the span may still be of a drop within the span, since records are rewritten.
   const [later = []] = chunks(unseenSince(until), FEW_RECORDS + 1);
   if (later.length > FEW_RECORDS) {
     await addJournal(timeline, table, seen, [until + ENTRY_LAG, Math.max(until, aws.now()) + ENTRY_LAG]);
@@ -98,7 +98,8 @@ async function addDrops(
   });
   const drops = fetched.flat().filter((drop) => seen.add("expired", drop, drop.droppedAt));
 
-  // A record is written before its drop, which may never have followed.
+  // A record is written before its drop, and the drop may never have happened. So a partition that is still in the
+  // catalog, with the same creation time, gets no entry.
   const wanted = drops.map(({ values }) => values);
   const registered = await timeline.tryTo(() =>
     getPartitions(aws, table, wanted).catch((error) => (hasCode(error, NOT_FOUND) ? undefined : Promise.reject(error))),
@@ -111,8 +112,8 @@ async function addDrops(
 }
 
 /**
- * Adds the purges from receipts. A receipt's key counts down by its latest drop, and its own time shows when the purge
- * was.
+ * Adds the expiries and purges that only the receipts show. A receipt's name starts with a countdown of its latest
+ * drop's time, so a smaller name means a later drop. No purge in a receipt is later than the receipt's write.
  */
 async function addReceipts(timeline: Timeline, table: TableName, seen: SeenChanges): Promise<void> {
   const { aws, state, since, until } = timeline;
@@ -139,6 +140,7 @@ async function addReceipts(timeline: Timeline, table: TableName, seen: SeenChang
       }
     });
   await timeline.tryTo(async () => {
+    // A shared receipt is named by its latest drop, and may also have drops from up to `RECEIPT_SPAN` earlier.
     const start = until > aws.now() ? "" : folder.key + countdown(until + RECEIPT_SPAN);
     for await (const page of listObjects(aws, folder, start)) {
       const names = page.filter(({ modified }) => modified >= since).map(({ key }) => key.slice(folder.key.length));

@@ -12,7 +12,7 @@ import { merged, PackedList } from "./packed-list.js";
 export type Happening = JournalBatch["entries"][number] & {
   at: number;
   table?: string;
-  /** Only the journal and the holds know these two. */
+  /** An entry from a receipt or a drop record has no `runId` and no `actor`. */
   runId?: string;
   actor?: string;
   source: "journal" | "receipt" | "record" | "hold" | "policy";

@@ -33,7 +33,7 @@ export interface PlannedTable {
   rule: string | null;
   outcome: "changed" | "unchanged" | "conflict" | "notCovered";
   owner?: string;
-  /** In words, what its retention is now and would be, if those differ. */
+  /** The table's settings in words, now and under the proposed policy. Both are absent if nothing differs. */
   before?: string;
   after?: string;
   /** How many of its `partitions` would expire in the next runs, and how many `bytes` those have. */
@@ -58,7 +58,10 @@ export interface PlannedTable {
   findings: Finding[];
 }
 
-/** Why a table is stopped for having lost a property or a name. That ends when `policy apply` has shown the loss. */
+/**
+ * Why a table is in trouble for having lost a property, or for having been renamed. That trouble ends when `policy
+ * apply` accepts the loss.
+ */
 export function lossOf({ table, uncovered }: TableRules): Reason | undefined {
   const troubles = [table.properties.deletionBlockedBy, uncovered];
   return troubles.find((it) => it?.code === "protectionLost" || it?.code === "ruleLeftBehind");
@@ -115,7 +118,7 @@ export class TablePlanner {
       rule: policyRule?.name ?? null,
       outcome: uncovered ? "notCovered" : conflicts.length > 0 ? "conflict" : isChanged ? "changed" : "unchanged",
       owner: attributionOf(after).owner,
-      // Without PURGE_LOCATIONS, the plan may only lack the deployment's settings.
+      // If no PURGE_LOCATIONS are set, the command may only lack the deployment's settings, so a purge is assumed.
       purges: asksForPurge && (!after.purge.off || after.settings.purgeLocations.length === 0),
       ...(accepted && { hasLoss: true }),
       ...(was !== is && { before: was, after: is }),
@@ -149,6 +152,7 @@ export class TablePlanner {
     const { add, drop, expire, partitions, refusals, held } = await forecast(run, rules, comparison, (partition) => {
       const directory = Prefix.parse(partition.location);
       const path = directory && root.contains(directory) ? root.relative(directory) : "";
+      // The forecast gives an unregistered folder a made-up creation time, which its real partition would not match.
       fingerprints.push(
         fingerprintInPlan(table, unregistered.has(path) ? { ...partition, createdAt: undefined } : partition),
       );
@@ -162,6 +166,7 @@ export class TablePlanner {
       adding: add,
       dropping: drop,
     });
+    // The mass-drop guard's refusal of an expiry is recognised by its remedy, which is a forced run of expire.
     const massDrop = refusals.find((it) => it.wording().invoke?.job === "expire");
     if (massDrop) {
       entry.needsForce = true;

@@ -1,4 +1,7 @@
-/** What a policy would change: each table's rules under it, beside those under the stored policy. It only reads. */
+/**
+ * `policy plan`: compares what applies to each table under a proposed policy with what applies under the stored policy.
+ * It only reads.
+ */
 
 import type { TableRules } from "../../assess/rules.js";
 import { supposing } from "../../assess/rules.js";
@@ -44,8 +47,12 @@ export interface PlannedRule extends StoredRule {
 
 /** What `policy apply` stores beside the rules. */
 export interface Shown {
+  /** What keeps each table's data now, such as its period. The policy remembers that, to notice a later loss. */
   protections: Protection[];
-  /** The same, if the tables that have lost something are to stay in trouble. */
+  /**
+   * Stored in place of `protections` if the losses are not accepted. A table that has lost a property or a name keeps
+   * its earlier entry here, and so stays in trouble.
+   */
   protectionsWithLosses: Protection[];
   /** The fingerprints of the partitions that would expire in the tables where the mass-drop guard would refuse. */
   refused: BigUint64Array[];
@@ -57,7 +64,8 @@ export async function planPolicy(
   onProgress: (done: number, total: number) => void,
 ): Promise<{ plan: PolicyPlan; shown: Shown }> {
   const rules = stored.map(prepareRule);
-  // With an empty memory, no table is stopped for what it has lost, and each says what must be remembered of it.
+  // The memory holds the tables' earlier protections. With an empty memory, no table is stopped for a property or a
+  // name that it has lost, and each table's `protections` describe the table as it is now.
   const proposed = known({ rules, memory: { protections: new Protections([]) } });
   const current = await run.policies.confirmed();
   const [names, protections, locations]: [TableName[], Protection[], Set<string>] = [[], [], new Set()];
@@ -80,7 +88,8 @@ export async function planPolicy(
     run.deadline.stopIfNear();
     return planner.plan(listed).finally(() => onProgress(++done, found.length));
   });
-  // The tables of a rule that is removed change too, and nobody knows the rules of a policy that cannot be read.
+  // An unread database matters if a proposed or a stored rule reaches it, since removing a rule changes tables too. If
+  // the stored policy cannot be read, every unread database matters.
   const reaching = "known" in current ? [...rules, ...current.known.rules] : undefined;
   const missed = unread.filter(
     ({ table }) => reaching?.some(({ pattern }) => pattern.reachesDatabase(table.slice(0, -2))) ?? true,

@@ -1,4 +1,6 @@
-/** A table's expired partitions, by what becomes of their data. */
+/**
+ * For `status`: counts a table's expired partitions by what becomes of their data, and finds when their purges are due.
+ */
 
 import { assess, type Circumstances, holdAmong } from "../../assess/assess.js";
 import { readCircumstances, withEndsOfHolds } from "../../assess/circumstances.js";
@@ -20,7 +22,7 @@ export interface PurgeCounts {
   /** Purges and revivals that have begun and not ended. */
   halfDone: number;
   kept: number;
-  /** Set if holds keep the whole table, or every pending purge. */
+  /** Set if holds keep the whole table, or if a hold stops some purge and no other purge gives a `nextAt`. */
   held?: true;
   /** Why the last run of expire let a due purge wait, or else why a pending purge cannot happen as things stand. */
   waiting?: { reason: string; code: string };
@@ -30,7 +32,7 @@ export const NO_PURGES: PurgeCounts = { pending: 0, halfDone: 0, kept: 0 };
 
 export interface PendingPurges {
   purges: PurgeCounts;
-  /** The earliest time by which a purge that no hold stops must have fallen due, which may still be to come. */
+  /** When the first purge that no hold stops falls due. That time may be in the past or in the future. */
   dueSince?: number;
   /** Since when the oldest unfinished purge or revival that no hold stops has been unfinished. */
   halfDoneSince?: number;
@@ -42,15 +44,17 @@ export interface PendingPurges {
 const MOST_FETCHED = 200;
 
 /**
- * Counts a table's drop records from their labels, and fetches only the oldest of each stage. Throws if a record is
- * damaged.
+ * Counts a table's drop records from their labels, which a listing shows, and fetches only a few of each stage.
+ * `lastHolder` is the run that last held the table's lease. With it, a stored summary may replace the listing. Throws
+ * if a fetched record is damaged.
  */
 export async function readPurges(run: Run, rules: Rules, lastHolder: string | undefined): Promise<PendingPurges> {
   const { aws, settings } = run;
   const records = new DropRecords(settings.state, rules.name);
   const purges = { ...NO_PURGES };
   const oldest: Partial<Record<ListedRecord["stage"], ListedRecord[]>> = {};
-  // A record that was written again may be due for longer than any that looks older.
+  // A `recheck` record was written again, so it may have been due for longer than any that looks older. Such records
+  // come first, and then the oldest.
   const trimmed = (entries: ListedRecord[] = []): ListedRecord[] =>
     entries
       .sort((a, b) => Number(b.recheck ?? 0) - Number(a.recheck ?? 0) || a.modified - b.modified)
@@ -62,6 +66,7 @@ export async function readPurges(run: Run, rules: Rules, lastHolder: string | un
     entries.push(entry);
     oldest[entry.stage] = entries.length > 2 * MOST_FETCHED ? trimmed(entries) : entries;
   }
+  // A record without a valid label is fetched only so that a damaged record throws.
   const [unknown] = trimmed(oldest.unknown);
   if (unknown) await records.read(aws, unknown.id);
   const around = await readCircumstances(run, rules);

@@ -1,3 +1,8 @@
+/**
+ * `status`: shows the holds in force and, for each table, its last runs, its pending purges and any trouble that needs
+ * a person.
+ */
+
 import type { Rules } from "../../assess/rules.js";
 import { expectsManagement } from "../../assess/rules.js";
 import { AwsError } from "../../aws/aws-error.js";
@@ -24,6 +29,7 @@ import { selectTables } from "../select-tables.js";
 import { type Expectations, RECENT, readTableStatus, type TableStatus } from "./table-status.js";
 
 export interface StatusRequest extends Expectations, Scope {
+  /** List only the tables that are in trouble. */
   failing?: boolean;
 }
 
@@ -32,7 +38,7 @@ export interface Status {
   at: string;
   /** Present if the deployment is a dry run. */
   deploymentIsDryRun?: true;
-  /** Of every table that was looked at, listed or not. */
+  /** These count the tables that `failing` leaves out of the list too. */
   totals: { tables: number; inTrouble: number };
   /** The holds in force: for a named table or database, those that bear on it. */
   holds: HoldEntry[];
@@ -47,7 +53,8 @@ const TABLES_AT_ONCE = 16;
 
 /** Reads the catalog and the state. It writes nothing, and touches no table's data. */
 export async function readStatus(run: Run, state: Prefix, request: StatusRequest): Promise<Status> {
-  // A hidden table, of which Lake Formation will not say whether it exists, counts as current.
+  // A table is current if it has drop records, expects to be managed, or had a recent run. A hidden table, of which
+  // Lake Formation will not say whether it exists, counts as current too.
   const isCurrent = (rules: Rules, { hasRecords, jobsSince }: Traces): boolean =>
     hasRecords(rules.name) ||
     (hasTable(rules) ? expectsManagement(rules) : rules.isHidden) ||
@@ -85,6 +92,7 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
       hold.all || hold.unreadable || bearing.has(hold.id) || (!request.table && namesScope(scopeOf(hold), request)),
     );
   const shown = new Set(holds.filter(isShown).map(({ id }) => id));
+  // A hold has slipped if it may no longer keep what it was placed for.
   const slipped = await findSlippedHolds(
     run,
     inForce.filter(({ id }) => shown.has(id)),

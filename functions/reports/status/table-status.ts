@@ -61,7 +61,7 @@ export interface Expectations {
   staleAfterMs: number;
   /** The deployment is a dry run, so a table that no run has been recorded for is as it should be. */
   isDryRunDeployment?: boolean;
-  /** A table that was changed within `staleAfterMs` may not have had its first run yet. */
+  /** If set, a table that was changed within `staleAfterMs` is not in trouble for having had no run yet. */
   excusesNewTables?: boolean;
 }
 
@@ -94,7 +94,7 @@ export async function readTableStatus(
   const ruledAt = (rules.policyRule && valueIfKnown(rules.policy)?.at) ?? 0;
   const isNew = run.aws.now() - Math.max(excusesNewTables ? changedAt : 0, ruledAt) < staleAfterMs;
   const needsNoRunYet = isDryRunDeployment || isNew;
-  /** The jobs whose timers take this table, with how long each may leave it. */
+  /** The jobs whose timers take this table, each with how long the table may go without a complete run. */
   const timers: { [Job in JobName]?: number } = {
     discover: isOnTimer ? staleAfterMs + (table.properties.frequencyMs ?? 0) : undefined,
     expire: !rules.periodIdle && table?.properties.retention ? staleAfterMs : undefined,
@@ -105,6 +105,7 @@ export async function readTableStatus(
     ...(table?.properties.freshnessMs && discovery.off ? [why.freshnessUnwatched(discovery.off)] : []),
     ...policyProblems(rules),
   ];
+  // A run's reason is left out if it only repeats one of `problems`.
   const unlessListed = (text: string | undefined): string | undefined =>
     problems.some((problem) => textOf(problem, run.voice) === text) ? undefined : text;
   const lastRunOf = Object.fromEntries(
@@ -131,6 +132,7 @@ export async function readTableStatus(
     const [at, ageMs] = [isoTime(last.at), run.aws.now() - last.at];
     status.lastRuns[job] = { at, runId, outcome, reason, code };
     const wentWrong = (outcome === "failed" || outcome === "refused") && (allowedMs !== undefined || ageMs < RECENT);
+    // A run that covered only part of the table does not count here. `wholeAt` is the last run that covered all of it.
     const wholeAt = last.wholeAt ?? last.at;
     const isLate = allowedMs !== undefined && run.aws.now() - wholeAt > allowedMs;
     const lostOptIn = whyManagementLapsed(rules, last);
@@ -161,6 +163,7 @@ export async function readTableStatus(
     const seenByRun = waiting?.code === "erasureVetoed" && dueSince !== undefined && dueSince <= run.aws.now();
     const vetoed = read.erasureVetoed ?? (seenByRun ? worded(waiting.code, waiting.reason) : undefined);
     if (vetoed) return [vetoed];
+    // A purge may have to wait for the next scan of the catalog, and a large catalog is scanned only every few hours.
     const allowedMs = staleAfterMs + (waiting?.code === "referencesNotYetRead" ? LARGE_CATALOG.everyMs : 0);
     const lateSince = (since?: number): string | undefined =>
       since !== undefined && run.aws.now() > since + allowedMs ? isoTime(since) : undefined;

@@ -68,7 +68,7 @@ export async function verifyAbsence(
   await inParallel(searches, TABLES_AT_ONCE, (search) => search.ledger.tryUntilStopped(() => search.check(scope)));
 
   const wasErased = searches.some((search) => search.wasErased);
-  // Values that were never erased, beside others that differ only by case, were most likely mistyped.
+  // Values that were never erased were most likely mistyped, if others differ from them only by case or blanks.
   for (const { ledger, lookalikes } of wasErased ? [] : searches) if (lookalikes) ledger.add("unchecked", lookalikes);
   const checked = searches.filter(({ isRelevant }) => isRelevant).map(({ ledger }) => ledger.verdict());
   const notRead = unread.map(({ table, reason }): TableVerdict => {
@@ -102,6 +102,7 @@ class TableSearch {
   /** False for a table that is gone and never had the values, so far as its history shows. */
   isRelevant = true;
   wasErased = false;
+  /** A warning about values that differ from the sought values only by case or blanks. */
   lookalikes?: Reason;
   /** For a table that is gone: where its history shows it to have been. */
   private readonly formerRoots = new Map<string, Prefix>();
@@ -164,8 +165,8 @@ class TableSearch {
   }
 
   /**
-   * Only records that may lie elsewhere are read. An expiry at its own folder says nothing that the folder's name does
-   * not.
+   * Reads only the records that may overlap another partition, which include erasures and custom locations. A partition
+   * that expired at its usual folder is found by that folder's name.
    */
   private async readRecords(rules: Rules, remains: Remains): Promise<void> {
     const { run, name } = this;
@@ -198,6 +199,7 @@ class TableSearch {
   private async readHistory(rules: Rules, remains: Remains): Promise<void> {
     const timeline = await timelineFor(this.run, this.state, {});
     const isMatch = matcherFor(rules.table, this.filter);
+    // The filter sees every entry of the table, so it also collects the roots of a table that is gone.
     timeline.filters.set(fullName(this.name), (partition) => {
       const root = rules.table ? undefined : rootAbove(partition.location);
       if (root) this.formerRoots.set(root.uri, root);
@@ -251,6 +253,7 @@ class TableSearch {
       hasCode(error, "NoSuchBucket") ? [] : Promise.reject(error),
     );
     for (const { key, began } of uploads) {
+      // An upload's size is unknown. A size of 1 keeps the upload from being ignored as an empty object.
       const object = { bucket: place.bucket, key, size: 1, modified: began };
       const found = remains.of(object);
       if (found)

@@ -19,8 +19,8 @@ import { why } from "./reasons.js";
 import type { OldData, Owner } from "./walk-objects.js";
 
 /**
- * The expired partitions, by the URI of each of their places. A drop record only says where to look, and why data may
- * still be there. Without the record, the same data would show as an unregistered folder.
+ * An `Owner` for each place of each expired partition, by the place's URI. A drop record only says where to look, and
+ * why data may still be there. Without the record, the same data would show as an unregistered folder.
  */
 export async function readExpired(inspection: Inspection): Promise<Map<string, Owner>> {
   const { run, rules, ledger, around, standard } = inspection;
@@ -35,7 +35,7 @@ export async function readExpired(inspection: Inspection): Promise<Map<string, O
     if (standard && !["expired", "spared"].includes(standard.rule(agedOf(whole.record)))) return [];
     const withEnds = await withEndsOfHolds(run, rules, whole.record, around);
     const { next, blockers } = assess(rules, { is: "recorded", stored: whole }, withEnds);
-    // A record may list very many objects.
+    // A record may list very many objects, so its list is emptied to save memory. A record without a list stays so.
     const objects = Inventory.of(whole.record) && [];
     const stored = { ...whole, record: { ...whole.record, objects, fingerprints: undefined } };
     const others = otherPlacesOf(stored.record.partition.descriptor);
@@ -56,7 +56,9 @@ export async function readExpired(inspection: Inspection): Promise<Map<string, O
 interface Expired {
   stored: VersionedRecord;
   directory: Prefix;
-  /** Set for a further place that the partition read, which no purge takes. */
+  /**
+   * Set for a place that the partition read besides its location, such as a skewed location. No purge deletes there.
+   */
   isFurther?: boolean;
   /** The record was inferred from the listing, and not fetched. */
   isInferred?: boolean;
@@ -67,8 +69,9 @@ interface Expired {
 }
 
 /**
- * Reads the history back to the earliest time at which any pending purge can first have been scheduled. For a partition
- * that ages from its creation, that time is unknown, since each comeback creates the partition again.
+ * A comeback is an expired partition's return to the catalog, as when a crawler registers it again. This reads the
+ * history back to the earliest time at which any pending purge can first have been scheduled. For a partition that ages
+ * from its creation that time is unknown, so the whole history is read.
  */
 function readPendingComebacks({ run, rules, standard }: Inspection, all: Expired[]): Promise<Map<string, Comebacks>> {
   const { aws, settings } = run;
@@ -94,7 +97,8 @@ async function enter(
     return inspection.enter(why.keptOutsideTable(), where, data);
   if (purgeAt <= run.aws.now() || hold)
     return inspection.enter(await whyStillThere(standard, expired), { ...where, hold }, data);
-  // A comeback restarts only a delay that counts from the drop.
+  // Each comeback restarts the purge delay, so the data is overdue once the delay has passed since the first expiry.
+  // That applies only to a purge whose delay counts from the drop.
   const delayMs = delayOf(stored.record, run.settings.purgeDelayMs);
   const first =
     purgeAt === stored.record.droppedAt + delayMs ? (await comebacks()).get(directory.uri)?.firstExpiry : undefined;

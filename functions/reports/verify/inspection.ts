@@ -1,7 +1,6 @@
 import type { Circumstances } from "../../assess/assess.js";
 import { assess } from "../../assess/assess.js";
 import type { ExpiryRule } from "../../assess/expiry.js";
-/** What the catalog says of a table, and what counts as old in it. */
 import type { Rules } from "../../assess/rules.js";
 import type { Address } from "../../core/prefix.js";
 import { uriOf } from "../../core/prefix.js";
@@ -18,6 +17,7 @@ import type { TableView } from "../table-view.js";
 import type { Ledger } from "./ledger.js";
 import { why } from "./reasons.js";
 import type { Owner } from "./walk-objects.js";
+/** The standard that `verify` judges a table by: what the catalog says of the table, and what counts as old in it. */
 export interface Standard {
   view: TableView;
   table: Table;
@@ -54,7 +54,7 @@ export class Inspection {
     return blocker ?? (next && next.at < this.around.now ? undefined : whyKeptLonger(this.rules));
   }
 
-  /** The owner of an object, or else the hold that covers this very object. */
+  /** Returns the object's owner. If a hold covers this very object, returns a copy that records its data as excused. */
   unlessHeld(owner: Owner | undefined, object: Address): Owner | undefined {
     const hold = owner && this.heldOn(uriOf(object)).reason;
     if (!owner || !hold || DOUBTS.includes(hold.code)) return owner;

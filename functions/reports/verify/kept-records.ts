@@ -35,7 +35,7 @@ export async function inferKeptRecords(
       const { location } = layout.root.child(placed.path);
       const id = recordId(identity, location);
       const modified = kept.get(id);
-      // A partition was created before its record was written, which is all that is known of its age without a timestamp.
+      // A partition was created before its record was written. Without a timestamp, nothing else is known of its age.
       const partition = { values, descriptor: { Location: location }, createdAt: modified };
       const isOld = (expiresAt(retention, { ...partition, location }) ?? run.aws.now()) < run.aws.now();
       if (modified === undefined || !isOld || ++met <= FETCHED) continue;

@@ -7,7 +7,8 @@ import type { Size } from "../../core/report.js";
 import { why } from "./reasons.js";
 
 /**
- * An `excused` finding is reported but does not fail the table, as with held data or a table that has nothing to check.
+ * `overdue` is data that should be gone, and `unchecked` is what could not be judged. Both fail the table. An `excused`
+ * finding, such as held data, is reported but does not fail the table.
  */
 type Grade = "overdue" | "unchecked" | "excused";
 
@@ -80,7 +81,10 @@ export class Ledger {
     }
   }
 
-  /** For a whole table. After an interruption the table is named as not checked, and the other tables' verdicts stand. */
+  /**
+   * Like `tryTo`, for the check of a whole table. After an interruption the table is named as not checked, and the
+   * other tables' verdicts stand.
+   */
   async tryUntilStopped(check: () => Promise<void>): Promise<void> {
     await this.tryTo(check).catch((error) =>
       isStop(error) ? this.add("unchecked", why.interrupted()) : Promise.reject(error),

@@ -14,8 +14,8 @@ import { isData } from "./walk-objects.js";
 const LIFECYCLE_LAG = 2 * DAY;
 
 /**
- * Checks the old versions in a place, since a deletion there only hides an object. `expired` has the drop records'
- * places.
+ * Checks the old versions in a place, since a deletion in a versioned bucket only hides an object. `expired` has the
+ * places of the drop records, by URI.
  */
 export async function checkVersions(
   inspection: Inspection,
@@ -30,6 +30,7 @@ export async function checkVersions(
   for await (const page of listOldVersions(run.aws, start)) {
     for (const version of page) {
       const asFolder = Prefix.bucket(place.bucket).child(version.key);
+      // Outside the table's root, every version at a drop record's place counts as old, whatever its own time.
       const isExpired = !standard?.layout.root.contains(asFolder) && nearestIn(expired, asFolder) !== undefined;
       const old = standard && !isExpired ? asOld(standard, place, version) : {};
       if (!old || !isData(version) || !place.contains(asFolder) || owners?.isYoung(asFolder)) continue;

@@ -18,8 +18,9 @@ export class Owners {
   /** Where to look, beside the places of the drop records. */
   readonly places: Prefix[];
   private readonly outside = new Map<string, RegisteredPartition>();
-  /** The timestamps of the past partitions that have data, and the data of the partitions that `keep-newest` keeps. */
+  /** The timestamps, up to now, of the partitions that have data. Only `keep-newest` needs them. */
   private readonly timesWithData = new Set<number>();
+  /** The data of each partition that `keep-newest` keeps past the period, by the partition's index. */
   private readonly spared = new Map<number, OldData>();
 
   constructor(
@@ -32,7 +33,8 @@ export class Owners {
       const { directory } = partition;
       if (!directory || layout.root.contains(directory)) continue;
       this.outside.set(directory.uri, partition);
-      // Otherwise the catalog alone shows that the partition is young, or overdue.
+      // With a timestamp and no `keep-newest`, the values alone show whether the partition is overdue, so its folder
+      // need not be listed.
       if (retention.keepNewest > 0 || !retention.timestamp) this.places.push(directory);
     }
   }
@@ -43,6 +45,7 @@ export class Owners {
     const asFolder = Prefix.bucket(object.bucket).child(object.key);
     const placed = layout.root.contains(object) ? layout.classify(layout.root.relative(object)) : undefined;
     const partition = this.registeredAt(asFolder);
+    // The longest key is the innermost folder. In a tie, the earlier candidate wins.
     const depths = [
       partition?.directory,
       ofRecord?.folder,

@@ -34,12 +34,18 @@ export class Remains {
     private readonly layout: Layout | undefined,
   ) {}
 
-  /** An engine may read a location such as `in//a` or `in/a-*.csv` otherwise than S3 lists it. */
+  /**
+   * Notes a location that has the sought values, in every interpretation. An engine may read a location such as `in//a`
+   * or `in/a-*.csv` differently from how S3 lists it.
+   */
   noteCurrent(location: string, reason: Reason): void {
     for (const folder of interpretationsOf(location)) this.current.set(folder.uri, { folder, reason });
   }
 
-  /** A location above the partitions says nothing of what lies under it. */
+  /**
+   * Notes the custom location of a partition with other values. A location above the partitions' folders is ignored,
+   * since it says nothing of what lies under it.
+   */
   noteOther(folder: Prefix): void {
     const { layout } = this;
     if (layout?.root.reachesInto(folder)) return;
@@ -62,7 +68,8 @@ export class Remains {
 
     const named = layout && path !== undefined ? search.inPath(layout, path) : search.namedIn(object.key);
     const [former, other] = [nearestIn(this.former, asFolder), nearestIn(this.others, asFolder)];
-    // A former location may be, or lie above, the folder of other values, or have been given to another partition since.
+    // A former location may be the folder of other values, or lie above such a folder. It may also have been given to
+    // another partition since.
     const isTakenOver = former && ((home && former.folder.contains(home)) || (other && object.modified > former.until));
     const folder = Prefix.bucket(object.bucket).child(object.key.replace(/[^/]+$/, ""));
     if (named === "these" || (former && !isTakenOver && isData(object)))

@@ -89,6 +89,8 @@ export async function verify(run: Run, request: VerifyRequest): Promise<Verifica
     await ledger.tryUntilStopped(async () => {
       run.deadline.stopIfNear();
       const rules = await lookUp(run, name);
+      // A pattern or a policy's rule can match views and empty tables, which are excused. A table that the user named
+      // alone, or that has drop records, is never excused as empty.
       const mayBeEmpty = (isGiven(request) || rules.policyRule !== undefined) && !request.table && !hasRecords;
       ledger.attribution = attributionOf(rules);
       if (rules.isHidden) ledger.add("unchecked", rules.skipped as Reason);
@@ -119,7 +121,7 @@ export async function verify(run: Run, request: VerifyRequest): Promise<Verifica
   };
 }
 
-/** Whether there was nothing in the table to check. */
+/** Whether the verdict only names the table, because the table had no data or no period to check. */
 export function isOnlyNamed({ excused: [first] }: TableVerdict): boolean {
   return first?.code === "holdsNoData" || first?.code === "retentionEnded";
 }
@@ -158,7 +160,7 @@ async function verifyTable(
   const around = standard?.view.around ?? (await readCircumstances(run, rules));
   const { holds } = around;
   const inspection = new Inspection(run, rules, ledger, around, standard);
-  // With an empty subject, a reason means a pause, or that the holds cannot be read.
+  // Asking about no table and no location gives a reason only during a pause, or if the holds cannot be read.
   const everything = holds({}).reason;
   if (everything && everything.code !== "paused") ledger.add("unchecked", everything);
   if (standard) checkCatalog(inspection, standard);
@@ -205,6 +207,8 @@ async function readStandard(run: Run, rules: TableRules, ledger: Ledger, olderTh
   if (unclear || !retention) throw new InputError(unclear ?? bad.get(PERIOD) ?? rules.uncovered ?? why.noPeriod());
   ledger.rule = `${olderThanMs ? "as if " : ""}${describeRule(retention)}`;
   const warn = (reason: Reason): void => ledger.add("unchecked", reason);
+  // If `verify` judges by the same retention as the jobs, the view's expiry rule is reused. Otherwise a second rule is
+  // read below, and only that rule's warnings count.
   const isAsJobs = retention.also === own?.also && retention.keepNewest === own?.keepNewest && !olderThanMs;
   const view = await TableView.open(run, rules, isAsJobs ? warn : undefined);
   const { layout, registered, around } = view;

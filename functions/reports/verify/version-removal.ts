@@ -5,7 +5,10 @@ import { filterOf } from "../bucket-rules.js";
 /** Why a lifecycle rule for old versions does not apply to a version. */
 export type Miss = "disabled" | "prefix" | "size" | "newest" | "tags";
 
-/** When the bucket's rules will remove an old version. If none will, why the closest rule does not apply. */
+/**
+ * When the bucket's rules will remove an old version. If no rule will, says why the closest rule does not apply. The
+ * closest is the first rule whose prefix matches, if there is such a rule.
+ */
 export function removalOf(
   version: OldVersion,
   rules: LifecycleRule[],

@@ -27,6 +27,7 @@ export interface Owner {
   cutoff?: number;
   /** Set if a finding must not name the whole folder, as with the table's own location. */
   isShared?: boolean;
+  /** Set on the copy of an owner that counts the folder's held objects. */
   isHeld?: boolean;
   /** Called once with all the objects that counted, if any did. */
   enter(data: OldData): void | Promise<void>;
@@ -47,10 +48,11 @@ interface FolderCount {
   owner: Owner;
   size: Size;
   first: string;
+  /** Set if the folder may also contain objects that this count leaves out. A finding then names `first`. */
   containsMore: boolean;
 }
 
-/** `ownerOf` gives nothing for an object that may stay. */
+/** `ownerOf` gives nothing for an object that may stay. Objects that fail `counts` are ignored altogether. */
 export async function walkObjects(
   aws: Aws,
   place: Prefix,

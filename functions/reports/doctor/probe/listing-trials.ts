@@ -1,3 +1,5 @@
+/** The trials of `doctor --probe` that check whether the store lists keys as S3 does. */
+
 import { deleteListed } from "../../../aws/deletion.js";
 import { listFolders, listPage } from "../../../aws/listing.js";
 import { deleteObject, getObject, keepsVersions } from "../../../aws/objects.js";

@@ -1,9 +1,9 @@
-import { fail, ok, untried } from "./trial.js";
 /**
  * `doctor --probe` tries each behaviour of S3 that safety or speed rests on. It writes only in one new folder under
  * the state location, and clears that folder whatever the trials did.
  */
 
+import { fail, ok, untried } from "./trial.js";
 import type { Aws } from "../../../aws/aws.js";
 import { AwsError, isRetryable } from "../../../aws/aws-error.js";
 import { deleteObject, keepsVersions } from "../../../aws/objects.js";
@@ -39,7 +39,9 @@ export async function probeStore(aws: Aws, state: Prefix, deadline: Deadline): P
   return findings;
 }
 
-/** A trial's name is its code, so that `missing-key` gives `probeMissingKey` whatever its verdict. */
+/**
+ * Runs a check, and makes its findings' code from `name`: `missing-key` gives `probeMissingKey`, whatever the verdict.
+ */
 function runTrial(name: string, look: () => CheckResult[] | Promise<CheckResult[]>): Promise<DoctorFinding[]> {
   const code = `probe-${name}`.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
   return runCheck("probe", name, async () =>

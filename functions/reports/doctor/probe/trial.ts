@@ -5,7 +5,10 @@ import type { Prefix } from "../../../core/prefix.js";
 import { worded } from "../../../core/reason.js";
 import type { CheckResult, Verdict } from "../finding.js";
 
-/** A trial's words stand beside the trial. `probe.ts` gives them the trial's code. */
+/**
+ * A trial has its messages inline, and not in a `reasons.ts`. `probe.ts` replaces the code `probe` with the trial's own
+ * code.
+ */
 const saying =
   (grade: Verdict) =>
   (words: string): CheckResult => ({ grade, reason: worded("probe", words) });
@@ -17,10 +20,11 @@ export interface Trial {
   /** The finding's subject, and the folder's name. */
   name: string;
   run(folder: Folder): Promise<CheckResult>;
-  /** The finding if the store refuses one of its requests outright. */
+  /** The finding if the store refuses one of the trial's requests outright. */
   refused(message: string): CheckResult;
 }
 
+/** The folder in which one trial writes. Its methods take names that are relative to the folder. */
 export class Folder {
   constructor(
     readonly aws: Aws,
@@ -66,7 +70,7 @@ interface StoreRule {
   differs(folder: Folder): Promise<string | undefined>;
 }
 
-/** The trial of something that AWS documents. */
+/** Makes the trial of a behaviour that AWS documents. A store that refuses one of the requests counts as differing. */
 export function rule({ name, expected, otherwise, guardsData, differs }: StoreRule): Trial {
   const refused = (how: string): CheckResult =>
     (guardsData ? fail : warn)(`This store differs from S3: ${how} ${otherwise}`);

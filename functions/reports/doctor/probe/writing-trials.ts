@@ -1,3 +1,7 @@
+/**
+ * The trials of `doctor --probe` that check conditional writes, batch deletions, objects' times and multipart uploads.
+ */
+
 import { hasStatus } from "../../../aws/aws-error.js";
 import { deleteListed } from "../../../aws/deletion.js";
 import type { StoredObject } from "../../../aws/listing.js";
@@ -82,7 +86,7 @@ export const WRITING_TRIALS: Trial[] = [
       const finish = await beginUpload(folder);
       const uploads = (await listUploads(folder.aws, folder.prefix)).map(({ key }) => folder.nameOf(key));
       const objects = await folder.names();
-      // On a store that does not list it, the clean-up would never find it to abort it.
+      // If the store does not list the upload, the clean-up cannot find and abort it. So the upload is finished here.
       if (uploads.length === 0) await finish();
       return difference("the uploads are", uploads, ["a"]) ?? difference("the objects are", objects, []);
     },
@@ -118,7 +122,7 @@ function unlessMissing<Result>(call: Promise<Result>): Promise<Result | undefine
   return call.catch((error) => (hasStatus(error, 404) ? undefined : Promise.reject(error)));
 }
 
-/** Uploads one part of the object `a`. Returns the way to finish it. */
+/** Begins a multipart upload of the object `a`, and returns a function that completes the upload. */
 async function beginUpload({ aws, prefix }: Folder): Promise<() => Promise<unknown>> {
   const [object, call] = [{ Bucket: prefix.bucket, Key: prefix.object("a").key }, { resource: prefix.uri }];
   const upload = { ...object, UploadId: (await aws.call("CreateMultipartUpload", object, call)).output.UploadId };
