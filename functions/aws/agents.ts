@@ -19,6 +19,7 @@ export function closeAgents(agents: Agents): void {
   for (const agent of Object.values(agents)) agent.destroy();
 }
 
+/** Chooses the route for each request, because `NO_PROXY` can exempt some hosts from the proxy. */
 class ProxyOrDirect extends ChoosingAgent {
   /** By the proxy's URL, which is empty for a host that is reached directly. */
   private readonly routes = new Map<string, Agent>();

@@ -13,7 +13,8 @@ export interface Fault {
 
 const THROTTLED = /^(?:SlowDown|Throttl|RequestThrottled|TooManyRequests|RequestLimitExceeded)/;
 /**
- * Faults that go away by themselves. The SDK retries few of them, since most come with a 400, a 409 or inside a 200.
+ * Faults that go away by themselves. They are listed by name, since most come with a 400, a 409 or inside a 200.
+ * `Unanswered` is tablekeeper's own code for an item of a batch that got no clear result.
  */
 const TRANSIENT =
   /^(?:OperationTimeout|ConcurrentModification|InternalService|InternalError|ServiceUnavailable|ConditionalRequestConflict|OperationAborted|RequestTime|ExpiredToken|TokenRefreshRequired|Unanswered)/;
@@ -142,6 +143,7 @@ function explain(operation: Operation, resource: string, fault: Fault): string {
   return `${action} on ${resource} failed (${cause}).${isRetryable(fault) ? " This is usually temporary, so try again later." : ""}`;
 }
 
+/** What to do about missing credentials. tablekeeper cannot ask for an MFA code, so that case has its own remedy. */
 export function signInRemedy(detail: string): string {
   if (!/multi-factor/.test(detail)) return "Sign in (aws sso login), or choose a profile.";
   return 'Let the AWS CLI ask for the code: run eval "$(aws configure export-credentials --profile PROFILE --format env)", and then repeat the command with no profile chosen.';

@@ -22,7 +22,10 @@ export interface AwsOptions {
   readOnly?: boolean;
   /** Runs before each attempt at a write, and throws if the write is no longer allowed, as when a lease is lost. */
   beforeWrite?: () => void;
-  /** Like `beforeWrite`, for a check that has to ask AWS, which it must do as `urgent`. The guard runs first. */
+  /**
+   * Like `beforeWrite`, for a check that has to ask AWS, such as the check for new holds. The guard runs first. Its
+   * calls must be `urgent`, or they could wait in line behind the write that is waiting for them.
+   */
   guard?: () => Promise<void>;
   /** Called for each request that is sent. */
   onRequest?: () => void;
@@ -31,8 +34,8 @@ export interface AwsOptions {
   /** For calls that record a step which was already taken. They may use the last of the invocation's time. */
   closing?: boolean;
   /**
-   * For leases and cursors. Such calls may run even later than `closing` calls, and never wait in line, so they must be
-   * few.
+   * For leases, cursors and the checks before a write. Such calls may run even later than `closing` calls, and they
+   * bypass the `Throttle` and Glue's pace, so they must be few.
    */
   urgent?: boolean;
 }
@@ -48,6 +51,7 @@ export interface CallOptions<O extends Operation> {
   isWhole?: (output: Output<O>) => boolean;
 }
 
+/** What a client shares with every client that `with` makes from it. */
 interface Shared {
   requests: Record<string, number>;
   throttles: Record<Service, Throttle>;
@@ -201,7 +205,8 @@ export class Aws {
   }
 
   /**
-   * Waits until Glue's pace allows a call. False if that would be too late, though a `closing` call then goes at once.
+   * Waits until Glue's pace allows a call. Returns false if the wait would outlast the time for work. In that case a
+   * `closing` call is sent at once instead.
    */
   private async takeTurn(rate: CallRate): Promise<boolean> {
     const { clock, options } = this;

@@ -5,6 +5,7 @@ import type { Operation } from "./send.js";
 
 export interface Batch<Item> {
   operation: Operation;
+  /** The most items that the service accepts in one call. */
   size: number;
   /** The rough number of bytes that an item adds to the request or its reply, if that can be large. */
   bytesOf?(item: Item): number;
@@ -59,6 +60,7 @@ export async function inBatches<Item>(aws: Aws, items: Item[], batch: Batch<Item
     let delay: Error | undefined;
     for (const item of group) {
       const found = failed.get(item);
+      // A fault without a status would count as a lost reply, and be retried. With a 400, its code alone decides.
       const fault = found && { status: 400, ...found };
       if (fault && isThrottling(fault)) aws.noteThrottling();
       if (!fault) batch.onDone?.(item);
@@ -71,6 +73,7 @@ export async function inBatches<Item>(aws: Aws, items: Item[], batch: Batch<Item
     await aws.backOff(used);
     await deliver(again, used + 1);
   };
+  // Each item weighs at least an equal share of the byte limit, so no batch gets more than `batch.size` items.
   const share = (item: Item): number => Math.max(Math.floor(MOST_BATCH_BYTES / batch.size), bytesOf(item));
   await inParallel(chunks(items, MOST_BATCH_BYTES, share), BATCHES_AT_ONCE, (group) => deliver(group, 1));
   return failures;

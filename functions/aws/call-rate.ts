@@ -1,7 +1,8 @@
 import { SECOND } from "../core/duration.js";
 
 /**
- * In calls a second. A refusal after only a few calls says little, so at least this rate is assumed to have been tried.
+ * All rates here are in calls a second. A refusal after only a few calls says little, so at least this rate is assumed
+ * to have been tried.
  */
 const LEAST_ASSUMED = 8;
 const SLOWEST = 0.2;

@@ -16,7 +16,8 @@ export interface ClientConfig {
 }
 
 /**
- * The configuration of every SDK client. `service` is spelled as in `AWS_ENDPOINT_URL_GLUE`. The SDK makes no retries.
+ * The configuration of every SDK client. `service` is spelled as in `AWS_ENDPOINT_URL_GLUE`. The SDK makes no retries,
+ * because `Aws` in `aws.ts` makes them.
  */
 export function clientConfig(env: Environment, service: string, requestHandler: Agents): ClientConfig {
   return {

@@ -1,6 +1,7 @@
 /**
- * The requests that delete data: listed objects, and everything under a prefix. The functions call them only from
- * `deletion/`, with a permit. The scratch library calls them to empty its own session.
+ * The requests that delete listed objects, and everything under a prefix. The Lambda functions delete lake data only
+ * through `deletion/`, after every safety check there has passed. Other callers delete only what is their own: drop
+ * records, the test objects of `doctor`, or a scratch session.
  */
 import { inParallel } from "../core/concurrency.js";
 import { KnownError, OutOfTime } from "../core/errors.js";
@@ -49,7 +50,10 @@ export async function deleteListed<Item extends Listed>(
   ]);
 }
 
-/** A last check against a bug in the caller: each object must have an ETag and lie in one of the directories. */
+/**
+ * A last check against a bug in the caller. Each object must have an ETag, and must lie in one of the directories or be
+ * its folder marker, as `day=1_$folder$` is for `day=1/`.
+ */
 function refuseOutsiders(bucket: string, directories: Prefix[], objects: Listed[]): void {
   const index = new PathIndex(directories, ({ key }) => key);
   const markers = new Set(directories.map(({ key }) => key.slice(0, -1) + FOLDER_MARKER));
@@ -71,6 +75,7 @@ async function deleteMany<Item extends Listed>(
   const isWhole = ({ Deleted = [], Errors = [] }: Output<"DeleteObjects">): boolean =>
     Deleted.length + Errors.length === group.length && Errors.every(({ Key = "" }) => keys.has(Key));
   let attempts = 0;
+  // `beforeWrite` runs once for each attempt, so it can count the retries that `call` hides.
   const sender = aws.with({ beforeWrite: () => attempts++ });
   let output: Output<"DeleteObjects">;
   try {

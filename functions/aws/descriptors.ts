@@ -11,7 +11,10 @@ export function writable<Some extends WithColumns>(descriptor: Some): Some {
   return descriptor.SchemaReference ? { ...descriptor, Columns: undefined } : descriptor;
 }
 
-/** Measures the size in JSON of a descriptor together with any further arguments. */
+/**
+ * Measures the size in JSON of a descriptor together with any further arguments. Partitions often share one list of
+ * columns, so each list is measured only once.
+ */
 export class Sizer {
   private readonly columns = new Map<unknown[] | undefined, number>();
 
@@ -22,7 +25,7 @@ export class Sizer {
   }
 }
 
-/** Makes descriptors with equal columns share one list, so that many partitions of a wide table take the memory of one. */
+/** Makes descriptors with equal columns share one list, so that the columns of a wide table are in memory only once. */
 export class SharedColumns {
   private readonly lists = new Map<string, unknown[]>();
 

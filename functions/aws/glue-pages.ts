@@ -6,8 +6,8 @@ const CONTENTS = { GetDatabases: "DatabaseList", GetTables: "TableList", GetPart
 type Paged = keyof typeof CONTENTS;
 
 /**
- * A page of wide tables can be tens of megabytes, and several times that once parsed. A longer reply is asked for in
- * parts.
+ * A page of wide tables can be tens of megabytes, and several times that once parsed. A reply over this limit is
+ * abandoned, and the request is repeated for fewer entries.
  */
 export const MOST_REPLY_BYTES = 4 * 1024 * 1024;
 
@@ -26,6 +26,7 @@ export async function* gluePages<O extends Paged>(
   };
   let { NextToken, MaxResults } = input;
   const nextPage = async (): Promise<Output<O>> => {
+    // A page of one entry cannot be made smaller, so it is read whatever its size.
     const maxBytes = MaxResults && MaxResults > 1 ? MOST_REPLY_BYTES : undefined;
     try {
       const page = { ...input, CatalogId: aws.catalogId, NextToken, MaxResults };

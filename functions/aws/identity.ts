@@ -3,7 +3,7 @@ import type { Prefix } from "../core/prefix.js";
 /** Which IAM identity is used for the data under a prefix. */
 export interface Identity {
   prefix: Prefix;
-  /** Absent if the function uses its own role. */
+  /** The role to assume, with a session policy that narrows its rights. Absent if the function uses its own role. */
   role?: { arn: string; sessionName: string; policy: string };
 }
 

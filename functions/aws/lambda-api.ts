@@ -83,7 +83,7 @@ function unreadable(name: string, cause: string): LambdaError {
 /** A deployed function's environment variables. */
 export async function variablesOf(env: Environment, FunctionName: string): Promise<Environment> {
   const { Environment: found } = await configurationOf(env, FunctionName);
-  // To a caller who may not use the function's key, Lambda answers with this in place of the variables.
+  // If the caller may not use the function's KMS key, Lambda sends `Error` in place of the variables.
   if (found?.Error) throw unreadable(FunctionName, `${found.Error.ErrorCode}: ${found.Error.Message}`);
   return found?.Variables ?? {};
 }
@@ -91,6 +91,7 @@ export async function variablesOf(env: Environment, FunctionName: string): Promi
 /** How an invocation ended, and the role that it ran as. */
 export type Invoked = { role: string } & ({ report: Report; error?: never } | { report?: never; error: string });
 
+/** Invokes a function and waits for its report. An error that the function throws is returned, and is not thrown. */
 export async function invokeFunction(
   env: Environment,
   FunctionName: string,

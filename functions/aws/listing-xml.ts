@@ -17,8 +17,8 @@ const FOLDER = new RegExp(`<CommonPrefixes><Prefix>${KEY}</Prefix></CommonPrefix
 
 /**
  * Parses the objects and folders of a listing's XML, and returns the remaining XML for the SDK to parse. The SDK's
- * general parser would take half of a sync's time. If any entry of a list has an unusual form, the whole list is left
- * to the SDK.
+ * general parser would take half of a discovery's time. If any entry of a list has an unusual form, the whole list is
+ * left to the SDK.
  */
 export function takeEntries(xml: string): { taken: Listed; rest: string } {
   // A comment or a CDATA section could hold something that only looks like an entry.
@@ -39,6 +39,7 @@ export function takeEntries(xml: string): { taken: Listed; rest: string } {
   return { taken: { ...(Contents && { Contents }), ...(CommonPrefixes && { CommonPrefixes }) }, rest };
 }
 
+/** Cuts a run of `tag` elements out of the XML. If any such element does not match `form`, nothing is cut out. */
 function takeList<Entry>(
   xml: string,
   tag: string,

@@ -20,7 +20,7 @@ export interface ListRequest {
   limit?: number;
 }
 
-/** Both lists are in S3's order and lie after `after`. If `more` is true, they are not both empty. */
+/** Both lists are in S3's order and lie after the request's `after`. If `more` is true, they are not both empty. */
 export interface Page {
   objects: StoredObject[];
   prefixes: string[];

@@ -41,6 +41,7 @@ export async function putObject(aws: Aws, address: Address, body: string, condit
   return (await aws.call("PutObject", input, { resource: uriOf(address), isWhole })).output.ETag ?? "";
 }
 
+/** After a lost swap, `current` is the object as it is now, and is absent if there is no object. */
 export type Swap = { won: true; etag: string } | { won: false; current?: Fetched };
 
 /**

@@ -14,7 +14,10 @@ export interface PartitionEntry {
   createdAt?: number;
 }
 
-/** For each segment of a scan, its next page's token: "" before the first page, and null after the last. */
+/**
+ * For each segment of a scan, its next page's token: "" before the first page, and null after the last. Segments are
+ * the parts into which Glue divides a table's partitions, so that they can be read in parallel.
+ */
 export type ScanPosition = (string | null)[];
 
 const MOST_SEGMENTS = 10;
@@ -44,7 +47,8 @@ export class PartitionScan {
   ) {}
 
   /**
-   * A scan with enough segments for the expected size. Most tables are small, so an unknown table starts with one page.
+   * A scan with enough segments for the expected number of partitions. Most tables are small, so a table of unknown
+   * size gets one segment, and the scan starts over if the first page is not also the last.
    */
   static expecting(partitions: number | undefined): PartitionScan {
     if (partitions === undefined) return new PartitionScan(startOf(1), -1);
@@ -72,6 +76,7 @@ export class PartitionScan {
       }
     });
     if (position.every((token) => token === null)) return;
+    // A segment is unfinished only if it stopped at `outgrownAt`: the table is larger than expected.
     [this.position, this.outgrownAt] = [startOf(MOST_SEGMENTS), Number.POSITIVE_INFINITY];
     await this.run(aws, table, visit);
   }

@@ -41,7 +41,10 @@ export function takePartitions(json: string): { taken: Scanned; rest: string } {
   return { taken: { Partitions }, rest: JSON.stringify(rest) };
 }
 
-/** Whether the parameters point at data or at a schema file. Such places are references, and must not be lost. */
+/**
+ * Whether the parameters point at data or at a schema file. The check for data that is still in use needs to see such
+ * places, so they must not be left out.
+ */
 function namesPlace(parameters: unknown): boolean {
   return Object.keys(Object(parameters)).some((name) => /^\s*(?:path|avro\.schema\.url)\s*$/i.test(name));
 }

@@ -88,6 +88,7 @@ export function createPartitions<Item extends Partition>(
   });
 }
 
+/** A partition that is not found counts as updated: `onDone` is called for it, and it is not created again. */
 export function updatePartitions<Item extends Partition>(
   aws: Aws,
   table: TableName,
@@ -171,6 +172,7 @@ interface ItemError {
   ErrorDetail?: { ErrorCode?: string; ErrorMessage?: string };
 }
 
+/** Matches the errors in a batch's reply to its items. An error with the code `harmless` counts as a success. */
 function faultsOf<Item extends { values: string[] }>(
   group: Item[],
   errors: ItemError[] = [],

@@ -1,6 +1,7 @@
 import type { Aws } from "./aws.js";
 import { type ItemFailure, inBatches } from "./batch.js";
 
+/** Sends one SQS message for each item, and returns the items that could not be sent. */
 export function sendMessages<Item>(
   aws: Aws,
   queueUrl: string,
@@ -23,6 +24,7 @@ export function sendMessages<Item>(
       return new Map(
         unsent.map(([at, item]) => {
           const { SenderFault, Code = "", Message = "" } = output.Failed?.find(({ Id }) => Id === String(at)) ?? {};
+          // `Unanswered` makes `inBatches` retry the message, which is right unless SQS blames the sender.
           return [item, { code: SenderFault ? Code : "Unanswered", detail: `${Code} ${Message}` }];
         }),
       );
@@ -30,7 +32,7 @@ export function sendMessages<Item>(
   });
 }
 
-/** About how many messages no worker has taken yet, with those that were put off. */
+/** About how many messages no worker has taken yet, including the delayed messages. */
 export async function countWaiting(aws: Aws, queueUrl: string): Promise<number> {
   const AttributeNames = ["ApproximateNumberOfMessages" as const, "ApproximateNumberOfMessagesDelayed" as const];
   const { output } = await aws.call(

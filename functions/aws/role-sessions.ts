@@ -14,7 +14,7 @@ interface Session {
   renewAt: number;
 }
 
-/** The most that STS allows a role assumed from a role. */
+/** The longest session that STS allows when one role assumes another role. */
 export const SESSION_MS = HOUR;
 const RENEW_AFTER = SESSION_MS - 5 * MINUTE;
 

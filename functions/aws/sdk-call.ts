@@ -56,6 +56,10 @@ export async function callSdk<O extends Operation>(
   return { output: Object.assign(output, taken), date } as Reply<O>;
 }
 
+/**
+ * Reads a reply's body before the SDK does, to enforce `maxBytes` and to run a fast parser. Returns what that parser
+ * took, and puts the rest of the body back for the SDK.
+ */
 async function takeAhead(operation: Operation, response: Response, maxBytes: number): Promise<object | undefined> {
   const take = FAST_READERS[operation];
   const isBounded = operation !== "GetObject" && Number.isFinite(maxBytes);
@@ -67,6 +71,7 @@ async function takeAhead(operation: Operation, response: Response, maxBytes: num
   return taken;
 }
 
+/** Returns undefined as soon as the stream proves longer than `maxBytes`. */
 async function readUpTo(stream: Readable, maxBytes: number): Promise<Buffer | undefined> {
   const pieces: Buffer[] = [];
   let length = 0;

@@ -18,7 +18,10 @@ export interface Database {
 
 export const NOT_FOUND = "EntityNotFoundException";
 
-/** Whether a resource link points into the catalog that it is in. Each region of an account has a catalog of its own. */
+/**
+ * Whether a resource link, which is Glue's alias for a database or a table, points into the link's own catalog. Each
+ * region of an account has a separate catalog.
+ */
 export function isInSameCatalog(
   { region }: Aws,
   link: { CatalogId?: string },
@@ -54,7 +57,7 @@ export function getDatabase(aws: Aws, name: string): Promise<Database | undefine
   });
 }
 
-/** From the start, or from a page's `next`. */
+/** The catalog's databases, from the start or from a page's `next`. */
 export async function* databasePages(
   aws: Aws,
   from?: string,
@@ -110,7 +113,8 @@ const KEPT = [
 
 /**
  * Writes back a definition that `getTable` gave, on condition that the table is still at that version. It makes one
- * attempt: after any failure the caller must read the table again. No function has the right to this call.
+ * attempt: after any failure the caller must read the table again. Only the command line makes this call, and no Lambda
+ * function has the right to make it.
  */
 export async function replaceTable(aws: Aws, database: string, definition: TableDefinition): Promise<void> {
   const read = definition as Table;

@@ -24,8 +24,8 @@ interface Connection {
  */
 export class Transport {
   /**
-   * The clients for each set of credentials, so that they go when a session does. The transport is the key for its own
-   * role.
+   * The clients for each set of credentials. The map is weak, so a role's clients are freed when its session is
+   * replaced. The clients that assume no role are stored under the transport itself.
    */
   private readonly connections = new WeakMap<object, Map<string, Connection>>();
   private readonly sessions = new RoleSessions((role) => assumeRole(role, this.config("STS")));
@@ -36,6 +36,7 @@ export class Transport {
 
   constructor(private readonly env: Environment) {}
 
+  /** A `Send` that makes each S3 call with the identity for the call's location. Glue and SQS calls assume no role. */
   sendAs(identities: Identity[]): Send {
     return async (operation, input, options = {}) => {
       if (!("Bucket" in input && input.Bucket)) return this.attempt(operation, input, options);
@@ -140,6 +141,7 @@ function hasExpired(error: unknown): boolean {
   return /^(?:ExpiredToken|TokenRefreshRequired)/.test(faultOf(error).code);
 }
 
+/** The bucket's region, if S3 names it in a refusal, as it does for a request that went to the wrong region. */
 function redirectedTo(error: unknown): string | undefined {
   const { $response } = Object(error) as { $response?: { statusCode?: number; headers?: Record<string, string> } };
   return [301, 307, 400].includes($response?.statusCode ?? 0) ? $response?.headers?.["x-amz-bucket-region"] : undefined;

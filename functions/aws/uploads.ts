@@ -15,6 +15,7 @@ export async function listUploads(aws: Aws, prefix: Prefix): Promise<Upload[]> {
   const uploads: Upload[] = [];
   const isWhole = (output: Output<"ListMultipartUploads">): boolean => typeof output.IsTruncated === "boolean";
   let from: { KeyMarker?: string; UploadIdMarker?: string } = {};
+  // A stall is a page that does not move the markers on. After too many in a row, the listing fails.
   for (let stalls = 0; stalls < aws.attempts; ) {
     const input = { Bucket: prefix.bucket, Prefix: prefix.key, EncodingType: "url" as const, ...from };
     const { output, date } = await aws.call("ListMultipartUploads", input, { resource: prefix.uri, isWhole });

@@ -32,6 +32,7 @@ export async function* listOldVersions(aws: Aws, start: Address): AsyncGenerator
     const { output, date } = await aws.call("ListObjectVersions", input, { resource, isWhole });
     const page: OldVersion[] = [];
     for (const { key, size, modified, storageClass, isLatest } of newestFirst(output)) {
+      // Entries come newest first, so the previous entry of the same key is the one that replaced this version.
       const successor = previous?.key === key ? previous : undefined;
       const isOld = !isLatest && size !== undefined;
       const newer = successor?.old ?? 0;

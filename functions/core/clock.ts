@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 
+/** A leap of the wall clock must be longer than this to count as a sleep of the machine. */
 const SHORTEST_SLEEP_MS = 1000;
 
 /** Timers, randomness and elapsed time. There is no wall clock here: "now" is the `Date` of an AWS reply. */
@@ -17,6 +18,7 @@ export interface Clock {
  * If a leap was only a correction of the wall clock, a lease ends early, which is safe.
  */
 export function countingSleep(awake = (): number => performance.now(), wall = (): number => Date.now()): () => number {
+  // `lead` is how far the wall clock was ahead of `awake` at the last reading.
   let [slept, lead] = [0, wall() - awake()];
   return () => {
     const now = awake();

@@ -5,8 +5,8 @@ import { OutOfTime } from "./errors.js";
 
 /**
  * When an invocation must end. The last quarter of its time, and at most a minute, is the margin, in which no new work
- * starts. Work in flight finishes in the first half of the margin. The second half is for saving a cursor and releasing
- * a lease.
+ * starts. Work in flight finishes in the first half of the margin. The second half is for recording what was done,
+ * saving a cursor (the place from which the next invocation goes on) and releasing a lease.
  */
 export class Deadline {
   private readonly end: number;
@@ -28,6 +28,7 @@ export class Deadline {
     const { interrupt } = this;
     if (!interrupt) return () => {};
     if (interrupt.aborted) action();
+    // Every request in flight may listen, and Node would warn of a leak above ten listeners.
     setMaxListeners(0, interrupt);
     interrupt.addEventListener("abort", action);
     return () => interrupt.removeEventListener("abort", action);

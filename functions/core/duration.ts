@@ -45,6 +45,7 @@ export function isAmbiguousDuration(typed: string, ms: number): boolean {
   return /^\d+$/.test(typed) || (/^\d+\s*m$/i.test(typed) && ms < (typed.endsWith("M") ? DAY : HOUR));
 }
 
+/** Writes a duration exactly, in the largest unit that divides it: `2d`, but `49h`. */
 export function describeDuration(ms: number): string {
   const [short, , scale] = UNITS.findLast(([, , size]) => ms >= size && ms % size === 0) ?? ["s", "", SECOND];
   return `${ms / scale}${short}`;
@@ -57,7 +58,10 @@ export function isoTime(epochMs: number): string {
 /** A time, or how long ago. */
 export type Moment = { at: number } | { agoMs: number };
 
-/** Writes a duration as people say an age, in the largest unit that fits into it twice: `36h`, but `3d`. */
+/**
+ * Writes a duration as people say an age, rounded down to the largest unit that fits into it twice. So 36 hours are
+ * `36h`, and 80 hours are `3d`.
+ */
 export function roughly(ms: number): string {
   const [unit, size] = Object.entries({ d: DAY, h: HOUR, m: MINUTE }).find(([, each]) => ms >= 2 * each) ?? [
     "s",

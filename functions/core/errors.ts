@@ -63,7 +63,8 @@ export function quoted(text: string): string {
 }
 
 /**
- * Whether the whole run has to end, because of its deadline or an interruption. Throttling may affect just one table.
+ * Whether the whole run has to end, because of its deadline or an interruption. Throttling does not count, because it
+ * may affect just one table.
  */
 export function isStop(error: unknown): boolean {
   return error instanceof OutOfTime && !(error instanceof Throttled);

@@ -25,6 +25,7 @@ export interface Graded<Grade> {
   reason: Reason;
 }
 
+/** Gives each reason the grade. `false` and `undefined` are left out, so a caller can pass `isBad && reason`. */
 export function graded<Grade extends string>(
   grade: Grade,
   ...reasons: (Reason | undefined | false)[]

@@ -5,6 +5,7 @@ export function compareKeys(a: string, b: string): number {
   return rank(a.charCodeAt(at)) - rank(b.charCodeAt(at));
 }
 
+/** Puts surrogates, the halves of a character beyond U+FFFF, after every other UTF-16 unit. */
 function rank(unit: number): number {
   return unit >= 0xd800 && unit <= 0xdfff ? unit + 0x10000 : unit;
 }

@@ -9,12 +9,15 @@ export interface NamePattern {
 }
 
 /**
- * Characters that come from lists, SQL, regular expressions and shells. A pattern with one would silently match
- * nothing.
+ * Characters that come from lists, SQL, regular expressions and shells. A pattern with such a character would silently
+ * match nothing.
  */
 const FOREIGN = /[,;?%^$()[\]{}\\+"'`“”‘’!\s\p{Cf}]/u;
 
-/** Hive's patterns: `*` for any text, `|` between alternatives, the whole name, any case. A leading `!` excludes. */
+/**
+ * Hive's patterns: `*` for any text, `|` between alternatives, the whole name, any case. A leading `!` excludes. `.*`
+ * is refused, because it comes from a regular expression, and here the dot is an ordinary character.
+ */
 export function readNamePattern(typed: string): NamePattern {
   const alternatives = alternativesIn(typed);
   if (alternatives.length === 0 || alternatives.map(globOf).some((text) => !isPlain(text) || text.includes(".*"))) {

@@ -29,6 +29,7 @@ export class PathIndex<Item> {
     yield* this.within(path);
   }
 
+  /** The consecutive items from the first path that is not before `from`, for as long as `belongs` holds. */
   private *run(from: string, belongs: (path: string) => boolean): Generator<Item> {
     let [low, high] = [0, this.sorted.length];
     while (low < high) {

@@ -1,8 +1,9 @@
 import { InputError, quoted } from "./errors.js";
 import { tidy } from "./typed-text.js";
 
-/** S3's own limits. Only the oldest buckets can have names this long. */
+/** S3's limit on the length of a key. */
 export const MOST_KEY_BYTES = 1024;
+/** S3's limit on a bucket's name. Only the oldest buckets can have names this long. */
 const LONGEST_BUCKET = 255;
 
 /** One object. */

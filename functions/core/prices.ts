@@ -1,4 +1,4 @@
-/** What storage costs, in US dollars at the list prices of us-east-1. Every figure that comes from here is an estimate. */
+/** What storage costs, in US dollars at the list prices of us-east-1. Every figure from here is an estimate. */
 
 import { DAY } from "./duration.js";
 
@@ -12,6 +12,7 @@ interface Price {
   dollars: number;
   /** An object that is deleted sooner is billed for this many days all the same. */
   leastDays?: number;
+  /** A smaller object is billed as if it had this size. */
   leastBytes?: number;
   /** S3 adds an index to each archived object, and no query reads such an object. */
   isArchive?: true;
@@ -19,7 +20,7 @@ interface Price {
 
 const [KB, GB, MONTH] = [1024, 2 ** 30, 30 * DAY];
 const STANDARD: Price = { dollars: 0.023 };
-/** A listing does not show the tier of an Intelligent-Tiering object, so that and any unknown class count as Standard. */
+/** Any other class counts as Standard. So does Intelligent-Tiering, because a listing does not show the tier. */
 const PRICES = new Map<string | undefined, Price>([
   ["STANDARD_IA", { dollars: 0.0125, leastDays: 30, leastBytes: 128 * KB }],
   ["ONEZONE_IA", { dollars: 0.01, leastDays: 30, leastBytes: 128 * KB }],
@@ -37,6 +38,7 @@ export function isArchiveClass(storageClass: string | undefined): boolean {
 
 export function monthlyCostOf({ size, storageClass }: Stored): number {
   const { dollars, leastBytes = 0, isArchive } = PRICES.get(storageClass) ?? STANDARD;
+  // S3 bills an archived object's index as 32 KB at the archive's price and 8 KB at Standard's price.
   const index = isArchive ? 32 * KB * dollars + 8 * KB * STANDARD.dollars : 0;
   return (Math.max(size, leastBytes) * dollars + index) / GB;
 }

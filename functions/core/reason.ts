@@ -58,7 +58,10 @@ export function gistOf(reason: Reason): string {
   return gist;
 }
 
-/** Gives another reason's words under an older code, which a command keeps for the programs that match on it. */
+/**
+ * An entry for a `reasons` table that reports another reason's words under the entry's own code. A command can so keep
+ * a code that programs match on.
+ */
 export const alias = (reason: Reason): Wording => reason.wording();
 
 /** The same reason and code, with a sentence put before its cause. */

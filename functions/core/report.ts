@@ -4,7 +4,10 @@
  */
 import { KnownError } from "./errors.js";
 
-/** From worst to best, which is the order of a report's entries. */
+/**
+ * From worst to best, which is the order of a report's entries. `refused` means that a guard stopped a change, and
+ * `queued` that the work was handed to a worker or is unfinished.
+ */
 export const OUTCOMES = ["failed", "refused", "skipped", "queued", "done"] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
@@ -80,7 +83,10 @@ export type TableEntry = { table: string } & Result;
 export type RootEntry = { root: string } & Result;
 export type Entry = TableEntry | RootEntry;
 
-/** A hold as people see it. Its scope is in the fields that place one: `all`, `database`, `table` or `location`. */
+/**
+ * A hold, which is a ban on drops and deletions, as people see it. Its scope is in the same fields that are used to
+ * place a hold: `all`, `database`, `table` or `location`.
+ */
 export interface HoldEntry {
   id: string;
   all?: true;
@@ -159,7 +165,10 @@ function rank(entry: Entry): number {
   return OUTCOMES.indexOf(entry.outcome) + (quiet ? OUTCOMES.length : 0);
 }
 
-/** A named table's run did not end `done`. */
+/**
+ * Fails an invocation and carries its report: a run for one named table did not end `done`, or an event that came
+ * without a queue could not be registered.
+ */
 export class RunFailed extends KnownError {
   override name = "RunFailed";
   protected readonly kind = "runFailed";

@@ -2,8 +2,8 @@ import { Prefix, parseAddress } from "./prefix.js";
 
 /**
  * Every directory that some engine would read for a location in the catalog. Hadoop resolves `//`, `.` and `..` and
- * expands wildcards and lists, Trino and Athena take the text as it stands, and tools that go through a URL decode `%XX`.
- * Whatever guards data must allow for them all.
+ * expands wildcards and lists, Trino and Athena take the text as it stands, and tools that go through a URL decode
+ * `%XX`. Whatever guards data must allow for them all.
  */
 export function interpretationsOf(location: string | undefined): Prefix[] {
   if (location === undefined) return [];
@@ -23,7 +23,10 @@ export function hasOtherInterpretations(location: string): boolean {
   return /[%*?[{\s,@]|amazonaws|^(?!s3[an]?:\/\/)|[^:]\/\/|\/\.\.?(?:\/|$)/.test(location);
 }
 
-/** Hadoop also takes keys before the bucket, and a single slash. People paste the console's URL or ARN. */
+/**
+ * Rewrites other spellings as `s3://bucket/key`. Hadoop also accepts credentials before the bucket
+ * (`s3a://id:secret@bucket/`) and a single slash (`s3:/bucket/`). People paste the console's URL or ARN.
+ */
 function asS3Uri(text: string): string {
   return text
     .trim()

@@ -18,7 +18,7 @@ export interface Settings {
   purgeLocations: Prefix[];
   purgeDelayMs: number;
   minRetentionMs?: number;
-  /** Tables, as `database.table`, whose references are knowingly not read. */
+  /** Tables, as `database.table`, that are left out of the check for whether a table still uses data to be deleted. */
   referencesIgnore?: TablePattern;
   /** The only tables, as `database.table`, in which partitions can be erased. */
   erasableTables?: TablePattern;
@@ -29,6 +29,7 @@ export interface Settings {
   /** Names of staging directories beside the built-in ones. */
   stagingNames: string[];
   leaseTtlMs: number;
+  /** The IAM role to assume for the data under each prefix. */
   roles: { prefix: Prefix; arn: string }[];
   dryRun: boolean;
   queueUrl?: string;
@@ -37,7 +38,7 @@ export interface Settings {
   warnings: Reason[];
 }
 
-/** The only places in which anything is ever deleted. */
+/** The only places in which lake data is ever deleted. */
 export function deletablePrefixes({ purgeLocations, scratchRoots, stagingLocations }: Settings): Prefix[] {
   return [...purgeLocations, ...scratchRoots, ...stagingLocations];
 }

@@ -15,7 +15,10 @@ import {
 
 const EXAMPLES = 5;
 
-/** Collects the result of one table or root: every count, the first examples, and a log line for each change. */
+/**
+ * Collects the result of one table or scratch root: every count, the first examples, and a log line for each change.
+ * The counts in `alwaysCounted` are reported even when they are zero.
+ */
 export class Tally {
   private readonly counts: Counts = {};
   private readonly changes: Change[] = [];
@@ -85,6 +88,7 @@ export class Tally {
   /** Forgets what an attempt saw, but not what it changed, before the table is read afresh. */
   forgetNotes(): void {
     for (const { kind } of this.notes.splice(0)) delete this.counts[kind];
+    // These kinds can also be counted without a note.
     for (const kind of ["purgesPending", "purgesWaiting", "held"] as const) delete this.counts[kind];
   }
 
@@ -95,6 +99,7 @@ export class Tally {
     this.reader.log("warn", "warning", { ...this.subject, ...words });
   }
 
+  /** Notes how late a purge is. The result shows only the longest delay. */
   overdue(ms: number): void {
     this.overdueMs = Math.max(this.overdueMs, ms);
   }

@@ -66,7 +66,7 @@ export function readWholeNumber(text: string, least: number, most: number): numb
   throw new InputError(`${quoted(text)} is not allowed. Use a whole number from ${least} to ${most}.`);
 }
 
-/** The known name that is fewest edits from a mistyped one. */
+/** The known name that was probably meant: the only name that starts with `typed`, or else the fewest edits away. */
 export function nearest(typed: string, known: readonly string[]): string | undefined {
   const short = typed.slice(0, 64).toLowerCase();
   const scored = known.map((name) => ({ name, edits: editsBetween(short, name.toLowerCase()) }));

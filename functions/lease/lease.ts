@@ -6,6 +6,7 @@ import { type Address, uriOf } from "../core/prefix.js";
 import { encodeVersioned } from "../core/versioned-json.js";
 import { type Marker, markerStatusOf } from "./marker.js";
 
+/** What a holder writes into the marker. The lease adds a new `writeId` to each write. */
 export type Claim = Omit<Marker, "writeId">;
 
 export class LeaseLost extends KnownError {
@@ -102,6 +103,7 @@ export class Lease {
    */
   remove(): Promise<boolean> {
     return this.end(async () => {
+      // A write whose reply was lost may have changed the ETag. One more write gives the ETag that the deletion needs.
       if (this.unsettled.size > 0 && !(await this.write(this.urgent, this.claim.state))) return false;
       try {
         await deleteObject(this.urgent, this.address, this.etag);
@@ -165,7 +167,8 @@ export class Lease {
   }
 
   /**
-   * Makes one attempt, and sets a background timer for the next. The timer of a back-off would keep the process alive.
+   * Makes one attempt, and sets a background timer for the next. The retries of `Aws` are not used, because their
+   * timers would keep the process alive.
    */
   private async renew(): Promise<void> {
     const sentAt = this.aws.clock.monotonic();

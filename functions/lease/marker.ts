@@ -10,12 +10,14 @@ const MOST_MARKER_BYTES = 64 * 1024;
 
 const markerSchema = z.object({
   holder: z.string(),
+  /** `reaping` means that a cleaner has taken the lease of a dead scratch session, and is deleting the session. */
   state: z.enum(["held", "released", "reaping"]),
   ttlSeconds: z.number().check(z.positive()),
+  /** Random for each write, so that each write changes the ETag, and a holder can recognise its own write. */
   writeId: z.string(),
   /**
-   * Set by a cleaner that claimed a prefix because it was idle. Its writer has no lease, so only idleness shows that it
-   * is dead.
+   * Set by a cleaner that claimed a prefix because it was idle. The job that wrote there has no lease, so only idleness
+   * shows that the job is dead. A malformed value counts as true, so that idleness is checked again.
    */
   idle: z.catch(z.optional(z.boolean()), true),
 });
@@ -23,8 +25,8 @@ const markerSchema = z.object({
 export type Marker = z.infer<typeof markerSchema>;
 
 /**
- * What one read of a marker found. `free` means released or expired. `freeFrom` is when the lease was, or will be,
- * free.
+ * What one read of a marker found. `newer` means that a newer release wrote the marker. `free` means released or
+ * expired. `freeFrom` is when the lease was, or will be, free.
  */
 export type MarkerStatus =
   | { kind: "absent"; etag?: undefined }

@@ -9,13 +9,14 @@ const REQUESTS_AT_ONCE = 16;
 const LAST_REQUESTS_AT_ONCE = 4;
 /** How many pieces, of up to a page each, the listing may get ahead of its reader. This bounds its memory. */
 const LOOK_AHEAD = 64;
+/** How many placements `ranges` collects before it yields them. Such a batch is not a `KeyRange`. */
 const RANGE_SIZE = 1000;
-/** Each landmark may cost one request more. */
+/** Each landmark may cost one more request, so a listing gets at most one landmark for this many pages. */
 const PAGES_PER_LANDMARK = 16;
 
 /**
- * How many LIST requests a complete listing took. `landmarks` are positions that divide the next listing into even
- * ranges.
+ * What a complete listing tells the next listing of the same table. `lists` is how many LIST requests it took.
+ * `landmarks` are positions that divide the table into even key ranges.
  */
 export interface Look {
   lists: number;
@@ -30,6 +31,7 @@ export interface Look {
  */
 export class DirectoryListing {
   private readonly steps: ListingSteps;
+  /** What has not been given to the reader yet, in key order: lists of findings, and key ranges still to be listed. */
   private readonly pieces: Piece[];
   private readonly running = new Map<KeyRange, Promise<void>>();
   private stopped?: { error: unknown };
@@ -47,6 +49,7 @@ export class DirectoryListing {
     private lastPath: string,
     earlier?: Look,
   ) {
+    // Landmarks divide the whole table, so a resumed or filtered listing does not use them.
     const landmarks = (lastPath === "" && wanted.length === 0 && earlier?.landmarks) || [];
     const expectedPages = landmarks.length > 0 ? 1.5 * (earlier?.lists ?? 0) : 0;
     this.steps = new ListingSteps(

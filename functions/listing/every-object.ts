@@ -1,4 +1,4 @@
-/** Lists every object in one of a table's places, with several key ranges in parallel. */
+/** Lists every object in one scope of a table's root (see `root-pages.ts`), with several key ranges in parallel. */
 
 import type { Aws } from "../aws/aws.js";
 import type { StoredObject } from "../aws/listing.js";
@@ -21,6 +21,7 @@ export async function eachObject(
   folders: Iterable<string>,
   visit: (object: StoredObject) => void,
 ): Promise<void> {
+  // `true` makes the splitter hurried: it splits from the first page on, at the price of more requests.
   const splitter = new Splitter(true);
   let [running, hasFailed] = [0, false];
   const knownSplits = (after: string): string[] => {
@@ -29,6 +30,7 @@ export async function eachObject(
     return ahead.sort(compareKeys).filter((_, at) => at > 0 && at % step === 0);
   };
 
+  // Lists the keys after `start`, up to and including `end`. It may hand the far part of that range to further calls.
   const list = async (start: string | undefined, end: string | undefined): Promise<void> => {
     const others: Promise<void>[] = [];
     const own = async (): Promise<void> => {

@@ -5,8 +5,10 @@
 import { sharedLength } from "../core/key-order.js";
 import { isHiddenName } from "../table/layout.js";
 
+/** How many characters of a file's name a delimiter takes, as in `part-`. It takes more if a folder starts so too. */
 const USUAL_LENGTH = 5;
 const MOST_BAD_DELIMITERS = 2;
+/** How many new delimiters get a page of trial before the listing may walk folder by folder (see `steps.ts`). */
 const TRIALS = 2;
 
 type File = [key: string, directoryLength: number];
@@ -18,10 +20,7 @@ export class FileDelimiters {
   private readonly bad = new Set<string | undefined>();
   private isRefused = false;
 
-  /**
-   * Picks a delimiter from a page's files. True if the delimiter is new, and should get a page before walking is
-   * considered.
-   */
+  /** Picks a delimiter from a page's files. Returns true if the delimiter is new and should get a page of trial. */
   adopt(files: File[], pageLength: number): boolean {
     const fileDelimiter =
       this.isRefused || this.bad.size >= MOST_BAD_DELIMITERS ? undefined : chooseDelimiter(files, pageLength);
@@ -30,6 +29,7 @@ export class FileDelimiters {
     return ++this.chosen <= TRIALS;
   }
 
+  /** Gives up a delimiter that also matched a folder above the partitions, and so would hide the partitions in it. */
   drop(fileDelimiter: string | undefined): void {
     this.current = undefined;
     this.bad.add(fileDelimiter);
@@ -57,6 +57,7 @@ function chooseDelimiter(files: File[], pageLength: number): string | undefined 
     groups.set(name.charAt(0), { shared: name.slice(0, sharedLength(name, group.shared)), count: group.count + 1 });
   }
   const best = [...groups.values()].find((group) => group.count * 2 > pageLength);
+  // With about one file in each partition, a delimiter would save almost nothing.
   if (!best || best.count < 1.5 * directories.size) return undefined;
   // Plain characters only, so that every store and every XML parser agrees on what the delimiter is.
   const shared = /^[\w.-]*/.exec(best.shared)?.[0] ?? "";

@@ -1,13 +1,12 @@
+/**
+ * Tells whether a partition's location has data. Hive also reads a single file as a location, so an empty folder proves
+ * nothing.
+ */
 import type { Aws } from "../aws/aws.js";
 import type { StoredObject } from "../aws/listing.js";
 import { containsAnything, findObject } from "../aws/listing.js";
 import type { Prefix } from "../core/prefix.js";
 import { interpretationsOf } from "../core/resolved-location.js";
-
-/**
- * Tells whether a partition's location has data. Hive also reads a single file as a location, so an empty folder proves
- * nothing.
- */
 
 /**
  * `file` includes a pattern such as `in/a-*.csv`, which may match files. `neither` means that nothing is stored there.

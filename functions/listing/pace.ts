@@ -1,10 +1,11 @@
 /**
- * A parent with more entries than this is heavy: walking it is cheaper than scanning, even counting the scan that finds
- * it.
+ * A parent (see `Pace`) with more entries than this is heavy: walking it is cheaper than scanning it, even counting the
+ * scan that finds it.
  */
 const HEAVY = 1350;
 /** While parents are heavy, one that has filled most of a page is taken for heavy too. */
 const LIKELY_HEAVY = 900;
+/** The most parents that are walked in a row without a scan. */
 const LONGEST_BURST = 32;
 const PATIENCE = 8;
 
@@ -44,10 +45,13 @@ export class Pace {
   }
 
   /**
-   * Called after the rest of the parent has been walked. Returns how many of the next parents to walk without a scan.
+   * Called after the rest of the parent has been walked, which found `moreLeaves` further leaves. Returns how many of
+   * the next parents to walk without a scan.
    */
   noteWalk(moreLeaves: number): number {
+    // The walk saw no files, so the walked leaves are assumed to have as many entries as the scanned leaves.
     this.wasLight = this.entries * (1 + moreLeaves / Math.max(1, this.leaves)) < HEAVY;
+    // The burst doubles if the scan met this heavy parent first, and halves if the scan passed other parents before.
     const landedHere = this.parentsEntered <= 1;
     this.burst = this.wasLight
       ? 0

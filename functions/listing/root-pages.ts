@@ -1,8 +1,7 @@
 /**
  * Lists pages under a table's root. A template such as `s3://logs-${region}/` gives the root a folder in several
- * buckets.
- * Each such folder is a *scope*, written as `bucket/prefix/`, and a root of one folder has the single scope "". Keys
- * and positions here are relative to the root, so in a root with several scopes they start with their scope.
+ * buckets. Each such folder is a *scope*, written as `bucket/prefix/`, and a root of one folder has the single scope
+ * "". Keys and positions here are relative to the root, so in a root with several scopes they start with their scope.
  */
 import type { Aws } from "../aws/aws.js";
 import { hasCode } from "../aws/aws-error.js";

@@ -8,7 +8,7 @@ import { compareKeys, laterKey, past, sharedLength } from "../core/key-order.js"
 import { type Address, type Prefix, uriOf } from "../core/prefix.js";
 import type { Settings } from "../core/settings.js";
 
-/** A page that serves one directory asks for this many times the keys that the previous directory had. */
+/** After a page that was mostly wasted, the next page asks for this many times the keys that were wanted from it. */
 const SPARE = 4;
 const FEWEST_KEYS = 100;
 
@@ -37,6 +37,7 @@ export async function* listTogether(
   let limit: number | undefined;
   for (let at = 0, after = ""; at < starts.length; ) {
     const [first, start] = [at, starts[at] ?? ""];
+    // The request's prefix is what all the remaining starts share. It must not end in half of a surrogate pair.
     const key = start.slice(0, sharedLength(start, last)).replace(/[\ud800-\udbff]$/, "");
     const page = await listPage(aws, { bucket, key }, { after: positionFor(start, after), limit });
     let wanted = 0;
@@ -67,6 +68,7 @@ function positionFor(start: string, after: string): string {
   return compareKeys(after, beforeName) < 0 ? beforeName : laterKey(after, justBefore(start));
 }
 
+/** A position just before `key`, for `StartAfter`. For `day=2`, it is past everything that starts with `day=1`. */
 function justBefore(key: string): string {
   const characters = [...key];
   const last = characters.pop()?.codePointAt(0);
@@ -85,6 +87,7 @@ export async function withObjects(aws: Aws, settings: Settings, directories: Pre
   const lanes = groupByZone(settings, directories, (it) => it).flatMap((zone) => [...chunks(zone, 128)]);
   await inParallel(lanes, 16, async (lane) => {
     const keys = lane.map(({ key }) => key);
+    // This always returns false, because one object is enough and the rest of the directory can be skipped.
     const visit = (at: number): boolean => !found.add(lane[at] as Prefix);
     for await (const _ of listTogether(aws, lane[0]?.bucket ?? "", keys, visit));
   });

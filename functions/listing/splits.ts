@@ -1,14 +1,16 @@
 /** Guesses keys at which a long listing can be split into ranges, so that the ranges can be listed in parallel. */
 import { compareKeys, laterKey, sharedLength } from "../core/key-order.js";
 
+/** How many characters of a key are read as one number, to guess later keys. */
 const MOST_DIGITS = 6;
-/** How many splits a hurried listing guesses inside a parent before it has seen one end, and how many parents ahead. */
+/** How many splits a hurried listing (see `Splitter`) guesses inside a parent, until it has seen a parent end. */
 const BLIND_GUESSES = 4;
+/** How many of the following parents a hurried listing guesses. */
 const SIBLING_GUESSES = 6;
 
 /**
- * A range that has gone from `first` to `after` in `pages` pages. `parent` is the directory of partitions that it is
- * in.
+ * A range that has gone from `first` to `after` in `pages` pages. `parent` is the directory of partitions that `after`
+ * is in, such as a day whose folders are hours.
  */
 interface SplitProgress {
   scope: string;
@@ -45,7 +47,7 @@ function guessSplits(first: string, last: string, stride: number, most: number, 
   return splits;
 }
 
-/** Guesses the folders that follow one whose name ends in a number, by counting on. */
+/** Guesses the next folders by counting on from the number that ends a name: `day=08/` gives `day=09/`, `day=10/`. */
 function guessSiblings(folder: string, most: number, until?: string): string[] {
   const [, stem = "", digits] = /^(.*?)(\d{1,6})\/$/s.exec(folder) ?? [];
   if (digits === undefined) return [];

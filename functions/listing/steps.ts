@@ -16,6 +16,7 @@ export interface KeyRange {
   first?: string;
   pages?: number;
   pace?: Pace;
+  /** The folders that follow a walked parent, kept from an earlier request so that they are not listed again. */
   siblings?: Siblings;
 }
 
@@ -25,7 +26,7 @@ export interface KeyRange {
  */
 export type Piece = Placement[] | KeyRange;
 
-/** A key, or with `rolled` a common prefix. */
+/** An object's key or, if `rolled` is true, a common prefix into which S3 has rolled up many keys. */
 interface ListedEntry {
   key: string;
   rolled: boolean;
@@ -38,7 +39,8 @@ interface Siblings {
 }
 
 /**
- * Whether every key under the placement's path has the same placement, so that the rest of the folder can be skipped.
+ * Whether every key under the placement's path has the same placement, so that the rest of the folder can be skipped. A
+ * placement says what a key is to the table, such as a partition or a stray. `inner` is a folder above the partitions.
  */
 function isSettled({ kind, path }: Placement): boolean {
   return kind !== "inner" && path.endsWith("/");
@@ -82,10 +84,12 @@ export class ListingSteps {
     // filter.
     const placed = this.layout.root.spansBuckets ? this.classify(range.scope) : undefined;
     if (placed && isSettled(placed)) return this.peek(range.scope, placed);
+    // A walk is cheapest directly above the partitions, and on the top levels whose values the filter fixes.
     const walks = this.canWalk && (depth >= this.layout.depth - 1 || depth < this.fixedDepth);
     return walks ? this.walk(range) : this.scan(range);
   }
 
+  /** Lists a scope whose keys all have one placement. A single object is enough to show that the placement exists. */
   private async peek(scope: string, placed: Placement): Promise<Piece[]> {
     if (placed.kind === "unwanted") return [];
     const { objects } = await pageUnder(this.aws, this.layout.root, scope, { limit: 1 });
@@ -157,7 +161,10 @@ export class ListingSteps {
     return [found, ...this.remainder(next, page.entries, after, parents >= 2)];
   }
 
-  /** Walks the rest of a heavy parent and, if the last ones were heavy too, a burst of its siblings. */
+  /**
+   * Walks the rest of a heavy parent, which is a directory of partitions with many files (see `pace.ts`). If the last
+   * parents were heavy too, some of the next parents are also walked.
+   */
   private async walkAhead(range: KeyRange & { pace: Pace }): Promise<Piece[]> {
     const { pace, until } = range;
     const parent = pace.parent ?? "";

@@ -20,7 +20,10 @@ function formerRoot(layout: Layout, identity: string, uri: string): { root: stri
 
 type Located = Pick<RegisteredPartition, "identity" | "directory" | "location">;
 
-/** A partition with a folder of its own choosing inside the table was not left behind by a move. */
+/**
+ * True if the partition is outside the table's root, or has its usual path under another root. A partition at any other
+ * custom location inside the table was put there on purpose.
+ */
 export function mayBeLeftBehind(layout: Layout, { directory, identity }: Located): boolean {
   return !directory || !layout.root.contains(directory) || formerRoot(layout, identity, directory.uri) !== undefined;
 }

@@ -12,6 +12,7 @@ export interface RegisteredPartition {
   index: number;
   /** As the catalog spells them. */
   values: string[];
+  /** One text for all spellings of the values. For an integer key, `01` and `1` have the same identity. */
   identity: string;
   createdAt?: number;
   /** Absent if its location is not in S3. */
@@ -25,12 +26,14 @@ export interface RegisteredPartition {
  */
 export class Registered {
   private readonly first = new Map<string, number>();
-  /** Further partitions with the same identity, such as `01` beside `1`. */
+  /** For an identity that several partitions share, such as `01` beside `1`: all their indexes, the first included. */
   private readonly aliases = new Map<string, number[]>();
   private readonly identities: string[] = [];
   private readonly paths: (string | undefined)[] = [];
   private readonly created: number[] = [];
+  /** The values as JSON, only for partitions whose spelling differs from their identity. */
   private readonly respelled = new Map<number, string>();
+  /** The whole location, only for partitions that are not under the table's root. */
   private readonly outside = new Map<number, string>();
   private byPath?: PathIndex<number>;
 
@@ -56,6 +59,7 @@ export class Registered {
   add({ values, location = "", createdAt = Number.NaN }: PartitionEntry): void {
     const [identity, spelling] = [identityOf(this.layout.keys, values), valuesKey(values)];
     const same = this.indexesOf(identity);
+    // A scan can give the same partition more than once.
     if (same.some((other) => (this.respelled.get(other) ?? identity) === spelling)) return;
     const index = this.identities.push(identity) - 1;
     if (same.length === 0) this.first.set(identity, index);
@@ -121,8 +125,8 @@ export class Registered {
   }
 
   /**
-   * Whether a value is a folder's whole name, such as `dt=1`, as a wrong template leaves it. The layout now reads that
-   * as `1`.
+   * Whether a value is a folder's whole name, such as `dt=1`. A wrong template registers such values, where the table's
+   * current layout reads the folder as `1`.
    */
   isMisread(index: number): boolean {
     const path = this.paths[index] ?? "";

@@ -13,7 +13,7 @@ export type { ScratchSession };
 export interface ScratchOptions {
   /** Your own client. It is used as it is, and never closed. */
   s3: Pick<S3Client, "send">;
-  /** One of the cleaner's `SCRATCH_ROOTS`, as `s3://bucket/prefix/`. */
+  /** One of the `SCRATCH_ROOTS` of `clean-scratch`, which deletes dead sessions. Write it as `s3://bucket/prefix/`. */
   root: string;
   /** The folder between the root and the session. By default, the operating system's user name. */
   user?: string;

@@ -6,8 +6,8 @@ export interface ScratchSession {
   /** The start of every key in the session, ending in a slash. */
   readonly prefix: string;
   /**
-   * The folder `data/` in the session, for the job's files. The session's own folder also holds the lease's marker, which
-   * a job that overwrites or syncs its output there would delete.
+   * The folder `data/` in the session, for the job's files. The session's own folder also holds the lease's marker,
+   * which a job that overwrites or syncs its output there would delete.
    */
   readonly data: { readonly location: string; readonly bucket: string; readonly prefix: string };
   /** Fires when the lease is lost, and always before the cleaner could take the session. Stop writing then. */

@@ -7,6 +7,10 @@ import type { SessionTerms } from "./terms.js";
 
 export const MARKER_NAME = "inuse.lck";
 
+/**
+ * Opens a scratch session: a new folder `root/user/UUID/` with a lease. The cleaner, `clean-scratch`, deletes the
+ * folder once the lease has ended.
+ */
 export async function openSession(aws: Aws, terms: SessionTerms): Promise<ScratchSession> {
   const { root, user, holder, ttlSeconds, maxAgeSeconds } = terms;
   const prefix = root.child(`${user}/${aws.clock.uuid()}`);
@@ -17,6 +21,7 @@ export async function openSession(aws: Aws, terms: SessionTerms): Promise<Scratc
   lease.check();
 
   const data = prefix.child("data");
+  // `close` and `release` share one ending, so the first call decides whether the data is deleted.
   let keep = false;
   const end = once(async () => {
     if (keep) return void (await lease.release());

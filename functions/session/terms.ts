@@ -3,6 +3,7 @@ import { InputError, quoted } from "../core/errors.js";
 import { Prefix } from "../core/prefix.js";
 import { userName } from "../core/user-name.js";
 
+/** The checked options of a scratch session. `ScratchOptions` in `index.ts` describes each field. */
 export interface SessionTerms {
   root: Prefix;
   user: string;
@@ -14,7 +15,7 @@ export interface SessionTerms {
 const DEFAULT_TTL_SECONDS = 900;
 const LONGEST_TTL_SECONDS = 7 * 24 * 3600;
 
-/** Checks what a producer asked for, and fills in the rest. */
+/** Checks the options that the session's owner gave, and fills in the defaults. */
 export function sessionTerms(asked: { root: string } & Partial<Omit<SessionTerms, "root">>): SessionTerms {
   const {
     user = userName() ?? "unknown",
