@@ -1,3 +1,5 @@
+/** `npm run build` writes the bundles and the scratch library's types to dist/. */
+
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -5,8 +7,8 @@ import { join } from "node:path";
 import { bundle, ROOT } from "./bundle.js";
 
 /**
- * The declarations that `tablekeeper/scratch` publishes. The compiler's other declarations name packages that are
- * bundled.
+ * The declarations that `tablekeeper/scratch` publishes. The other declarations are left out, because they import
+ * packages that are bundled, and that a user has not installed.
  */
 const PUBLIC_TYPES = ["index.d.ts", "scratch-session.d.ts"];
 

@@ -47,8 +47,8 @@ const selfContained: BuildOptions = {
 };
 
 /**
- * Writes a self-contained bundle and a zip file for each function, and the command. The library leaves out the S3
- * client: the commands that it sends must come from the same copy of the SDK as its caller's client.
+ * Writes a self-contained bundle and a zip file for each function, the `tablekeeper` command, and the scratch library.
+ * The library leaves out the S3 client: its requests must come from the same copy of the SDK as its caller's client.
  */
 export async function bundle(outdir = DIST): Promise<void> {
   await Promise.all([packFunctions(outdir), bundleCommand(outdir)]);

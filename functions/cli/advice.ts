@@ -1,3 +1,8 @@
+/**
+ * Writes a remedy as a `tablekeeper` command. For example, the job `expire` with the payload
+ * `{database: "sales", table: "orders", force: true}` becomes `tablekeeper expire sales.orders --force`.
+ */
+
 import type { Invocation, Voice } from "../core/reason.js";
 import { partitionArguments } from "./partition-option.js";
 import { shellWord } from "./printable.js";
@@ -8,7 +13,7 @@ interface Asked {
   partition?: Record<string, string>;
 }
 
-/** A function's advice is a payload for Lambda. At a terminal, the same advice is a command. */
+/** A `Voice` words the call that ends a remedy. Lambda's voice gives a payload, and this voice gives a command. */
 export const COMMAND_VOICE: Voice = ({ job, payload }, table = "TABLE") =>
   payload
     ? `run: ${commandFor({ job, payload })}`
@@ -27,6 +32,7 @@ export function tableArgumentFor({ database, table }: { database: string; table:
   return table.startsWith(`${database}.`) ? table : `${database}.${table}`;
 }
 
+/** A database whose name has a dot needs `--database`, since a command splits a table's name at the first dot. */
 function argumentsOf({ database = "", table = "", partition = {}, ...rest }: Asked): string[] {
   const name = tableArgumentFor({ database, table });
   const given = Object.entries<unknown>(rest).filter(([, value]) => value !== undefined);

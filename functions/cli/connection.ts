@@ -106,8 +106,8 @@ export async function connected<Result>(
       actor: personAt(env),
       stateOptional: true,
     });
-    // Only a state without a deployment is bound here. Functions bind their own, since this command may use the wrong
-    // account.
+    // Binding records which catalog the state location belongs to. A deployment's state (`parameters` is set) is left
+    // for its functions to bind, since this command may use the wrong account.
     if (runs && hasWritten && !parameters) await catalog?.bind();
     if (isPause) tellNotices(terminal, options, await checkPause({ env, sendAs, clock }, options));
     return result;
@@ -125,8 +125,9 @@ function tellNotices(terminal: Terminal, { json, log }: LakeOptions, notices: De
 }
 
 /**
- * Refuses a command that is aimed at another catalog than its state's. If the check itself fails, only a command that
- * `acts` fails.
+ * Refuses a command that is aimed at another catalog than the one that its state location belongs to. If AWS fails the
+ * check itself, the command fails only if it `acts`, which means that it runs a function. `catalogToName` is set if
+ * Glue showed no database: each call must then name that catalog, so that it cannot reach another.
  */
 async function checkAim(
   { env, sendAs, clock, deadline }: Reach,

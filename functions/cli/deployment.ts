@@ -17,8 +17,8 @@ import { readKeptSettings, type SettingTexts, settingsAddress } from "../state/d
 import type { LakeOptions } from "./options.js";
 
 /**
- * A command that runs no timer's job combines the settings of all three timers. Where they differ, the later timer
- * wins.
+ * The functions that run on a schedule. Each saves its settings in the state location. A command that runs none of them
+ * combines the settings of all three. Where those differ, the function that is later in this list wins.
  */
 const TIMERS: FunctionName[] = ["clean-scratch", "discover-partitions", "expire-partitions"];
 /** The folders that only a job creates. Holds, probes and history can also appear in a mistyped state location. */
@@ -52,6 +52,7 @@ export async function findDeployment(
   skipsState = false,
 ): Promise<Deployment> {
   const { stage } = options;
+  // A stack gives its timers the same settings, so expire-partitions stands for the whole stage.
   const functionName = stage && deployedName(stage, "expire-partitions");
   const deployed = functionName ? await variablesOf(host.env, functionName) : undefined;
   const notices: Deployment["notices"] = [];
@@ -106,7 +107,10 @@ function chooseState(
   return own;
 }
 
-/** The command does its own work, even in a shell that has a function's variables. */
+/**
+ * Removes `QUEUE_URL`, so that the command does its own work and queues none. With `hasState`, an option has chosen the
+ * state location, so the shell's `STATE_LOCATION` is removed too.
+ */
 function withoutVariables(env: Environment, hasState: boolean): Environment {
   const overridden = hasState ? /^TABLEKEEPER_(?:QUEUE_URL|STATE_LOCATION)$/i : /^TABLEKEEPER_QUEUE_URL$/i;
   return Object.fromEntries(Object.entries(env).filter(([variable]) => !overridden.test(variable)));
@@ -117,6 +121,7 @@ function asVariables(settings: Environment): Environment {
   return Object.fromEntries(set.map(([setting, text]) => [SETTING_PREFIX + setting, text]));
 }
 
+/** The result of `read`, or undefined if `read` refuses its input. */
 export function unlessBad<Value>(read: () => Value): Value | undefined {
   try {
     return read();

@@ -1,3 +1,5 @@
+/** The messages of `doctor --stage`, which invokes each deployed function as a dry run. */
+
 import type { Refuser } from "../aws/missing-right.js";
 import { permissionIn } from "../aws/missing-right.js";
 import { counted } from "../core/amounts.js";

@@ -1,4 +1,7 @@
-/** `doctor --stage` invokes each deployed function as a dry run, so that a missing right shows as that function meets it. */
+/**
+ * `doctor --stage` invokes each deployed function as a dry run. A right that a function's role lacks then shows as the
+ * error that the function would really get.
+ */
 
 import { invokeFunction, unreservedConcurrency } from "../aws/lambda-api.js";
 import { listPage } from "../aws/listing.js";
@@ -84,7 +87,7 @@ async function eventIn({ aws }: Run, table: Table | undefined): Promise<object |
   const root = table?.layout?.root.places[0];
   if (!root) return undefined;
   const page = await listPage(aws, root, { limit: 100 }).catch(unlessUnexpected);
-  // Markers and staging folders, which it would ignore at once, tend to come first.
+  // The last key is taken, because markers and staging folders tend to come first, and the function ignores those.
   const key = page?.objects.at(-1)?.key ?? root.object("none").key;
   return {
     source: "aws.s3",
@@ -104,8 +107,8 @@ function explainFault({ message, table }: { message: string; table?: TableName }
 }
 
 /**
- * Finds the refusals in a function's report. Notes count too: a purge that cannot read another table only waits, with a
- * note.
+ * Finds the denials and failures in a function's report. Notes are searched too: a purge that may not read another
+ * table does not fail, but waits and leaves a note. `unseen` is shown only if there is no other fault.
  */
 function judge(report: Report, role: string, unseen: CheckResult[], tables: Table[]): CheckResult[] {
   const isRefusal = (message: string): boolean => refuserIn(message) !== undefined;
@@ -129,8 +132,8 @@ function judge(report: Report, role: string, unseen: CheckResult[], tables: Tabl
 }
 
 /**
- * Finds tables that the user sees and the function does not. Beyond a report's first entries, only counts can be
- * compared.
+ * Finds tables that the user sees and the function does not. A report lists only its first entries, so for a larger
+ * lake only the numbers of tables can be compared.
  */
 function unseenIn({ tables: listed, totals }: Report, visible: Table[], role: string): CheckResult[] {
   const total = Object.values(totals).reduce((sum, count) => sum + count, 0);

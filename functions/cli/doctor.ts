@@ -70,6 +70,7 @@ export async function runDoctor(host: Host, scope: Scope, asked: DoctorRequest):
     const env = { ...host.env, AWS_MAX_ATTEMPTS: host.env.AWS_MAX_ATTEMPTS || ATTEMPTS };
     findings = await diagnose(contextOf({ ...host, env }, scope, asked));
     if (asked.stage) findings.push(...(await checkStage({ ...host, env }, asked.stage, scope)));
+    // With a deployment, the settings are the stack's parameters, and not this shell's `TABLEKEEPER_…` variables.
     if (host.parameters)
       for (const finding of findings) if (finding.subject === ALL_SETTINGS) finding.subject = "the parameters";
   } catch (error) {

@@ -26,6 +26,8 @@ export function addErase(program: Command, terminal: Terminal): void {
       if (!partition) throw new InputError("An erasure needs the values to erase. Add --partition key=value.");
       if (!reason) throw new InputError("An erasure needs a reason, for the history. Add --reason.");
       const scope = readScope(typed, database);
+      // The payload of expire-partitions names only one table. So that a pattern works too, the command calls the
+      // erasure itself.
       const invoke: Invoke = (event, host) => {
         const payload = readPayload(event, ["erase", "partition", "reason", "force", "dryRun"]);
         const run = startRun("expire-partitions", host, payload.dryRun);

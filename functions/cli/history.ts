@@ -19,6 +19,7 @@ const CSV_COLUMNS = [
   ...(["at", "action", "table", "values", "location", "objects", "bytes", "rule", "runId", "actor"] as const),
   ...(["hold", "scope", "source", "policyRule"] as const),
 ];
+/** The history is printed in pieces, so that the text of a long history is never in memory all at once. */
 const ENTRIES_IN_A_PIECE = 128;
 
 export function addHistory(program: Command, terminal: Terminal): void {
@@ -65,10 +66,11 @@ export function addHistory(program: Command, terminal: Terminal): void {
 /** The same lines as `printJson` would give for the whole history. */
 function* historyJson({ entries, ...rest }: History): Generator<string[]> {
   const linesOf = (value: object): string[] => JSON.stringify(value, undefined, 2).split("\n");
-  // A piece waits for the next, which shows whether it ends in a comma.
+  // Each piece is held back until the next piece is known, because every piece but the last must end in a comma.
   let waiting: string[] | undefined;
   for (const some of chunks(entries, ENTRIES_IN_A_PIECE)) {
     yield waiting ? waiting.with(-1, `${waiting.at(-1)},`) : ["{", '  "entries": ['];
+    // The slice keeps the entries' own lines, and cuts the two lines of brackets at each end.
     waiting = linesOf({ entries: some }).slice(2, -2);
   }
   yield waiting ? [...waiting, "  ],", ...linesOf(rest).slice(1)] : linesOf({ entries: [], ...rest });
@@ -120,6 +122,7 @@ function cellsOf({ at, action, table, location, objects, bytes, hold, scope }: T
 }
 
 function headingOf({ actor, runId, rule, policyRule, source }: TimelineEntry): string {
+  // A hold that reached its end time was ended by no run.
   const by = actor
     ? `${actor}, run ${runId}`
     : source === "hold"

@@ -126,5 +126,6 @@ function printPlaced(terminal: Terminal, options: JobOptions, report: Report): v
 async function list(terminal: Terminal, options: JobOptions): Promise<void> {
   const report = await connected(terminal, options, (host) => askHolds(host, {}), { runs: "hold-deletions" });
   const lines = report.holds?.length ? holdLines(report.holds) : ["No hold is in force."];
+  // A listing changes nothing, so under DRY_RUN it must not fail or call itself a dry run.
   printHolds(terminal, options, { ...report, dryRun: false }, lines);
 }

@@ -2,7 +2,7 @@ import type { HoldEntry } from "../core/report.js";
 import { describeScope } from "../holds/reasons.js";
 import { columns } from "./printable.js";
 
-/** An entry's `table` is its full name, and a scope's is not. */
+/** What a hold covers, in words. The entry's `table` is `sales.orders`, and `describeScope` wants only `orders`. */
 export function scopeOf(hold: HoldEntry): string {
   return describeScope({ ...hold, table: hold.table?.slice(`${hold.database}.`.length) });
 }

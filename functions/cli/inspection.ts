@@ -12,8 +12,8 @@ import type { Terminal } from "./terminal.js";
 type Look<Result> = (host: Host & { interrupt: AbortSignal }) => Promise<Result>;
 
 /**
- * Runs a command that is not one of the functions, and prints its result. Returns the result, unless it was
- * interrupted.
+ * Runs a command that is not one of the Lambda functions, such as `status`. `look` gets the result, which is printed as
+ * JSON or through `linesOf`. Returns undefined if an interrupt stopped `look` before it had a result.
  */
 export function inspect<Result extends object>(
   terminal: Terminal,
@@ -48,7 +48,7 @@ export function inspectAndPrint<Result>(
   });
 }
 
-/** Reads the names as a payload's are read. */
+/** Reads a typed table and database by the same rules as the fields of a function's payload. */
 export function readNames(table?: string, database?: string): { table?: TableName; database?: string } {
   const payload = readPayload(givenFields({ table, database }), ["table", "database"]);
   return { table: namedTable(payload), database: payload.database };

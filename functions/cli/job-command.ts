@@ -36,7 +36,7 @@ export interface JobCall {
   withoutState?: string;
 }
 
-/** A timer's job runs with the settings that its own function left. */
+/** The name of each function, by which a command finds the settings that the deployed function has saved. */
 const FUNCTION_OF = new Map<Invoke, FunctionName>([
   [discoverPartitions, "discover-partitions"],
   [expirePartitions, "expire-partitions"],
@@ -46,12 +46,13 @@ const FUNCTION_OF = new Map<Invoke, FunctionName>([
 
 interface Ending {
   report: Report;
-  /** Why a named run did not end `done`. */
+  /** Why the run failed as a whole: the one table that it named did not end `done`, or the user did not confirm. */
   failure?: string;
 }
 
 /** Runs one of the functions in this process, and prints its diff and its report. */
 export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): Promise<Report> {
+  // Only a command that takes one table has the key `table`. Others, such as `scratch clean --force`, need none.
   for (const name of NEED_TABLE) {
     if ("table" in call.payload && call.payload.table === undefined && call.payload[name])
       throw new InputError(`${flagOf(name)} needs a table. Name one, as database.table.`);
@@ -69,7 +70,8 @@ export function runJob(terminal: Terminal, options: JobOptions, call: JobCall): 
         if (!dryRun || !call.withoutState) demandState(settings.state);
         const mustAsk = (call.deletes || call.rewrites) && !dryRun && !options.yes;
         const stopped = mustAsk ? await seekConsent(terminal, call, host) : undefined;
-        // Where no timer runs, only commands can record where held tables keep their data.
+        // Following a hold records where its tables keep their data, so that the data stays held after a rename. Timers
+        // do that, but a lake may have no timer. `unfollowed` has the warnings.
         const unfollowed =
           call.deletes && !dryRun && !stopped ? await followHolds(startRun("expire-partitions", host)) : [];
         const { report, failure } =
@@ -111,6 +113,7 @@ export function checkPayload(payload: Record<string, unknown>): void {
   if (read.table !== undefined) namedTable(read);
 }
 
+/** Invokes the job. A failed run still has a report, so the failure is returned with that report and not thrown. */
 export async function settle({ invoke, payload }: JobCall, dryRun: boolean, host: Host): Promise<Ending> {
   try {
     return { report: await invoke(givenFields({ ...payload, dryRun }), host) };
@@ -120,7 +123,7 @@ export async function settle({ invoke, payload }: JobCall, dryRun: boolean, host
   }
 }
 
-/** A report holds only the first examples, so the diff comes from the log. */
+/** A report has only the first few changes, so the full list of changes is printed from the log. */
 function logTo(terminal: Terminal, { json, log }: JobOptions): Log {
   return (level, message, fields) => {
     if (json || log) terminal.tell([JSON.stringify({ level, message, ...fields })]);

@@ -1,7 +1,7 @@
 import { s3Arn } from "../runtime/grants.js";
 import type { Host } from "../runtime/host.js";
 
-/** All that a report asks of a lake's bucket. None of them reads an object. */
+/** The actions that a report needs on a lake's bucket. None of them reads an object. */
 const ACTIONS = [
   "s3:ListBucket",
   "s3:ListBucketVersions",
@@ -12,8 +12,8 @@ const ACTIONS = [
 ];
 
 /**
- * Assumes each of `ROLES` under a policy that can only list. The functions' own policies do not show versions or
- * lifecycle rules.
+ * A host that assumes each role of the setting `ROLES` under a session policy that can only list. The functions' own
+ * session policies would not let a report see old versions or lifecycle rules.
  */
 export function listingOnly(host: Host, sessionName?: string): Host {
   const sendAs: Host["sendAs"] = (identities) =>

@@ -25,7 +25,7 @@ export function readPartitionOption(partition: Typed | undefined): PartitionFilt
   return partition === undefined ? undefined : readPayload({ partition }, ["partition"]).partition;
 }
 
-/** The words that ask for these values, however odd they are. */
+/** The `--partition` arguments for these values. If a value looks like a typing mistake, JSON gets it accepted. */
 export function partitionArguments(partition: Record<string, string>): string[] {
   const pairs = Object.entries(partition);
   if (pairs.some(([, value]) => whyDoubtful(value))) return ["--partition", JSON.stringify(partition)];

@@ -3,7 +3,9 @@ import { stringify } from "csv-stringify/sync";
 /** Controls, bidirectional and other invisible formatting, line separators, and halves of a surrogate pair. */
 const UNSAFE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Cs}]/gu;
 
-/** Escapes whatever could move the cursor or disguise a name. The escapes are JSON's, so a line of JSON keeps its value. */
+/**
+ * Escapes whatever could move the cursor or disguise a name. The escapes are JSON's, so a line of JSON keeps its value.
+ */
 export function printable(line: string): string {
   const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return line.replace(UNSAFE, (character) => character.split("").map(escaped).join(""));

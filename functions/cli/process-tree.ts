@@ -5,12 +5,16 @@ import { once } from "../core/concurrency.js";
 import { SECOND } from "../core/duration.js";
 
 /**
- * A shell script that kills the command's process group when its input ends, which happens however this process dies.
+ * A shell script that kills the process group `$1` when the script's input ends, with SIGKILL after `$2` seconds. Its
+ * input is a pipe from this process, so the input ends however this process dies.
  */
 const WATCHDOG = 'read _; kill -s TERM -- "-$1" || exit; sleep "$2"; kill -s KILL -- "-$1"';
 const POLL_MS = 50;
 
-/** A process that leads its own session, and its descendants. They do not outlive this process unless disowned. */
+/**
+ * The command that `scratch run` starts (the `leader` of a Unix session), and its descendants. They do not outlive this
+ * process unless `disown` is called.
+ */
 export class ProcessTree {
   private readonly groups: Set<number>;
   private readonly watchdog: ChildProcess;
@@ -62,7 +66,7 @@ export class ProcessTree {
   }
 }
 
-/** False if the group has ended. */
+/** Returns false if the group has ended. The signal 0 sends nothing, and only tests whether the group exists. */
 function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(-group, signal);

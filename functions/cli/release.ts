@@ -44,7 +44,10 @@ export function addResume(program: Command, terminal: Terminal): void {
   withExamples(withReleaseOptions(command), "resume --stage prod");
 }
 
-/** Releases the holds that the payload `finding` lists and that `isMeant` picks. */
+/**
+ * Previews, asks and then releases. `finding` is a payload for hold-deletions that only looks holds up: `{}` lists all
+ * holds, and a dry run of a release gives one hold. `isMeant` picks the holds to release from those.
+ */
 function releaseHolds(
   terminal: Terminal,
   options: JobOptions & { reason?: string },
@@ -77,6 +80,7 @@ function releaseHolds(
       terminal.exitCode = interrupt.aborted ? interrupt.reason : EXIT.failed;
       return;
     }
+    // The releases get no interrupt, so that Ctrl-C cannot leave only some of the holds released.
     const reports: Report[] = [];
     for (const { id } of holds)
       reports.push(await askHolds({ ...host, interrupt: undefined }, { release: id, reason }));
@@ -102,6 +106,7 @@ async function previewOf(host: Host, invoke: Invoke): Promise<Preview> {
   const bySubject = new Map<unknown, { lines: string[]; count: number }>();
   const log: Host["log"] = (_level, _message, fields) => {
     const subject = fields.table ?? fields.root;
+    // Only drops and deletions are previewed. Their lines start with `-`.
     for (const line of diffLines(fields).filter((text) => text.startsWith("-"))) {
       const diff = bySubject.get(subject) ?? { lines: [], count: 0 };
       bySubject.set(subject, diff);
@@ -162,6 +167,7 @@ async function unseenLines(host: Host, ids: string[]): Promise<string[]> {
     run,
     (await run.holds.inForce()).holds.filter(({ id }) => ids.includes(id)),
   );
+  // A hold that only matches fewer partitions than before is no sign of a hidden table.
   const unseen = [...slipped.values()].filter(({ code }) => code !== "holdMatchesLess");
   return unseen.map((reason) => `warning: This preview may be incomplete. ${reason.wording().cause}`);
 }

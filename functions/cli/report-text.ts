@@ -22,7 +22,7 @@ const SIGNS: Record<Action, string> = {
   removed: "-",
 };
 
-/** The names whose own words would mislead a reader. */
+/** Better words for the fields whose own names would mislead a reader. */
 const PLAINER: Record<string, string> = { pastSaving: "not restorable" };
 
 /** Writes a report's field for people: `purgesScheduled` as `purges scheduled`. */

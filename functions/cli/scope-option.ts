@@ -15,7 +15,10 @@ export function withScope(command: Command, byDefault?: string): Command {
   return command.argument("[pattern]", help, single).addOption(databaseOption());
 }
 
-/** A pattern that notes which of its alternatives have met a table, since a mistyped exclusion protects nothing. */
+/**
+ * A pattern that notes which of its alternatives have matched a table, since a mistyped exclusion protects nothing.
+ * `unmet` starts with every alternative, such as `raw.*` and `!raw.legal`, and shrinks as the catalog is read.
+ */
 export interface WatchedPattern extends TablePattern {
   unmet: Set<string>;
 }

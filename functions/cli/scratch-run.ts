@@ -74,7 +74,8 @@ async function runInSession(terminal: Terminal, words: string[], options: RunOpt
     maxAgeSeconds: maxAge === undefined ? undefined : readDurationWithUnit(maxAge) / SECOND,
   });
   const transport = new Transport(env);
-  // Each step listens for itself. Between two, a signal must not get its default action and end this process.
+  // Each step below has its own signal handler. This empty handler keeps a signal that comes between two steps from
+  // ending the process.
   const unlisten = terminal.onSignals(ENDING, () => {});
   try {
     const aws = new Aws({ send: transport.sendAs([]), clock: systemClock });
@@ -82,7 +83,8 @@ async function runInSession(terminal: Terminal, words: string[], options: RunOpt
       terminal,
       async (signal) => [await openSession(aws, terms), signal] as const,
     );
-    // The other half of the margin is for SIGKILL to take effect.
+    // The margin is the time that a holder has to stop after its lease runs out. The command gets half of the margin to
+    // obey SIGTERM, and the other half is for SIGKILL to take effect.
     const graceMs = marginMs(terms.ttlSeconds) / 2;
     const places = { TABLEKEEPER_SCRATCH_DIR: session.location, TABLEKEEPER_SCRATCH_DATA: session.data.location };
     const child = { words, env: { ...env, ...places }, graceMs };

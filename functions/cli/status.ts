@@ -34,7 +34,8 @@ export function addStatus(program: Command, terminal: Terminal): void {
         options,
         (host) => {
           const run = startRun("discover-partitions", host, true);
-          // A dry run that only this shell asks for says nothing of the timers, and must not hide that they are off.
+          // Only the deployment's own DRY_RUN excuses missing runs. A DRY_RUN that is set only in this shell must not
+          // hide that the timers have stopped.
           const isDryRunDeployment = run.settings.dryRun && host.parameters?.includes("DRY_RUN");
           return readStatus(run, demandState(run.settings.state), { ...request, isDryRunDeployment });
         },
@@ -45,6 +46,7 @@ export function addStatus(program: Command, terminal: Terminal): void {
         ],
       );
       if (status) warnOfUnmet(terminal, request.pattern);
+      // A pattern that matches no table must fail `--failing`, or a typing mistake would pass for good health.
       const isMistyped = request.pattern?.included.every((it) => request.pattern?.unmet.has(it));
       if (failing && status && (status.totals.inTrouble || status.holdsError || isMistyped))
         terminal.exitCode = EXIT.failed;

@@ -1,3 +1,5 @@
+/** Runs the command of `scratch run`, passes signals on to it, and stops it if the session's lease is lost. */
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Environment } from "../aws/client-config.js";
@@ -8,15 +10,14 @@ import { ENDING } from "./interrupt.js";
 import { ProcessTree } from "./process-tree.js";
 import { exitCodeOf, type Terminal } from "./terminal.js";
 
-/** Runs the command of `scratch run`, passes signals on to it, and stops it if the session's lease is lost. */
 export interface Child {
   words: string[];
   env: Environment;
-  /** Between SIGTERM and SIGKILL. */
+  /** The time between SIGTERM and SIGKILL. */
   graceMs: number;
 }
 
-/** The first is `EX_TEMPFAIL` of sysexits.h, and the others are a shell's. */
+/** 75 is `EX_TEMPFAIL` of sysexits.h. 126 and 127 are the codes that a shell uses. */
 const EXIT = { leaseLost: 75, cannotRun: 126, notFound: 127 };
 const PASSED_ON: NodeJS.Signals[] = [...ENDING, "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGTSTP", "SIGCONT"];
 

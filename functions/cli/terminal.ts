@@ -38,7 +38,10 @@ export class Terminal {
     this.write(this.process.stdout, lines);
   }
 
-  /** A long result, in pieces. It waits until stdout has taken each, and stops at an interrupt or if the reader leaves. */
+  /**
+   * Prints a long result, and waits until stdout has taken each piece. Stops at an interrupt, or if the reader (such as
+   * `head`) has closed the pipe.
+   */
   async printPieces(pieces: Iterable<string[]>, interrupt: AbortSignal): Promise<void> {
     this.clearProgress();
     for (const lines of pieces) {
@@ -47,7 +50,7 @@ export class Terminal {
     }
   }
 
-  /** In pieces, because escaping all the lines of a large result at once would take several times its size. */
+  /** Prints 1,000 lines at a time, because escaping a large result at once would take several times its memory. */
   printJson(value: object): void {
     for (const [piece] of JSON.stringify(value, undefined, 2).matchAll(/[^\n]+(?:\n[^\n]+){0,999}/g))
       this.print(piece.split("\n"));

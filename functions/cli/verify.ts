@@ -15,6 +15,7 @@ import { partitionOption, readPartitionOption } from "./partition-option.js";
 import { attributionLines, demandMet, ownerOption, readScope, warnOfUnmet, withScope } from "./scope-option.js";
 import { EXIT, type Terminal } from "./terminal.js";
 
+/** The words for the two checks: that no data is past its period, and that no data has the values of `--partition`. */
 const OF_AGE = { label: "OVERDUE", clear: "Nothing is overdue.", total: "with overdue data" };
 const OF_VALUES = { label: "STILL THERE", clear: "Nothing is left.", total: "with data left" };
 type Words = typeof OF_AGE;
@@ -71,6 +72,7 @@ function findingLines(
 
 function tableLines(verdict: TableVerdict, words: Words): string[] {
   const { table, rule, findings, excused } = verdict;
+  // `isOnlyNamed` means that the table had nothing to check, so the report must not call the table clear.
   const isClear = findings.length === 0 && !isOnlyNamed(verdict);
   return [
     rule ? `${table} (${rule})` : table,

@@ -15,8 +15,9 @@ import { settingWarnings } from "../stack/warnings.js";
 import { summaryOf } from "./summary.js";
 
 /**
- * What `aws cloudformation package` writes, and `deploy` reads. The file holds JSON, which is also YAML. In its own YAML,
- * version 1 of the AWS CLI drops the quotes around an id such as 012345678901, which is then read as a number.
+ * The file that `aws cloudformation package` writes, and `deploy` reads. It holds JSON (`--use-json`), which is also
+ * YAML. When version 1 of the AWS CLI writes YAML, it drops the quotes around an id such as 012345678901, which is then
+ * read as a number.
  */
 const PACKAGED = "packaged.yaml";
 
@@ -108,7 +109,10 @@ async function writeAll(folder: string, files: Map<string, string | Buffer>): Pr
   }
 }
 
-/** The template is too long to be sent in a request, so `deploy` needs the bucket too. `--tags` is for the dashboard. */
+/**
+ * The commands that deploy the stack. The template is too long to be sent in a request, so `deploy` needs the bucket
+ * too. `--tags` is for the dashboard, which the template cannot tag.
+ */
 function nextCommands(deployment: Deployment, out: string): string[] {
   const { name, stage, region, tags } = deployment;
   const path = (file: string): string => shellWord(join(out, file).replace(/^-/, "./-"));

@@ -1,3 +1,5 @@
+/** The table `sales.orders` in the sandbox, on which the demo shows discovery, retention and holds. */
+
 import type { TableInput } from "@aws-sdk/client-glue";
 import type { Sandbox } from "../sandbox/sandbox.js";
 
@@ -32,6 +34,7 @@ export function createSampleLake(sandbox: Sandbox): void {
   sandbox.s3.createBucket("tablekeeper-state");
   sandbox.call("CreateDatabase", { DatabaseInput: { Name: target.DatabaseName } });
   sandbox.call("CreateTable", { DatabaseName: target.DatabaseName, TableInput: orders({}) });
+  // December has no day 32, so discovery leaves that folder out.
   for (const directory of ["01/city=Oslo", "02/city=Oslo", "02/city=Biel%2FBienne", "32/city=Oslo"]) {
     sandbox.s3.put(BUCKET, `orders/day=2026-12-${directory}/part-0.parquet`, "sample rows");
   }

@@ -1,3 +1,5 @@
+/** The scenes that `npm start` plays. They share one sandbox, so each scene builds on those before it. */
+
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -8,6 +10,7 @@ import type { FunctionName } from "../../functions/runtime/grants.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import { BUCKET, describeCatalog, SCRATCH_ROOT, setProperties, TABLE } from "./sample-lake.js";
 
+/** What a scene works with. This is a stage as in a theatre, and not a deployment's stage. */
 export interface Stage {
   sandbox: Sandbox;
   env: Record<string, string>;
@@ -67,6 +70,7 @@ async function scratch(stage: Stage): Promise<void> {
   say("scratch before", describe());
   killed.kill("SIGKILL");
   say("SIGKILL", "the killed job's lease of three seconds runs out, while the other job renews its lease");
+  // The lease of three seconds has a margin of two, and S3's times are in whole seconds.
   await sleep(6.5 * SECOND);
   const { sessions } = await stage.invoke("clean-scratch");
   say("clean-scratch", `removed ${sessions?.removed}, in use ${sessions?.inUse}`);

@@ -1,3 +1,8 @@
+/**
+ * `npm start` builds the functions and plays the demo against the sandbox, which is S3 and Glue in memory. With
+ * `--serve`, it keeps the sandbox up for the user's own commands.
+ */
+
 import { execFile } from "node:child_process";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";

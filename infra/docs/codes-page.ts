@@ -35,7 +35,10 @@ const BLANK = "…";
 
 type Lookup = (name: string) => Node | undefined;
 
-/** The text of an expression. Where a message has several forms, the result is the longest form. */
+/**
+ * The text of an expression, found without running it. Of `a ? b : c` the longer form is taken, of `a && b` the right
+ * side, and of `a || b` or `a ?? b` the left side.
+ */
 function textOf(node: Node | null | undefined, lookUp: Lookup): string {
   const text = (inner: Node | null | undefined): string => textOf(inner, lookUp);
   const longest = (...forms: Node[]): string => forms.map(text).reduce((a, b) => (b.length > a.length ? b : a));
@@ -77,7 +80,8 @@ function messageOf(entry: Node, file: SourceFile, lookUp: Lookup): string {
   const field = (name: string): Node | undefined =>
     nodes.flatMap((node) => (node.type === "Property" && nameOf(node) === name ? node.value : []))[0];
   const call = nodes.find((node) => node.type === "CallExpression");
-  // Where a helper builds the wording, the cause is that helper's result or one of its arguments.
+  // Where a helper builds the wording, the cause is that helper's result or one of its arguments. The first
+  // candidate with two words in a row is taken.
   const causes = [field("cause"), call, ...(call?.arguments ?? [])].map((node) => textOf(node, lookUp));
   const cause = causes.find((text) => /[a-z] [a-z]/.test(text)) ?? BLANK;
   const remedy = field("remedy") && textOf(field("remedy"), lookUp);

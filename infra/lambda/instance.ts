@@ -1,3 +1,5 @@
+/** Runs a built function on this machine as Lambda would, for the demo, the tests and the benchmarks. */
+
 import { type ChildProcess, fork } from "node:child_process";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";

@@ -31,8 +31,8 @@ interface AlarmRule {
   /** For a metric of SQS, the queue that is measured. */
   of?: "queue" | "deadLetters";
   /**
-   * The command that shows the cause: `tablekeeper status` on the stack's state location, the same with all of the
-   * stage's settings, or a search of the function's log with this filter.
+   * The command that the alarm's description gives for finding the cause. `status` is `tablekeeper status --state …`,
+   * and `stage` is `tablekeeper status --stage …`. Any other value is a filter for a search of the function's log.
    */
   shownBy: "status" | "stage" | typeof ERRORS | "?REPORT ?ERROR";
   /**
@@ -45,6 +45,7 @@ interface AlarmRule {
   isState?: true;
 }
 
+/** A filter of CloudWatch Logs, which matches a line that has any of these words. */
 const ERRORS = "?ERROR ?Error ?timeout";
 
 export const ALARM_RULES: AlarmRule[] = [
@@ -145,7 +146,8 @@ export function alarmsOf(deployment: Deployment, { name, deployedName, schedule,
   const { region, stage, settings } = deployment;
   const published: string[] = METRICS_OF[name];
   const gapMs = schedule?.gapMs ?? 5 * MINUTE;
-  // Longer than the time between runs, so that lasting trouble is one alarm and not one for each run.
+  // The window is longer than the time between runs, so that lasting trouble is one alarm and not one for each run. A
+  // table's staging directories are checked only once a day.
   const ofRunsMs = Math.max(2 * gapMs, name === "clean-scratch" && settings.stagingLocations.length > 0 ? DAY : 0);
   // Events and scratch roots leave no last run for `status` to show.
   const hasStatus = name !== "register-objects" && name !== "clean-scratch";

@@ -1,3 +1,8 @@
+/**
+ * The steps of the Serverless Framework plugin, which deploys the same stack as `tablekeeper stack` writes. plugin.mjs
+ * calls each exported function from one of the framework's hooks.
+ */
+
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { InputError } from "../../functions/core/errors.js";
@@ -92,7 +97,10 @@ export function addStack(framework: Framework, options: Options): void {
   Object.assign(compiled.Outputs, template.Outputs);
 }
 
-/** The uploaded code, and the variables and tags that serverless.yml gives a function beside the stack's. */
+/**
+ * Merges a function's properties from the framework (first) and from the stack (second). The code is the framework's
+ * upload. Variables and tags come from both, and the stack's win.
+ */
 function ofBoth(...both: Resource["Properties"][]): Resource["Properties"] {
   const parts = both as { Code: unknown; Environment?: { Variables: object }; Tags?: { Key: string }[] }[];
   return {
@@ -119,7 +127,10 @@ export async function keepSubscriptions(framework: Framework): Promise<void> {
   compiled.Resources = keepSubscriptionIds(compiled.Resources, (JSON.parse(TemplateBody) as Template).Resources);
 }
 
-/** Builds the same zip files that the other routes deploy. By default the framework would pack all of node_modules. */
+/**
+ * Builds the same zip files that CloudFormation and Terraform deploy. By default the framework would pack all of
+ * node_modules.
+ */
 export async function zipFunctions({ serviceDir, service }: Framework): Promise<void> {
   await packFunctions(join(serviceDir, ".serverless"));
   for (const name of FUNCTIONS) service.functions[name] = { ...service.functions[name], package: { disable: true } };

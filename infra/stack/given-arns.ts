@@ -18,8 +18,9 @@ const parameterId = (arn: string): string => logicalId(arn.split(":")[2] ?? "", 
 export const refToGiven = (arn: string): Text => ref(parameterId(arn));
 
 /**
- * The values that a deployment must pass, by parameter. A key or a policy is its parameter's default, but a topic is not:
- * AWS's validator counts a subscription's topic as hard-coded unless it comes from outside the template.
+ * The values that a deployment must pass, by parameter. The ARN of a key or a policy is its parameter's default. A
+ * topic's ARN must be passed, because AWS's validator counts a subscription's topic as hard-coded unless it comes from
+ * outside the template.
  */
 export function passedValues({ parameters }: Deployment): Record<string, string> {
   const topics = parameters.EVENT_TOPICS.concat(parameters.ALARM_TOPIC ?? []);

@@ -1,3 +1,5 @@
+/** Collects the stack's parameters as the user typed them, and checks their names. parameters.ts reads their values. */
+
 import type { Environment } from "../../functions/aws/client-config.js";
 import { InputError, quoted } from "../../functions/core/errors.js";
 import { editsBetween, nearest } from "../../functions/core/typed-text.js";
@@ -7,6 +9,7 @@ import { PARAMETER_NAMES } from "./parameters.js";
 /** `params` in serverless.yml: by stage, or under `default`. */
 export type StageParameters = Record<string, Record<string, unknown> | undefined>;
 
+/** The form in which names are compared: `dry-run` and `TABLEKEEPER_DRY_RUN` both give `DRYRUN`. */
 const letters = (name: string): string => name.toUpperCase().replace(/^\s*TABLEKEEPER|[^A-Z\d]/g, "");
 
 /** An unknown name is refused, so that a mistyped dry run never deploys for real. */
@@ -59,6 +62,7 @@ export function gatherParameters(
   stage: string,
   env: Environment,
 ): { given: Record<string, string>; warnings: string[] } {
+  // In `npm run deploy --stage prod`, npm keeps the option for itself, and sets `npm_config_stage`.
   const swallowed = ["param", "stage", "region", "dry_run"].find((option) => env[`npm_config_${option}`]);
   if (swallowed) {
     const option = `--${swallowed.replace("_", "-")}`;

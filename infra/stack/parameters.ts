@@ -1,3 +1,8 @@
+/**
+ * Reads and checks the values of a stack's parameters. `shape` has those that only the stack uses. Each setting of the
+ * functions, such as `DRY_RUN`, is a parameter too.
+ */
+
 import * as z from "zod/mini";
 import { MINUTE, readDuration, SECOND } from "../../functions/core/duration.js";
 import { InputError, quoted } from "../../functions/core/errors.js";
@@ -12,6 +17,7 @@ const listOf =
   <Value>(reader: (text: string) => Value) =>
   (text: string): Value[] =>
     [...new Set(readListOrNone(text))].map(reader);
+/** Reads an optional single value. Empty text and `none` give undefined. */
 const oneOf =
   <Value>(reader: (text: string) => Value) =>
   (text: string): Value | undefined =>
@@ -127,8 +133,8 @@ export interface Deployment extends Target {
 }
 
 /**
- * Reads and checks a stack's parameters. The functions' own code reads the settings, so a setting that deploys cannot
- * stop the functions.
+ * Reads and checks a stack's parameters. The settings are read by the functions' own code, so the functions cannot
+ * refuse a setting that is accepted here.
  */
 export function readDeployment(given: Record<string, string>, target: Target): Deployment {
   // The stage is part of a bucket's name, which has no capitals, and of a role's name, which has at most 64 characters.

@@ -36,6 +36,7 @@ export const DEFINITIONS: Record<FunctionName, Definition> = {
 export const KEEP_ACTIVE_SCHEDULE = "rate(7 days)";
 /** Lambda stops no recursive loops in these regions, and refuses the setting that allows a loop. */
 export const REGIONS_WITHOUT_RECURSION_SETTING = /^(?:us-gov-.*|mx-central-1|ap-southeast-6)$/;
+/** In these regions the stack puts no tags on an event source mapping, which connects a queue to its function. */
 export const REGIONS_WITHOUT_MAPPING_TAGS = /^us-gov-/;
 
 export interface Queue {

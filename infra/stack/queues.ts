@@ -1,3 +1,5 @@
+/** Each function's queue and dead-letter queue, and the rule and subscriptions that bring S3's events to a queue. */
+
 import { DAY, SECOND } from "../../functions/core/duration.js";
 import { InputError } from "../../functions/core/errors.js";
 import type { Prefix } from "../../functions/core/prefix.js";
@@ -22,7 +24,7 @@ const RULE = "ObjectCreatedRule";
 /** EventBridge's default quota. */
 const LONGEST_PATTERN = 2048;
 
-/** By service, the condition under which it may send to a queue. */
+/** For each AWS service that may send to a queue, the IAM condition on its messages. `events` is EventBridge. */
 type Senders = Record<string, object>;
 
 export function queues(deployment: Deployment, { source }: FunctionPlan): Resources {

@@ -46,6 +46,7 @@ const RESTORE = "restore-partitions";
 const CLEAN = "clean-scratch";
 const HOLD = "hold-deletions";
 const TIMERS: FunctionName[] = [DISCOVER, EXPIRE, CLEAN];
+/** The functions that can add a partition to the catalog. */
 const REGISTRARS: FunctionName[] = [DISCOVER, REGISTER, EXPIRE, RESTORE];
 const JOBS: FunctionName[] = [...REGISTRARS, CLEAN];
 const ALL: FunctionName[] = [...JOBS, HOLD];
@@ -74,6 +75,7 @@ const inState = (to: FunctionName[], actions: string[], keys: string[], why: str
   right(to, actions, "state", why, { keys, ...more });
 /** AWS does not say whether a batch call needs the singular action too, so both are given. */
 const partitions = (verb: string): string[] => [`glue:Batch${verb}Partition`, `glue:${verb}Partition`];
+/** Allows a key to be used only through this AWS service, and not directly. */
 const via = (service: string): Partial<Right> => ({ condition: { StringLike: { "kms:ViaService": `${service}.*` } } });
 
 export const RIGHTS: Right[] = [

@@ -1,3 +1,5 @@
+/** Builds each function's IAM role from the rights in rights.ts and functions/runtime/grants.ts. */
+
 import { InputError } from "../../functions/core/errors.js";
 import { identitiesOf, lakeStatements, ownStatements, s3Arn } from "../../functions/runtime/grants.js";
 import type { Deployment } from "./parameters.js";
@@ -27,6 +29,8 @@ export function role(deployment: Deployment, plan: FunctionPlan): Resources {
     })),
     ...ownStatements(plan.name, settings, lake, PARTITION),
   ]);
+  // IAM's limit counts the deployed text, so the placeholders are filled in. Outside the standard partition,
+  // `aws-us-gov` stands in as the longest name.
   const asDeployed = JSON.stringify(policyOf(statements))
     .replaceAll(PARTITION, /^(?:cn|eusc|us-gov|\w+-iso\w?)-/.test(region) ? "aws-us-gov" : "aws")
     .replaceAll(ACCOUNT_ID, "0".repeat(12));
@@ -45,7 +49,9 @@ export function role(deployment: Deployment, plan: FunctionPlan): Resources {
   return { [plan.roleId]: { Type: "AWS::IAM::Role", Properties } };
 }
 
-/** Leaves out statements that apply to nothing, and joins those on the same resources, since a policy's size is limited. */
+/**
+ * Leaves out statements that apply to nothing, and joins those on the same resources, since a policy's size is limited.
+ */
 function joined(statements: Statement[]): Statement[] {
   const byTarget = new Map<string, Statement>();
   for (const statement of statements.filter(({ Resource }) => Resource.length > 0)) {

@@ -50,6 +50,7 @@ function readCron(text: string): Schedule | undefined {
   const numbered = weekday.replace("?", "*").replace(/[A-Z]+/g, (name) => String(WEEKDAYS.indexOf(name) + 1));
   const [minutes, hours, days] = [valuesOf(minute, 0, 59), valuesOf(hour, 0, 23), valuesOf(numbered, 1, 7)];
   if (!minutes || !hours || !days) return undefined;
+  // These are all the runs of one week. The last gap reaches to the first run of the next week.
   const times = days.flatMap((d) => hours.flatMap((h) => minutes.map((m) => d * DAY + h * HOUR + m * MINUTE)));
   const gaps = times.map((time, at) => (times[at + 1] ?? (times[0] ?? 0) + 7 * DAY) - time);
   return { expression: `cron(${fields.join(" ")})`, gapMs: Math.max(...gaps) };

@@ -1,3 +1,5 @@
+/** The types and small helpers with which a CloudFormation template is written. */
+
 import { createHash } from "node:crypto";
 
 /** Text, or one of CloudFormation's functions that gives text. */
@@ -36,6 +38,7 @@ export const arnOf = (id: string): Text => ({ "Fn::GetAtt": [id, "Arn"] });
 export function sub(text: string): Text {
   if (text === ACCOUNT_ID) return ref("AWS::AccountId");
   if (!text.includes(ACCOUNT_ID) && !text.includes(PARTITION)) return text;
+  // `${!` is CloudFormation's escape, which keeps any other `${…}` in the text as it is.
   return { "Fn::Sub": text.replace(/\$\{(?!AWS::(?:AccountId|Partition)\})/g, () => "${!") };
 }
 

@@ -13,7 +13,9 @@ export function settingWarnings(deployment: Deployment): string[] {
   return [...doctorWarnings(deployment), ...tagWarnings(deployment)];
 }
 
-/** Warns of tags in either of the AWS CLI's two notations, which are valid here but mean something else. */
+/**
+ * Warns of tags in the AWS CLI's notations, `a=1 b=2` and `Key=a,Value=1`. Both are valid here, but mean other tags.
+ */
 function tagWarnings({ tags }: Deployment): string[] {
   const doubts = Object.entries(tags)
     .filter(([, value]) => /\s\S+=/.test(value))

@@ -1,7 +1,8 @@
+/** Writes what `adopt` would change, for a terminal or as SQL. */
+
 import type { AdoptEntry, PlannedAdoption } from "../../jobs/adopt/adopt.js";
 import { ADOPT_OUTCOMES } from "../../jobs/adopt/adopt.js";
 
-/** Writes what `adopt` would change, for a terminal or as SQL. */
 export function adoptionLines(entries: AdoptEntry[]): string[] {
   return entries.flatMap(
     ({ table, outcome, properties, replaces = {}, firstRun, partitions, reason, warnings = [] }) => {
@@ -40,7 +41,10 @@ export function adoptionSummary(entries: AdoptEntry[]): string {
     .join(", ")}.`;
 }
 
-/** Hive's dialect, which Athena and Spark share: a backtick is doubled in a name, and a backslash escapes in a string. */
+/**
+ * Writes Hive's dialect, which Athena and Spark share: a backtick in a name is doubled, and a backslash escapes in a
+ * string. A plan without a `target` has no property to set.
+ */
 export function adoptionSql(plans: PlannedAdoption[]): string[] {
   const name = (text: string): string => `\`${text.replaceAll("`", "``")}\``;
   const string = (text: string): string => `'${text.replace(/['\\]/g, "\\$&")}'`;
@@ -50,7 +54,7 @@ export function adoptionSql(plans: PlannedAdoption[]): string[] {
     const start = `ALTER TABLE ${name(target.database)}.${name(target.name)} SET TBLPROPERTIES (`;
     return [start, ...settings.map((line, at) => line + (at < settings.length - 1 ? "," : "")), ");"];
   });
-  // Both would put their own variables in the place of a template's keys.
+  // Spark and Hive would take a template's `${day}` for a variable of their own, and replace it.
   const note =
     "-- In Spark, first SET spark.sql.variable.substitute=false. In Hive, SET hive.variable.substitute=false.";
   return lines.some((line) => line.includes("${")) ? [note, ...lines] : lines;

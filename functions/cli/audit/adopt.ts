@@ -70,6 +70,7 @@ async function adopt(
   const hasWork = !dryRun && plans.some(({ target }) => target);
   const mustAsk = hasWork && !options.yes;
   const agreed = !mustAsk || (await seekConsent(terminal, plans, host.interrupt));
+  // `run` can only read, so the changes are made through a client of their own.
   if (hasWork && agreed)
     await applyAdoptions(run, new Aws({ send: host.sendAs([]), clock: host.clock, catalogId, attempts }), plans);
 
@@ -79,7 +80,7 @@ async function adopt(
     terminal.print(adoptionSql(plans));
     terminal.tell(adoptionLines(tables.filter(({ reason, warnings }) => reason ?? warnings)));
   } else if (agreed) {
-    // Whoever was asked has just read the rest.
+    // A user who was asked has just read the whole plan, so only the failures are printed again.
     const shown = mustAsk ? tables.filter(({ outcome }) => outcome === "failed") : tables;
     terminal.print([...adoptionLines(shown), adoptionSummary(tables), ...(dryRun ? [WAS_DRY_RUN] : [])]);
   }

@@ -21,7 +21,10 @@ const CSV_COLUMNS = [
 /** Dollars get six decimals, which is enough to sum small tables and too few to be written with an exponent. */
 const rounded = (count: number | null): number | undefined => (count === null ? undefined : Number(count.toFixed(6)));
 
-/** An orphan's row has no table. A count that could not be read is left blank. */
+/**
+ * A row for each table and each orphan. An orphan is data that belongs to no table, so its `table` is blank. A count
+ * that could not be read is blank too.
+ */
 export function auditCsv({ tables, orphans, orphanSearch }: Audit): string[] {
   const tableRows = tables.map(
     ({ table, optedIn, complete, location, policyRule, owner, findings, suggested, ...counts }) => ({

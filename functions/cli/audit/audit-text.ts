@@ -1,3 +1,5 @@
+/** The audit as text for a terminal. */
+
 import { counted, describeBytes } from "../../core/amounts.js";
 import { describeDollars } from "../../core/prices.js";
 import type { Audit } from "../../reports/audit/audit.js";
@@ -96,8 +98,9 @@ function under(label: string, lines: (string | undefined)[], width = 9): string[
 }
 
 /**
- * A block for each table with findings. A table whose only finding is what `--retain` would expire is folded away,
- * since its row shows that, unless it is among the largest `savings`.
+ * A block for each table with findings or suggestions. A table is minor if it has only suggestions, or only the finding
+ * of what `--retain` would expire, and is not among the largest `savings`. Without `--verbose`, two or more minor
+ * tables are folded into one line.
  */
 function detailBlocks({ tables, period }: Audit, { aim, verbose }: TextOptions, savings: Priority[]): string[][] {
   const detailed = tables.filter(hasDetails);

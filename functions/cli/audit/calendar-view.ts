@@ -1,3 +1,5 @@
+/** The data for the audit page's calendar, which shows the state of each day in a dated table. */
+
 import { counted } from "../../core/amounts.js";
 import { DAY } from "../../core/duration.js";
 import type { DayState, Stretch } from "../../reports/audit/calendar.js";
@@ -27,8 +29,9 @@ interface Month {
 }
 
 /**
- * A row for each month. Three or more whole months in one state share a row, so that ten quiet years take one line. Of a
- * longer calendar, the rows with faults are drawn first. Every faulty day is also written out, whether drawn or not.
+ * A row for each month. Three or more whole months in one state share a row, so that ten quiet years take one line. If
+ * there are over `MOST_ROWS` rows, those with faults are chosen first, and then the latest. Every faulty day is also
+ * written out, whether drawn or not.
  */
 export function calendarView(stretches: Stretch[], gaps: Gap[] = []): object {
   const groups: Month[][] = [];
@@ -46,7 +49,7 @@ export function calendarView(stretches: Stretch[], gaps: Gap[] = []): object {
   });
   const rangesIn = (...states: DayState[]): string[] =>
     rangesOf(stretches.filter(({ state }) => states.includes(state)));
-  // A gap of hours leaves its day registered, so gaps come from the table's rhythm and not from its days.
+  // A day with a few missing hours still counts as registered, so the gaps come from `gaps` and not from `stretches`.
   const ranges = Object.entries({
     Gaps: gaps.map(({ from, to }) => describeRange(from, to)),
     "Not registered": rangesIn("unregistered", "unregisteredExpiring"),

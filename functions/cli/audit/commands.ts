@@ -16,7 +16,7 @@ import { readNames } from "../inspection.js";
 import { type LakeOptions, tableArgument } from "../options.js";
 import { shellWord } from "../printable.js";
 
-/** What points a command at the lake that was audited. */
+/** The options and `TABLEKEEPER_` variables that point a suggested command at the lake that was audited. */
 export interface Aim {
   options: Pick<LakeOptions, "profile" | "region" | "stage" | "state">;
   settings: Record<string, string>;
@@ -24,8 +24,8 @@ export interface Aim {
 }
 
 /**
- * Commands in the terminal run `here`, in the audit's own shell. Commands on the page must run `anywhere`, without its
- * variables.
+ * Commands in the terminal run `here`, in the audit's own shell. Commands on the page must run `anywhere`, without that
+ * shell's variables.
  */
 export type Aims = Record<"here" | "anywhere", Aim>;
 
@@ -43,7 +43,9 @@ export function aimsOf({ profile, region, stage, state }: LakeOptions, env: Envi
   };
 }
 
-/** A sentence, and the command that ends it. */
+/**
+ * A sentence, and the command that ends it. `isGuard` marks a caveat, such as that a guard would refuse the command.
+ */
 export interface Advice {
   text: string;
   command?: string;
@@ -102,10 +104,12 @@ function isTableArgument(name: string, database: string): boolean {
   });
 }
 
+/** Whether `adopt`, which takes a pattern, would read this name as exactly this one table. */
 function isPatternOfOne(name: string): boolean {
   return isRead(name, () => !/[*|]/.test(name) && readTablePattern(name).text === name.toLowerCase());
 }
 
+/** The answer of `read`, or false if a command would refuse the name or take it for an option. */
 function isRead(name: string, read: () => boolean): boolean {
   try {
     return !name.startsWith("-") && read();

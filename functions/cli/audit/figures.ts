@@ -35,6 +35,7 @@ export const shownOf = (audit: Audit): [CountName, string][] => [
   ...(hasPeriod(audit) ? SHOWN_WITH_PERIOD : []),
 ];
 
+/** `null` is a count that could not be read. `isPartial` means that the count is too low, so it reads "at least". */
 export function describeCount(name: CountName, count: number | null, isPartial = false): string {
   if (count === null || (isPartial && count === 0)) return "?";
   const isMoney = name.startsWith("monthly");
@@ -46,7 +47,7 @@ export function describeCount(name: CountName, count: number | null, isPartial =
   return isPartial ? (text.startsWith("under") ? "?" : `at least ${text}`) : text;
 }
 
-/** A table whose partitions the jobs cannot manage has no counts of them. */
+/** A table whose partitions the jobs cannot manage, such as a view, shows `-` for its partition counts. */
 export function describeCell(table: TableAudit, name: CountName): string {
   if (!table.manageable && table[name] === 0 && OF_PARTITIONS.includes(name)) return "-";
   return describeCount(name, table[name], !table.complete && OF_FILES.includes(name));
@@ -62,6 +63,7 @@ export const describeTotal = (audit: Audit, name: CountName): string =>
 export const settingsIn = (properties: Record<string, string>): string[] =>
   Object.entries(properties).map(([name, value]) => `${name}=${value}`);
 
+/** The cell of the column "Opted in". `cannot` means that no job can manage the table. */
 export function describeStanding({ manageable, optedIn, complete, partitions }: TableAudit): string {
   if (!complete && partitions === null && !manageable) return "?";
   return manageable ? (optedIn ? "yes" : "no") : "cannot";

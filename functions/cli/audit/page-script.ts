@@ -1,6 +1,12 @@
-/** The page reads without this script, so every control that needs the script is made or shown by it. */
+/**
+ * The script of the audit page, as text. The page must be readable without it, so every control that needs the script
+ * is made or shown by the script.
+ */
 
-/** Numbers sort from the largest and names from A. Ties, and the heading "Worst finding", go by the opening order. */
+/**
+ * Numbers sort from the largest, and names from A. Ties, and the column "Worst finding", keep the order in which the
+ * page opened.
+ */
 const SORTING = `
 for (const table of all(".list")) {
   const [body, headings] = [table.tBodies[0], [...table.tHead.rows[0].cells]];
@@ -56,7 +62,10 @@ if (form) {
   form.addEventListener("submit", (event) => event.preventDefault());
 }`;
 
-/** A link's target takes the focus. A section's "Back", and the browser's, return the focus to the link that was followed. */
+/**
+ * A link's target takes the focus. A section's "Back" link and the browser's Back button return the focus to the link
+ * that was followed.
+ */
 const LINKS = `
 const origins = new Map();
 document.addEventListener("click", ({ target }) => {

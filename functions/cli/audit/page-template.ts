@@ -1,4 +1,7 @@
-/** Mustache. Only the page's own style, script and sections are put in unescaped. Rows omit end tags, to stay small. */
+/**
+ * The audit page's Mustache templates, which page.ts fills. Only the page's own style, script and sections are put in
+ * unescaped. Rows omit end tags, to keep the page small.
+ */
 
 const headings = (...names: string[]): string => names.map((name) => `<th scope="col">${name}</th>`).join("");
 const CELLS = `{{#cells}}<td{{#value}} data-v="{{value}}"{{/value}}>{{text}}{{/cells}}`;

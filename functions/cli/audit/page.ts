@@ -29,7 +29,9 @@ import { SECTION, TEMPLATE } from "./page-template.js";
 import { type Priority, prioritiesOf } from "./priorities.js";
 import { type Spender, spendersOf } from "./spending.js";
 
-/** So that the page of a large lake still fits in a mail. Every table has its row all the same. */
+/**
+ * The page of a large lake must still fit in an email. Beyond this size, tables lose their sections but not their rows.
+ */
 const MOST_BYTES = 4_500_000;
 const MOST_ORPHANS = 1000;
 const MOST_SPENDERS_UNFOLDED = 12;
@@ -62,6 +64,8 @@ export function auditPage(audit: Audit, { aim, owner }: { aim: Aim; owner?: stri
       leftOut: detailed.length > sections.size && counted(detailed.length - sections.size, "more table"),
     });
 
+  // The page is first rendered without sections, to see how much room is left. Sections are then added, the most
+  // important first.
   let room = MOST_BYTES - Buffer.byteLength(page());
   for (const table of new Set([...first, ...major, ...minor])) {
     const html = render(SECTION, sectionOf(table, sections.size, aim));
@@ -150,7 +154,10 @@ function listsOf(audit: Audit, sections: Sections): object {
   };
 }
 
-/** A cell sorts by its value, which is left out where the text is that number. An unknown figure sorts below zero. */
+/**
+ * `value` is the number by which the page's script sorts the cell. It is left out if the text is that same number. An
+ * unknown figure sorts as -1.
+ */
 function cellOf(count: number | null, text: string): object {
   const value = String(Number((count ?? -1).toPrecision(9)));
   return { text, value: value !== text && value };

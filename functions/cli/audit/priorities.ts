@@ -8,6 +8,7 @@ import type { AuditFinding, TableAudit } from "../../reports/audit/table-result.
 import { FOR_PEOPLE } from "../../reports/audit/table-result.js";
 
 const FEW = 3;
+/** In dollars a month. A smaller saving rounds to less than a cent. */
 const LEAST_SAVING = 0.005;
 
 export interface Priority {
@@ -41,6 +42,7 @@ export function prioritiesOf({ tables, orphans, orphanSearch }: Audit): Record<"
     .filter(({ dollars }) => dollars >= LEAST_SAVING)
     .sort((a, b) => b.dollars - a.dollars)
     .slice(0, FEW);
+  // The audit has already sorted the tables and each table's findings, worst first. This code relies on that order.
   const faults = found
     .filter((it) => it.finding.severity !== "low" && !savings.includes(it))
     .filter((it, at, all) => all[at - 1]?.table !== it.table)

@@ -1,3 +1,5 @@
+/** What `audit`, `adopt` and `policy` share: a read-only run, the progress line, and the reading of `--retain`. */
+
 import { describeDuration, readDuration } from "../../core/duration.js";
 import { InputError, quoted } from "../../core/errors.js";
 import type { Voice } from "../../core/reason.js";
@@ -22,7 +24,10 @@ export function startLooking(host: Host): Run {
 const STATELESS_VOICE: Voice = (invocation, table) =>
   `give a state location with --state s3://BUCKET/PREFIX/ and ${COMMAND_VOICE(invocation, table)}`;
 
-/** A period as a table's property stores it. Hive reads bare digits as seconds and `m` as minutes, which nobody means here. */
+/**
+ * Reads `--retain`, and returns the period as a table's property stores it. `90` and `6m` are refused: Hive reads them
+ * as seconds and minutes, which nobody means here.
+ */
 export function readRetain(typed: string, { minRetentionMs = 0 }: Settings): string {
   const ms = /^\d+\s*m?$/i.test(tidy(typed)) ? undefined : unlessBad(() => readDuration(typed));
   if (!ms) {

@@ -5,6 +5,7 @@ import type { Audit } from "../../reports/audit/audit.js";
 import type { CountName, TableAudit } from "../../reports/audit/table-result.js";
 import { describeCount, describeTotal, isPartial } from "./figures.js";
 
+/** A database or an owner, with its monthly storage cost. `cost` is `dollars` in words, such as "at least $12.00". */
 export interface Spender {
   name: string;
   dollars: number;

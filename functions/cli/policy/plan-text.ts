@@ -12,7 +12,7 @@ interface Section {
 }
 
 const MOST_NAMES = 50;
-/** GitHub takes a comment of 65,536 characters, and a plan has at most seven sections. */
+/** The most characters in one section. GitHub takes 65,536 in a comment, and a plan has at most seven sections. */
 const MOST_IN_MARKDOWN = 8500;
 
 export function planLines(plan: PolicyPlan): string[] {
@@ -32,6 +32,7 @@ export function planMarkdown(plan: PolicyPlan): string[] {
       length += line.length + 1;
       return length <= MOST_IN_MARKDOWN;
     });
+    // The fence must be longer than any run of backticks inside it, or a name could close the block.
     const longestRun = Math.max(2, ...(shown.join("\n").match(/`+/g) ?? []).map((run) => run.length));
     const fence = "`".repeat(longestRun + 1);
     const more = lines.length - shown.length;
@@ -43,6 +44,8 @@ export function planMarkdown(plan: PolicyPlan): string[] {
 }
 
 function sectionsOf({ rules, tables, unmatched, warnings }: PolicyPlan): Section[] {
+  // A table with a loss has lost a property or a name that kept its data longer. Such tables are listed only in their
+  // own section.
   const those = (isWanted: (table: PlannedTable) => unknown, hasLoss = false): string[] =>
     tables
       .filter((table) => Boolean(table.hasLoss) === hasLoss && isWanted(table))

@@ -40,7 +40,10 @@ function readBytes(path: string): Uint8Array {
   );
 }
 
-/** A value of the file, with the key that it stands under. An empty value has no place of its own, so errors name the key's. */
+/**
+ * A value in the file, with the key that it stands under. Both are YAML nodes. Errors give the key's line, because an
+ * empty value has no position of its own.
+ */
 interface Field {
   name: string;
   key: unknown;
@@ -143,7 +146,7 @@ class PolicyReader {
     return Object.fromEntries(read);
   }
 
-  /** By name. Without `allowed`, any name is taken, in any case. */
+  /** The fields of a YAML map, by name. Without `allowed`, every name is accepted, and is put in lower case. */
   private fieldsOf({ name: what, key: where, value }: Field, allowed?: string[]): Map<string, Field> {
     const map = this.resolve(value);
     if (!isMap(map))

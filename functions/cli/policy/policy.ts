@@ -28,7 +28,10 @@ interface ApplyOptions extends JobOptions {
   force?: boolean;
 }
 
-/** A confirmation must outlast a timer that runs only every six days. */
+/**
+ * How long `apply --force` lets the planned expiries pass the mass-drop guard. This must outlast the slowest timer,
+ * which runs every six days.
+ */
 const CONFIRMED_FOR = 7 * DAY;
 
 export function addPolicy(program: Command, terminal: Terminal): void {
@@ -78,6 +81,7 @@ async function apply(terminal: Terminal, path: string, options: ApplyOptions): P
     await demandFollowers(run, state, options.stage);
     // Read before the plan, so that the policy is replaced only if it is still the one that the plan compared with.
     const before = await readStoredPolicy(run.aws, state);
+    // This throws: a policy that a newer release stored must not be overwritten.
     if (before?.kind === "newer") valueOrThrow("policy", stateAddress.policy(state), before);
     const { plan, shown } = await planPolicy(run, file.rules, tableProgress(terminal));
     if (!options.json) terminal.print(planLines(plan));
@@ -90,7 +94,9 @@ async function apply(terminal: Terminal, path: string, options: ApplyOptions): P
 
     const at = run.aws.now();
     const partitions = options.force && Fingerprints.union(shown.refused).toBase64();
-    // A pipeline that applies a change to some other rule has shown these losses to nobody, so it must not accept them.
+    // A table has a loss if it lost a property or a name that kept its data longer. Nothing in that table is dropped
+    // until an apply accepts the loss. A pipeline that applies a change to some other rule has shown the losses to
+    // nobody, so it must not accept them.
     const keepsLosses = Boolean(options.yes) && !isSameFile;
     const memory = {
       protections: (keepsLosses ? shown.protectionsWithLosses : shown.protections).map((it) => ({ seenAt: at, ...it })),
@@ -110,6 +116,7 @@ async function apply(terminal: Terminal, path: string, options: ApplyOptions): P
       : []),
     version ? `${ENDINGS[outcome]} ${version}.` : ENDINGS[outcome],
   ];
+  // No function runs here. `runs` treats the command as one for holds, to which a deployment's DRY_RUN does not apply.
   const result = await inspect(terminal, options, act, linesOf, { runs: "hold-deletions" });
   if (result && !["applied", "unchanged", "dryRun"].includes(result.outcome)) terminal.exitCode = EXIT.failed;
 }
@@ -133,13 +140,17 @@ interface Ending {
 
 /** Functions of an earlier release would go by the tables' own properties, and delete what the policy keeps. */
 async function demandFollowers({ aws }: Run, state: Prefix, stage: string | undefined): Promise<void> {
+  // The answer is undefined if no timer has saved its settings. Without `--stage`, that is taken as no deployment.
   if ((await followsPolicy(aws, state)) ?? stage === undefined) return;
   throw new InputError(
     "The deployed functions have not shown that they follow a policy, and an earlier release would ignore it. Deploy this release without DRY_RUN, wait for one timer run, and apply again.",
   );
 }
 
-/** The same file is stored again to accept what a table has lost, to confirm expiries, or to repair the policy's memory. */
+/**
+ * Whether an unchanged file must be stored again: to accept what a table has lost, to confirm expiries, or to replace a
+ * stored policy if it or its memory of the tables cannot be read.
+ */
 async function needsNewVersion({ policies }: Run, { tables }: PolicyPlan, { force }: ApplyOptions): Promise<boolean> {
   const isNews = ({ outcome, before, needsForce }: PlannedTable): unknown =>
     outcome === "changed" || before || (force && needsForce);

@@ -1,4 +1,4 @@
-/** What each field of a rule may say. */
+/** Checks the values in a rule of the policy file. */
 
 import { InputError, quoted } from "../../core/errors.js";
 import { atMost, nearest } from "../../core/typed-text.js";
@@ -34,6 +34,7 @@ const FIELD_FOR = new Map([
   [OWNER, "owner"],
 ]);
 const PROPERTIES = [...OURS, FREQUENCY, TEMPLATE].filter((name) => !FIELD_FOR.has(name));
+/** Matches a property that is about one partition key, such as `projection.dt.format`, and captures that key. */
 const OF_ONE_KEY =
   /^(?:projection\.(.+)\.(?:type|format|values|range|digits|interval|interval\.unit)|tablekeeper\.folders\.(.+))$/;
 
@@ -86,6 +87,7 @@ export function readRuleProperty(name: string, value: string): [string, string] 
     throw new InputError(
       `No job reads this property, and a policy alters no table. Did you mean ${propertyEndingIn(name) ?? nearest(name, PROPERTIES)}?`,
     );
+  // The property is tried on a made-up table with one key, so that the jobs' own code judges the value.
   const Name = key ?? "dt";
   const sample = { PartitionKeys: [{ Name }], Parameters: { [TIMESTAMP]: `\${${Name}}`, [name]: value } };
   const { layoutError, properties } = describeTable("", sample);
