@@ -5,10 +5,10 @@ import { type AskedErasure, eraseInScope, readErasure } from "../runtime/erasure
 import { type Invoke, startRun } from "../runtime/host.js";
 import { readPayload } from "../runtime/payload.js";
 import type { PartitionFilter } from "../table/partition-filter.js";
+import { commandFor } from "./advice.js";
 import { runJob } from "./job-command.js";
 import { databaseOption, sameDeployment, single, withExamples, withJobOptions, yesOption } from "./options.js";
-import { partitionArguments, partitionOption, readPartitionOption } from "./partition-option.js";
-import { shellWord } from "./printable.js";
+import { partitionOption, readPartitionOption } from "./partition-option.js";
 import { demandMet, readScope } from "./scope-option.js";
 import type { Terminal } from "./terminal.js";
 
@@ -39,7 +39,7 @@ export function addErase(program: Command, terminal: Terminal): void {
       const report = await runJob(terminal, options, { invoke, runs: "expire-partitions", payload, deletes: true });
       if (!options.json)
         terminal.print(
-          undoLines(report, readPartitionOption(partition)).map((line, at) =>
+          undoLines(report, database, readPartitionOption(partition)).map((line, at) =>
             at > 0 ? line + sameDeployment(options) : line,
           ),
         );
@@ -51,14 +51,11 @@ export function addErase(program: Command, terminal: Terminal): void {
   );
 }
 
-function undoLines({ tables, dryRun }: Report, partition: PartitionFilter | undefined): string[] {
+function undoLines({ tables, dryRun }: Report, database: string | undefined, partition?: PartitionFilter): string[] {
   const undoable = dryRun ? [] : tables.filter(({ erased = 0, purged = 0 }) => erased > purged);
-  const commands = undoable.map(({ table }) => [
-    "tablekeeper",
-    "restore",
-    table,
-    ...partitionArguments(partition ?? {}),
-  ]);
-  const lines = commands.map((words) => `  ${words.map(shellWord).join(" ")}`);
+  const lines = undoable.map(({ table }) => {
+    const payload = { database: database ?? table.split(".")[0], table, partition };
+    return `  ${commandFor({ job: "restore", payload })}`;
+  });
   return lines.length > 0 ? ["Until the data is deleted, you can cancel the erasure with:", ...lines] : [];
 }

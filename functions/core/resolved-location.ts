@@ -20,7 +20,7 @@ export function interpretationsOf(location: string | undefined): Prefix[] {
 
 /** False if every engine reads the location exactly as it is written, which is true of nearly every location. */
 export function hasOtherInterpretations(location: string): boolean {
-  return /[%*?[{\s,@]|amazonaws|^(?!s3[an]?:\/\/)|[^:]\/\/|\/\.\.?(?:\/|$)/.test(location);
+  return /[%*?[{\s,@]|amazonaws|^(?!s3[an]?:\/\/)|:\/\/[^/]*[A-Z]|[^:]\/\/|\/\.\.?(?:\/|$)/.test(location);
 }
 
 /**

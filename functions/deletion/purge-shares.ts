@@ -6,7 +6,7 @@ import { addObject, minus, NOTHING } from "../core/amounts.js";
 import type { Size } from "../core/report.js";
 import type { Contents } from "../drop-records/contents.js";
 import type { Difference } from "../drop-records/inventory.js";
-import { type Inventory, sizeOf } from "../drop-records/inventory.js";
+import { Inventory, sizeOf } from "../drop-records/inventory.js";
 import { stateOf } from "../drop-records/lifecycle.js";
 import type { DropRecord } from "../drop-records/record.js";
 import type { VersionedRecord } from "../drop-records/store.js";
@@ -100,11 +100,13 @@ export function measurePurges<Step extends Purge>(purges: Step[]): [Step, Size][
   // A large directory is deleted last, so it is credited with what the other purges inside it have left.
   const large = attempts.filter(({ targets }) => !targets);
   for (const [at, attempt] of large.entries()) {
-    const { permit, present } = attempt.purge;
+    const { permit, present, stored } = attempt.purge;
     if (large.slice(0, at).some(({ purge }) => purge.permit.directory.contains(permit.directory))) continue;
     const inside = [...sizes].filter(([{ purge }]) => permit.directory.contains(purge.permit.directory));
+    // An erasure spares later writes, so it deletes no more than was recorded.
+    const recorded = Inventory.of(stored.record) ?? present.inventory;
     const left = (of: keyof Size): number =>
-      inside.reduce((rest, [, size]) => rest - size[of], present.inventory.size[of]);
+      inside.reduce((rest, [, size]) => rest - size[of], Math.min(present.inventory.size[of], recorded.size[of]));
     sizes.set(attempt, { objects: left("objects"), bytes: left("bytes") });
   }
   return attempts.map((attempt) => [attempt.purge, sizes.get(attempt) as Size]);

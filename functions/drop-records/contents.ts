@@ -110,9 +110,9 @@ async function readLane<Item>(
   // once its `isLast` prefix has been listed.
   const starts = nests
     .flatMap((nest) => {
-      const { directory, markerKey } = nest[0] as (typeof nest)[number];
+      const { directory } = nest[0] as (typeof nest)[number];
       const wantsMarker = nest.some((other) => other.directory.key === directory.key && other.markerKey);
-      const keys = [directory.key, ...(wantsMarker ? [markerKey ?? folderMarkerOf(directory).key] : [])];
+      const keys = [directory.key, ...(wantsMarker ? [folderMarkerOf(directory).key] : [])];
       return keys.map((key, at) => ({ key, nest, isLast: at === keys.length - 1 }));
     })
     .sort((a, b) => compareKeys(a.key, b.key));

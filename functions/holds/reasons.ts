@@ -42,7 +42,7 @@ export const why = reasons({
     isScopeInKey?: boolean;
   }) => ({
     cause: isScopeInKey
-      ? `${uri} cannot be read as a hold: ${problem}. The scope that its name gives is still held.`
+      ? `${uri} cannot be read as a hold: ${problem}. At least the scope that its name gives is held.`
       : `Everything is held, because ${uri} cannot be read as a hold: ${problem}.`,
     remedy: isNewer
       ? "Deploy that release again."

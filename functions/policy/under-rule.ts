@@ -6,6 +6,7 @@ import type { Reason } from "../core/reason.js";
 import type { Parameters } from "../table/parameters.js";
 import type { Retention } from "../table/period.js";
 import { possibleLengths } from "../table/period.js";
+import { whyAthenaStillReads } from "../table/projection.js";
 import { DISCOVER, FORMAT, KEEP_NEWEST, PERIOD, PURGE, TIMESTAMP, ZONE } from "../table/properties.js";
 import { misspelledProperties } from "../table/property-problems.js";
 import type { Table } from "../table/table.js";
@@ -71,6 +72,11 @@ export function underRule(own: Table, rule: PolicyRule): Ruled {
       also: ownRetention(own),
     };
   if (uncovered) properties.retention = undefined;
+  // The advice for Athena must go by the longer of the two periods, or following it would hide live partitions.
+  const { keys, layout, stillReadByAthena } = table;
+  const periodMs = Math.max(properties.retention?.periodMs ?? 0, own.properties.periodMs ?? 0);
+  ruled.table.stillReadByAthena =
+    stillReadByAthena && properties.retention && whyAthenaStillReads(keys, layout?.projections ?? [], periodMs);
   return { ...ruled, uncovered };
 }
 

@@ -23,8 +23,14 @@ const asFolderAbove = (uri: string): bigint => fingerprintOf(`above ${uri}`);
 
 /** Merges the references of each table, kind and bucket that has many. The other references are returned unchanged. */
 export function pack(references: Reference[]): Reference[] {
-  const groups = groupBy(references, ({ uri, database, name, via, readsHidden, isDoubtful, isOfGoneTable }) =>
-    JSON.stringify([uri.split("/")[2], database, name, via, readsHidden, isDoubtful, isOfGoneTable]),
+  // A packed reference has one set of flags, so only references that agree in every field but their place are merged.
+  const groups = groupBy(references, ({ uri, fingerprints: _, ...rest }) =>
+    JSON.stringify([
+      uri.split("/")[2],
+      Object.entries(rest)
+        .filter(([, value]) => value)
+        .sort(),
+    ]),
   );
   return [...groups.values()].flatMap((group) => {
     const isFew = group.length < FEWEST_PACKED && !group.some(({ fingerprints }) => fingerprints);

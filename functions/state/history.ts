@@ -58,7 +58,7 @@ function stampOf(time: number): string {
 
 /**
  * Appends changes that have been made. This may use the last of the invocation's time. Without a table, the entries go
- * to the folder for scratch sessions and for holds that are wider than a table.
+ * to the folder for scratch sessions.
  */
 export async function appendHistory(
   aws: Aws,

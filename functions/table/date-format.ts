@@ -5,8 +5,8 @@ import { InputError, quoted } from "../core/errors.js";
 export type DateFields = number[];
 
 /**
- * A length of time. `unit` is a position in `DateFields`, from 0 for the year to 5 for the second. So a week is `{
- * unit: 2, count: 7 }`.
+ * A length of time. `unit` is a position in `DateFields`, from 0 for the year to 5 for the second. So a week has the
+ * unit 2 and the count 7.
  */
 export interface Length {
   unit: number;

@@ -86,7 +86,7 @@ resource "terraform_data" "checks" {
   lifecycle {
     precondition {
       condition     = length(local.unreachable) == 0
-      error_message = "${join(", ", local.unreachable)} is in none of lake_buckets. Add the bucket to lake_buckets."
+      error_message = "${join(", ", local.unreachable)} is in none of lake_buckets. Add the bucket."
     }
     precondition {
       condition = !anytrue([

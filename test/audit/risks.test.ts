@@ -328,6 +328,15 @@ test.each([
   expect((await lake.tk("audit")).out).toContain("By database: db $2.30");
 });
 
+test("data outside every table counts once in the sums if two tables have a partition there", async () => {
+  const lake = await lakeWith([]);
+  lake.sandbox.s3.put("b", "loads/17/f", "x", { listedSize: 100 * GB });
+  for (const table of [lake.t, lake.table({ name: "u" })]) table.add("1", "s3://b/loads/17");
+  const { totals, tables } = await lake.json("audit");
+  expect(tables.map(({ bytes }) => bytes)).toEqual([100 * GB, 100 * GB]);
+  expect(totals.bytes).toBe(100 * GB);
+});
+
 test("a partition in a bucket that cannot be listed makes the table's size and saving unknown", async () => {
   const lake = await lakeWith([], { ...DATED, [PERIOD]: "30d" });
   lake.sandbox.s3.createBucket("other");

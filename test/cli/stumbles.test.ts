@@ -53,3 +53,9 @@ test("a period without its unit draws a warning when it is only tried, and gives
   expect(out).toContain("bare digits are seconds");
   expect(out).not.toContain("data is deleted from");
 });
+
+test("explain finds a partition that is located at a single file", async () => {
+  const lake = await openCommand();
+  lake.table().put("in/a.csv").add("1", "in/a.csv");
+  expect((await lake.json("explain s3://b/t/in/a.csv")).tables).toMatchObject([{ code: "registered" }]);
+});

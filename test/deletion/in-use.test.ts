@@ -105,13 +105,16 @@ test.each(["s3://b/t", "s3://b//t/", "s3://b"])(
   },
 );
 
-test("a live partition of the same table keeps the data however its location is spelled", async () => {
-  const { table, expire, expireNextDay } = await oldTable();
-  await expire();
-  table.add("live", "s3a://b//t/./dt=1");
-  expect(await expireNextDay()).toMatchObject({ notes: [{ code: "livePartition" }] });
-  expect(table.keys()).toEqual(["dt=1/f"]);
-});
+test.each(["s3a://b//t/./dt=1", "s3://B/t/dt=1"])(
+  "a live partition of the same table at %s keeps the data",
+  async (location) => {
+    const { table, expire, expireNextDay } = await oldTable();
+    await expire();
+    table.add("live", location);
+    expect(await expireNextDay()).toMatchObject({ notes: [{ code: "livePartition" }] });
+    expect(table.keys()).toEqual(["dt=1/f"]);
+  },
+);
 
 test("a table's own Avro schema keeps the directory that it lies in", async () => {
   const { expire } = await oldTable(["1", "2"], {

@@ -185,6 +185,21 @@ describe("restorable data is a reference", () => {
 });
 
 describe("packed references", () => {
+  test.each(["isErased", "isDoubtful", "isOfGoneTable", "readsHidden"])("each keep their own %s", (flag) => {
+    const references = times(20, (at) => ({
+      uri: `s3://b/d${at}/`,
+      database: "x",
+      name: "o",
+      via: "record",
+      [flag]: at % 2 === 0,
+    }));
+    const packed = new ReferenceSet({ references: pack(references), gaps: [] });
+    for (const reference of references)
+      expect(
+        packed.overlapping(Prefix.parse(reference.uri)).map((it) => it[flag]),
+        reference.uri,
+      ).toEqual([reference[flag]]);
+  });
   test("overlap just the directories that their places do", () => {
     const random = seededRandom(1);
     const path = () => `s3://b/${times(1 + Math.floor(4 * random()), () => `d${Math.floor(12 * random())}/`).join("")}`;

@@ -174,3 +174,27 @@ test("an erasure that no timer finishes is trouble, and an erasure alone does no
   lake.sandbox.advance(2 * DAY);
   expect((await lake.json("status pii.t")).tables[0].troubleCodes).toEqual(["purgeOverdue"]);
 });
+
+test("the command that cancels an erasure works in a database whose name has a dot", async () => {
+  const lake = await openErasable({ ERASABLE_TABLES: "my.db.*" });
+  const table = lake.create("orders", { database: "my.db" }).fill(["acme", "bob"]);
+  const { out } = await lake.erase(`orders --database my.db ${ACME}`);
+  expect(await lake.json(out.match(/tablekeeper (restore .*)/)[1])).toMatchObject({ restored: 2 });
+  expect(table.values()).toHaveLength(4);
+});
+
+test("cancelling an erasure whose purge was killed half-way leaves the deleted files in the history", async () => {
+  const lake = await openErasable();
+  lake.t.put("customer=acme/dt=1/g");
+  await lake.erase(`pii.t ${ACME} --partition dt=1`);
+  const stop = lake.sandbox.fail("DeleteObjects", new ServiceError("InternalError", 500), {
+    times: Number.POSITIVE_INFINITY,
+  });
+  await lake.nextDay();
+  stop();
+  lake.sandbox.s3.remove("b", "t/customer=acme/dt=1/g");
+  await lake.tk(`restore pii.t ${ACME} --partition dt=1`);
+  expect((await lake.json("history pii.t")).entries).toContainEqual(
+    expect.objectContaining({ action: "partlyPurged", objects: 1 }),
+  );
+});

@@ -315,3 +315,21 @@ test("the audit names a table whose values its rule cannot date", async () => {
   await lake.discover();
   expect((await lake.tk("audit raw.a")).out).toContain("1 with something to fix");
 });
+
+test.each([
+  [RAW, "NOW-365DAYS,NOW", undefined],
+  [RAW, "2020-01-01,NOW", "NOW-365DAYS"],
+  [FOREVER, "2020-01-01,NOW", undefined],
+])("under the rule %j, the advice on the range %s goes by the table's longer period", async (rule, range, advised) => {
+  const lake = await openPolicyLake();
+  const projection = {
+    "projection.enabled": "true",
+    "projection.dt.type": "date",
+    "projection.dt.format": "yyyy-MM-dd",
+    "projection.dt.range": range,
+  };
+  lake.daily("raw.a", [1], { properties: { ...OWN, [PERIOD]: "365d", ...projection } });
+  const [{ findings }] = (await lake.plan(rule)).tables;
+  const advice = findings.find(({ code }) => code === "athenaIgnoresExpiry");
+  expect(advice?.remedy.match(/NOW-\d+DAYS/)[0]).toBe(advised);
+});

@@ -68,7 +68,11 @@ export function planRestore(facts: RestoreFacts, asked: RestoreCandidate[]): Ste
       // Even if the partition cannot come back as it was, its erasure is cancelled, so that no more of its data is
       // deleted.
       if (pastSaving && erasure && !loss?.isWhollyGone)
-        return { ...cancel(stored, pastSaving), remarks: [note("pastSaving", location, pastSaving)] };
+        return {
+          ...cancel(stored, pastSaving),
+          lost: loss?.unreported,
+          remarks: [note("pastSaving", location, pastSaving)],
+        };
       if (pastSaving) return note("pastSaving", location, pastSaving);
       // The catalog did not have this folder before the erasure, so the record is removed and nothing is registered.
       if (erasure?.wasUnregistered)
@@ -81,7 +85,7 @@ export function planRestore(facts: RestoreFacts, asked: RestoreCandidate[]): Ste
       const isBack = others.some((other) => recordId(record.identity, other) === stored.id);
       if (taken.has(identity) || (others.length > 0 && !isBack))
         return record.purge
-          ? cancel(stored, why.registeredElsewhere())
+          ? { ...cancel(stored, why.registeredElsewhere()), lost: loss?.unreported }
           : note("kept", location, why.registeredElsewhere());
       taken.add(identity);
 

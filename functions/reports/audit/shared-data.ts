@@ -9,12 +9,15 @@ import type { Layout } from "../../table/layout.js";
 export type Share = Pick<StorageUse, "bytes" | "monthlyCost">;
 
 /**
- * How much of one table's data lies in each table's location, by that location's URI. `home` is the table's own
- * location. A table with a template has no `home`, since its figures need not cover everything there.
+ * How much of one table's data lies in each table's location, by that location's URI. Data outside every table is
+ * listed by its partition's location. `home` is the table's own location. A table with a template has no `home`, since
+ * its figures need not cover everything there.
  */
 export interface Spread {
   home?: string;
   parts: Map<string, Share>;
+  /** The keys of `parts` that lie outside every table. */
+  loose: Set<string>;
 }
 
 /** `outside` is what the partitions outside the table's root store, by location. */
@@ -32,10 +35,10 @@ export function spreadOf(
   const innermostAround = (uri: string): string | undefined =>
     [...tableLocations.containing(uri)].sort((a, b) => b.length - a.length)[0];
   for (const [uri, stock] of outside) {
-    const location = innermostAround(uri);
-    if (location) add(location, stock);
+    add(innermostAround(uri) ?? uri, stock);
   }
-  if (isTemplate) return { parts };
+  const loose = new Set([...outside.keys()].filter((uri) => !innermostAround(uri)));
+  if (isTemplate) return { parts, loose };
 
   add(root.uri, contents.size);
   const hasInnerTable = [...tableLocations.within(root.uri)].some((uri) => uri !== root.uri);
@@ -45,17 +48,19 @@ export function spreadOf(
     add(inner, folder);
     add(root.uri, folder, -1);
   }
-  return { home: root.uri, parts };
+  return { home: root.uri, parts, loose };
 }
 
 /**
- * For each table, the part of its data that another of these tables counts. Data counts for the table whose `home` it
- * lies in. If several tables have the same `home`, it counts for the first of them.
+ * For each table, the part of its data that another of these tables counts. Data counts for the first table whose
+ * `home` it lies in, or else for the first table that reads it.
  */
 export function countedElsewhere(spreads: (Spread | undefined)[]): Share[] {
-  const owners = new Map<string | undefined, Spread | undefined>(
-    spreads.map((it) => [it?.home, it] as const).reverse(),
-  );
+  const owners = new Map<string | undefined, Spread | undefined>();
+  for (const spread of spreads) if (!owners.has(spread?.home)) owners.set(spread?.home, spread);
+  for (const spread of spreads) {
+    for (const location of spread?.loose ?? []) if (!owners.has(location)) owners.set(location, spread);
+  }
   return spreads.map((spread) => {
     const shared = { bytes: 0, monthlyCost: 0 };
     for (const [location, { bytes, monthlyCost }] of spread?.parts ?? []) {

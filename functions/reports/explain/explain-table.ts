@@ -68,8 +68,9 @@ async function answer(run: Run, rules: TableRules, address: Address): Promise<An
   // Registered partitions are checked first, since a partition can be registered at any location.
   for (const partition of view.registered) {
     const { values, directory } = partition;
-    if (!directory?.contains(address)) continue;
-    const isHidden = directory.relative(address).split("/").some(isHiddenName);
+
+    if (!directory?.contains(asFolder(address))) continue;
+    const isHidden = directory.relative(asFolder(address)).split("/").some(isHiddenName);
     const assessment =
       table.properties.hasPeriod || rules.policyRule?.retain
         ? view.assess({ is: "registered", ...partition })
@@ -141,10 +142,15 @@ async function recordAround(
   const ownIds = placed?.kind === "partition" ? recordIds(placed, layout.root.child(placed.path)) : [];
   const [own] = await records.readAll(run.aws, ownIds);
   if (own) return own;
-  const asFolder = Prefix.bucket(address.bucket).child(address.key);
+
   for await (const chunk of readInChunks(run, records, (await survey()).overlapping.values())) {
-    const found = chunk.find(({ record }) => directoryOf(record)?.contains(asFolder));
+    const found = chunk.find(({ record }) => directoryOf(record)?.contains(asFolder(address)));
     if (found) return found;
   }
   return undefined;
+}
+
+/** An address as a folder, so that a partition which is located at a single file contains that file. */
+function asFolder({ bucket, key }: Address): Prefix {
+  return Prefix.bucket(bucket).child(key);
 }

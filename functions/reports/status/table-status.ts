@@ -115,7 +115,7 @@ export async function readTableStatus(
     const [from, now] = [lateFrom(watched, newest), run.aws.now()];
     // Data may have arrived since discovery last ran, so a table is late only if discovery itself found it late.
     if (from === undefined || now <= from || !newest?.isLate) return [];
-    const { partition } = newest ?? {};
+    const { partition } = newest;
     status.late = {
       since: isoTime(from),
       seconds: Math.floor((now - from) / SECOND),

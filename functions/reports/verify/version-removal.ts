@@ -2,12 +2,13 @@ import type { LifecycleRule, OldVersion } from "../../aws/versions.js";
 import { DAY } from "../../core/duration.js";
 import { filterOf } from "../bucket-rules.js";
 
-/** Why a lifecycle rule for old versions does not apply to a version. */
-export type Miss = "disabled" | "prefix" | "size" | "newest" | "tags";
+/** Why a lifecycle rule for old versions does not apply to a version, from the widest miss to the narrowest. */
+const MISSES = ["prefix", "disabled", "size", "newest", "tags"] as const;
+export type Miss = (typeof MISSES)[number];
 
 /**
  * When the bucket's rules will remove an old version. If no rule will, says why the closest rule does not apply. The
- * closest is the first rule whose prefix matches, if there is such a rule.
+ * closest rule is the rule whose miss comes last in `MISSES`.
  */
 export function removalOf(
   version: OldVersion,
@@ -21,7 +22,7 @@ export function removalOf(
     const miss = missOf(version, rule);
     // S3 rounds up to the next midnight, UTC.
     if (!miss) at = Math.min(at, Math.ceil(version.replacedAt / DAY + NoncurrentDays) * DAY);
-    else if ((nearest.miss ?? "prefix") === "prefix") nearest = { rule: rule.ID, miss };
+    else if (!nearest.miss || MISSES.indexOf(miss) > MISSES.indexOf(nearest.miss)) nearest = { rule: rule.ID, miss };
   }
   return Number.isFinite(at) ? { at } : nearest;
 }

@@ -3,7 +3,6 @@
  * the state location, and clears that folder whatever the trials did.
  */
 
-import { fail, ok, untried } from "./trial.js";
 import type { Aws } from "../../../aws/aws.js";
 import { AwsError, isRetryable } from "../../../aws/aws-error.js";
 import { deleteObject, keepsVersions } from "../../../aws/objects.js";
@@ -15,7 +14,7 @@ import { stateAddress } from "../../../state/addresses.js";
 import type { CheckResult, DoctorFinding } from "../finding.js";
 import { runCheck } from "../finding.js";
 import { LISTING_TRIALS } from "./listing-trials.js";
-import { Folder, type Trial } from "./trial.js";
+import { Folder, fail, ok, type Trial, untried } from "./trial.js";
 import { WRITING_TRIALS } from "./writing-trials.js";
 
 const EVENT_KEYS =
