@@ -21,7 +21,7 @@ interface Command {
 }
 
 /**
- * Faster parsers for the two replies that have a thousand entries. Each parses the usual entries, and the SDK the rest.
+ * Faster parsers for the two replies that can list up to a thousand entries. Each parses the usual entries, and the SDK the rest.
  */
 const FAST_READERS: { [O in Operation]?: (body: string) => { taken: object; rest: string } } = {
   ListObjectsV2: takeEntries,

@@ -8,7 +8,7 @@ import { partitionOption } from "./partition-option.js";
 import type { Terminal } from "./terminal.js";
 import { waitingUpTo } from "./wait.js";
 
-const WITHOUT_STATE =
+const NO_STATE_WARNING =
   "With no state location, this run cannot see which partitions have expired, and shows them as partitions to " +
   "add. If retention runs here, pass --state.";
 
@@ -33,7 +33,7 @@ export function addDiscover(program: Command, terminal: Terminal): void {
       const onWait = (message: string): void =>
         terminal.tell([options.json || options.log ? JSON.stringify({ level: "info", message }) : message]);
       const invoke = wait ? waitingUpTo(readDurationWithUnit(wait), discoverPartitions, onWait) : discoverPartitions;
-      await runJob(terminal, options, { invoke, runs: "discover-partitions", payload, withoutState: WITHOUT_STATE });
+      await runJob(terminal, options, { invoke, runs: "discover-partitions", payload, withoutState: NO_STATE_WARNING });
     });
   withExamples(
     withJobOptions(command),

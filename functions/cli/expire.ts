@@ -6,7 +6,7 @@ import { runJob } from "./job-command.js";
 import { databaseOption, single, tableArgument, withExamples, withJobOptions, yesOption } from "./options.js";
 import type { Terminal } from "./terminal.js";
 
-const WITHOUT_STATE =
+const NO_STATE_WARNING =
   "With no state location, this run cannot see which partitions have already expired, and so does not show their " +
   "purges. If retention runs here, pass --state.";
 
@@ -36,7 +36,7 @@ export function addExpire(program: Command, terminal: Terminal): void {
       await runJob(terminal, options, {
         invoke: expirePartitions,
         payload,
-        withoutState: WITHOUT_STATE,
+        withoutState: NO_STATE_WARNING,
         deletes: true,
       });
     });

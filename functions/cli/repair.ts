@@ -6,7 +6,7 @@ import { databaseOption, tableArgument, withExamples, withJobOptions, yesOption 
 import { partitionOption } from "./partition-option.js";
 import type { Terminal } from "./terminal.js";
 
-const WITHOUT_STATE =
+const NO_STATE_WARNING =
   "With no state location this run cannot see which folders retention has expired. A real run needs one: pass --state.";
 
 export function addRepair(program: Command, terminal: Terminal): void {
@@ -27,7 +27,7 @@ export function addRepair(program: Command, terminal: Terminal): void {
         invoke: discoverPartitions,
         payload,
         rewrites: true,
-        withoutState: WITHOUT_STATE,
+        withoutState: NO_STATE_WARNING,
       });
     });
   withExamples(

@@ -5,7 +5,8 @@ import { runJob } from "./job-command.js";
 import { single, withExamples, withJobOptions, yesOption } from "./options.js";
 import type { Terminal } from "./terminal.js";
 
-const WITHOUT_STATE =
+/** Shown after a dry run without a state location. A real run needs a state location. */
+const NO_STATE_WARNING =
   "With no state location, this run cannot check that the scratch roots lie apart from the state. Pass --state.";
 
 export function addScratchClean(scratch: Command, terminal: Terminal): void {
@@ -22,7 +23,7 @@ export function addScratchClean(scratch: Command, terminal: Terminal): void {
     .addOption(yesOption())
     .action(async ({ root, holder, force, verbose, ...options }) => {
       if (force && holder === undefined) throw new InputError("--force needs a --holder that you know to be dead.");
-      const call = { invoke: cleanScratch, payload: { root, holder, force, verbose }, withoutState: WITHOUT_STATE };
+      const call = { invoke: cleanScratch, payload: { root, holder, force, verbose }, withoutState: NO_STATE_WARNING };
       await runJob(terminal, options, { ...call, deletes: true });
     });
   withExamples(

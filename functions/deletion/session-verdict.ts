@@ -23,7 +23,10 @@ interface Session {
   settings: Settings;
 }
 
-/** `ifIdle` is a session with no usable marker, which only its age can show to be dead. */
+/**
+ * `ifIdle` means that the session is dead only if nothing was written to it lately. The session has no usable marker,
+ * or a cleaner has claimed it for being idle.
+ */
 export type SessionVerdict = { kind: "inUse" | "dead" | "ifIdle" } | { kind: "skipped"; reason: Reason };
 
 /**

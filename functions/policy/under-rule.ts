@@ -1,4 +1,7 @@
-/** Combines a table's own properties with the policy's rule that matches it. Data is kept if either would keep it. */
+/**
+ * Combines a table's own properties with the policy's rule that matches it. Where both set a period or a purge, the
+ * side that keeps more data wins. Where the table sets none, the rule decides.
+ */
 
 import { digest } from "../core/digest.js";
 import { SECOND } from "../core/duration.js";
@@ -95,7 +98,8 @@ function fitsKeys(template: string, { keys }: Table): boolean {
 }
 
 /**
- * The properties that the rule gives the table. The period and the purge replace the table's own, and the others apply
+ * The properties that the rule gives the table. The rule's period is written over the table's, which still applies as
+ * `also`. Purging is on only if the rule asks for it and the table does not set it to false. The other properties apply
  * only where the table sets none. An unreadable property is never replaced, since it may be meant to keep data.
  */
 function overridesOf(own: Table, rule: PolicyRule, template: string | undefined): Parameters {

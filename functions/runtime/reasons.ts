@@ -21,7 +21,7 @@ export const why = reasons({
     remedy: "To see why, run tablekeeper status --failing.",
   }),
   lateTables: (names: string[]) => ({
-    cause: `These tables have had no new data for longer than their freshness allows: ${firstFew(names)}.`,
+    cause: `These tables have had no new data for longer than their tablekeeper.freshness allows: ${firstFew(names)}.`,
     remedy: "To see their newest partitions and their owners, run tablekeeper status --failing.",
   }),
   troubleUnknown: (error: unknown) => ({ cause: `The tables could not be checked for trouble. ${messageOf(error)}` }),

@@ -81,7 +81,7 @@ const lastRunSchema = z.object({
   /** Since when the catalog has not had this table. */
   goneSince: z.optional(z.number()),
   /**
-   * Drop records that were written before this time are known to match the labels in their keys, and need not be read.
+   * Drop records that were written before this time are known to match the labels that their lengths encode, and need not be read.
    */
   recordsCheckedAt: z.optional(z.number()),
   /** Drop records that were written before this time may have an earlier release's labels. */

@@ -9,7 +9,7 @@ import { unitNamed } from "./key-names.js";
 /** The letter that ends a format with this unit, as `w` ends `YYYY-ww`. */
 const LETTERS = { week: "w", quarter: "Q", day: "D" };
 
-/** Common formats. Each dash is replaced by the separator that the value itself has, if any. */
+/** Common formats. Plain dates with the year first need no format, so `yyyy-MM-dd` is left out. Each dash is replaced by the separator that the value itself has, if any. */
 const USUAL = [
   ...[
     "dd-MM-yyyy",

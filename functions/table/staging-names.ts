@@ -4,7 +4,7 @@ import { readListOrNone } from "../core/typed-text.js";
 import { DEFAULT_PARTITION } from "./hive-escape.js";
 import { isHiddenName, type Layout } from "./layout.js";
 
-/** What Hive, Spark, Hadoop's committers and EMRFS leave behind. A `*` is any text. */
+/** What Hive, Spark, Hadoop's committers and EMRFS leave behind. A final `*` matches any text. */
 export const STAGING_NAMES = [".hive-staging_*", ".spark-staging-*", "_temporary", "__magic*", ".emrfs_staging_*"];
 
 /**
@@ -31,7 +31,8 @@ export function readStagingNames(text: string): string[] {
   for (const name of names) {
     if (!WELL_FORMED.test(name)) {
       throw new InputError(
-        `${quoted(name)} is not a staging name. Start with _ or a dot and a word, as in .staging_*.`,
+        `${quoted(name)} is not a staging name. Start with _ or a dot and then a word, and put * only at the ` +
+          "end, as in .staging_*.",
       );
     }
     const lasting = lastingNameUnder(name);

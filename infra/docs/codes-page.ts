@@ -36,12 +36,12 @@ const BLANK = "…";
 type Lookup = (name: string) => Node | undefined;
 
 /**
- * The text of an expression, found without running it. Of `a ? b : c` the longer form is taken, of `a && b` the right
- * side, and of `a || b` or `a ?? b` the left side.
+ * The text of an expression, found without running it. Of `a ? b : c` the last form is taken unless it has no words, so
+ * that a cause and its remedy describe the same case. Of `a && b` the right side is taken, and of `a || b` or `a ?? b`
+ * the left side.
  */
 function textOf(node: Node | null | undefined, lookUp: Lookup): string {
   const text = (inner: Node | null | undefined): string => textOf(inner, lookUp);
-  const longest = (...forms: Node[]): string => forms.map(text).reduce((a, b) => (b.length > a.length ? b : a));
   switch (node?.type) {
     case "Literal":
       return String(node.value ?? "");
@@ -50,12 +50,19 @@ function textOf(node: Node | null | undefined, lookUp: Lookup): string {
     case "BinaryExpression":
       return node.operator === "+" ? text(node.left) + text(node.right) : BLANK;
     case "ConditionalExpression":
-      return longest(node.consequent, node.alternate);
+      return /[a-z]/i.test(text(node.alternate)) ? text(node.alternate) : text(node.consequent);
+    case "ArrayExpression":
+      return node.elements.map(text).join(" ");
     case "LogicalExpression":
       return node.operator === "&&" ? text(node.right) : text(node.left);
     case "Identifier":
       return text(lookUp(node.name));
     case "CallExpression": {
+      // Sentences are often put together by `[…].filter(Boolean).join(" ")`.
+      if (node.callee.type === "MemberExpression")
+        return "name" in node.callee.property && /^(?:filter|join)$/.test(node.callee.property.name)
+          ? text(node.callee.object)
+          : BLANK;
       const name = node.callee.type === "Identifier" ? node.callee.name : "";
       if (name === "counted") return `N ${node.arguments[2] ? text(node.arguments[2]) : `${text(node.arguments[1])}s`}`;
       if (name === "detailed" || name === "because") return node.arguments.map(text).join(" ");
@@ -85,6 +92,7 @@ function messageOf(entry: Node, file: SourceFile, lookUp: Lookup): string {
   const causes = [field("cause"), call, ...(call?.arguments ?? [])].map((node) => textOf(node, lookUp));
   const cause = causes.find((text) => /[a-z] [a-z]/.test(text)) ?? BLANK;
   const remedy = field("remedy") && textOf(field("remedy"), lookUp);
+  // A remedy with `invoke` ends in a command or a payload, which depends on who reads the message.
   const message = [cause, remedy, field("invoke") && BLANK].filter(Boolean).join(" ");
   return /[a-z]/.test(message)
     ? message.replace(/…(?:\.?\s*…)+/g, BLANK)
@@ -93,7 +101,16 @@ function messageOf(entry: Node, file: SourceFile, lookUp: Lookup): string {
 
 function rowsOf(file: SourceFile, shared: Map<string, Node>): string[][] {
   const lookUp: Lookup = (name) => file.constants.get(name) ?? (/^[A-Z_]+$/.test(name) ? shared.get(name) : undefined);
-  return reasonsIn(file).map((entry) => [code([nameOf(entry)]), plain(messageOf(entry.value, file, lookUp))]);
+  return reasonsIn(file).map((entry) => {
+    const locals = new Map(
+      [...nodesIn(entry)].flatMap((node) =>
+        node.type === "VariableDeclarator" && node.id.type === "Identifier" && node.init
+          ? [[node.id.name, node.init] as const]
+          : [],
+      ),
+    );
+    return [code([nameOf(entry)]), plain(messageOf(entry.value, file, (name) => locals.get(name) ?? lookUp(name)))];
+  });
 }
 export function codesPage(): string {
   const files = parseSource();

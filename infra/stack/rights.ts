@@ -147,7 +147,7 @@ export const RIGHTS: Right[] = [
     "To record what the function did. No role may delete an entry, but these roles can overwrite an entry. Only " +
       `a versioned bucket keeps the earlier version, as the stack's own bucket does for ${OLD_VERSION_DAYS} days.`,
   ),
-  inState(TIMERS, [PUT], ["settings/FUNCTION.json"], "To leave its settings for the command line."),
+  inState(TIMERS, [PUT], ["settings/FUNCTION.json"], "To save the function's settings for the command line."),
   ...TIMERS.map((owner) => {
     const others = JOBS.filter((name) => name !== owner);
     return inState(others, [GET], [`settings/${owner}.json`], "A function reads only its own settings.", {
@@ -158,7 +158,7 @@ export const RIGHTS: Right[] = [
     [HOLD],
     [GET, PUT],
     ["holds/*"],
-    "To place a hold, and to lift one, which adds a second object and deletes none.",
+    "To place and release holds. A release adds a second object and deletes nothing.",
   ),
   inState(
     [...TIMERS, HOLD],
@@ -166,9 +166,9 @@ export const RIGHTS: Right[] = [
     ["references/held.json"],
     "To record where held data is, and where it is moved to.",
   ),
-  inState(JOBS, [PUT, DELETE], ["holds/*"], "No role that a hold binds can lift one.", { deny: true }),
+  inState(JOBS, [PUT, DELETE], ["holds/*"], "No function that must obey a hold can release the hold.", { deny: true }),
 
-  inState([EXPIRE], [PUT], ["policy-memory/*"], "To note what keeps each table's data under the policy."),
+  inState([EXPIRE], [PUT], ["policy-memory/*"], "To record what keeps each table's data under the policy."),
   inState(ALL, [PUT, DELETE], ["policy/*"], "No function can change the policy that it follows.", { deny: true }),
   right(JOBS, ["sts:AssumeRole"], "roles", "To act in another owner's prefix as that owner's role."),
   right(JOBS, ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"], "queue", "To take its messages."),
@@ -176,7 +176,7 @@ export const RIGHTS: Right[] = [
     JOBS,
     ["sqs:SendMessage"],
     "outbox",
-    "To hand out work. Lambda also stores a failed invocation as the function.",
+    "To queue work. Lambda also uses this right to send a failed invocation to the dead-letter queue.",
   ),
 
   right(ALL, USE_KEY, "stateKeys", "To read and write encrypted state.", via("s3")),
@@ -192,17 +192,17 @@ export const RIGHTS: Right[] = [
     ALL,
     ["kms:CreateGrant"],
     "catalogKeys",
-    "In case Glue asks for a grant on the key in the caller's name, which has not been tried on AWS. The function cannot make one itself.",
+    "In case Glue asks for a grant on the key in the caller's name, which has not been tried on AWS. The function cannot create a grant itself.",
     via("glue"),
   ),
   right(JOBS, USE_KEY, "queueKey", "To read and write encrypted messages.", via("sqs")),
 
-  right(ALL, INTERFACES, "network", "Lambda uses them to attach the function to the VPC."),
+  right(ALL, INTERFACES, "network", "Lambda uses these rights to attach the function to the VPC."),
   right(
     ALL,
     INTERFACES,
     "network",
-    "The function's own code may not use them. Only its calls carry that key, so Lambda's are still allowed.",
+    "The function's own code may not use these rights. Only the code's calls carry that condition key, so Lambda's calls are still allowed.",
     {
       deny: true,
       condition: { Null: { "lambda:SourceFunctionArn": "false" } },

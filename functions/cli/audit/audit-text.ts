@@ -6,7 +6,7 @@ import type { Audit } from "../../reports/audit/audit.js";
 import type { TableAudit } from "../../reports/audit/table-result.js";
 import { columns } from "../printable.js";
 import { attributionLines } from "../scope-option.js";
-import { type Aim, adviceOn, WITHOUT_STATE } from "./commands.js";
+import { type Aim, adviceOn, NO_STATE_WARNING } from "./commands.js";
 import {
   describeCell,
   describeCount,
@@ -48,7 +48,7 @@ export function auditLines(audit: Audit, options: TextOptions): string[] {
     tables.length > 0 ? rowLines(audit) : [],
     ...details,
     orphanLines(audit),
-    [...(hasDryRuns ? [WITHOUT_STATE] : []), `${verdict} Nothing was changed.`],
+    [...(hasDryRuns ? [NO_STATE_WARNING] : []), `${verdict} Nothing was changed.`],
   ];
   return blocks.flatMap((lines) => (lines.length > 0 ? ["", ...lines] : [])).slice(1);
 }

@@ -52,7 +52,7 @@ export interface Advice {
   isGuard?: boolean;
 }
 
-export const WITHOUT_STATE =
+export const NO_STATE_WARNING =
   "This audit had no state location, so the commands that need one end in --dry-run. To make the change for " +
   "real, replace --dry-run with --state s3://BUCKET/PREFIX/.";
 const UNNAMEABLE = "No command can take this table's name. Make the change in Glue, or rename the table.";

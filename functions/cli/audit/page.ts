@@ -7,7 +7,7 @@ import type { CountName, TableAudit } from "../../reports/audit/table-result.js"
 import { printable } from "../printable.js";
 import { attributionLines } from "../scope-option.js";
 import { calendarView } from "./calendar-view.js";
-import { type Aim, adviceOn, WITHOUT_STATE } from "./commands.js";
+import { type Aim, adviceOn, NO_STATE_WARNING } from "./commands.js";
 import {
   describeCell,
   describeCount,
@@ -58,7 +58,7 @@ export function auditPage(audit: Audit, { aim, owner }: { aim: Aim; owner?: stri
         { heading: "Worst faults", items: faults.map((it, at) => priorityView(it, `f${at}`, sections)) },
         { heading: "Largest savings a month", items: savings.map((it, at) => priorityView(it, `s${at}`, sections)) },
       ].filter(({ items }) => items.length > 0),
-      withoutState: !aim.hasState && WITHOUT_STATE,
+      withoutState: !aim.hasState && NO_STATE_WARNING,
       major: htmlOf(major),
       minor: htmlOf(minor),
       leftOut: detailed.length > sections.size && counted(detailed.length - sections.size, "more table"),

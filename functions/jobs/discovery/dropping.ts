@@ -20,14 +20,15 @@ import { layoutOf } from "../../table/table.js";
 import { why } from "./reasons.js";
 
 /** A partition that may be dropped, with what a second look at Glue and S3 found just before the drop. */
-export interface Missing {
+export interface DropCandidate {
   directory: Prefix | undefined;
   /** The partition as Glue has it now; undefined if it is no longer there. */
   partition: Partition | undefined;
   /** Whether a listing of this very directory, made after Glue was asked, showed it empty. */
   isEmpty: boolean;
   /**
-   * The partition is a leftover above the real partitions, whose files it covers, and its owner has asked to drop it.
+   * An earlier template left this partition at or above the real partitions' folders. The caller has asked to drop it,
+   * with force, the mode DROP and a value for every key.
    */
   isLeftAbove?: boolean;
 }
@@ -36,7 +37,7 @@ export interface Missing {
  * A partition is dropped only if it still has the location that was checked, and that location is empty or
  * `isLeftAbove`.
  */
-export function planDrops(table: Table, holds: (subject: HoldSubject) => Held, missing: Missing[]): Step[] {
+export function planDrops(table: Table, holds: (subject: HoldSubject) => Held, missing: DropCandidate[]): Step[] {
   return missing.flatMap(({ directory, partition, isEmpty, isLeftAbove }): Step[] => {
     if (!isEmpty && !isLeftAbove) return [];
     if (!partition || !directory || Prefix.parse(partition.descriptor.Location)?.uri !== directory.uri) return [];
@@ -75,7 +76,7 @@ async function lookAgain(
   table: Table,
   candidates: RegisteredPartition[],
   leftAbove: number[],
-): Promise<Missing[]> {
+): Promise<DropCandidate[]> {
   const current = await getPartitions(
     aws,
     table,
@@ -119,8 +120,7 @@ export async function retireRecords(work: Work, table: Table, ids: string[]): Pr
       const { record } = stored;
       const directory = directoryOf(record);
       if (!isAtRest(record) || !record.listed) return [];
-      // The table has moved, so its listing says nothing about this directory. With a new label, the record is not
-      // fetched again.
+      // Mark the record as not listed. Discovery then stops fetching the record, unless a purge is scheduled.
       if (!directory || !layout.isOwnFolder(directory, record.partition.values))
         return [{ do: "relabel", stored, listed: false }];
       return (await hasData(aws, directory)) ? [] : [retire(stored, "retired")];

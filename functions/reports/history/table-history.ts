@@ -75,6 +75,7 @@ async function addRecords(timeline: Timeline, table: TableName, seen: SeenChange
     for (const listed of listing) if (listed.modified >= time && !seen.covers(listed)) yield listed;
   }
   // A record that was last written after the span may still be of a drop within the span, since records are rewritten.
+  // If there are many such records, the later journal is read, so that `seen` rules most of them out without a fetch.
   const [later = []] = chunks(unseenSince(until), FEW_RECORDS + 1);
   if (later.length > FEW_RECORDS) {
     await addJournal(timeline, table, seen, [until + ENTRY_LAG, Math.max(until, aws.now()) + ENTRY_LAG]);
@@ -121,7 +122,9 @@ async function addReceipts(timeline: Timeline, table: TableName, seen: SeenChang
   /** Takes the name of a receipt or of a purge. Only fetching a shared receipt shows which purges it has. */
   const mayBeUnseen = (name: string): boolean => {
     if (isSharedReceipt(name)) return true;
+    // A span without an end lasts until the year 9999, which has no countdown.
     if (until <= aws.now() && name < countdown(until)) return false;
+    // A dot sorts after the hyphen in a receipt's name, so drops in the very second of `since` count.
     const isDroppedInSpan = name < `${countdown(since)}.`;
     return !seen.has("purged", name) || (isDroppedInSpan && !seen.has("expired", name));
   };

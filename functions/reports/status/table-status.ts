@@ -23,8 +23,8 @@ import { NO_PURGES, type PendingPurges, type PurgeCounts, readPurges } from "./p
 import { why } from "./reasons.js";
 
 /**
- * How long a run counts as recent. Even the slowest timer saves its outcome daily, and a failed named run is shown this
- * long.
+ * Even the slowest timer saves its outcome daily, so the timer's check for trouble treats an older run as stale. A
+ * failed run of a job that no timer repeats is trouble for this long.
  */
 export const RECENT = 2 * DAY;
 
@@ -170,6 +170,7 @@ export async function readTableStatus(
     const [due, halfDone] = [lateSince(dueSince), lateSince(halfDoneSince)];
     const at = due ?? halfDone;
     const waits = at && waiting ? [why.purgeWaiting({ at, reason: waiting.reason })] : [];
+    // Lake Formation hides the table, so the purge may only lack a grant.
     if (at && skipped && rules.isHidden) return [why.purgeWaiting({ at, reason: textOf(skipped) })];
     // No run is expected to get further with a table that is gone or off limits.
     if (!isManaged) return waits;
@@ -179,7 +180,8 @@ export async function readTableStatus(
     ];
   };
   const asTrouble = (error: unknown): Reason[] => {
-    // Throttling is not the table's fault, and must not raise the alarm for tables in trouble.
+    // A deadline or throttling, which is a kind of `OutOfTime`, is not the table's fault, so neither is reported as
+    // trouble.
     if (error instanceof OutOfTime) throw error;
     return [reasonOf(error)];
   };

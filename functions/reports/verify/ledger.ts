@@ -10,10 +10,10 @@ import { why } from "./reasons.js";
  * `overdue` is data that should be gone, and `unchecked` is what could not be judged. Both fail the table. An `excused`
  * finding, such as held data, is reported but does not fail the table.
  */
-type Grade = "overdue" | "unchecked" | "excused";
+type Standing = "overdue" | "unchecked" | "excused";
 
 export interface CountedFinding extends Finding, Partial<Size> {
-  standing: Grade;
+  standing: Standing;
   /** How many partitions, folders or versions. */
   count: number;
   /** The first few of their locations. */
@@ -31,7 +31,7 @@ export interface TableVerdict extends Attribution {
 }
 
 interface Line extends Partial<Size> {
-  standing: Grade;
+  standing: Standing;
   reason: Reason;
   count: number;
   examples: string[];
@@ -56,7 +56,7 @@ export class Ledger {
     return this.lines.size > 0;
   }
 
-  add(standing: Grade, reason: Reason, location?: string, size?: Size): void {
+  add(standing: Standing, reason: Reason, location?: string, size?: Size): void {
     // Reasons that have the same code and differ only in a time share one line, which shows the latest time.
     const time = typeof reason.evidence === "number" ? reason.evidence : undefined;
     const words = time === undefined ? textOf(reason) : "";
@@ -95,8 +95,8 @@ export class Ledger {
     const { table, rule, voice } = this;
     const lines = [...this.lines].sort(([a], [b]) => compareKeys(a, b));
     const all = lines.map(([, { reason, ...line }]) => ({ ...findingOf(reason, voice, table), ...line }));
-    const those = (standing: Grade): CountedFinding[] => all.filter((finding) => finding.standing === standing);
-    const total = (standing: Grade): number => those(standing).reduce((sum, { count }) => sum + count, 0);
+    const those = (standing: Standing): CountedFinding[] => all.filter((finding) => finding.standing === standing);
+    const total = (standing: Standing): number => those(standing).reduce((sum, { count }) => sum + count, 0);
     const findings = [...those("overdue"), ...those("unchecked")];
     return {
       table,
