@@ -24,8 +24,8 @@ const [GONE, REWRITTEN] = ["NoSuchKey", "PreconditionFailed"];
 
 /**
  * Deletes listed objects from directories of one bucket. Each object is deleted only if its ETag is still the listed
- * one. Every object is tried before a failure is thrown. `onDeleted` is called only for a deletion that S3 confirms,
- * and not for an object that was already gone or has been rewritten.
+ * one. Every object is tried before a failure is thrown. `onDeleted` is called for each deletion that S3 confirms, and
+ * for a key that a retried batch reports as missing, since the earlier attempt may have deleted that key.
  */
 export async function deleteListed<Item extends Listed>(
   aws: Aws,

@@ -14,7 +14,7 @@ export function refuserIn(message: string): Refuser | undefined {
   return REFUSALS.find(([, words]) => words.test(message))?.[0];
 }
 
-/** The permission that Lake Formation asks for, as a grant spells it. Older replies name none. */
+/** DESCRIBE or SELECT, if Lake Formation's refusal asks for one of them. Older replies name no permission. */
 export function permissionIn(message: string): string | undefined {
   return /Lake Formation permission\(s\): Required (Describe|Select) on /i.exec(message)?.[1]?.toUpperCase();
 }

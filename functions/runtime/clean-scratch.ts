@@ -17,7 +17,7 @@ export const cleanScratch: Invoke = async (event, host) => {
   const run = startRun("clean-scratch", host, payload.dryRun, triggerOf(event));
   const job = scratchJob(payload);
   if (messages) return withSessions(await runQueued(run, job, messages));
-  // A caller who names a root or a holder is waiting for the report, so such a run is not queued.
+  // A caller who passes `root`, `holder` or `verbose` is waiting for the report, so such a run is not queued.
   return withSessions(
     await (root || holder !== undefined || verbose ? runInline : runDue)(run, job, [root?.uri, holder]),
   );

@@ -22,6 +22,8 @@ export function spellingsOf(
   for (const options of choices) {
     mixed = mixed.flatMap((start) => [...new Set(options)].map((option) => [...start, option])).slice(0, MOST_MIXED);
   }
-  // Every key alike: as the folder spells it (1), in its first usual spelling (2), and as an earlier version did (-1).
+  // The limit may have cut off the combinations that spell every key the same way, so they are added. The numbers are
+  // positions in `options`: 1 is the folder's spelling, 2 the first usual spelling, and -1 that of an earlier version
+  // of tablekeeper.
   return [...mixed, ...[1, 2, -1].map((way) => choices.map((options) => options.at(way) ?? options[0] ?? ""))];
 }

@@ -22,7 +22,7 @@ export function readTimeZone(name: string): TimeZone {
 }
 
 /**
- * Making a formatter is slow, and every table is described on every run, so each is cached. There are about 600 zones.
+ * Making a formatter is slow, and every table is described on every run, so they are cached. The cache needs no limit, since there are only about 600 zones.
  */
 const offsetFormats = new Map<string, Intl.DateTimeFormat>();
 

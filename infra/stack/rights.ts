@@ -16,7 +16,7 @@ export const SCOPES = {
   state: "the state location",
   roles: "the roles of `ROLES` in whose prefixes it has work",
   queue: "its own queue",
-  outbox: "its own work queue, or for events its dead-letter queue",
+  outbox: "its own work queue; for `register-objects`, its dead-letter queue",
   stateKeys: "`STATE_KMS_KEYS`",
   markerKeys: "`LAKE_KMS_KEYS`, with `SCRATCH_ROOTS`",
   catalogKeys: "`CATALOG_KMS_KEYS`",
@@ -168,7 +168,12 @@ export const RIGHTS: Right[] = [
   ),
   inState(JOBS, [PUT, DELETE], ["holds/*"], "No function that must obey a hold can release the hold.", { deny: true }),
 
-  inState([EXPIRE], [PUT], ["policy-memory/*"], "To record what keeps each table's data under the policy."),
+  inState(
+    [EXPIRE],
+    [PUT],
+    ["policy-memory/*"],
+    "To remember each table's retention, so that losing a property by accident does not delete data sooner.",
+  ),
   inState(ALL, [PUT, DELETE], ["policy/*"], "No function can change the policy that it follows.", { deny: true }),
   right(JOBS, ["sts:AssumeRole"], "roles", "To act in another owner's prefix as that owner's role."),
   right(JOBS, ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"], "queue", "To take its messages."),
@@ -202,7 +207,7 @@ export const RIGHTS: Right[] = [
     ALL,
     INTERFACES,
     "network",
-    "The function's own code may not use these rights. Only the code's calls carry that condition key, so Lambda's calls are still allowed.",
+    "The function's own code may not use these rights. Only the code's calls carry the condition's key, so Lambda's calls are still allowed.",
     {
       deny: true,
       condition: { Null: { "lambda:SourceFunctionArn": "false" } },

@@ -22,8 +22,8 @@ export interface Priority {
 }
 
 /**
- * The worst faults are those of the highest severity and, within it, of the tables with most bytes that no query sees.
- * A table gives one fault at most. The largest savings are the findings and orphans that cost most.
+ * Faults are ranked by severity, and then by how many of the table's bytes no query sees. A table gives one fault at
+ * most, which is never a low finding or a saving. The largest savings are the findings and orphans that cost most.
  */
 export function prioritiesOf({ tables, orphans, orphanSearch }: Audit): Record<"faults" | "savings", Priority[]> {
   const found = tables.flatMap((table) =>

@@ -48,8 +48,7 @@ export function suggestTimestamp(table: Table, partitions: string[][], now: numb
     // as 20190101, are tried, and not under a name like `shop_id`.
     const areNumbers = texts.every((text) => /^\d+$/.test(text));
     if (areNumbers && !soundsDated(key) && (/id$|no$|num|code/.test(key.name) || texts[0]?.length !== 8)) return [];
-    // The finest template that fits is taken. A `day` that contains whole dates is not combined with `year` and
-    // `month`.
+    // The templates are tried finest first. The first template under which enough values read as dates is taken.
     for (const [template, spellings] of templates) {
       const declared = parameter(parameters, `projection.${key.name}.format`);
       const choices = template === `\${${key.name}}` ? formatsFor(key, texts, declared) : [[undefined], spellings];
@@ -93,7 +92,7 @@ function sourcesOf(keys: PartitionKey[]): { key: PartitionKey; templates: Source
     const [first, second] = keys.filter((key) => placeNamed(key) === unit);
     return first && !second ? `\${${first.name}}` : undefined;
   };
-  const [month, day, hour] = [only(1), only(2), only(PLACE.hour)];
+  const [month, day, hour] = [only(PLACE.month), only(PLACE.day), only(PLACE.hour)];
   // Weeks are left out: nothing shows whether the last days of December lie in week 1 of that year or of the next.
   const quarter = keys.find(({ name }) => /(?:^|_)(?:quarter|qtr|q)$/.test(name));
   return keys.map((key) => {
@@ -118,8 +117,8 @@ function formatsFor(key: PartitionKey, texts: string[], declared: string | undef
   const isMonthly = /month|(?:^|_)ym$/.test(key.name);
   const plain = [undefined, ...usual.filter((format) => !isOtherUnit(format) && !(isMonthly && format.includes("dd")))];
   const other = usual.filter(isOtherUnit);
-  // 2026-03 may be March or week 3. The month is tried first, unless the key's name says otherwise. That is the safer
-  // guess, since March expires later than week 3.
+  // 2026-03 may be March or week 3. The month is the safer guess, since March expires later than week 3. So the month
+  // is tried first, unless the key's name says otherwise.
   const groups = unitNamed(key.name) && other.length > 0 ? [other] : [plain, other];
   return declared ? [[declared], ...groups] : groups;
 }

@@ -24,7 +24,10 @@ export interface Retaining extends Pick<TableCase, "table" | "retention"> {
   neighbours: Neighbours;
 }
 
-/** The table's facts for the vetoes. To judge purges, pass the earliest start of their delays as `endsSince`. */
+/**
+ * The table's facts for the vetoes. A hold that ends during a purge's delay restarts that delay. So to judge purges,
+ * pass the earliest start of their delays as `endsSince`, and the holds that have ended since then are read too.
+ */
 export async function factsOf(
   { work, table, retention, rule, contradictions }: Retaining,
   endsSince?: number,

@@ -15,8 +15,11 @@ import type { Inspection } from "./inspection.js";
 const FETCHED = 10;
 
 /**
- * Makes stand-ins for the records whose labels say that they are kept and at their usual folders. Such data is overdue
- * whatever its record says. Only the remedy could differ, if something inside a folder would stop its purge.
+ * Makes stand-ins for the drop records of kept data, so that those records need not be fetched. A record's length,
+ * which a listing shows, says that no purge is scheduled and that the partition was at its usual folder (see
+ * drop-records/labels.ts).
+ * Kept data is past the period and still exists, so `verify` reports it as overdue unless a hold excuses it. The record
+ * could change only the remedy, if something inside the folder would stop a purge.
  */
 export async function inferKeptRecords(
   { run, standard }: Inspection,
@@ -24,10 +27,11 @@ export async function inferKeptRecords(
 ): Promise<Map<string, VersionedRecord>> {
   const [kept, inferred] = [new Map<string, number>(), new Map<string, VersionedRecord>()];
   for (const { id, stage, modified } of listed) if (stage === "kept") kept.set(id, modified);
+  // `standard` is absent if the catalog no longer has the table.
   if (!standard || kept.size <= FETCHED) return inferred;
   const { table, layout, retention } = standard;
   const keys = table.keys.map(({ name }) => name);
-  let met = 0;
+  let oldKeptSeen = 0;
   for await (const range of new DirectoryListing(run.aws, layout, [], "").ranges())
     for (const placed of range) {
       if (placed.kind !== "partition") continue;
@@ -38,7 +42,7 @@ export async function inferKeptRecords(
       // A partition was created before its record was written. Without a timestamp, nothing else is known of its age.
       const partition = { values, descriptor: { Location: location }, createdAt: modified };
       const isOld = (expiresAt(retention, { ...partition, location }) ?? run.aws.now()) < run.aws.now();
-      if (modified === undefined || !isOld || ++met <= FETCHED) continue;
+      if (modified === undefined || !isOld || ++oldKeptSeen <= FETCHED) continue;
       const about = { table: fullName(table), keys, identity, partition, droppedAt: modified, rule: "", writeId: "" };
       inferred.set(id, { id, etag: "", modified, record: { ...about, state: "dropped", listed: true, objects: [] } });
     }
