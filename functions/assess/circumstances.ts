@@ -36,7 +36,7 @@ export async function withEndsOfHolds(
  */
 export async function readCircumstances(
   { aws, holds: all }: Reader,
-  { name, table, policy: whole, settings }: Rules,
+  { name, table, policy: storedPolicy, settings }: Rules,
   partitions?: Iterable<Aged>,
   warn: (reason: Reason) => void = () => {},
 ): Promise<Circumstances> {
@@ -51,6 +51,7 @@ export async function readCircumstances(
   const expiring = function* (): Generator<Aged> {
     for (const it of partitions) if (rule(it) === "expired" && !holds({ table, ...it }).reason) yield it;
   };
-  const policy = await policyAfterRestore(aws, settings.state, name, whole);
+  // The expiries that `policy apply` confirmed pass the mass-drop guard, unless the table has been restored since.
+  const policy = await policyAfterRestore(aws, settings.state, name, storedPolicy);
   return { ...known, rule, refusal: whyExpiryRefused({ table, policy }, expiring(), total, now) };
 }

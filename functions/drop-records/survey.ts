@@ -11,14 +11,15 @@ import type { VersionedRecord } from "./store.js";
 export class RecordSurvey {
   /** The records whose purge is scheduled. Like the other maps, this one is keyed by the record's id. */
   readonly scheduled = new Map<string, ListedRecord>();
-  /** Purges and revivals that have begun. */
+  /** Purges and revivals that have begun. A revival brings an expired partition back, by a restore or a new write. */
   readonly halfDone = new Map<string, ListedRecord>();
   /** The records whose directories may overlap another partition's. */
   readonly overlapping = new Map<string, RecordEntry>();
   /** The records without a valid label. They are damaged, or someone has edited them. */
   readonly odd: ListedRecord[] = [];
   /**
-   * The records written since `checkedAt` whose label may hide work, oldest first. There are two kinds:
+   * The records whose label may hide work, oldest first. Records from before `checkedAt` have been checked already.
+   * `labelledFrom` is when retention first listed the records, or last saw that the table had moved. There are two kinds:
    * - A record that looks kept, because an edit by hand can give any record that label.
    * - A record from before `labelledFrom` that looks as if it lay inside the table. The table may have moved since, or
    *   an earlier release may have given that label to a custom location.

@@ -92,7 +92,8 @@ export async function readReferences(
   places: Prefix[],
   { tablesOnly = false } = {},
 ): Promise<ReferenceSet> {
-  // Nothing is deleted on this scan, so it counts as recent enough for every purge that a report asks about.
+  // Nothing is deleted on this scan. A report judges a purge as if it were requested now, so `isOfThisRound` makes the
+  // scan recent enough, whatever its start time.
   const progress = newProgress(0);
   await new ReferenceWalk(aws, settings, progress, { places, tablesOnly }).run();
   return new ReferenceSet({ ...progress, ended: aws.now() }, { isOfThisRound: true });

@@ -74,6 +74,7 @@ export class ReferenceWalk {
         });
       } finally {
         progress.todo = progress.todo.filter((task) => !finished.has(task));
+        // `isMet` means that this scan has seen the reference's table, so the earlier scan's copy is not needed.
         for (const reference of progress.earlier) if (this.seen.has(fullName(reference))) reference.isMet = true;
         if (progress.todo.length === 0) progress.earlier = progress.earlier.filter(({ isMet }) => !isMet);
       }
@@ -82,6 +83,7 @@ export class ReferenceWalk {
   }
 
   private isLate(): boolean {
+    // The deadline does not stop a scan before its first page.
     if (this.progress.calls > 0) this.aws.deadline.stopIfNear();
     return this.aws.clock.monotonic() > (this.walk.until ?? Number.POSITIVE_INFINITY);
   }
@@ -109,6 +111,7 @@ export class ReferenceWalk {
       const isAsked = this.seen.has(fullName(table)) || known.has(fullName(table));
       if (isAsked || gaps.some(({ part }) => part === "*.*" || part === `${table.database}.*`)) continue;
       known.add(fullName(table));
+      // `isUnlisted` means that only the deployed functions have seen the table.
       todo.push({ phase: "vanished", ...table, isUnlisted: true });
     }
   }
@@ -163,6 +166,7 @@ export class ReferenceWalk {
         for (const { Name = "", CatalogId, TargetDatabase, FederatedDatabase } of page.DatabaseList ?? []) {
           // A link within this catalog shows each table under a second name, and each would seem to overlap the other.
           // A link to another account or region is the only way to see those tables, so it is read like any database.
+          // A federated database is skipped, so its tables protect nothing.
           const isSkipped = isInSameCatalog(aws, { CatalogId }, TargetDatabase) || FederatedDatabase;
           if (isSkipped || this.settings.referencesIgnore?.coversDatabase(Name)) continue;
           this.addDatabase(Name);
@@ -289,8 +293,9 @@ export class ReferenceWalk {
       });
     } catch (error) {
       if (!(error instanceof DamagedState)) throw error;
-      // A damaged record fails its own table in any case. It blocks other tables too only if its label says that it may
-      // lie elsewhere.
+      // A damaged record fails its own table in any case. It is also a gap, which blocks other tables, because it may
+      // lie outside its table. The exception is a record whose length gives no valid label, as when the object is not a
+      // drop record at all.
       if (stage !== "unknown" && !this.isIgnored(table))
         this.progress.gaps.push({ part: fullName(table), problem: error.message });
     }

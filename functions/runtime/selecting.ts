@@ -32,7 +32,7 @@ export async function selectPart(run: Run, job: Job, part: SurveyPart): Promise<
   });
   const pending = part.pending.map((table) => ({ table }));
   return {
-    // The tables that the last part left over go first. No other table is started until they are done.
+    // While tables are left over from the last part, only those tables and the scratch roots are selected.
     targets: pending.length > 0 ? [...targets.filter((target) => "root" in target), ...pending] : targets,
     settled: [...settled, ...restOfCatalog(run, part)],
     warnings,

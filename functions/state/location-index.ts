@@ -17,7 +17,7 @@ export const locationIndexSchema = z.object({
       root: z.string(),
       /** In a catalog that takes several invocations to read: the id of the pass that last saw the table. */
       lap: z.optional(z.string()),
-      /** Set if such a pass has ended without seeing the table. */
+      /** Set if such a pass has ended without seeing the table. The table is removed if the next pass misses it too. */
       isMissed: z.optional(z.boolean()),
     }),
   ),

@@ -23,7 +23,8 @@ export function formerIdentityOf(keys: PartitionKey[], spelled: string[], values
   for (const [at, key] of keys.entries()) {
     const text = spelled[at] ?? "";
     const compared = formerlyComparedAs(key, text);
-    // A value that only its format makes sense of has always been stored as it is now.
+    // `store(text)` differs from the value if a projection's date format converted the text. The identity of such a
+    // value has never changed.
     if (compared === undefined || key.store(text) !== values[at] || compared === key.compareAs(text)) continue;
     former ??= values.map((value, index) => keys[index]?.compareAs(value) ?? value);
     former[at] = compared;

@@ -103,3 +103,20 @@ test("a drop that failed while its table was elsewhere does not cost the partiti
   expect(await expire()).toMatchObject({ expired: 0, skipped: 1 });
   expect(await expireNextDay()).toMatchObject({ expired: 1, purgesScheduled: 1 });
 });
+
+test("a begun purge whose partition is back ends, even while a neighbour's purge waits for its files to age", async () => {
+  const { sandbox, table, longAgo, expire, expireNextDay } = await oldTable(["2020-01-01"], {
+    properties: { [TIMESTAMP]: "${dt}" },
+  });
+  longAgo(() => table.put("dt=2020-01-01/g"));
+  await expire();
+  const allow = denyDeletion(sandbox, "t/dt=2020-01-01/g");
+  expect(await expireNextDay()).toMatchObject({ outcome: "failed", objects: 1 });
+  allow();
+  table.add("2020-01-01", "dt=2020-01-01").put("dt=2020-01-01/new").add("2019-01-01", "dt=2020-01-01");
+  await expire();
+  await expireNextDay();
+  await expireNextDay();
+  expect(table.values()).toEqual([]);
+  expect(table.keys()).toEqual(["dt=2020-01-01/g", "dt=2020-01-01/new"]);
+});

@@ -13,9 +13,9 @@ export interface Spender {
   tables: TableAudit[];
 }
 
-export const NO_OWNER = "(no owner)";
+const NO_OWNER = "(no owner)";
 
-/** The most expensive first. A database that could not be read comes last, with an unknown cost. */
+/** The most expensive first. A database that could not be read sorts as if it cost nothing. */
 export function spendersOf(audit: Audit): Record<"databases" | "owners", Spender[]> {
   const known = new Set(audit.costs.databases.map(({ name }) => name));
   // A database's own name may hold a dot.

@@ -14,7 +14,7 @@ import { why } from "../../deletion/reasons.js";
 import { decide } from "../../deletion/vetoes.js";
 import type { Contents } from "../../drop-records/contents.js";
 import { Inventory, MOST_OBJECTS } from "../../drop-records/inventory.js";
-import { isAtRest, mayBeInFlight } from "../../drop-records/lifecycle.js";
+import { isAtRest, mayBeInFlight, stateOf } from "../../drop-records/lifecycle.js";
 import { agedOf, delayOf, endOfDelay } from "../../drop-records/record.js";
 import type { VersionedRecord } from "../../drop-records/store.js";
 import type { Due } from "../../references/reference-set.js";
@@ -99,9 +99,12 @@ function fateOf(facts: PurgeFacts, item: DueRecord, sharedLastWrite: number): Pu
   const { location, recorded } = purgeCase;
   const decision = decide(purgeCase);
   if (decision.verdict === "held") return { standing: "waiting", steps: [note("held", location, decision.reason)] };
-  if (decision.verdict === "early")
+  if (decision.verdict === "early") {
+    // The record of a begun purge keeps its partition from expiring again. If the partition is back in the catalog, that record
+    // must end now, so the record stays unsettled until the catalog has been read.
+    if (stateOf(record) === "purging" && "unknown" in facts.catalog) return { standing: "waiting" };
     return { standing: "waiting", steps: whileEarly(stored, purgeCase, decision.reason) };
-
+  }
   const due = dueOf(purgeCase);
   const overdue: Step = { do: "overdue", ms: now - due.at };
   const waits = (reason: Reason): PurgeFate => ({

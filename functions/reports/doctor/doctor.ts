@@ -87,8 +87,8 @@ export async function diagnose(context: DoctorContext): Promise<DoctorFinding[]>
   ];
   await each(trials, ({ prefix, identity }) => runCheck("permissions", prefix.uri, () => tryActions(identity, prefix)));
   // Without the catalog, an overlap of a scratch root with a table cannot be found.
-  const comparable = ofCatalog.some(({ verdict }) => verdict === "fail") ? [] : inScope(scratchRoots);
-  await each(comparable, (root) => runCheck("settings", root.uri, () => checkScratchRoot(run, root)));
+  const scratchRootsToCheck = ofCatalog.some(({ verdict }) => verdict === "fail") ? [] : inScope(scratchRoots);
+  await each(scratchRootsToCheck, (root) => runCheck("settings", root.uri, () => checkScratchRoot(run, root)));
 
   const buckets = [...new Set(roots.map(({ bucket }) => bucket))].sort();
   // No function needs the right to read a bucket's notifications, so a user who lacks it has no fault to fix.

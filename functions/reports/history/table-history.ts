@@ -122,7 +122,8 @@ async function addReceipts(timeline: Timeline, table: TableName, seen: SeenChang
   /** Takes the name of a receipt or of a purge. Only fetching a shared receipt shows which purges it has. */
   const mayBeUnseen = (name: string): boolean => {
     if (isSharedReceipt(name)) return true;
-    // A span without an end lasts until the year 9999, which has no countdown.
+    // A partition that was dropped after the span was also purged after it. A span without an end lasts until the year
+    // 9999, which has no countdown.
     if (until <= aws.now() && name < countdown(until)) return false;
     // A dot sorts after the hyphen in a receipt's name, so drops in the very second of `since` count.
     const isDroppedInSpan = name < `${countdown(since)}.`;
