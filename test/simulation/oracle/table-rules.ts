@@ -88,10 +88,13 @@ export function whyNoPurge(world, request, partition, { isDeleting = false, sinc
   const { process } = request;
   const { table, directory } = partition;
   const others = withData(world, partitionsFor(world, process, table), process.sees);
-  // Whatever values a folder is registered under, it is as young as its own name says.
-  const values = valuesOfFolder(world, partition);
+  // Whatever values a folder is registered under, it is as young as its own name says. A folder that is named after a
+  // table's former keys says nothing about the table's present values.
+  const { shape } = world.tables.find(({ name }) => name === table);
+  const valuesUnder = ({ keys }) =>
+    shape.template || keys.join() === shape.keys.join() ? valuesOfFolder(world, partition) : partition.values;
   const allows = (definition) =>
-    expires(definition, { ...partition, values }, world.timeline.now, others) &&
+    expires(definition, { ...partition, values: valuesUnder(definition) }, world.timeline.now, others) &&
     asksToPurge(definition, partition) &&
     !definition.isGarbled &&
     !(isDeleting && definition.isVague) &&
