@@ -127,7 +127,7 @@ function headingOf({ actor, runId, rule, policyRule, source }: TimelineEntry): s
     ? `${actor}, run ${runId}`
     : source === "hold"
       ? "Without a run"
-      : `An unknown run, according to its ${source}`;
+      : `Run unknown; taken from the ${source}`;
   const named = policyRule && !rule?.includes(quoted(policyRule)) ? ` (policy rule: ${policyRule})` : "";
   return (rule ? `${by}: ${rule}` : by) + named;
 }

@@ -23,8 +23,8 @@ export interface Label {
   /** The record's directory may contain another partition's data, or lie inside another partition's directory. */
   mayOverlap?: boolean;
   /**
-   * The record's directory may lie outside its table or in a staging folder, so the table's own reference may not
-   * protect it.
+   * The record's directory may lie outside its table or in a staging folder, where the table's location does not
+   * protect it. So the scan for data that is still in use must fetch the record.
    */
   mayLieOutside?: boolean;
   /** The record must be fetched to see when its purge is due. */
@@ -55,7 +55,8 @@ const FIRST_MISLEADING = 55;
 
 /** The key in `LABELS` for a record. */
 function remainderOf(state: State, { partition, purge, ...record }: DropRecord): number {
-  // A partition that reads further places may have data outside its table, wherever its own folder is.
+  // A partition with additional or skewed locations, or a serde `path`, may have data outside its table, wherever its
+  // own folder is.
   const listed = record.listed && otherDataOf(partition.descriptor).length === 0;
   if (state === "reviving") return listed ? 63 : 57;
   if (state === "purging") return 63;
@@ -72,7 +73,7 @@ export function labelFor(state: State, record: DropRecord): Label {
  * Whether the label says that the directory lay inside its table. A `halfDone` or `recheck` label does not say where
  * the directory lay, so the answer for those is false.
  */
-export function looksInside({ stage, mayLieOutside, recheck }: Label): boolean {
+export function saysInsideTable({ stage, mayLieOutside, recheck }: Label): boolean {
   return stage !== "halfDone" && !mayLieOutside && !recheck;
 }
 

@@ -1,6 +1,7 @@
 /**
  * The life of an expired partition. Its drop record is in one of four states, and this is the only code that writes or
  * removes one. Every write is on condition of the ETag that was read, so of two jobs that race, only the winner acts.
+ * The diagram shows the main paths, and `TRANSITIONS` lists them all.
  *
  *               ┌─ cancel ─▶ kept ─ schedule ─┐
  *    drop ─▶ scheduled ◀──────────────────────┘
@@ -50,7 +51,7 @@ const TRANSITIONS = {
   revive: { from: ["scheduled", "kept", "purging"], to: ["reviving"] },
   /** The partition is back in the catalog, or its directory or its table is gone. The data is not touched. */
   retire: { from: ["scheduled", "kept", "reviving", "purging"], to: ["none"] },
-  /** The values have come into doubt since the drop, so the purge waits until the files are past the period too. */
+  /** Since the drop, it has turned out that the partition's values may not show the age of its data, so the purge waits until the files are past the period too. */
   postpone: { from: ["scheduled"], to: ["scheduled"] },
   /** The state stays the same, but the record's label was wrong or has changed. */
   relabel: { from: ["scheduled", "kept", "reviving", "purging"], to: ["same"] },

@@ -7,7 +7,7 @@ import { stateAddress } from "../state/addresses.js";
 import { readLastRun } from "../state/last-run.js";
 import type { TableName } from "../table/table.js";
 import { describeTable } from "../table/table.js";
-import { looksInside } from "./labels.js";
+import { saysInsideTable } from "./labels.js";
 import type { ListedRecord } from "./record-listing.js";
 
 /**
@@ -37,7 +37,7 @@ export async function readRecordsHome(aws: Aws, state: Prefix, name: TableName):
     isTableGone: definition === undefined,
     contains: (record) =>
       hasNotMoved &&
-      looksInside(record) &&
+      saysInsideTable(record) &&
       (record.modified < recordsCheckedAt || record.modified >= recordsLabelledFrom),
   };
 }

@@ -1,5 +1,5 @@
 import type { Stage } from "./labels.js";
-import { labelOfLength, looksInside } from "./labels.js";
+import { labelOfLength, saysInsideTable } from "./labels.js";
 import { labelOf } from "./lifecycle.js";
 import type { ListedRecord, RecordEntry } from "./record-listing.js";
 import type { VersionedRecord } from "./store.js";
@@ -31,7 +31,7 @@ export class RecordSurvey {
     for (const entry of listing) {
       this.file(entry);
       if (entry.stage === "unknown") this.odd.push(entry);
-      const mayHideWork = isKept(entry.stage) || (looksInside(entry) && entry.modified < labelledFrom);
+      const mayHideWork = isKept(entry.stage) || (saysInsideTable(entry) && entry.modified < labelledFrom);
       if (mayHideWork && entry.modified >= checkedAt) this.unchecked.push(entry);
     }
     this.unchecked.sort((a, b) => a.modified - b.modified);

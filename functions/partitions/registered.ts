@@ -117,7 +117,10 @@ export class Registered {
     }
   }
 
-  /** Whether the partition lies at the folder of other values, as `[2026-09-01]` does at `sold=2026-09`. */
+  /**
+   * Whether the partition's location is the folder that discovery would give to other values, such as `day=1` located
+   * at `day=2/`.
+   */
   isAtOthersFolder(index: number): boolean {
     const path = this.paths[index] ?? "";
     const placed = this.layout.classify(path);

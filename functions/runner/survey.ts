@@ -42,8 +42,8 @@ export interface Survey {
 export interface SurveyTerms extends Scope {
   wanted(rules: TableRules): boolean;
   /**
-   * The settings limit a survey by database, by table name and by table type. `types` lifts the last limit, `names` the
-   * last two, and `databases` all three.
+   * Which settings to ignore. `types` ignores `TABLE_TYPES`, `names` also ignores `TABLE_PATTERN`, and `databases` also
+   * ignores `DATABASE_PATTERN`.
    */
   beyond?: "databases" | "names" | "types";
   /** Also select the tables to which the policy gives a period, even if the settings exclude them. */
@@ -63,10 +63,11 @@ const MOST_KEPT_BYTES = 4 * 1024 * 1024;
 export async function surveyCatalog(run: Run, terms: SurveyTerms): Promise<Survey> {
   const { part, database, beyond } = terms;
   const surveyor = new Surveyor(run, terms, await run.policies.current());
-  if (run.settings.tableTypes.length === 0 && !beyond) return surveyor.survey;
+  if (run.settings.tableTypes.length === 0 && !beyond && surveyor.retainingRules.length === 0) return surveyor.survey;
   await part?.begin();
   try {
-    // The tables that an earlier part found are worked on before more of the catalog is read.
+    // The tables that an earlier part found are worked on before more of the catalog is read. If that pass has more to
+    // read (`isResumed`), `OutOfTime` makes this part save the pass's position again.
     if (part?.pending.length && part.isResumed) throw new OutOfTime();
     if (!part?.pending.length) await (database === undefined ? surveyor.readCatalog() : surveyor.readOnly(database));
   } catch (error) {
@@ -81,7 +82,7 @@ class Surveyor {
   readonly survey: Survey;
   private keptBytes = 0;
   private readonly owners = new Set<string>();
-  private readonly retainingRules: PolicyRule[];
+  readonly retainingRules: PolicyRule[];
 
   private readonly part?: SurveyPart;
 
@@ -185,8 +186,8 @@ class Surveyor {
     if (reach !== "databases" && !settings.databases.matches(name.database)) return;
     if ((reach ?? "types") === "types" && !settings.tables.matches(name.name)) return;
     const table = describeTable(database.name, definition);
-    // Views and governed tables (`foreign`) are never of a selected type. They pass here, so that the report can say
-    // why such a table is skipped if it opts in.
+    // A table whose files must not be touched (`foreign`), such as a view, passes whatever its type. The report can
+    // then say why such a table is skipped if it opts in.
     if (!(reach || settings.tableTypes.includes(table.type) || table.foreign)) return;
     const rules = rulesOf(settings, { name, database, table }, this.policy);
     const owner = attributionOf(rules).owner?.toLowerCase();

@@ -4,7 +4,7 @@ import { tidy } from "../core/typed-text.js";
 
 export type Parameters = Record<string, string | undefined>;
 
-/** Every value given for a property, under any case of its name. */
+/** The distinct values of a property, without surrounding blanks or quotes, under any case of its name. */
 export function valuesOf(parameters: Parameters, name: string): string[] {
   return [...new Set(exactValuesOf(parameters, name).map(tidy))];
 }
@@ -36,8 +36,8 @@ export function soleValue(parameters: Parameters, name: string): string | undefi
 }
 
 /**
- * The property that says how many folders a key's values span. Athena needs no such property, since each query names
- * the values of an injected key.
+ * Names the property that says how many folders each value of a key spans. It is for a key whose Athena projection is
+ * `injected`, which means that each query names the key's values, or has no type.
  */
 export function foldersProperty(key: string): string {
   return `tablekeeper.folders.${key}`;

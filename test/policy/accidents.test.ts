@@ -286,7 +286,7 @@ describe("a loss", () => {
   test("stands in the summary and the first section of a pull request's comment", async () => {
     const { lake } = await openWiped();
     const { out } = await lake.tk(`policy plan ${fileOf(PURGING)} --markdown`);
-    expect(out).toMatch(/1 table lost a property.*### Tables that have lost.*raw.a.*### Rules/s);
+    expect(out).toMatch(/1 table lost a property.*### Tables that lost.*raw.a.*### Rules/s);
   });
 
   test("of a table's rule by a rename ends when the policy is applied again", async () => {
@@ -332,4 +332,12 @@ test.each([
   const [{ findings }] = (await lake.plan(rule)).tables;
   const advice = findings.find(({ code }) => code === "athenaIgnoresExpiry");
   expect(advice?.remedy.match(/NOW-\d+DAYS/)[0]).toBe(advised);
+});
+
+test("a table that a rule retains is in trouble even if the settings select no type of table", async () => {
+  const lake = await openPolicyLake();
+  lake.daily("raw.a");
+  await lake.apply([PURGING]);
+  lake.settings.TABLE_TYPES = "none";
+  expect(await lake.trouble()).toEqual(["raw.a notCovered"]);
 });

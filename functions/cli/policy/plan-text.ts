@@ -55,7 +55,7 @@ function sectionsOf({ rules, tables, unmatched, warnings }: PolicyPlan): Section
     outcome === "changed" || (outcome === "unchanged" && (expiring > 0 || findings.length > 0));
   return [
     { title: "Warnings", lines: warnings },
-    { title: "Tables that have lost a property or a name", lines: those(() => true, true) },
+    { title: "Tables that lost a property which kept their data, or were renamed", lines: those(() => true, true) },
     { title: "Rules", lines: rules.flatMap(ruleLines) },
     { title: "What would happen", lines: those(isWorthShowing) },
     { title: "Tables in conflict with their rule", lines: those(({ outcome }) => outcome === "conflict") },
@@ -114,7 +114,7 @@ function summaryOf({ rules, tables, unmatched, complete }: PolicyPlan): string[]
     `${counted(sum(tables, "expiring"), "partition")} would expire (${describeBytes(sum(tables, "bytes"))}). The data of ${number(sum(purged, "expiring"))} would be purged (${describeBytes(sum(purged, "bytes"))}).`,
     sum(tables, "purgesCancelled") > 0 && cancelled(sum(tables, "purgesCancelled")),
     losses > 0 &&
-      `${counted(losses, "table")} lost a property or a name since the last apply. The plan shows what accepting that would do.`,
+      `${counted(losses, "table")} lost a property or had a change of name. The plan shows what accepting that would do.`,
     sum(tables, "purgesResumed") > 0 && resumed(sum(tables, "purgesResumed")),
     refused.length > 0 &&
       `The mass-drop guard would refuse ${counted(refused.length, "table")}. policy apply --force confirms exactly these expiries.`,

@@ -16,7 +16,10 @@ export interface Overview {
   tables: Listed[];
   /** The databases that the pattern reaches but that were not read, each named as `database.*`. */
   unread: Survey["unread"];
-  /** Where every table is, matching or not, since one may lie inside another. */
+  /**
+   * The locations of all tables in the databases that `DATABASE_PATTERN` selects, whether or not the tables match
+   * `pattern`. One table may lie inside another.
+   */
   locations: PathIndex<string>;
   /** The account that owns the catalog, as its tables name it. */
   account?: string;
@@ -34,6 +37,7 @@ export async function readOverview(run: Run, pattern: TablePattern, owner?: stri
     return pattern.matches(fullName(table));
   };
   const { found, unread } = await surveyCatalog(run, { wanted, owner, beyond: "names" });
+  // If time runs out, the survey only marks databases as unread, so the command has to stop here.
   run.deadline.stopIfNear();
   return {
     tables: found

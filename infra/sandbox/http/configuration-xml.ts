@@ -27,6 +27,7 @@ export function readDocument(xml: string, parent = ""): Fields {
   return fields;
 }
 
+/** Renames a lifecycle rule's lists to the names of their XML elements, such as `Tags` to `Tag`. */
 export function ruleOnWire(rule: Fields): Fields {
   return Object.fromEntries(
     Object.entries(rule).map(([name, value]) => [
