@@ -10,7 +10,7 @@ import type { Output } from "./send.js";
 export interface Database {
   name: string;
   parameters: Record<string, string>;
-  /** A resource link or a federated database: its tables belong to another catalog. */
+  /** A resource link or a federated database: its tables are defined elsewhere. */
   isForeign: boolean;
   /** For a resource link to a database in the same catalog: its name. */
   linksTo?: string;
@@ -92,8 +92,8 @@ export async function* tablePages(
 }
 
 /**
- * `UpdateTable` replaces the whole definition, so all these fields are sent back. Glue sets a table's other fields
- * itself.
+ * `UpdateTable` replaces the whole definition, so all these fields are sent back. The other fields are set by Glue, or
+ * belong to views and federated tables, which are never updated here.
  */
 const KEPT = [
   "Name",

@@ -35,7 +35,7 @@ function grantCommand(role: string, table: TableName | undefined, asked = "DESCR
 
 export const why = reasons({
   dryRunPassed: (done: number) => ({
-    cause: `The function's dry run met no refusal. Tables and roots tried: ${done}.`,
+    cause: `The function's dry run met no refusal. Tables and scratch roots tried: ${done}.`,
   }),
   dryRunUnfinished: () => ({
     cause: "The function's dry run ran out of time, so some tables were not tried.",

@@ -12,7 +12,7 @@ const NO_STATE_WARNING =
 export function addRepair(program: Command, terminal: Terminal): void {
   const command = program
     .command("repair")
-    .description("Give partitions their table's new location or columns. This deletes nothing.")
+    .description("Give partitions their table's new location or columns. This adds, drops and deletes nothing.")
     .argument("<table>", "The table, as database.table.", tableArgument)
     .option("--relocate", "Point each partition at its folder under the table's location, if that folder has its data.")
     .option("--columns", "Give each partition the table's columns, if its files can be read with them.")

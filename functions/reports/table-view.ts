@@ -43,6 +43,7 @@ export class TableView {
   }
 
   static async open(run: Run, rules: TableRules, warn?: (reason: Reason) => void): Promise<TableView> {
+    // The number of partitions is not known in advance.
     const registered = await Registered.read(run.aws, rules.name, layoutOf(rules.table), undefined);
     return new TableView(run, rules, registered, await readCircumstances(run, rules, registered, warn));
   }
@@ -77,11 +78,13 @@ export class TableView {
     if (!whole || !item.directory) return first;
     const formats = known(await this.formats(item.directory));
     const contradictions = this.contradictions();
+    // Only a run that deletes or records the `_$folder$` marker has to look for it.
+    const wantsFolderMarker = (): boolean => false;
     const { value } = await withContents(
       run,
       { table, neighbours: others, contradictions },
       [item],
-      () => false,
+      wantsFolderMarker,
     ).next();
     const contents = value?.[0]?.contents;
     return assess(

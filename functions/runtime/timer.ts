@@ -1,11 +1,10 @@
 import { together } from "../core/concurrency.js";
-import { describeDuration, MINUTE, SECOND } from "../core/duration.js";
+import { DAY, describeDuration, MINUTE, SECOND } from "../core/duration.js";
 import { KnownError, OutOfTime } from "../core/errors.js";
 import { type Reason, textOf } from "../core/reason.js";
 import type { Report } from "../core/report.js";
 import { followHolds } from "../jobs/holds/follow.js";
 import { readStatus } from "../reports/status/status.js";
-import { RECENT } from "../reports/status/table-status.js";
 import type { Run } from "../runner/run.js";
 import { keepSettings, type SettingTexts } from "../state/deployed-settings.js";
 import type { FunctionName } from "./grants.js";
@@ -63,11 +62,11 @@ export async function prepareToDelete(run: Run): Promise<Reason[]> {
 }
 
 /**
- * Counts the tables in trouble. A table's last run counts as stale only after days, because this function does not know
- * the timers' schedules, and a timer that has stopped has an alarm of its own.
+ * Counts the tables in trouble. A table's last run counts as stale only after a week. This function does not know the
+ * timers' schedules, which may leave six days between runs, and a timer that has stopped has an alarm of its own.
  */
 export async function countTrouble(run: Run): Promise<Addition> {
-  const expectations = { staleAfterMs: RECENT, isDryRunDeployment: run.dryRun, excusesNewTables: true };
+  const expectations = { staleAfterMs: 7 * DAY, isDryRunDeployment: run.dryRun, excusesNewTables: true };
   try {
     const { tables, holdsError } = await readStatus(run, requireState(run.settings), {
       ...expectations,

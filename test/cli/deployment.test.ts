@@ -168,7 +168,9 @@ describe("--stage", () => {
     const { lake, tk } = await openStage({ Variables: trial });
     await lake.timer();
     lake.sandbox.advance(4 * HOUR);
-    const out = expect.stringMatching(/No expire run is recorded since \S+ The deployment is a dry run/);
+    const out = expect.stringMatching(
+      /No expire run over the whole table is recorded since \S+ The deployment is a dry run/,
+    );
     expect(await tk("status --stage prod --failing")).toMatchObject({ code: 1, out });
   });
 

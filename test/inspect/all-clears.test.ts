@@ -452,6 +452,16 @@ describe("the expire timer counts the tables in trouble", () => {
     expect((await lake.json("status")).totals.inTrouble).toBe(1);
   });
 
+  test("and a discovery that runs only every six days is no trouble", async () => {
+    const lake = await open();
+    lake.table().put("dt=1/f");
+    await lake.discover();
+    lake.sandbox.advance(6 * DAY);
+    expect(await count(lake)).toBe(0);
+    lake.sandbox.advance(2 * DAY);
+    expect(await count(lake)).toBe(1);
+  });
+
   test("and holds that cannot be listed count, with a warning that names them", async () => {
     const lake = await open();
     lake.table();

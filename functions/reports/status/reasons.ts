@@ -18,7 +18,7 @@ export const why = reasons({
     remedy: checkTimer(job),
   }),
   timerLate: ({ job, at, isDryRunDeployment }: { job: string; at: string; isDryRunDeployment?: boolean }) => ({
-    cause: `No ${job} run is recorded since ${at}.`,
+    cause: `No ${job} run over the whole table is recorded since ${at}.`,
     remedy: isDryRunDeployment ? DRY_RUN_DEPLOYMENT : checkTimer(job),
   }),
   lastRunWentWrong: (run: { job: string; outcome: string; at: string; runId: string; reason?: string }) => ({

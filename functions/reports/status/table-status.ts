@@ -23,8 +23,8 @@ import { NO_PURGES, type PendingPurges, type PurgeCounts, readPurges } from "./p
 import { why } from "./reasons.js";
 
 /**
- * Even the slowest timer saves its outcome daily, so the timer's check for trouble treats an older run as stale. A
- * failed run of a job that no timer repeats is trouble for this long.
+ * A table counts as recently managed for this long after a run. A failed run of a job that no timer repeats is trouble
+ * for this long.
  */
 export const RECENT = 2 * DAY;
 
