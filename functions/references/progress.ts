@@ -80,3 +80,8 @@ export function newProgress(began: number, earlier: Reference[] = []): Progress 
 export function hasReadTables({ todo }: Progress): boolean {
   return todo.every(({ phase }) => PHASES.indexOf(phase) > PHASES.indexOf("tables"));
 }
+
+/** Whether a scan has read all that it was asked to: the tables alone with `tablesOnly`, and otherwise everything. */
+export function hasReadEnough(progress: Progress, tablesOnly?: boolean): boolean {
+  return tablesOnly ? hasReadTables(progress) : progress.todo.length === 0;
+}

@@ -27,7 +27,7 @@ import { damaged, readStored } from "../state/stored.js";
 import type { TableName } from "../table/table.js";
 import { fullName } from "../table/table.js";
 import { pack } from "./packed.js";
-import { hasReadTables, newProgress, progressSchema } from "./progress.js";
+import { hasReadEnough, hasReadTables, newProgress, progressSchema } from "./progress.js";
 import { type Due, ReferenceSet, SCAN_USABLE_FOR } from "./reference-set.js";
 import { ReferenceWalk, type Walk } from "./walk.js";
 
@@ -256,7 +256,7 @@ export class References {
         expected: this.expected,
       }).run();
     } finally {
-      const isReached = goal.tablesOnly ? hasReadTables(scan) : scan.todo.length === 0;
+      const isReached = hasReadEnough(scan, goal.tablesOnly);
       if (!isReached || aws.clock.monotonic() - start > aws.deadline.leftForWork()) scan.isCostly = true;
       if (hasReadTables(scan)) scan.formerView = withinGaps(scan);
       if (scan.todo.length === 0) [scan.ended, scan.endedIn] = [aws.now(), this.round.id];

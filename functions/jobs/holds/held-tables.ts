@@ -15,7 +15,7 @@ import { HoldIndex, TableFilters } from "../../holds/matching.js";
 import { describeScope } from "../../holds/reasons.js";
 import type { HoldScope } from "../../holds/store.js";
 import type { Progress } from "../../references/progress.js";
-import { hasReadTables, newProgress, type WalkTask } from "../../references/progress.js";
+import { hasReadEnough, newProgress, type WalkTask } from "../../references/progress.js";
 import type { Walk } from "../../references/walk.js";
 import { ReferenceWalk } from "../../references/walk.js";
 import type { Run } from "../../runner/run.js";
@@ -132,8 +132,7 @@ export async function readHeldTables(
     for (const hold of index.naming(references[0])) of(hold).places = of(hold).places.concat(uris);
   }
   // A hold for which a finished walk found no table may name a resource link.
-  const isFinished = how.tablesOnly ? hasReadTables(progress) : progress.todo.length === 0;
-  for (const hold of isFinished ? holds : []) {
+  for (const hold of hasReadEnough(progress, how.tablesOnly) ? holds : []) {
     if (of(hold).hasTable) continue;
     const { target, locations = [] } = await lookUpScope(run, { ...hold.scope, partition: undefined }).catch(
       ignoreAwsError,

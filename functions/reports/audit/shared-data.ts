@@ -34,10 +34,12 @@ export function spreadOf(
   };
   const innermostAround = (uri: string): string | undefined =>
     [...tableLocations.containing(uri)].sort((a, b) => b.length - a.length)[0];
+  const loose = new Set<string>();
   for (const [uri, stock] of outside) {
-    add(innermostAround(uri) ?? uri, stock);
+    const location = innermostAround(uri);
+    if (!location) loose.add(uri);
+    add(location ?? uri, stock);
   }
-  const loose = new Set([...outside.keys()].filter((uri) => !innermostAround(uri)));
   if (isTemplate) return { parts, loose };
 
   add(root.uri, contents.size);

@@ -65,12 +65,13 @@ async function answer(run: Run, rules: TableRules, address: Address): Promise<An
   if (unreadable || !layout) return { standing: "unmanaged", reason: unreadable ?? why.notInS3() };
   const view = await TableView.open(run, rules);
 
+  const folder = asFolder(address);
   // Registered partitions are checked first, since a partition can be registered at any location.
   for (const partition of view.registered) {
     const { values, directory } = partition;
 
-    if (!directory?.contains(asFolder(address))) continue;
-    const isHidden = directory.relative(asFolder(address)).split("/").some(isHiddenName);
+    if (!directory?.contains(folder)) continue;
+    const isHidden = directory.relative(folder).split("/").some(isHiddenName);
     const assessment =
       table.properties.hasPeriod || rules.policyRule?.retain
         ? view.assess({ is: "registered", ...partition })
@@ -143,8 +144,9 @@ async function recordAround(
   const [own] = await records.readAll(run.aws, ownIds);
   if (own) return own;
 
+  const folder = asFolder(address);
   for await (const chunk of readInChunks(run, records, (await survey()).overlapping.values())) {
-    const found = chunk.find(({ record }) => directoryOf(record)?.contains(asFolder(address)));
+    const found = chunk.find(({ record }) => directoryOf(record)?.contains(folder));
     if (found) return found;
   }
   return undefined;

@@ -86,7 +86,8 @@ export async function readStatus(run: Run, state: Prefix, request: StatusRequest
   const read = (await inParallel(tables, TABLES_AT_ONCE, statusOf)).flat();
   const failed = unread.filter(({ hasFailed }) => hasFailed);
   const bearing = new Set(read.flatMap(({ heldBy = [] }) => heldBy));
-  const scopeOf = ({ id }: HoldEntry): HoldScope => inForce.find((hold) => hold.id === id)?.scope ?? {};
+  const scopes = new Map(inForce.map(({ id, scope }) => [id, scope]));
+  const scopeOf = ({ id }: HoldEntry): HoldScope => scopes.get(id) ?? {};
   const isShown = (hold: HoldEntry): boolean =>
     Boolean(
       hold.all || hold.unreadable || bearing.has(hold.id) || (!request.table && namesScope(scopeOf(hold), request)),
